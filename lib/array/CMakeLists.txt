@@ -1,0 +1,11 @@
+target_sources(nxa_core PRIVATE
+  array.cpp
+  axes.cpp
+  buffer.cpp
+  coalesce.cpp
+  dtype.cpp
+  layout.cpp
+  memory.cpp
+  move.cpp
+  text.cpp
+)

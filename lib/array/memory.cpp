@@ -1,0 +1,55 @@
+#include "array/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "array/axes.hpp"
+#include "array/fail.hpp"
+#include "array/text.hpp"
+
+namespace nxa {
+namespace {
+
+constexpr std::int64_t cache_line = 64;
+
+// The heap would keep freed pieces of this size resident, outside any budget.
+constexpr std::int64_t least_mapped = 128 << 10;
+
+}  // namespace
+
+void MemoryDeleter::operator()(std::byte* data) const {
+  if (mapped_bytes > 0) {
+    munmap(data, mapped_bytes);
+  } else {
+    std::free(data);
+  }
+}
+
+Memory allocate_memory(std::int64_t bytes) {
+  const std::size_t size = ceil_div(std::max<std::int64_t>(bytes, 1), cache_line) * cache_line;
+  if (bytes < least_mapped) {
+    if (void* data = std::aligned_alloc(cache_line, size)) {
+      return Memory(static_cast<std::byte*>(std::memset(data, 0, size)));
+    }
+  } else if (void* data =
+                 mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+             data != MAP_FAILED) {
+    madvise(data, size, MADV_HUGEPAGE);
+    return Memory(static_cast<std::byte*>(data), MemoryDeleter{size});
+  }
+  fail("out of memory: cannot allocate {}", size_text(bytes));
+}
+
+std::byte* Scratch::take(std::int64_t bytes) {
+  if (bytes > capacity_ || !memory_) {
+    memory_.reset();
+    memory_ = allocate_memory(bytes);
+    capacity_ = bytes;
+  }
+  return memory_.get();
+}
+
+}  // namespace nxa

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace nxa {
+
+/// Gives memory back the way that it was taken.
+struct MemoryDeleter {
+  std::size_t mapped_bytes = 0;  ///< 0 for memory from the heap.
+  void operator()(std::byte* data) const;
+};
+
+using Memory = std::unique_ptr<std::byte, MemoryDeleter>;
+
+/// Zeroed memory, aligned to a cache line. A large piece comes straight from the system, in huge
+/// pages that cost nothing until touched, and returns to it when freed.
+/// Throws Error if there is too little.
+[[nodiscard]] Memory allocate_memory(std::int64_t bytes);
+
+/// Memory that is reused from call to call, and grows when it must.
+class Scratch {
+ public:
+  /// At least `bytes`, with any content. Ends the life of what earlier calls gave.
+  [[nodiscard]] std::byte* take(std::int64_t bytes);
+
+ private:
+  Memory memory_;
+  std::int64_t capacity_ = 0;
+};
+
+}  // namespace nxa

@@ -1,0 +1,111 @@
+#include "engine/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "array/fail.hpp"
+
+namespace nxa {
+namespace {
+
+/// Repeats `step(done)`, a read or write, until `total` bytes are done or it gives 0.
+template <class Step>
+std::size_t transfer_all(const File& file, std::string_view action, std::size_t total, Step step) {
+  std::size_t done = 0;
+  while (done < total) {
+    const ssize_t moved = step(done);
+    if (moved == 0) break;
+    if (moved < 0 && errno != EINTR) file.fail_to(action);
+    if (moved > 0) done += moved;
+  }
+  return done;
+}
+
+}  // namespace
+
+File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(name_, other.name_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+File File::open(const std::filesystem::path& path, int flags) {
+  File file(-1, path.string());
+  file.descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (file.descriptor_ < 0) file.fail_to("open");
+  return file;
+}
+
+File File::temporary() {
+  const char* variable = std::getenv("TMPDIR");
+  const std::string folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  File file(-1, fmt::format("a temporary file in {} ($TMPDIR)", folder));
+  std::string path = folder + "/nxa-XXXXXX";
+  file.descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+  if (file.descriptor_ < 0) file.fail_to("create");
+  unlink(path.c_str());
+  return file;
+}
+
+std::int64_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_to("examine");
+  return status.st_size;
+}
+
+void File::read_at(std::int64_t offset, std::span<std::byte> to) const {
+  const std::size_t got = transfer_all(*this, "read", to.size(), [&](std::size_t done) {
+    return pread(descriptor_, to.data() + done, to.size() - done, offset + std::int64_t(done));
+  });
+  if (got < to.size()) {
+    fail("{}: the file is cut off: it has {} bytes, but needs {}", name_, size(),
+         offset + std::ssize(to));
+  }
+}
+
+void File::write_at(std::int64_t offset, std::span<const std::byte> from) const {
+  const std::size_t put = transfer_all(*this, "write", from.size(), [&](std::size_t done) {
+    return pwrite(descriptor_, from.data() + done, from.size() - done, offset + std::int64_t(done));
+  });
+  if (put < from.size()) fail("{}: cannot write: it takes no more bytes", name_);
+}
+
+std::size_t File::read(std::span<std::byte> to) const {
+  return transfer_all(*this, "read", to.size(), [&](std::size_t done) {
+    return ::read(descriptor_, to.data() + done, to.size() - done);
+  });
+}
+
+void File::write(std::span<const std::byte> from) const {
+  const std::size_t put = transfer_all(*this, "write", from.size(), [&](std::size_t done) {
+    return ::write(descriptor_, from.data() + done, from.size() - done);
+  });
+  if (put < from.size()) fail("{}: cannot write: it takes no more bytes", name_);
+}
+
+void File::reserve(std::int64_t bytes) const {
+  const std::int64_t had = size();
+  if (bytes <= had || fallocate(descriptor_, 0, had, bytes - had) == 0) return;
+  if (errno != EOPNOTSUPP || ftruncate(descriptor_, bytes) != 0) fail_to("write");
+}
+
+void File::fail_to(std::string_view action) const {
+  fail("{}: cannot {}: {}", name_, action, std::generic_category().message(errno));
+}
+
+}  // namespace nxa

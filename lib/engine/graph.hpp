@@ -1,0 +1,61 @@
+// The lazy graph's few kinds of node. They compute nothing until executed, and take operands that
+// already fit: promotion, broadcasting and the language's messages belong to lib/ops.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/source.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/reduce.hpp"
+#include "nxa/array.hpp"
+
+namespace nxa {
+
+class Node;
+using NodePtr = std::shared_ptr<const Node>;
+
+namespace graph {
+
+/// The longest chain of nodes. Building a longer one throws Error.
+inline constexpr int max_depth = 10'000;
+
+[[nodiscard]] Dtype dtype_of(const NodePtr& node);
+[[nodiscard]] const Dims& shape_of(const NodePtr& node);
+
+[[nodiscard]] NodePtr load(std::shared_ptr<Source> source);
+
+/// The array is claimed and read when the graph is executed.
+[[nodiscard]] NodePtr load(const Array& array);
+
+/// As load, for an array that never changes: equal small ones are shared.
+[[nodiscard]] NodePtr constant(const Array& array);
+
+/// Each element's number in C order, as int64.
+[[nodiscard]] NodePtr iota(const Dims& shape);
+
+/// Any move, whether or not strides can express it. Throws as shape_after.
+[[nodiscard]] NodePtr move(const NodePtr& operand, const Move& move);
+
+/// Throws as shape_after_bitcast.
+[[nodiscard]] NodePtr bitcast(const NodePtr& operand, Dtype dtype);
+
+/// The operands have one shape, and dtypes for which there is a kernel.
+[[nodiscard]] NodePtr map(MapOp op, std::vector<NodePtr> operands);
+
+/// `label`, such as "cast(float16)", starts the warning or error if range is lost. Without a label
+/// there is neither: that is how 16-bit arithmetic rounds its results.
+[[nodiscard]] NodePtr cast(const NodePtr& operand, Dtype dtype, Overflow overflow = Overflow::warn,
+                           std::string label = "");
+
+/// Reduces and removes `axes`, which increase and may be none. The `arg` reductions number the
+/// reduced elements in C order. A reduction without an empty result has elements to reduce.
+[[nodiscard]] NodePtr reduce(const NodePtr& operand, const Reduction& reduction, const Dims& axes);
+
+/// The running ReduceOp::sum or ReduceOp::prod along `axis`.
+[[nodiscard]] NodePtr scan(const NodePtr& operand, ReduceOp op, int axis);
+
+}  // namespace graph
+}  // namespace nxa

@@ -1,0 +1,15 @@
+#include "engine/source.hpp"
+
+#include "array/memory.hpp"
+#include "engine/runs.hpp"
+#include "kernels/copy.hpp"
+
+namespace nxa {
+
+void FlatSource::read(const Box& box, const Block& to) {
+  const Runs runs = runs_to_read(*this, layout_of_box(traits().layout, box));
+  const Memory gathered = allocate_memory(runs.elements() * width_of(to.dtype));
+  copy_block(read_runs(*this, runs, gathered.get()), to);
+}
+
+}  // namespace nxa

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace nxa {
+
+/// How an expression is evaluated. None of it changes an exactly specified result.
+struct Options {
+  /// The most tasks in flight; 0 means one for each CPU that this process may use.
+  int threads = 0;
+
+  /// The budget in bytes for all working memory; 0 means 1 GiB, or less under a tighter cgroup
+  /// limit. What does not fit spills to $TMPDIR.
+  std::int64_t memory = 0;
+
+  /// Hears each warning once, from one thread at a time. If it throws, the evaluation fails.
+  std::function<void(const std::string& message)> on_warning;
+
+  /// Hears how many of the plan's bytes have been worked through, from one thread at a time.
+  /// If it throws, the evaluation fails.
+  std::function<void(std::int64_t done, std::int64_t total)> on_progress;
+
+  /// A cap on the elements of one task's block; 0 leaves it to the planner.
+  std::int64_t block_elements = 0;
+
+  /// The elements that a fused chain of elementwise operations works on at a time.
+  std::int64_t strip_elements = 1024;
+
+  /// Whether chains of elementwise operations are fused.
+  bool fuse = true;
+};
+
+}  // namespace nxa

@@ -1,0 +1,28 @@
+// Kernels that move elements and keep their bits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/block.hpp"
+
+namespace nxa {
+
+/// Copies between blocks of one shape and element width, whatever their strides. The blocks do not
+/// overlap, and `to` reaches no element twice. Runs on the calling thread, and does not allocate.
+void copy_block(const ConstBlock& from, const Block& to);
+
+/// Reverses the bytes of each of `count` words of `width` bytes (1, 2, 4 or 8), in place.
+void swap_bytes(std::byte* data, std::int64_t count, int width);
+
+/// Spreads `count` packed elements of `bits` bits (1 or 4), from element `first` on, to a byte
+/// each. Safe beside pack_elements on other elements of the same bytes.
+void unpack_elements(const std::byte* packed, std::int64_t first, std::int64_t count, int bits,
+                     std::byte* to);
+
+/// The inverse, which changes no other bit. Bytes shared with other elements change atomically, so
+/// threads may pack neighbouring runs at once.
+void pack_elements(const std::byte* from, std::int64_t first, std::int64_t count, int bits,
+                   std::byte* packed);
+
+}  // namespace nxa

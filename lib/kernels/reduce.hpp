@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "kernels/block.hpp"
+
+namespace nxa {
+
+enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin };
+
+struct Reduction {
+  ReduceOp op{};
+  bool skip_nan = false;
+  double ddof = 0;
+
+  friend bool operator==(const Reduction&, const Reduction&) = default;
+};
+
+/// The language's result dtype, for values of any of the 21 dtypes. `max`, `min` and the `arg`
+/// reductions take no complex values.
+[[nodiscard]] Dtype reduce_result_dtype(ReduceOp op, Dtype dtype);
+
+/// A reduction in progress, for a block of results. Its bits depend only on the sequence of calls
+/// and the shapes and strides of their blocks. One thread uses it at a time.
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+
+  /// Starts again with results of this shape, none of which has seen a value. Reuses its memory.
+  virtual void reset(const Dims& shape) = 0;
+
+  /// Folds in `values`, whose first axes are the results' and the rest reduced. It may have any
+  /// strides, and covers the results from index `first` on. For argmax and argmin, the value at
+  /// index `i` of the reduced axes is number `number + dot(i, number_strides)`, and the lowest
+  /// number wins a tie.
+  virtual void add(const ConstBlock& values, const Dims& first, std::int64_t number,
+                   const Dims& number_strides) = 0;
+
+  /// Folds in all that `other`, of the same reduction, dtype and shape, has seen.
+  virtual void merge(const Accumulator& other) = 0;
+
+  /// Writes the results, in C order, as they lie in a Block. Results that have seen no value are
+  /// the reduction's empty result; `max`, `min` and the `arg` reductions have seen one.
+  virtual void finish(std::byte* results) const = 0;
+
+  /// The memory that each result takes while in progress.
+  [[nodiscard]] virtual std::int64_t bytes_per_result() const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Accumulator> make_accumulator(const Reduction& reduction,
+                                                            Dtype dtype);
+
+}  // namespace nxa

@@ -1,0 +1,22 @@
+find_package(Catch2 REQUIRED)
+
+# Tests spend their time in the library, so they compile unoptimised, several times faster.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(nxa_test_support STATIC ${support_sources})
+target_include_directories(nxa_test_support PUBLIC .)
+target_link_libraries(nxa_test_support PUBLIC nxa_core nxa_internal Catch2::Catch2)
+
+# One program for each folder: unit_array, unit_kernels and so on.
+foreach(area array kernels engine ops pipeline formats)
+  file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
+  if(sources)
+    add_executable(unit_${area} ${sources})
+    target_link_libraries(unit_${area} PRIVATE nxa_test_support)
+    add_test(NAME unit_${area} COMMAND unit_${area})
+  endif()
+endforeach()
+if(TARGET unit_formats)
+  target_link_libraries(unit_formats PRIVATE nxa)
+endif()
