@@ -1,0 +1,145 @@
+// What every file format implements. Names have no leading '/'; the root group, and the one array
+// of a format without names, are "". Failures throw Error, starting with the file's name.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/sink.hpp"
+#include "engine/source.hpp"
+#include "formats/attributes.hpp"
+
+namespace nxa {
+
+class InputFile;
+using Warn = std::function<void(const std::string& message)>;
+
+struct ArrayInfo {
+  std::string name;
+  Dtype dtype{};
+  Layout layout;
+  std::optional<Dims> chunks;
+  std::string compression;  ///< A codec's name, or "".
+  std::int64_t stored_bytes = 0;
+  Attributes attributes;
+};
+
+struct GroupInfo {
+  std::string name;
+  Attributes attributes;
+};
+
+/// An object that nxa lists but does not read.
+struct Unsupported {
+  std::string name;
+  std::string reason;    ///< Names the type or the filter: "strings", "the unknown filter 307".
+  bool numeric = false;  ///< Whether it holds numbers, which a whole-file job may not skip.
+};
+
+/// Each list is in name order.
+struct Contents {
+  std::vector<GroupInfo> groups;
+  std::vector<ArrayInfo> arrays;
+  std::vector<Unsupported> unsupported;
+};
+
+struct ReadOptions {
+  std::optional<Dtype> dtype;  ///< Of elements whose type the file does not tell.
+  bool allow_external = false;
+  Warn warn;
+};
+
+struct OpenArray {
+  ArrayInfo info;
+  std::shared_ptr<Source> source;  ///< Stays valid after its Reader is gone.
+};
+
+/// An open file.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// The object `name` and all below it, from metadata alone; nothing if there is no such object.
+  [[nodiscard]] virtual Contents list(const std::string& name) = 0;
+
+  /// Nothing if `name` is absent or a group. Throws, with the reason, if it is Unsupported.
+  /// Takes no longer in a file of many arrays than it must.
+  [[nodiscard]] virtual std::optional<OpenArray> open(const std::string& name) = 0;
+};
+
+struct Compression {
+  enum class Codec { none, gzip, zstd };
+
+  Codec codec = Codec::none;
+  std::optional<int> level;
+};
+
+/// An array to be written.
+struct ArraySpec {
+  std::string name;
+  Dtype dtype{};
+  Dims shape;
+  Attributes attributes;
+  std::optional<Dims> chunks;  ///< One extent per axis, from 1 to the array's; else automatic.
+  std::optional<Compression> compression;  ///< Else the format's default.
+};
+
+struct WriteOptions {
+  /// Whether an existing file keeps its other arrays. If not, the whole file is new.
+  bool add = false;
+
+  /// Whether an existing file, or when adding an existing array, may be replaced.
+  bool overwrite = false;
+
+  Warn warn;
+};
+
+/// A file being written, all or nothing: until commit() the destination is what it was, and
+/// destroying the writer leaves no trace.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  /// Calls `fill` once, which writes all the array's elements to the sink. Makes missing groups.
+  virtual void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) = 0;
+
+  virtual void commit() = 0;
+};
+
+struct Format {
+  std::string_view name;
+  std::vector<std::string_view> suffixes;  ///< In lower case, with the point.
+
+  bool has_names = false;  ///< Whether a file holds named arrays, and can be added to.
+  bool has_attributes = false;
+  bool has_chunks = false;
+  std::vector<Compression::Codec> codecs;  ///< Those that it writes, beside `none`.
+
+  /// Whether the content is of this format. Consumes nothing.
+  bool (*probe)(InputFile& file) = nullptr;
+
+  std::unique_ptr<Reader> (*open)(const std::shared_ptr<InputFile>& file,
+                                  const ReadOptions& options) = nullptr;
+
+  /// The path "-" is standard output.
+  std::unique_ptr<Writer> (*create)(const std::filesystem::path& path,
+                                    const WriteOptions& options) = nullptr;
+
+  /// The sink that add_array would give in a regular file, so that a plan can be made without one.
+  SinkTraits (*sink_traits)(const ArraySpec& spec) = nullptr;
+};
+
+/// In the order of probing.
+[[nodiscard]] std::span<const Format* const> all_formats();
+
+/// In any letter case. Throws Error, with the known names, for another one.
+[[nodiscard]] const Format& format_named(std::string_view name);
+
+}  // namespace nxa

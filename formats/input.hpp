@@ -1,0 +1,30 @@
+// From what users type, PATH or PATH:NAME, to an open file and an array.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/format.hpp"
+
+namespace nxa {
+
+struct Input {
+  std::string path;                 ///< As typed; "-" is standard input.
+  std::optional<std::string> name;  ///< Without a leading '/'.
+  const Format* format = nullptr;
+  std::unique_ptr<Reader> reader;
+};
+
+/// The format is `from` if that is given; else it comes from the content, else from the suffix.
+[[nodiscard]] Input open_input(std::string_view text, const Format* from,
+                               const ReadOptions& options);
+
+/// The input's named array, or else its only one. The error lists the candidates.
+[[nodiscard]] OpenArray open_array(const Input& input);
+
+/// What the input's name selects, or all of the file. A name that is not there is an error.
+[[nodiscard]] Contents list_contents(const Input& input);
+
+}  // namespace nxa
