@@ -1,0 +1,74 @@
+#pragma once
+
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "nxa/array.hpp"
+#include "nxa/options.hpp"
+
+namespace nxa {
+
+/// An array that is not computed yet. Its dtype and shape are known at once, and nothing is read
+/// before evaluate. Immutable, cheap to copy, and safe to share between threads.
+/// nxa/ops.hpp has the operations.
+///
+/// A C++ number is *weak*: beside an array it takes that array's dtype, unless it is of a higher
+/// Kind. Alone it is bool, int64, float64 or complex128, whatever its C++ type.
+class Expr {
+ public:
+  /// The array's elements as they will be when the expression is evaluated.
+  Expr(const Array& array);
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Expr(Number number) : Expr(weak(widened(number))) {}
+
+  template <std::floating_point Part>
+  Expr(std::complex<Part> number) : Expr(weak(std::complex<double>(number))) {}
+
+  [[nodiscard]] Dtype dtype() const;
+  [[nodiscard]] const Dims& shape() const;
+  [[nodiscard]] int rank() const { return shape().size(); }
+  [[nodiscard]] std::int64_t size() const;
+
+  /// Private to the library.
+  struct State;
+  explicit Expr(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  template <class Number>
+  static auto widened(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      return number;
+    } else if constexpr (std::is_floating_point_v<Number>) {
+      return static_cast<double>(number);
+    } else if constexpr (std::is_signed_v<Number>) {
+      return static_cast<std::int64_t>(number);
+    } else {
+      return static_cast<std::uint64_t>(number);
+    }
+  }
+
+  static Expr weak(bool number);
+  static Expr weak(std::int64_t number);
+  static Expr weak(std::uint64_t number);
+  static Expr weak(double number);
+  static Expr weak(std::complex<double> number);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// Computes `expr` into a fresh C-contiguous array. Throws Refused if an array cannot be claimed,
+/// and Error for a failure that depends on values.
+[[nodiscard]] Array evaluate(const Expr& expr, const Options& options = {});
+
+/// Computes `expr` into `destination`, which has its dtype and shape and any distinct layout, and
+/// shares no bytes with an operand. Otherwise throws Refused before anything is written.
+void evaluate(const Expr& expr, const Array& destination, const Options& options = {});
+
+}  // namespace nxa

@@ -1,0 +1,211 @@
+// The operations on expressions. Each means what it does in a pipeline: operands promote and
+// broadcast as in NumPy 2, and axes may be negative. None reads an element. Each throws Error,
+// naming itself and the numbers, if its operands' dtypes or shapes do not fit.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "nxa/expr.hpp"
+
+namespace nxa {
+
+// Views.
+
+/// Python's `start:stop:step`.
+struct Range {
+  std::optional<std::int64_t> start = {};
+  std::optional<std::int64_t> stop = {};
+  std::int64_t step = 1;
+};
+
+/// Python's `...`: as many whole axes as the other subscripts leave.
+struct Ellipsis {};
+
+/// Python's `None`: a new axis of extent 1.
+struct NewAxis {};
+
+using Subscript = std::variant<std::int64_t, Range, Ellipsis, NewAxis>;
+
+/// NumPy's basic indexing: `a[0, ::2]` is `subscript(a, {0, Range{.step = 2}})`.
+[[nodiscard]] Expr subscript(const Expr& a, const std::vector<Subscript>& subscripts);
+
+/// One extent may be -1.
+[[nodiscard]] Expr reshape(const Expr& a, const Dims& shape);
+[[nodiscard]] Expr flatten(const Expr& a);
+[[nodiscard]] Expr permute(const Expr& a, const Dims& axes);
+
+/// Reverses the order of the axes.
+[[nodiscard]] Expr transpose(const Expr& a);
+[[nodiscard]] Expr broadcast(const Expr& a, const Dims& shape);
+
+/// Without `axes`, these two take all that apply.
+[[nodiscard]] Expr flip(const Expr& a);
+[[nodiscard]] Expr flip(const Expr& a, const Dims& axes);
+[[nodiscard]] Expr squeeze(const Expr& a);
+[[nodiscard]] Expr squeeze(const Expr& a, const Dims& axes);
+
+/// `axes` are those of the result.
+[[nodiscard]] Expr unsqueeze(const Expr& a, const Dims& axes);
+
+struct WindowOptions {
+  std::optional<Dims> axes = {};  ///< Increasing; by default the last ones.
+  Dims step = {1};                ///< One for each axis, or one for all.
+  Dims dilation = {1};            ///< Likewise.
+};
+
+/// The Window move.
+[[nodiscard]] Expr window(const Expr& a, const Dims& size, const WindowOptions& options = {});
+
+/// An einops pattern: `rearrange(a, "(h p) w -> h w p", {{"p", 2}})`.
+[[nodiscard]] Expr rearrange(const Expr& a, std::string_view pattern,
+                             const std::map<std::string, std::int64_t>& extents = {});
+
+/// The same bits as another dtype, under the shape that shape_after_bitcast gives.
+[[nodiscard]] Expr bitcast(const Expr& a, Dtype dtype);
+[[nodiscard]] Expr real(const Expr& a);
+[[nodiscard]] Expr imag(const Expr& a);
+
+// Storage.
+
+/// Rounds each value once. A warning or error about lost range comes during the evaluation.
+[[nodiscard]] Expr cast(const Expr& a, Dtype dtype, Overflow overflow = Overflow::warn);
+[[nodiscard]] Expr contiguous(const Expr& a);
+
+/// The only device is "host".
+[[nodiscard]] Expr to(const Expr& a, std::string_view device);
+
+// Elementwise, with one operand.
+
+[[nodiscard]] Expr operator+(const Expr& a);
+[[nodiscard]] Expr operator-(const Expr& a);
+[[nodiscard]] Expr abs(const Expr& a);
+[[nodiscard]] Expr sign(const Expr& a);
+[[nodiscard]] Expr recip(const Expr& a);
+[[nodiscard]] Expr sqrt(const Expr& a);
+[[nodiscard]] Expr exp(const Expr& a);
+[[nodiscard]] Expr exp2(const Expr& a);
+[[nodiscard]] Expr log(const Expr& a);
+[[nodiscard]] Expr log2(const Expr& a);
+[[nodiscard]] Expr log10(const Expr& a);
+[[nodiscard]] Expr sin(const Expr& a);
+[[nodiscard]] Expr cos(const Expr& a);
+[[nodiscard]] Expr tan(const Expr& a);
+[[nodiscard]] Expr tanh(const Expr& a);
+[[nodiscard]] Expr floor(const Expr& a);
+[[nodiscard]] Expr ceil(const Expr& a);
+[[nodiscard]] Expr trunc(const Expr& a);
+
+/// Ties go to even.
+[[nodiscard]] Expr round(const Expr& a);
+[[nodiscard]] Expr isnan(const Expr& a);
+[[nodiscard]] Expr isinf(const Expr& a);
+[[nodiscard]] Expr isfinite(const Expr& a);
+[[nodiscard]] Expr conj(const Expr& a);
+[[nodiscard]] Expr angle(const Expr& a);
+
+// Arithmetic. Integers wrap, and an integer divided by 0 gives 0.
+
+[[nodiscard]] Expr operator+(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator-(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator*(const Expr& a, const Expr& b);
+
+/// True division: integers give float64.
+[[nodiscard]] Expr operator/(const Expr& a, const Expr& b);
+[[nodiscard]] Expr pow(const Expr& a, const Expr& b);
+
+/// The quotient rounded down, and its remainder, as in Python.
+[[nodiscard]] Expr floordiv(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator%(const Expr& a, const Expr& b);
+
+/// The quotient rounded toward zero, and its remainder, as in C.
+[[nodiscard]] Expr idiv(const Expr& a, const Expr& b);
+[[nodiscard]] Expr fmod(const Expr& a, const Expr& b);
+
+/// NaN wins, and -0 is below +0.
+[[nodiscard]] Expr maximum(const Expr& a, const Expr& b);
+[[nodiscard]] Expr minimum(const Expr& a, const Expr& b);
+[[nodiscard]] Expr atan2(const Expr& a, const Expr& b);
+
+// Comparisons give bool. Integers compare by value, whatever their dtypes.
+
+[[nodiscard]] Expr operator==(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator!=(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator<(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator<=(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator>(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator>=(const Expr& a, const Expr& b);
+
+// Booleans only.
+
+[[nodiscard]] Expr operator!(const Expr& a);
+[[nodiscard]] Expr logical_and(const Expr& a, const Expr& b);
+[[nodiscard]] Expr logical_or(const Expr& a, const Expr& b);
+[[nodiscard]] Expr logical_xor(const Expr& a, const Expr& b);
+
+// Integers and booleans.
+
+[[nodiscard]] Expr operator~(const Expr& a);
+[[nodiscard]] Expr operator&(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator|(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator^(const Expr& a, const Expr& b);
+
+/// A negative count, or one of the width or more, shifts every bit out.
+[[nodiscard]] Expr operator<<(const Expr& a, const Expr& b);
+[[nodiscard]] Expr operator>>(const Expr& a, const Expr& b);
+
+// Three operands.
+
+/// `a` where `condition` is not zero, else `b`.
+[[nodiscard]] Expr where(const Expr& condition, const Expr& a, const Expr& b);
+
+/// `minimum(maximum(a, low), high)`; a weak bound may lie outside an integer dtype's range.
+[[nodiscard]] Expr clip(const Expr& a, const Expr& low, const Expr& high);
+
+// Reductions: `sum(a, {.axes = Dims{0}, .keepdims = true})`.
+
+/// An option that a reduction does not take must keep its default.
+struct ReduceOptions {
+  std::optional<Dims> axes = {};  ///< All by default. For argmax and argmin, one or all.
+  bool keepdims = false;          ///< Leave the reduced axes in, with extent 1.
+  bool skipna = false;            ///< Ignore NaN. Not for any, all, argmax and argmin.
+  double ddof = 0;                ///< Only var and stddev: they divide by the count less this.
+};
+
+[[nodiscard]] Expr sum(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr prod(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr mean(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr var(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr stddev(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr max(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr min(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr any(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr all(const Expr& a, const ReduceOptions& options = {});
+
+/// The number, in C order, of the first extreme or the first NaN.
+[[nodiscard]] Expr argmax(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr argmin(const Expr& a, const ReduceOptions& options = {});
+
+/// Without an axis, these two flatten.
+[[nodiscard]] Expr cumsum(const Expr& a, std::optional<std::int64_t> axis = {});
+[[nodiscard]] Expr cumprod(const Expr& a, std::optional<std::int64_t> axis = {});
+
+// Sources.
+
+[[nodiscard]] Expr zeros(const Dims& shape, Dtype dtype = Dtype::float32);
+[[nodiscard]] Expr ones(const Dims& shape, Dtype dtype = Dtype::float32);
+
+/// `value`, broadcast; of its own dtype by default.
+[[nodiscard]] Expr full(const Dims& shape, const Expr& value, std::optional<Dtype> dtype = {});
+
+/// From `start` up to, but without, `stop`. The three are C++ numbers. The dtype is by default
+/// float64 if one of them is a float, else int64.
+[[nodiscard]] Expr arange(const Expr& start, const Expr& stop, const Expr& step = 1,
+                          std::optional<Dtype> dtype = {});
+
+}  // namespace nxa

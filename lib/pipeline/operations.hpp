@@ -1,0 +1,77 @@
+// The operation table. Parsing, help and the tested examples all come from its rows.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nxa/expr.hpp"
+
+namespace nxa::pipeline {
+
+/// In the order in which help lists them.
+enum class Group { view, storage, elementwise, reduction, source };
+
+enum class ParamType {
+  array,       ///< Any pipeline.
+  integer,     ///< From here on, constants.
+  integers,    ///< A list, or one alone.
+  number,      ///< An integer or a float.
+  flag,        ///< true or false.
+  dtype,       ///< A word.
+  word,        ///< Bare or quoted.
+  subscripts,  ///< What stands between `[` and `]`.
+  extents,     ///< Any number of `NAME=extent`.
+};
+
+/// How an argument may be given, beside by name.
+enum class Passing {
+  named,     ///< In no other way.
+  position,  ///< In its turn. The first may be left out if it is an array, and is then `x`.
+  main,      ///< After the operand, if that is given; a list may drop its brackets.
+};
+
+struct Param {
+  std::string_view name;
+  ParamType type{};
+  Passing passing{};
+  std::string_view help;
+  bool optional = false;
+  std::string_view fallback;  ///< The default as it would be typed, if it can be.
+};
+
+/// A pipeline that needs no input, and what `nxa run` prints for it, less the last line break.
+struct Example {
+  std::string_view pipeline;
+  std::string_view output;
+};
+
+class Arguments;
+
+struct Operation {
+  std::string_view name;    ///< An operator that has no name goes by its symbol.
+  std::string_view syntax;  ///< Of its operator, if it has one: "a + b".
+  Group group{};
+  std::vector<Param> params;  ///< The operands first.
+  std::string_view summary;   ///< One short sentence.
+  std::string_view detail;    ///< A paragraph, not wrapped; may be empty.
+  std::vector<Example> examples;
+  Expr (*build)(const Arguments&) = nullptr;
+  bool needs_every_operand = false;  ///< The first may not be left out.
+  bool changes_meaning = false;      ///< A view whose elements are not its operand's values.
+};
+
+/// Ordered by group.
+[[nodiscard]] std::span<const Operation> all_operations();
+
+/// The operation of this name or infix symbol ("add", "+"), or null.
+[[nodiscard]] const Operation* find_operation(std::string_view name);
+
+/// The ways to write it, one or two: "sum(a; axis=, keepdims=false)"; "a + b" and "add(a, b)".
+[[nodiscard]] std::vector<std::string> usage_of(const Operation& operation);
+
+/// "Views"
+[[nodiscard]] std::string_view title_of(Group group);
+
+}  // namespace nxa::pipeline
