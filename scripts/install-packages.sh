@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Usage: scripts/install-packages.sh GROUP...
+# Installs the Debian packages of each group (build, test, bench, lint) that are missing.
+set -euo pipefail
+
+packages_of() {
+  case $1 in
+    build)
+      echo g++ cmake ninja-build ccache pkg-config
+      echo libcli11-dev libfmt-dev nlohmann-json3-dev
+      echo libhdf5-dev libzstd-dev libdeflate-dev
+      echo libhwy-dev libsleef-dev
+      ;;
+    test) echo catch2 python3-venv time ;;
+    bench) echo python3-venv time ;;
+    lint) echo clang-format-19 clang-tidy-19 shellcheck ;;
+    *) echo "$0: there is no group '$1'" >&2 && return 2 ;;
+  esac
+}
+
+wanted=()
+for group in "$@"; do
+  names=$(packages_of "$group" | xargs)
+  read -ra packages <<<"$names"
+  wanted+=("${packages[@]}")
+done
+
+if ! command -v apt-get >/dev/null; then
+  echo "This system has no apt. nxa needs its equivalents of these Debian packages:" >&2
+  echo "  ${wanted[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+  status=$(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null || true)
+  [[ " $status" == *" installed "* ]] || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+echo "Installing ${missing[*]}" >&2
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet=2)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+"${apt[@]}" update
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"

@@ -1,0 +1,53 @@
+"""What the tests of the nxa command share. $NXA names the binary, by default build/app/nxa."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Nxa:
+    """Runs the binary in one folder."""
+
+    def __init__(self, binary: Path, folder: Path) -> None:
+        self.binary = binary
+        self.folder = folder
+
+    def __call__(
+        self, *arguments: object, status: int = 0, stdin: bytes = b""
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Requires the exit status, and with status 2 an error message."""
+        words = [str(argument) for argument in arguments]
+        done = subprocess.run(
+            [self.binary, *words], cwd=self.folder, input=stdin, capture_output=True, timeout=120
+        )
+        said = done.stderr.decode(errors="replace")
+        assert done.returncode == status, f"nxa {shlex.join(words)}\n{said}"
+        assert status != 2 or "nxa: error: " in said
+        return done
+
+    def text(self, *arguments: object, stdin: bytes = b"") -> str:
+        """The standard output of a run that succeeds."""
+        return self(*arguments, stdin=stdin).stdout.decode()
+
+    def error(self, *arguments: object, stdin: bytes = b"") -> str:
+        """The standard error of a run that fails."""
+        return self(*arguments, status=2, stdin=stdin).stderr.decode()
+
+
+@pytest.fixture(scope="session")
+def binary() -> Path:
+    path = Path(os.environ.get("NXA", ROOT / "build/app/nxa")).resolve()
+    if not os.access(path, os.X_OK):
+        pytest.exit(f"there is no {path}: run ./build.sh, or set NXA")
+    return path
+
+
+@pytest.fixture
+def nxa(binary: Path, tmp_path: Path) -> Nxa:
+    """nxa("run", "x", "a.npy", "-o", "b.npy") runs in the test's tmp_path."""
+    return Nxa(binary, tmp_path)
