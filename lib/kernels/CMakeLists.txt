@@ -4,6 +4,14 @@ target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_HIGHWAY_INCLUDE_DIR})
 
 target_sources(nxa_core PRIVATE
   block.cpp
+  cast.cpp
+  cast_loops.cpp
+  copy.cpp
   door.cpp
+  pack.cpp
   simd.cpp
 )
+
+# These files leave plain loops to the vectoriser, which needs -O3 and comparisons that cannot trap.
+set_source_files_properties(cast_loops.cpp pack.cpp TARGET_DIRECTORY nxa_core
+  PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
