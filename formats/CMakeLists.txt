@@ -1,0 +1,9 @@
+find_package(nlohmann_json REQUIRED)
+
+add_library(nxa STATIC)
+add_library(nxa::nxa ALIAS nxa)
+target_link_libraries(nxa PUBLIC nxa_core)
+target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
+                                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+add_subdirectory(common)

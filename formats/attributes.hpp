@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -22,5 +23,33 @@ struct Attribute {
 };
 
 using Attributes = std::vector<Attribute>;
+
+/// Null if there is none of that name.
+[[nodiscard]] const Attribute* find_attribute(const Attributes& attributes, std::string_view name);
+
+/// Replaces the attribute of the same name, or appends it.
+void set_attribute(Attributes& attributes, Attribute attribute);
+
+/// An attribute's numbers as another dtype. A cast that loses range is an error.
+[[nodiscard]] Array cast_numbers(const Array& numbers, Dtype dtype);
+
+/// Casts the fill, missing and valid-range attributes to `dtype`, as their array's values would be.
+/// Returns the names of those that are out of its range, or not numbers.
+[[nodiscard]] std::vector<std::string> match_dtype(Attributes& attributes, Dtype dtype);
+
+/// Whether the stored values are not the meant ones: they have a scale, an offset, `_Unsigned`, or
+/// a fill or missing value other than NaN.
+[[nodiscard]] bool has_packing(const Attributes& attributes);
+
+/// "NAME=VALUE", whose value is JSON if it parses, else text. Integers become int64 (uint64 if they
+/// must), other numbers float64, and evenly nested lists of them one array.
+[[nodiscard]] Attribute parse_attribute(std::string_view text);
+
+/// One line of valid JSON, in UTF-8. Non-finite numbers are the strings "NaN", "Infinity" and
+/// "-Infinity", and a complex number is [re, im].
+[[nodiscard]] std::string to_json(const Attribute::Value& value);
+
+/// An object with a member for each attribute.
+[[nodiscard]] std::string to_json(const Attributes& attributes);
 
 }  // namespace nxa

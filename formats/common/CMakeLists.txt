@@ -1,0 +1,3 @@
+target_sources(nxa PRIVATE
+  external.cpp
+)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "engine/file.hpp"
+
+namespace nxa {
+
+/// What a format reads from: a regular file, a folder, or a stream such as a pipe.
+///
+/// All are read by offset. A stream only goes forward, on one thread at a time: reading passes over
+/// the bytes before the offset, and they are gone. Failures throw Error, starting with the name.
+class InputFile {
+ public:
+  /// The path "-" is standard input, from its current offset on. A terminal is refused.
+  explicit InputFile(const std::filesystem::path& path);
+
+  /// For messages: the path, or "standard input".
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// A folder reads as a file of no bytes.
+  [[nodiscard]] bool is_folder() const { return type_ == Type::folder; }
+  [[nodiscard]] bool is_stream() const { return type_ == Type::stream; }
+
+  /// False for standard input and pipes, spooled or not.
+  [[nodiscard]] bool has_folder() const { return has_folder_; }
+
+  /// The bytes that it had when it was opened or spooled; of a stream, those that have come so far.
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+  /// `count` bytes from `offset` on, fewer at the end. Passes over nothing, so a stream keeps all
+  /// up to their end in memory.
+  [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count);
+
+  /// Fills all of `to`; a file that ends first is an error.
+  void read(std::int64_t offset, std::span<std::byte> to);
+
+  /// Throws Error if it is cut off before `offset`. A stream passes over all before it.
+  void reach(std::int64_t offset);
+
+  /// Passes over the rest of a stream, so that its writer ends well.
+  void read_to_end();
+
+  /// Turns a stream, of which nothing is gone yet, into a file in $TMPDIR.
+  void spool();
+
+  /// A path under which a library can open the same bytes and seek in them, while this lives.
+  /// Spools if it must, and then gives a path as described for path_of().
+  [[nodiscard]] std::filesystem::path seekable_path();
+
+ private:
+  enum class Type { file, folder, stream };
+
+  /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
+  [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
+  void require_ahead(std::int64_t offset) const;
+  [[nodiscard]] bool pass_to(std::int64_t offset);
+  [[noreturn]] void fail_cut_off(std::int64_t needed) const;
+
+  std::filesystem::path path_;
+  std::string name_;
+  File file_;
+  Type type_ = Type::file;
+  bool has_folder_ = false;
+  std::int64_t start_ = 0;  // The offset in `file_` of byte 0.
+  std::int64_t size_ = 0;
+  std::string peeked_;
+};
+
+}  // namespace nxa

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "engine/file.hpp"
+#include "formats/common/temporary_name.hpp"
+#include "formats/format.hpp"
+
+namespace nxa {
+
+/// How a format writes its bytes.
+struct WriteStyle {
+  bool seeks = false;  ///< Whether it cannot write them in order.
+  bool text = false;   ///< Whether they may go to a terminal.
+};
+
+/// One file being written, all or nothing: the bytes go to a file beside the destination, which
+/// takes its place in commit(). Where the file system can, that file has no name until then, so
+/// nothing is left of it however the process ends.
+///
+/// Standard output ("-"), devices and FIFOs are written directly, or from a file in $TMPDIR if the
+/// format seeks.
+class OutputFile {
+ public:
+  /// Throws Error if the destination is a folder or read-only, or exists and may be neither
+  /// replaced nor added to. When adding, it waits until no other run is adding to that file.
+  OutputFile(const std::filesystem::path& path, const WriteOptions& options, WriteStyle style);
+
+  /// Where to write. It is named for the destination, and can be read too unless it is sequential.
+  [[nodiscard]] const File& file() const { return file_; }
+
+  /// Whether file() cannot seek. Never so for a format that does.
+  [[nodiscard]] bool sequential() const { return destination_.empty() && !stream_; }
+
+  /// Whether file() starts as a copy of the file that is added to. If not, it starts empty.
+  [[nodiscard]] bool is_copy() const { return is_copy_; }
+
+  /// A path under which a library can open file(), as described for path_of(). The library must
+  /// close it before commit().
+  [[nodiscard]] std::filesystem::path path() const;
+
+  void commit();
+
+ private:
+  void open_stream(const std::filesystem::path& path, WriteStyle style);
+  void create_beside_destination();
+  void link_as(const std::filesystem::path& name);
+  void publish_new();
+  void replace();
+
+  File file_;
+  std::optional<File> stream_;         // Where a spooled `file_` goes.
+  std::filesystem::path destination_;  // With symlinks followed; empty for a stream.
+  std::optional<FileLock> lock_;
+  std::optional<TemporaryName> temporary_;
+  bool may_replace_ = false;
+  bool is_copy_ = false;
+};
+
+}  // namespace nxa

@@ -1,0 +1,44 @@
+// The names that nxa puts beside an output while it writes. They are hidden, and end in
+// ".nxa-partial" or ".nxa-lock", so that what `kill -9` leaves is never mistaken for data.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/file.hpp"
+
+namespace nxa {
+
+/// A path that is unlinked by the destructor, or by remove_temporary_files().
+class TemporaryName {
+ public:
+  explicit TemporaryName(std::filesystem::path path);
+  TemporaryName(const TemporaryName&) = delete;
+  TemporaryName& operator=(const TemporaryName&) = delete;
+  ~TemporaryName();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Unlinks every TemporaryName. For the handler of a signal that ends the process.
+void remove_temporary_files() noexcept;
+
+/// A fresh name for the file that will become `destination`.
+[[nodiscard]] std::filesystem::path partial_name(const std::filesystem::path& destination);
+
+/// The sole right, among nxa's runs, to change `destination`, which need not exist. The lock is on
+/// a file beside it, so it neither hinders readers nor is lost when the destination is replaced.
+class FileLock {
+ public:
+  /// Waits for the run that holds it.
+  explicit FileLock(const std::filesystem::path& destination);
+
+ private:
+  File file_;
+  std::optional<TemporaryName> name_;  // Goes first, while the lock is still held.
+};
+
+}  // namespace nxa
