@@ -1,0 +1,15 @@
+target_sources(nxa_core PRIVATE
+  arguments.cpp
+  arithmetic.cpp
+  compare.cpp
+  expr.cpp
+  functions.cpp
+  literal.cpp
+  map.cpp
+  promote.cpp
+  rearrange.cpp
+  reduce.cpp
+  sources.cpp
+  storage.cpp
+  views.cpp
+)

@@ -1,0 +1,14 @@
+target_sources(nxa_core PRIVATE
+  builder.cpp
+  call.cpp
+  constant.cpp
+  lexer.cpp
+  operations.cpp
+  parser.cpp
+  place.cpp
+  table_elementwise.cpp
+  table_reductions.cpp
+  table_sources.cpp
+  table_views.cpp
+  trace.cpp
+)

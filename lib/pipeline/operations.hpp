@@ -60,6 +60,7 @@ struct Operation {
   Expr (*build)(const Arguments&) = nullptr;
   bool needs_every_operand = false;  ///< The first may not be left out.
   bool changes_meaning = false;      ///< A view whose elements are not its operand's values.
+  bool tests_numbers = false;        ///< On a piped-in boolean, a sign that `|` was meant as `or`.
 };
 
 /// Ordered by group.

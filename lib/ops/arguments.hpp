@@ -1,0 +1,37 @@
+// Checking the arguments that many operations share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "array/fail.hpp"
+
+namespace nxa::ops {
+
+/// A failure that is one argument's fault, so that a pipeline can point at it.
+class ArgumentError : public Error {
+ public:
+  /// `param` is its name in the language, in storage that lasts.
+  ArgumentError(std::string_view param, const std::string& message)
+      : Error(message), param_(param) {}
+
+  [[nodiscard]] std::string_view param() const { return param_; }
+
+ private:
+  std::string_view param_;
+};
+
+template <class... Args>
+[[noreturn]] void fail_in(std::string_view param, fmt::format_string<Args...> message,
+                          Args&&... args) {
+  throw ArgumentError(param, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// `axes` counted from 0, for an array of `shape` that gains `added` axes.
+/// Throws ArgumentError, for `param`, if one is out of range or repeated.
+[[nodiscard]] Dims checked_axes(std::string_view operation, const Dims& axes, const Dims& shape,
+                                std::string_view param = "axis", int added = 0);
+
+}  // namespace nxa::ops

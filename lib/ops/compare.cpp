@@ -1,0 +1,132 @@
+// The elementwise operations that compare and select.
+#include <array>
+#include <utility>
+
+#include "nxa/ops.hpp"
+#include "ops/map.hpp"
+
+namespace nxa {
+namespace {
+
+using ops::Map;
+using Pair = std::array<Expr, 2>;
+
+struct Comparison {
+  std::string_view name;
+  MapOp op;
+  bool swapped = false;
+};
+
+Expr compare_promoted(const Comparison& how, const Pair& pair) {
+  Map map(how.name, {pair[0], pair[1]});
+  if (how.op == MapOp::less || how.op == MapOp::less_equal) map.up_to(Kind::floating);
+  if (map.kind() == Kind::boolean) map.in(Dtype::uint8);
+  std::vector<NodePtr> inputs{map.input(pair[0]), map.input(pair[1])};
+  if (how.swapped) std::swap(inputs[0], inputs[1]);
+  return map.result(graph::map(how.op, std::move(inputs)));
+}
+
+/// Compares integers of which operand `i` may lie outside the other's dtype. It does so where
+/// `outside`, on the side of the sign of `side`, and equals `inside` elsewhere.
+Expr compare_apart(const Comparison& how, Pair pair, int i, const Expr& outside, const Expr& side,
+                   const Expr& inside) {
+  Pair signs{0, 0};
+  signs[i] = side;
+  pair[i] = inside;
+  const Expr compared = compare_promoted(how, pair);
+  return ops::computed(how.name, node_of(where(outside, compare_promoted(how, signs), compared)));
+}
+
+/// For each integer, -1 if it is below `range`, 1 if it is above, else 0.
+Expr sides_of(ops::Literal literal, ops::IntegerRange range) {
+  for (ops::Number& number : literal.numbers) {
+    const ops::Integer value = ops::integer_of(number);
+    number = ops::Integer{int{value > range.hi} - int{value < range.lo}};
+  }
+  return ops::weak(std::move(literal));
+}
+
+Expr compare(const Comparison& how, const Expr& a, const Expr& b) {
+  const Pair pair{a, b};
+  const Dtype dtype = Map(how.name, {a, b}).dtype();
+  for (int i = 0; i < 2; ++i) {
+    const Expr& one = pair[i];
+    const Expr& other = pair[1 - i];
+    if (ops::literal_of(other) != nullptr) continue;
+    if (const ops::Literal* literal = ops::literal_of(one)) {
+      if (!ops::exceeds(*literal, dtype)) continue;
+      const ops::IntegerRange range = ops::range_of(dtype);
+      const Expr side = sides_of(*literal, range);
+      return compare_apart(how, pair, i, side, side, ops::weak(ops::clamped(*literal, range)));
+    }
+    const bool is_signed_integer = kind_of(one.dtype()) == Kind::integer && is_signed(one.dtype());
+    if (is_signed_integer && other.dtype() == Dtype::uint64) {
+      return compare_apart(how, pair, i, one < 0, -1, cast(one, Dtype::uint64, Overflow::wrap));
+    }
+  }
+  return compare_promoted(how, pair);
+}
+
+MapOp greater_of(const Map& map) {
+  return map.kind() == Kind::boolean ? MapOp::logical_or : MapOp::maximum;
+}
+
+MapOp lesser_of(const Map& map) {
+  return map.kind() == Kind::boolean ? MapOp::logical_and : MapOp::minimum;
+}
+
+/// A bound of clip. One that no value can reach clips nothing, and moves to the end of the dtype's
+/// range. One that every value lies beyond is saturated too, but that warns.
+Expr reachable_bound(const Expr& bound, bool is_low, Dtype dtype) {
+  const ops::Literal* literal = ops::literal_of(bound);
+  if (literal == nullptr || !ops::exceeds(*literal, dtype)) return bound;
+  const auto [lo, hi] = ops::range_of(dtype);
+  const ops::Literal reachable = is_low ? ops::clamped(*literal, {lo, ops::highest_integer})
+                                        : ops::clamped(*literal, {ops::lowest_integer, hi});
+  return ops::computed("clip", ops::literal_node("clip", reachable, dtype, dtype));
+}
+
+}  // namespace
+
+Expr operator==(const Expr& a, const Expr& b) { return compare({"==", MapOp::equal}, a, b); }
+Expr operator!=(const Expr& a, const Expr& b) { return compare({"!=", MapOp::not_equal}, a, b); }
+Expr operator<(const Expr& a, const Expr& b) { return compare({"<", MapOp::less}, a, b); }
+Expr operator<=(const Expr& a, const Expr& b) { return compare({"<=", MapOp::less_equal}, a, b); }
+
+Expr operator>(const Expr& a, const Expr& b) {
+  return compare({.name = ">", .op = MapOp::less, .swapped = true}, a, b);
+}
+
+Expr operator>=(const Expr& a, const Expr& b) {
+  return compare({.name = ">=", .op = MapOp::less_equal, .swapped = true}, a, b);
+}
+
+Expr maximum(const Expr& a, const Expr& b) {
+  Map map("maximum", {a, b});
+  return map.up_to(Kind::floating).apply(greater_of(map));
+}
+
+Expr minimum(const Expr& a, const Expr& b) {
+  Map map("minimum", {a, b});
+  return map.up_to(Kind::floating).apply(lesser_of(map));
+}
+
+Expr clip(const Expr& a, const Expr& low, const Expr& high) {
+  Map map("clip", {a, low, high});
+  map.up_to(Kind::floating);
+  const NodePtr lowest = map.input(reachable_bound(low, true, map.dtype()));
+  const NodePtr highest = map.input(reachable_bound(high, false, map.dtype()));
+  const NodePtr raised = graph::map(greater_of(map), {map.input(a), lowest});
+  return map.result(graph::map(lesser_of(map), {raised, highest}));
+}
+
+Expr where(const Expr& condition, const Expr& a, const Expr& b) {
+  const Dims shape = ops::common_shape(
+      "where", ops::common_shape("where", condition.shape(), a.shape()), b.shape());
+  const NodePtr mask = Map("where", {condition}).in(Dtype::boolean).stored(condition, shape);
+  const Map map("where", {a, b});
+  return ops::computed(
+      "where", graph::map(MapOp::where, {mask, map.stored(a, shape), map.stored(b, shape)}));
+}
+
+}  // namespace nxa

@@ -1,0 +1,73 @@
+// The elementwise operations with one operand.
+#include "nxa/ops.hpp"
+#include "ops/map.hpp"
+
+namespace nxa {
+namespace {
+
+using ops::Map;
+
+Expr float_function(std::string_view name, MapOp op, const Expr& a) {
+  return Map(name, {a}).floating().apply(op);
+}
+
+Expr rounding(std::string_view name, MapOp op, const Expr& a) {
+  Map map(name, {a});
+  return map.up_to(Kind::floating).kind() == Kind::floating ? map.apply(op) : map.unchanged();
+}
+
+Expr classification(std::string_view name, MapOp op, const Expr& a) {
+  if (kind_of(a.dtype()) >= Kind::floating) return Map(name, {a}).apply(op);
+  // Not a constant, so that the operand is still read, and a pipe drained.
+  return ops::computed(name, node_of(op == MapOp::isfinite ? a <= a : a < a));
+}
+
+}  // namespace
+
+Expr operator+(const Expr& a) { return Map("+", {a}).arithmetic().unchanged(); }
+Expr operator-(const Expr& a) { return Map("neg", {a}).arithmetic().apply(MapOp::neg); }
+Expr abs(const Expr& a) { return Map("abs", {a}).arithmetic().apply(MapOp::abs); }
+Expr sign(const Expr& a) { return Map("sign", {a}).arithmetic().apply(MapOp::sign); }
+
+Expr recip(const Expr& a) { return float_function("recip", MapOp::recip, a); }
+Expr sqrt(const Expr& a) { return float_function("sqrt", MapOp::sqrt, a); }
+Expr exp(const Expr& a) { return float_function("exp", MapOp::exp, a); }
+Expr exp2(const Expr& a) { return float_function("exp2", MapOp::exp2, a); }
+Expr log(const Expr& a) { return float_function("log", MapOp::log, a); }
+Expr log2(const Expr& a) { return float_function("log2", MapOp::log2, a); }
+Expr log10(const Expr& a) { return float_function("log10", MapOp::log10, a); }
+Expr sin(const Expr& a) { return float_function("sin", MapOp::sin, a); }
+Expr cos(const Expr& a) { return float_function("cos", MapOp::cos, a); }
+Expr tan(const Expr& a) { return float_function("tan", MapOp::tan, a); }
+Expr tanh(const Expr& a) { return float_function("tanh", MapOp::tanh, a); }
+
+Expr floor(const Expr& a) { return rounding("floor", MapOp::floor, a); }
+Expr ceil(const Expr& a) { return rounding("ceil", MapOp::ceil, a); }
+Expr trunc(const Expr& a) { return rounding("trunc", MapOp::trunc, a); }
+Expr round(const Expr& a) { return rounding("round", MapOp::round, a); }
+
+Expr isnan(const Expr& a) { return classification("isnan", MapOp::isnan, a); }
+Expr isinf(const Expr& a) { return classification("isinf", MapOp::isinf, a); }
+Expr isfinite(const Expr& a) { return classification("isfinite", MapOp::isfinite, a); }
+
+Expr conj(const Expr& a) {
+  const Map map("conj", {a});
+  return map.kind() == Kind::complex ? map.apply(MapOp::conj) : map.unchanged();
+}
+
+Expr angle(const Expr& a) {
+  if (kind_of(a.dtype()) == Kind::complex) return Map("angle", {a}).apply(MapOp::angle);
+  return Map("angle", {0, a}).floating().apply(MapOp::atan2);
+}
+
+Expr operator!(const Expr& a) {
+  return Map("not", {a}).up_to(Kind::boolean).apply(MapOp::logical_not);
+}
+
+Expr operator~(const Expr& a) {
+  Map map("bitnot", {a});
+  map.up_to(Kind::integer);
+  return map.apply(map.kind() == Kind::boolean ? MapOp::logical_not : MapOp::bitnot);
+}
+
+}  // namespace nxa

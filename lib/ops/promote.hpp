@@ -1,0 +1,23 @@
+// Which dtype the operands of an operation meet in.
+#pragma once
+
+#include <span>
+
+#include "nxa/expr.hpp"
+
+namespace nxa::ops {
+
+/// What a weak number of this kind is on its own.
+[[nodiscard]] Dtype default_dtype(Kind kind);
+
+/// NumPy 2's promotion. In a mixed pair, the dtypes that NumPy lacks count as their stand-ins.
+[[nodiscard]] Dtype promote(Dtype a, Dtype b);
+
+/// The dtype of an elementwise operation on these operands, some of which may be weak.
+/// The 8- and 4-bit floats count as float32.
+[[nodiscard]] Dtype common_dtype(std::span<const Expr> operands);
+
+/// The dtype in which kernels compute values of `dtype`.
+[[nodiscard]] Dtype compute_dtype(Dtype dtype);
+
+}  // namespace nxa::ops

@@ -1,0 +1,62 @@
+// What an Expr is made of, for those who write operations.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "ops/expr.hpp"
+#include "ops/literal.hpp"
+
+namespace nxa {
+namespace ops {
+
+/// The array that an expression is a view of.
+struct Origin {
+  NodePtr node;
+  Layout layout;
+
+  /// Where it lies, unless it is computed.
+  std::variant<std::monostate, Array, std::shared_ptr<Source>> stored;
+
+  /// Why it is computed: "cast converts each element".
+  std::string why_fresh;
+};
+
+}  // namespace ops
+
+/// Either a literal, or a node and an origin.
+struct Expr::State {
+  Dtype dtype{};
+  Layout layout;
+  std::optional<ops::Literal> literal;
+  NodePtr node;
+  std::shared_ptr<const ops::Origin> origin;
+};
+
+namespace ops {
+
+[[nodiscard]] Expr weak(Literal literal);
+
+/// The numbers of a weak expression; null for any other.
+[[nodiscard]] const Literal* literal_of(const Expr& expr);
+
+/// `expr`, no longer weak. Throws as node_of.
+[[nodiscard]] Expr strong(const Expr& expr);
+
+/// `node` as a C-contiguous array of its own.
+[[nodiscard]] Expr fresh(NodePtr node, std::string why);
+
+/// As fresh, for the values that `operation` gives.
+[[nodiscard]] Expr computed(std::string_view operation, NodePtr node);
+
+/// `node` as the view of the origin of `expr`, which is not weak, under `layout`.
+[[nodiscard]] Expr viewed(const Expr& expr, NodePtr node, Layout layout);
+
+/// A view if strides can express the move. Throws as shape_after.
+[[nodiscard]] Expr moved(const Expr& expr, const Move& move);
+
+}  // namespace ops
+}  // namespace nxa

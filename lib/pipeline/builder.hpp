@@ -1,0 +1,102 @@
+// What the grammar's pieces mean: the parser hands them over, and they become steps.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "pipeline/lexer.hpp"
+#include "pipeline/program.hpp"
+
+namespace nxa::pipeline {
+
+/// A bare name: an array, a call or a word, as its use decides.
+struct Name {
+  std::string_view text;
+};
+
+/// A word that can be nothing else: a string, or `cuda:1`.
+struct Word {
+  std::string_view text;
+};
+
+struct None {};
+
+/// A piece of the text, as far as it is understood.
+struct Term {
+  Place place;
+  std::variant<StepRef, ops::Literal, Name, Word, None> value;
+
+  template <class Type>
+  [[nodiscard]] const Type* as() const {
+    return std::get_if<Type>(&value);
+  }
+};
+
+/// The term of a number, a string, a name or `None`.
+[[nodiscard]] Term term_of(const Token& token);
+
+/// An argument as it is written.
+struct Given {
+  std::optional<Token> name;
+  Term term;
+};
+
+/// Every member throws PlacedError.
+class Builder {
+ public:
+  /// What `x` means in one stage.
+  struct Scope {
+    std::optional<StepRef> x;  ///< Nothing for the input, until it is used.
+    bool used = false;
+  };
+
+  explicit Builder(std::span<const std::string> names) : names_(names) {}
+
+  [[nodiscard]] Scope& scope() { return scope_; }
+
+  [[nodiscard]] bool is_bound(std::string_view name) const;
+
+  /// The step that gives the term as an array.
+  StepRef array(const Term& term);
+
+  /// Ends the stage that `term` is.
+  StepRef pipe(const Term& term, bool top_level);
+
+  [[nodiscard]] Term list(Place place, std::span<const Term> items);
+  [[nodiscard]] Term prefix(const Token& symbol, Term operand);
+  [[nodiscard]] Term infix(const Token& symbol, const Term& left, const Term& right);
+  [[nodiscard]] Term subscripted(const Term& term, Place place, std::vector<Subscript> subscripts);
+  [[nodiscard]] Term call(const Operation& operation, Place place, std::span<const Given> given);
+
+  /// The operation that a call names.
+  [[nodiscard]] const Operation& operation_named(std::string_view name, Place place) const;
+
+  [[nodiscard]] std::vector<Step> finish() && { return std::move(steps_); }
+
+ private:
+  StepRef add(Step step);
+  StepRef resolve(std::string_view name, Place place);
+
+  /// Counts the numbers of a constant that is about to be computed against the limit.
+  void charge(Place place, const Dims& shape);
+
+  std::span<const std::string> names_;
+  std::vector<Step> steps_;
+  Scope scope_;
+  std::int64_t numbers_computed_ = 0;
+};
+
+/// Matches what a call gives to the operation's parameters. `builder` makes the steps of its
+/// arrays.
+[[nodiscard]] Call bind_arguments(const Operation& operation, Place place,
+                                  std::span<const Given> given, Builder& builder);
+
+/// The integer that `term` is. Throws PlacedError, which says that `what` must be one.
+[[nodiscard]] ops::Integer integer_from(const Term& term, std::string_view what);
+
+}  // namespace nxa::pipeline

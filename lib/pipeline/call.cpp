@@ -1,0 +1,281 @@
+// Matching the arguments of a call to an operation's parameters.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "array/text.hpp"
+#include "ops/state.hpp"
+#include "pipeline/builder.hpp"
+
+namespace nxa::pipeline {
+namespace {
+
+using Value = decltype(Argument::value);
+
+bool is_x(const Term& term) { return term.as<Name>() != nullptr && term.as<Name>()->text == "x"; }
+
+/// What `term` is, for an error that says that it should be something else.
+std::string_view description_of(const Term& term) {
+  if (const auto* literal = term.as<ops::Literal>()) {
+    if (!literal->shape.empty()) return literal->shape.size() == 1 ? "a list" : "a nested list";
+    constexpr std::array kinds{"a boolean", "an integer", "a float", "a complex number"};
+    return kinds[static_cast<int>(literal->kind())];
+  }
+  if (term.as<Word>() != nullptr) return "a string";
+  if (term.as<None>() != nullptr) return "None";
+  return term.as<Name>() != nullptr && !is_x(term) ? "a name" : "an array";
+}
+
+[[noreturn]] void fail_type(const Term& term, std::string_view what, std::string_view wanted) {
+  fail_at(term.place, "{} must be {}, not {}", what, wanted, description_of(term));
+}
+
+/// The number that `term` is, if it is one alone.
+const ops::Number* number_of(const Term& term) {
+  const auto* literal = term.as<ops::Literal>();
+  return literal != nullptr && literal->shape.empty() ? literal->numbers.data() : nullptr;
+}
+
+std::int64_t int64_from(const Term& term, std::string_view what) {
+  const ops::Integer value = integer_from(term, what);
+  if (!ops::range_of(Dtype::int64).holds(value)) {
+    fail_at(term.place, "{} is {}, which does not fit int64", what, value);
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+Dims integers_from(const Term& term, std::string_view what) {
+  const auto* literal = term.as<ops::Literal>();
+  if (literal == nullptr || literal->shape.size() > 1) {
+    fail_type(term, what, "a constant integer or a list of them");
+  }
+  Dims integers;
+  for (const ops::Number& number : literal->numbers) {
+    integers.push_back(int64_from({term.place, ops::Literal{{}, {number}}}, what));
+  }
+  return integers;
+}
+
+Expr real_from(const Term& term, std::string_view what) {
+  const ops::Number* number = number_of(term);
+  if (number == nullptr || ops::kind_of(*number) == Kind::complex) {
+    fail_type(term, what, "a constant real number");
+  }
+  return ops::weak(*term.as<ops::Literal>());
+}
+
+bool flag_from(const Term& term, std::string_view what) {
+  const ops::Number* number = number_of(term);
+  if (number == nullptr || ops::kind_of(*number) != Kind::boolean) {
+    fail_type(term, what, "true or false");
+  }
+  return std::get<bool>(*number);
+}
+
+std::string_view word_from(const Term& term, std::string_view what) {
+  if (const auto* word = term.as<Word>()) return word->text;
+  if (const auto* name = term.as<Name>()) return name->text;
+  fail_type(term, what, "a word");
+}
+
+bool is_dtype(std::string_view name) {
+  try {
+    (void)parse_dtype(name);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+class Binder {
+ public:
+  Binder(const Operation& operation, Place place, Builder& builder)
+      : operation_(operation),
+        params_(operation.params),
+        place_(place),
+        builder_(builder),
+        call_{&operation, std::vector<Argument>(params_.size(), Argument{.place = place})},
+        is_given_(params_.size()) {}
+
+  Call bind(std::span<const Given> given) && {
+    std::vector<Term> positional;
+    bool after_names = false;
+    for (const auto& [name, term] : given) {
+      if (name) {
+        bind_named(*name, term);
+      } else if (after_names) {
+        fail_at(term.place, "{}: an argument without a name cannot follow one with a name",
+                operation_.name);
+      } else {
+        positional.push_back(term);
+      }
+      after_names = name.has_value();
+    }
+    if (const std::size_t main = first_of(Passing::main); main < params_.size()) {
+      bind_with_main(positional, main);
+    } else {
+      bind_in_turn(positional);
+    }
+    for (std::size_t i = 0; i < params_.size(); ++i) {
+      if (!is_given_[i]) bind_default(i);
+    }
+    return std::move(call_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t first_of(Passing passing) const {
+    return std::ranges::find(params_, passing, &Param::passing) - params_.begin();
+  }
+
+  [[nodiscard]] bool has_operand() const { return params_[0].type == ParamType::array; }
+
+  [[nodiscard]] std::string usage() const { return usage_of(operation_).back(); }
+
+  [[nodiscard]] std::string subject(std::string_view param) const {
+    return fmt::format("{}: {}", operation_.name, param);
+  }
+
+  Value value_of(const Param& param, const Term& term) {
+    if (term.as<None>() != nullptr && param.optional && param.fallback.empty()) return {};
+    const std::string what = subject(param.name);
+    switch (param.type) {
+      case ParamType::array: return builder_.array(term);
+      case ParamType::integer: return int64_from(term, what);
+      case ParamType::integers: return integers_from(term, what);
+      case ParamType::number: return real_from(term, what);
+      case ParamType::flag: return flag_from(term, what);
+      case ParamType::dtype:
+        return at_place(term.place, [&] { return parse_dtype(word_from(term, what)); });
+      default: return std::string(word_from(term, what));
+    }
+  }
+
+  void set(std::size_t i, Place place, Value value) {
+    if (is_given_[i]) fail_at(place, "{} is given twice", subject(params_[i].name));
+    is_given_[i] = true;
+    call_.arguments[i] = {place, std::move(value)};
+  }
+
+  void set(std::size_t i, const Term& term) { set(i, term.place, value_of(params_[i], term)); }
+
+  void set_operand_to_x() { set(0, {place_, Name{"x"}}); }
+
+  void bind_named(const Token& name, const Term& term) {
+    std::vector<std::string_view> known;
+    for (std::size_t i = has_operand() ? 1 : 0; i < params_.size(); ++i) {
+      if (params_[i].type == ParamType::extents) return bind_extent(i, name, term);
+      if (params_[i].name == name.text) return set(i, term);
+      known.push_back(params_[i].name);
+    }
+    const std::string hint = suggestion(name.text, known);
+    fail_at(name.place, "{}: unknown parameter '{}'{}", operation_.name, name.text,
+            hint.empty() ? "; it is " + usage() : hint);
+  }
+
+  void bind_extent(std::size_t i, const Token& name, const Term& term) {
+    if (!is_given_[i]) set(i, place_, Extents());
+    auto& extents = std::get<Extents>(call_.arguments[i].value);
+    if (!extents.emplace(name.text, int64_from(term, subject(name.text))).second) {
+      fail_at(name.place, "{} is given twice", subject(name.text));
+    }
+  }
+
+  /// Whether the first of these belongs to the main parameter, and is not the operand.
+  [[nodiscard]] bool starts_with_constant(std::span<const Term> terms, std::size_t main) const {
+    const auto* name = terms[0].as<Name>();
+    if (name == nullptr) return terms[0].as<StepRef>() == nullptr;
+    const ParamType type = params_[main].type;
+    if ((type != ParamType::dtype && type != ParamType::word) || is_x(terms[0])) return false;
+    if (terms.size() == 1) return !is_given_[main];
+    return type == ParamType::dtype && is_dtype(name->text) && !builder_.is_bound(name->text);
+  }
+
+  void bind_with_main(std::span<const Term> terms, std::size_t main) {
+    if (has_operand() && !terms.empty() && !starts_with_constant(terms, main)) {
+      set(0, terms[0]);
+      terms = terms.subspan(1);
+    } else if (has_operand()) {
+      set_operand_to_x();
+    }
+    if (terms.empty()) return;
+    if (terms.size() == 1) return set(main, terms[0]);
+    const Param& param = params_[main];
+    const auto is_integer = [](const Term& term) {
+      return number_of(term) != nullptr && ops::kind_of(*number_of(term)) != Kind::boolean;
+    };
+    if (param.type != ParamType::integers || !std::ranges::all_of(terms, is_integer)) {
+      fail_extra(terms, param);
+    }
+    Dims integers;
+    for (const Term& term : terms) integers.push_back(int64_from(term, subject(param.name)));
+    set(main, terms.front().place.through(terms.back().place), integers);
+  }
+
+  [[noreturn]] void fail_extra(std::span<const Term> terms, const Param& main) const {
+    const auto* first = terms[0].as<ops::Literal>();
+    const bool meant_operand = has_operand() && first != nullptr &&
+                               (main.type != ParamType::integers || !first->shape.empty());
+    if (meant_operand) {
+      fail_at(terms[0].place, "{0}: a constant here is its {1}; pipe it in: [1, 2] | {0}(...)",
+              operation_.name, main.name);
+    }
+    fail_at(terms[1].place.through(terms.back().place),
+            "{}: only {} goes by position, and the rest by name: {}", operation_.name, main.name,
+            usage());
+  }
+
+  void bind_in_turn(std::span<const Term> terms) {
+    std::vector<std::size_t> open;
+    for (std::size_t i = 0; i < params_.size(); ++i) {
+      if (params_[i].passing == Passing::position && !is_given_[i]) open.push_back(i);
+    }
+    if (terms.size() > open.size()) {
+      fail_at(terms[open.size()].place.through(terms.back().place),
+              "{}: too many arguments; it is {}", operation_.name, usage());
+    }
+    // clip(x, 0) forgets a bound; it does not ask for x as one.
+    const bool names_operand = open.size() > 2 && !terms.empty() && is_x(terms[0]);
+    std::size_t next = 0;
+    if (has_operand() && !operation_.needs_every_operand && terms.size() < open.size() &&
+        !names_operand) {
+      set_operand_to_x();
+      ++next;
+    }
+    for (const Term& term : terms) set(open[next++], term);
+  }
+
+  void bind_default(std::size_t i) {
+    const Param& param = params_[i];
+    if (!param.optional) fail_at(place_, "{} is missing; it is {}", subject(param.name), usage());
+    if (param.fallback.empty()) return;
+    set(i, place_, value_of(param, term_of(tokenize(param.fallback).front())));
+  }
+
+  const Operation& operation_;
+  std::span<const Param> params_;
+  Place place_;
+  Builder& builder_;
+  Call call_;
+  std::vector<bool> is_given_;
+};
+
+}  // namespace
+
+ops::Integer integer_from(const Term& term, std::string_view what) {
+  const ops::Number* number = number_of(term);
+  if (number == nullptr) fail_type(term, what, "a constant integer");
+  if (ops::kind_of(*number) != Kind::integer) fail_type(term, what, "an integer");
+  return ops::integer_of(*number);
+}
+
+Call bind_arguments(const Operation& operation, Place place, std::span<const Given> given,
+                    Builder& builder) {
+  return Binder(operation, place, builder).bind(given);
+}
+
+const Argument* Call::find(std::string_view param) const {
+  const auto found = std::ranges::find(operation->params, param, &Param::name);
+  return found == operation->params.end() ? nullptr : &arguments[found - operation->params.begin()];
+}
+
+}  // namespace nxa::pipeline

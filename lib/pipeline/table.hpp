@@ -1,0 +1,43 @@
+// What the files that hold the operation table's rows share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nxa/ops.hpp"
+#include "pipeline/operations.hpp"
+#include "pipeline/program.hpp"
+
+namespace nxa::pipeline {
+
+[[nodiscard]] std::vector<Operation> view_and_storage_rows();
+[[nodiscard]] std::vector<Operation> elementwise_rows();
+[[nodiscard]] std::vector<Operation> reduction_rows();
+[[nodiscard]] std::vector<Operation> source_rows();
+
+[[nodiscard]] constexpr Param operand(std::string_view name = "a", std::string_view help = "") {
+  return {name, ParamType::array, Passing::position, help};
+}
+
+[[nodiscard]] constexpr Param main_param(std::string_view name, ParamType type,
+                                         std::string_view help) {
+  return {name, type, Passing::main, help};
+}
+
+[[nodiscard]] constexpr Param optional_main(std::string_view name, ParamType type,
+                                            std::string_view help) {
+  return {name, type, Passing::main, help, true};
+}
+
+[[nodiscard]] constexpr Param option(std::string_view name, ParamType type,
+                                     std::string_view fallback, std::string_view help) {
+  return {name, type, Passing::named, help, true, fallback};
+}
+
+template <Expr (*Function)(const Expr&)>
+Expr unary(const Arguments& args) {
+  return Function(args[0]);
+}
+
+}  // namespace nxa::pipeline

@@ -1,0 +1,130 @@
+#include "ops/state.hpp"
+#include "pipeline/table.hpp"
+
+namespace nxa::pipeline {
+namespace {
+
+using enum ParamType;
+
+template <Expr (*Function)(const Expr&, const ReduceOptions&)>
+Expr reduction(const Arguments& args) {
+  ReduceOptions options{.axes = args.find<Dims>("axis"),
+                        .keepdims = args.get<bool>("keepdims"),
+                        .skipna = args.find<bool>("skipna").value_or(false)};
+  if (const auto axis = args.find<std::int64_t>("axis")) options.axes = Dims{*axis};
+  if (const auto ddof = args.find<Expr>("ddof")) {
+    options.ddof = ops::real_of(ops::literal_of(*ddof)->numbers[0]);
+  }
+  return Function(args[0], options);
+}
+
+template <Expr (*Function)(const Expr&, std::optional<std::int64_t>)>
+Expr scan(const Arguments& args) {
+  return Function(args[0], args.find<std::int64_t>("axis"));
+}
+
+constexpr Param axes = optional_main("axis", integers, "the axes to reduce; all by default");
+constexpr Param one_axis = optional_main("axis", integer, "one axis; without it, a is flattened");
+constexpr Param keepdims = option("keepdims", flag, "false", "leave the axes in, with extent 1");
+constexpr Param skipna = option("skipna", flag, "false", "ignore NaN");
+constexpr Param ddof = option("ddof", number, "0", "divide by the count less this");
+
+constexpr std::string_view totals =
+    "Signed integers and booleans give int64, unsigned ones uint64, and floats under 32 bits "
+    "float32. Floats of 32 bits or fewer accumulate in float64.";
+constexpr std::string_view moments =
+    "Integers and booleans give float64, and floats under 32 bits float32. An empty axis gives "
+    "NaN.";
+constexpr std::string_view extremes =
+    "NaN wins unless it is skipped. An empty axis or a complex dtype is an error.";
+constexpr std::string_view positions =
+    "Gives int64: the first extreme, or the first NaN. An empty axis or a complex dtype is an "
+    "error.";
+
+}  // namespace
+
+std::vector<Operation> reduction_rows() {
+  std::vector<Operation> rows{
+      {.name = "sum",
+       .params = {operand(), axes, keepdims, skipna},
+       .summary = "Add along axes. An empty axis gives 0.",
+       .detail = totals,
+       .examples = {{"[[1, 2], [3, 4]] | sum(0)", "[4, 6]"},
+                    {"[1, nan, 2] | sum(skipna=true)", "3.0"}},
+       .build = reduction<sum>},
+      {.name = "prod",
+       .params = {operand(), axes, keepdims, skipna},
+       .summary = "Multiply along axes. An empty axis gives 1.",
+       .detail = totals,
+       .examples = {{"[2, 3, 4] | prod", "24"}},
+       .build = reduction<prod>},
+      {.name = "mean",
+       .params = {operand(), axes, keepdims, skipna},
+       .summary = "The mean along axes.",
+       .detail = moments,
+       .examples = {{"[[1, 2], [3, 4]] | mean(1, keepdims=true)", "[[1.5],\n [3.5]]"}},
+       .build = reduction<mean>},
+      {.name = "var",
+       .params = {operand(), axes, keepdims, skipna, ddof},
+       .summary = "The variance along axes.",
+       .detail = moments,
+       .examples = {{"[1, 3] | var", "1.0"}, {"[1, 3] | var(ddof=1)", "2.0"}},
+       .build = reduction<var>},
+      {.name = "std",
+       .params = {operand(), axes, keepdims, skipna, ddof},
+       .summary = "The standard deviation along axes.",
+       .detail = moments,
+       .examples = {{"[1, 5] | std", "2.0"}},
+       .build = reduction<stddev>},
+      {.name = "max",
+       .params = {operand(), axes, keepdims, skipna},
+       .summary = "The greatest value along axes.",
+       .detail = extremes,
+       .examples = {{"[[1, 5], [4, 2]] | max(-1)", "[5, 4]"}},
+       .build = reduction<max>},
+      {.name = "min",
+       .params = {operand(), axes, keepdims, skipna},
+       .summary = "The least value along axes.",
+       .detail = extremes,
+       .examples = {{"[3, nan, 2] | min(skipna=true)", "2.0"}},
+       .build = reduction<min>},
+      {.name = "any",
+       .params = {operand(), axes, keepdims},
+       .summary = "Whether any value along axes is not zero.",
+       .examples = {{"[0, 0, 3] | any", "true"}},
+       .build = reduction<any>},
+      {.name = "all",
+       .params = {operand(), axes, keepdims},
+       .summary = "Whether no value along axes is zero.",
+       .examples = {{"[1, 0, 3] | all", "false"}},
+       .build = reduction<all>},
+      {.name = "argmax",
+       .params = {operand(), one_axis, keepdims},
+       .summary = "The index of the greatest value along an axis.",
+       .detail = positions,
+       .examples = {{"[[1, 5], [7, 2]] | argmax(1)", "[1, 0]"}},
+       .build = reduction<argmax>},
+      {.name = "argmin",
+       .params = {operand(), one_axis, keepdims},
+       .summary = "The index of the least value along an axis.",
+       .detail = positions,
+       .examples = {{"[[4, 5], [1, 1]] | argmin", "2"}},
+       .build = reduction<argmin>},
+      {.name = "cumsum",
+       .params = {operand(), one_axis},
+       .summary = "The running sum along an axis.",
+       .detail = totals,
+       .examples = {{"[1, 2, 3] | cumsum", "[1, 3, 6]"}},
+       .build = scan<cumsum>},
+      {.name = "cumprod",
+       .params = {operand(), one_axis},
+       .summary = "The running product along an axis.",
+       .detail = totals,
+       .examples = {{"[1, 2, 3] | cumprod", "[1, 2, 6]"}},
+       .build = scan<cumprod>},
+  };
+  for (Operation& row : rows) row.group = Group::reduction;
+  return rows;
+}
+
+}  // namespace nxa::pipeline
