@@ -13,8 +13,6 @@
 namespace nxa {
 namespace {
 
-constexpr std::int64_t cache_line = 64;
-
 // The heap would keep freed pieces of this size resident, outside any budget.
 constexpr std::int64_t least_mapped = 128 << 10;
 

@@ -6,6 +6,8 @@
 
 namespace nxa {
 
+inline constexpr std::int64_t cache_line = 64;
+
 /// Gives memory back the way that it was taken.
 struct MemoryDeleter {
   std::size_t mapped_bytes = 0;  ///< 0 for memory from the heap.

@@ -1,7 +1,34 @@
 target_sources(nxa_core PRIVATE
+  array_ends.cpp
   box.cpp
+  defaults.cpp
+  execute.cpp
   file.cpp
+  grid.cpp
+  node.cpp
+  nodes/bitcast.cpp
+  nodes/iota.cpp
+  nodes/load.cpp
+  nodes/map.cpp
+  nodes/merge.cpp
+  nodes/program.cpp
+  nodes/reduce.cpp
+  nodes/view.cpp
+  plan/blocking.cpp
+  plan/draft.cpp
+  plan/planner.cpp
+  plan/resources.cpp
+  plan/store.cpp
+  plan/survey.cpp
+  plan/waste.cpp
+  run/job.cpp
+  run/parallel.cpp
+  run/pass.cpp
+  run/reduce_job.cpp
+  run/scan_job.cpp
   runs.cpp
   sink.cpp
   source.cpp
+  subgraph.cpp
+  workspace.cpp
 )

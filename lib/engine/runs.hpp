@@ -20,6 +20,9 @@ class Runs {
   [[nodiscard]] std::int64_t length() const { return length_; }
   [[nodiscard]] std::int64_t elements() const { return count() * length_; }
 
+  /// Whether the gathered runs start with the layout's elements, dense and in C order.
+  [[nodiscard]] bool gather_in_c_order() const { return is_dense({nullptr, {}, shape_, strides_}); }
+
   /// The layout's elements among the runs that are gathered at `data`.
   [[nodiscard]] ConstBlock block(const std::byte* data, Dtype dtype) const {
     return {data + offset_ * width_of(dtype), dtype, shape_, strides_};

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "engine/box.hpp"
 #include "kernels/block.hpp"
@@ -38,6 +39,9 @@ class Sink {
   /// Stores `values`, which are dense and which it may overwrite; the box's steps are 1. A sink
   /// whose bytes have an order does its encoding first, then waits for its turn, then writes.
   virtual void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) = 0;
+
+  /// Where the box lies in memory, if it can be computed in place instead of written.
+  [[nodiscard]] virtual std::optional<Block> place_of(const Box& /*box*/) { return std::nullopt; }
 
  private:
   SinkTraits traits_;

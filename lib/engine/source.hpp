@@ -25,6 +25,9 @@ struct SourceTraits {
   /// For a FlatSource that cannot seek: each run starts at or after the end of the one before, and
   /// they are read one at a time.
   bool sequential = false;
+
+  /// For a FlatSource whose elements lie in memory as they do in a Block.
+  bool in_memory = false;
 };
 
 /// An array that is read a box at a time, from many threads at once. Failures throw Error.
@@ -58,7 +61,7 @@ class FlatSource : public Source {
   /// Writes the `count` elements from `position` on to `to`, as they lie in a Block.
   virtual void read_run(std::int64_t position, std::int64_t count, std::byte* to) = 0;
 
-  /// Position 0, if the elements lie in memory as they do in a Block; else null.
+  /// Position 0 of a source that is in memory.
   [[nodiscard]] virtual const std::byte* memory() const { return nullptr; }
 
   void read(const Box& box, const Block& to) final;

@@ -1,0 +1,46 @@
+// The planner's model of a machine. It is fixed, so that a plan depends on the job alone.
+#pragma once
+
+namespace nxa {
+
+/// Rough times in nanoseconds, with files in the page cache. Only their ratios matter.
+namespace price {
+inline constexpr double call = 250;         ///< Entering a node.
+inline constexpr double task = 10'000;      ///< Handing out a task.
+inline constexpr double memory_run = 15;    ///< Starting a run of bytes in memory.
+inline constexpr double read_run = 500;     ///< A system call that reads.
+inline constexpr double write_run = 5'000;  ///< One that writes.
+inline constexpr double chunk = 3'000;      ///< Finding a chunk.
+inline constexpr double compute_byte = 0.03;
+inline constexpr double uncached_byte =
+    0.05;  ///< On top, for a buffer larger than the CPU's cache.
+inline constexpr double read_byte = 0.1;
+inline constexpr double write_byte = 0.2;
+inline constexpr double decode_byte = 0.6;
+inline constexpr double spill_byte = 0.6;  ///< Writing it, and reading it back.
+}  // namespace price
+
+/// Sizes are in bytes, and floating-point because a bad choice of box can overflow an integer.
+struct Cost {
+  double time = 0;
+  double memory = 0;  ///< Of the workspace, until the tile is done.
+  double bytes_read = 0;
+
+  /// What a task pays only once for its whole block, if it can hold `held_memory` meanwhile:
+  /// decoding chunks, or reading a stretch of a pipe.
+  double held_time = 0;
+  double held_memory = 0;
+  double held_bytes_read = 0;
+
+  /// Adds `times` of `other`, which follow each other and so reuse their workspace.
+  void add(const Cost& other, double times = 1) {
+    time += other.time * times;
+    memory += other.memory * (times < 1 ? times : 1);
+    bytes_read += other.bytes_read * times;
+    held_time += other.held_time * times;
+    held_memory += other.held_memory * (times < 1 ? times : 1);
+    held_bytes_read += other.held_bytes_read * times;
+  }
+};
+
+}  // namespace nxa

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/box.hpp"
+#include "engine/cost.hpp"
+#include "engine/graph.hpp"
+#include "kernels/block.hpp"
+#include "nxa/move.hpp"
+
+namespace nxa {
+
+class Workspace;
+
+/// A box of an operand that a node needs for a box of its own.
+struct Need {
+  int operand = 0;
+  Box box;
+  double times = 1;  ///< How many such boxes, one after another, on average.
+};
+
+/// Where boxes are best cut: along each axis at `phase`, and then every `size` indices.
+struct Grain {
+  Dims size;
+  Dims phase;
+
+  /// Anywhere.
+  explicit Grain(int rank) : size(Dims::filled(rank, 1)), phase(Dims::filled(rank, 0)) {}
+
+  /// Takes `other`'s cuts along `other_axis` for `axis`, if they are coarser.
+  void coarsen(int axis, const Grain& other, int other_axis);
+
+  /// Takes `other`'s cuts for an `axis` that walks `other_axis` from `start` on, `step` apart.
+  void follow(int axis, const Grain& other, int other_axis, std::int64_t start, std::int64_t step);
+};
+
+/// An immutable step of the lazy graph, which makes any box of its result from boxes of its
+/// operands. A kind of node overrides produce(), fill() or both.
+class Node {
+ public:
+  /// Throws Error past graph::max_depth.
+  Node(Dtype dtype, Dims shape, std::vector<NodePtr> operands);
+  virtual ~Node() = default;
+
+  [[nodiscard]] Dtype dtype() const { return dtype_; }
+  [[nodiscard]] const Dims& shape() const { return shape_; }
+  [[nodiscard]] int rank() const { return shape_.size(); }
+  [[nodiscard]] const std::vector<NodePtr>& operands() const { return operands_; }
+  [[nodiscard]] const Node& operand(int i = 0) const { return *operands_[i]; }
+
+  /// The kind and its parameters. Nodes with the same signature, dtype, shape and operands are
+  /// equal.
+  [[nodiscard]] virtual std::string signature() const = 0;
+
+  /// The same step on other operands of the same dtypes and shapes.
+  [[nodiscard]] virtual NodePtr with_operands(std::vector<NodePtr> operands) const = 0;
+
+  /// The node after `move`, which gives `shape`, if it can take the move in; else null.
+  [[nodiscard]] virtual NodePtr absorb(const Move& move, const Dims& shape) const;
+
+  /// Boxes that hold all that this box, or any part of it, asks of the operands. By default, the
+  /// same box of each.
+  [[nodiscard]] virtual std::vector<Need> needs(const Box& box) const;
+
+  /// What boxes of this size ask for on average, wherever they lie. By default, needs().
+  [[nodiscard]] virtual std::vector<Need> typical_needs(const Box& box) const { return needs(box); }
+
+  /// What a box costs apart from its needs. By default, a buffer and a copy.
+  [[nodiscard]] virtual Cost cost(const Box& box) const;
+
+  /// From the operands' grains. By default, the coarsest of those of this rank.
+  [[nodiscard]] virtual Grain grain(std::span<const Grain> operands) const;
+
+  /// The box's elements, with any strides, valid until the workspace's scope ends.
+  [[nodiscard]] virtual ConstBlock produce(Workspace& space, const Box& box) const;
+
+  /// Writes the box's elements to `to`, which has any distinct strides.
+  virtual void fill(Workspace& space, const Box& box, const Block& to) const;
+
+ protected:
+  [[nodiscard]] std::int64_t bytes_of(const Box& box) const {
+    return product(box.count) * width_of(dtype_);
+  }
+
+ private:
+  Dtype dtype_;
+  Dims shape_;
+  std::vector<NodePtr> operands_;
+  int depth_ = 1;
+};
+
+}  // namespace nxa

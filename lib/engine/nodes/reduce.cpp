@@ -1,0 +1,120 @@
+#include "engine/nodes/reduce.hpp"
+
+#include "array/fail.hpp"
+#include "engine/workspace.hpp"
+#include "kernels/scan.hpp"
+
+namespace nxa {
+
+ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const Dims& axes)
+    : AlongAxesNode(reduce_result_dtype(reduction.op, operand->dtype()),
+                    pick(operand->shape(), other_axes(operand->rank(), axes)), {operand}, axes),
+      reduction_(reduction),
+      kept_axes_(other_axes(operand->rank(), axes)),
+      bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {}
+
+std::string ReduceNode::signature() const {
+  return fmt::format("reduce {} {} {} {}", int(reduction_.op), reduction_.skip_nan, reduction_.ddof,
+                     axes());
+}
+
+NodePtr ReduceNode::with_operands(std::vector<NodePtr> operands) const {
+  return std::make_shared<ReduceNode>(operands[0], reduction_, axes());
+}
+
+std::vector<Need> ReduceNode::needs(const Box& box) const {
+  if (length() == 0) return {};
+  Box all = whole_box(operand().shape());
+  for (int k = 0; k < rank(); ++k) {
+    all.set(static_cast<int>(kept_axes_[k]), box.start[k], box.count[k], box.step[k]);
+  }
+  return {{0, all}};
+}
+
+Cost ReduceNode::cost(const Box& box) const {
+  const auto results = static_cast<double>(product(box.count));
+  const double bytes = results * static_cast<double>(length() * width_of(operand().dtype()));
+  Cost cost = Node::cost(box);
+  cost.add({.time = bytes * price::compute_byte,
+            .memory = results * static_cast<double>(bytes_per_result_)});
+  return cost;
+}
+
+Grain ReduceNode::grain(std::span<const Grain> operands) const {
+  Grain grain(rank());
+  for (int k = 0; k < rank(); ++k) grain.coarsen(k, operands[0], static_cast<int>(kept_axes_[k]));
+  return grain;
+}
+
+void ReduceNode::add(Accumulator& accumulator, const ConstBlock& values, const Box& box,
+                     const Dims& first) const {
+  Dims order = kept_axes_;
+  for (const std::int64_t axis : axes()) order.push_back(axis);
+  const Dims number_strides = c_strides(pick(operand().shape(), axes()));
+  accumulator.add(values.permuted(order), first, dot(pick(box.start, axes()), number_strides),
+                  number_strides);
+}
+
+void ReduceNode::fill(Workspace& space, const Box& box, const Block& to) const {
+  Accumulator& accumulator =
+      space.state(this, [&] { return make_accumulator(reduction_, operand().dtype()); });
+  accumulator.reset(box.count);
+  for (const Need& need : needs(box)) {
+    add(accumulator, space.produce(operand(), need.box), need.box, Dims::filled(rank(), 0));
+  }
+  space.write_densely(to, [&](const Block& dense) { accumulator.finish(dense.data); });
+}
+
+ScanNode::ScanNode(const NodePtr& operand, ReduceOp op, int axis)
+    : AlongAxesNode(reduce_result_dtype(op, operand->dtype()), operand->shape(), {operand}, {axis}),
+      op_(op) {}
+
+std::string ScanNode::signature() const { return fmt::format("scan {} {}", int(op_), axis()); }
+
+NodePtr ScanNode::with_operands(std::vector<NodePtr> operands) const {
+  return std::make_shared<ScanNode>(operands[0], op_, axis());
+}
+
+Box ScanNode::whole_along_axis(Box box) const {
+  box.set(axis(), 0, length());
+  return box;
+}
+
+std::vector<Need> ScanNode::needs(const Box& box) const { return {{0, whole_along_axis(box)}}; }
+
+Cost ScanNode::cost(const Box& box) const {
+  Cost cost = Node::cost(whole_along_axis(box));
+  const std::int64_t totals = product(box.count) / box.count[axis()];
+  cost.memory += static_cast<double>(totals * scan_bytes_per_total);
+  return cost;
+}
+
+Grain ScanNode::grain(std::span<const Grain> operands) const {
+  Grain grain = operands[0];
+  grain.size[axis()] = length();
+  grain.phase[axis()] = 0;
+  return grain;
+}
+
+ConstBlock ScanNode::produce(Workspace& space, const Box& box) const {
+  const Box all = whole_along_axis(box);
+  const ConstBlock values = space.produce(operand(), all);
+  Block totals = space.allocate(dtype(), all.count);
+  Scanner& scanner = space.state(this, [&] { return make_scanner(op_, operand().dtype()); });
+  scanner.reset();
+  scanner.scan(values, axis(), totals);
+  totals.data += box.start[axis()] * totals.strides[axis()] * width_of(dtype());
+  totals.strides[axis()] *= box.step[axis()];
+  totals.shape = box.count;
+  return totals;
+}
+
+NodePtr graph::reduce(const NodePtr& operand, const Reduction& reduction, const Dims& axes) {
+  return std::make_shared<ReduceNode>(operand, reduction, axes);
+}
+
+NodePtr graph::scan(const NodePtr& operand, ReduceOp op, int axis) {
+  return std::make_shared<ScanNode>(operand, op, axis);
+}
+
+}  // namespace nxa

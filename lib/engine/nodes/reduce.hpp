@@ -1,0 +1,71 @@
+// Nodes that need all of an axis for any element. As nodes they take that axis in one piece; where
+// it is too long for that, the planner gives them a pass of their own.
+#pragma once
+
+#include "engine/node.hpp"
+#include "kernels/reduce.hpp"
+
+namespace nxa {
+
+class AlongAxesNode : public Node {
+ public:
+  AlongAxesNode(Dtype dtype, const Dims& shape, std::vector<NodePtr> operands, Dims axes)
+      : Node(dtype, shape, std::move(operands)), axes_(std::move(axes)) {}
+
+  /// The axes of the first operand that it takes whole.
+  [[nodiscard]] const Dims& axes() const { return axes_; }
+
+  /// How many elements of that operand they hold.
+  [[nodiscard]] std::int64_t length() const { return product(pick(operand().shape(), axes_)); }
+
+ private:
+  Dims axes_;
+};
+
+class ReduceNode final : public AlongAxesNode {
+ public:
+  ReduceNode(const NodePtr& operand, const Reduction& reduction, const Dims& axes);
+
+  [[nodiscard]] const Reduction& reduction() const { return reduction_; }
+
+  /// Folds in `values`, which are the operand's `box`, for the results from index `first` on.
+  void add(Accumulator& accumulator, const ConstBlock& values, const Box& box,
+           const Dims& first) const;
+
+  [[nodiscard]] std::string signature() const override;
+  [[nodiscard]] NodePtr with_operands(std::vector<NodePtr> operands) const override;
+  [[nodiscard]] std::vector<Need> needs(const Box& box) const override;
+  [[nodiscard]] Cost cost(const Box& box) const override;
+  [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  void fill(Workspace& space, const Box& box, const Block& to) const override;
+
+  [[nodiscard]] const Dims& kept_axes() const { return kept_axes_; }
+  [[nodiscard]] std::int64_t bytes_per_result() const { return bytes_per_result_; }
+
+ private:
+  Reduction reduction_;
+  Dims kept_axes_;
+  std::int64_t bytes_per_result_;
+};
+
+class ScanNode final : public AlongAxesNode {
+ public:
+  ScanNode(const NodePtr& operand, ReduceOp op, int axis);
+
+  [[nodiscard]] ReduceOp op() const { return op_; }
+  [[nodiscard]] int axis() const { return static_cast<int>(axes()[0]); }
+
+  [[nodiscard]] std::string signature() const override;
+  [[nodiscard]] NodePtr with_operands(std::vector<NodePtr> operands) const override;
+  [[nodiscard]] std::vector<Need> needs(const Box& box) const override;
+  [[nodiscard]] Cost cost(const Box& box) const override;
+  [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  [[nodiscard]] ConstBlock produce(Workspace& space, const Box& box) const override;
+
+ private:
+  [[nodiscard]] Box whole_along_axis(Box box) const;
+
+  ReduceOp op_;
+};
+
+}  // namespace nxa

@@ -1,0 +1,202 @@
+#include "engine/plan/blocking.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/plan/survey.hpp"
+
+namespace nxa {
+namespace {
+
+constexpr double cache_bytes = 512 << 10;
+constexpr double infeasible = std::numeric_limits<double>::infinity();
+
+double elements_of(const Dims& shape) { return static_cast<double>(product(shape)); }
+
+double uncached_time(double bytes) {
+  return std::max(0.0, bytes - cache_bytes) * price::uncached_byte;
+}
+
+/// The shapes to choose from: multiples of `unit`, cut off at `bounds`.
+struct Shapes {
+  Dims bounds;
+  Dims unit;
+  Dims grain;               ///< Extents stop at this on their way up, and then are its multiples.
+  bool contiguous = false;  ///< Whether an axis grows only once all later ones are whole.
+  std::int64_t most_elements = 0;
+
+  /// About twice the extent, in such a way that the last part along the axis is not much shorter.
+  std::int64_t next_extent(int axis, std::int64_t extent) const {
+    const std::int64_t bound = bounds[axis];
+    const std::int64_t coarse = grain[axis] % unit[axis] == 0 ? grain[axis] : unit[axis];
+    if (extent < coarse && 3 * extent >= coarse) return std::min(coarse, bound);
+    std::int64_t multiple = extent < coarse ? unit[axis] : coarse;
+    if (multiple == 1 && extent >= 16) multiple = 16;  // Whole vectors, in a transpose.
+    const std::int64_t even = ceil_div(bound, ceil_div(bound, 2 * extent));
+    return std::min(ceil_div(even, multiple) * multiple, bound);
+  }
+};
+
+struct Candidate {
+  Dims shape;
+  double time;  ///< For each element.
+};
+
+/// From the smallest shape up, each one the best way to double the one before.
+std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(const Dims&)>& time) {
+  Dims least = shapes.unit;
+  for (int axis = 0; axis < least.size(); ++axis) {
+    least[axis] = std::min(least[axis], shapes.bounds[axis]);
+  }
+  std::vector<Candidate> path{{least, time(least) / elements_of(least)}};
+  while (true) {
+    Candidate best{{}, infeasible};
+    for (int axis = least.size() - 1; axis >= 0; --axis) {
+      Dims shape = path.back().shape;
+      if (shape[axis] == shapes.bounds[axis]) continue;
+      shape[axis] = shapes.next_extent(axis, shape[axis]);
+      if (product(shape) <= shapes.most_elements) {
+        const double each = time(shape) / elements_of(shape);
+        if (each < best.time * 0.999) best = {shape, each};
+      }
+      if (shapes.contiguous) break;
+    }
+    if (best.time == infeasible) return path;
+    path.push_back(best);
+  }
+}
+
+/// The smallest shape that is about as fast as any.
+Dims smallest_good(const std::vector<Candidate>& path) {
+  const double best = std::ranges::min(path, {}, &Candidate::time).time;
+  return std::ranges::find_if(path, [&](const Candidate& c) { return c.time <= best * 1.02; })
+      ->shape;
+}
+
+class Search {
+ public:
+  Search(const Subgraph* graph, const Box& domain, const Job& job, const BlockLimits& limits)
+      : graph_(graph),
+        domain_(domain),
+        job_(job),
+        limits_(limits),
+        sink_(job.constraints()),
+        order_(job.task_order(domain.rank())),
+        grain_(graph != nullptr ? grain_of(*graph, domain) : Grain(domain.rank())) {
+    if (!sink_.chunks.empty()) grain_.phase = Dims::filled(domain.rank(), 0);
+  }
+
+  std::vector<Candidate> blocks() const {
+    const Dims unit = sink_.chunks.empty() ? Dims::filled(domain_.rank(), 1) : sink_.chunks;
+    return grow({domain_.count, unit, grain_.size, sink_.sequential, limits_.elements},
+                [&](const Dims& block) { return block_time(block); });
+  }
+
+  Blocking choose() const {
+    const bool small = is_small();
+    const Dims block = small ? domain_.count : smallest_good(blocks());
+    const Survey of_block(*graph_, typical_box(block));
+    const bool holds = of_block.total.held_memory <= limits_.memory;
+    const Shapes shapes{block, Dims::filled(block.size(), 1), grain_.size, false, max_elements};
+    const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds); };
+    const Dims tile = small ? block : smallest_good(grow(shapes, time));
+    const Survey of_tile(*graph_, typical_box(tile));
+
+    Blocking blocking{.block = block,
+                      .phase = grain_.phase,
+                      .tile = tile,
+                      .overflows = of_tile.total.memory > limits_.memory,
+                      .crowded = of_block.crowded ? of_block.crowded : of_tile.crowded};
+    const double all = elements_of(domain_.count);
+    const double tiles = all / elements_of(tile);
+    const double holdings = holds ? all / elements_of(block) * decoded_share(block) : tiles;
+    const double kept_share = holds ? 1 : limits_.memory / of_block.total.held_memory;
+    blocking.task_memory = job_.block_cost(domain_.count, block).memory + of_tile.total.memory +
+                           of_block.total.held_memory * kept_share;
+    for (int i = 0; i < graph_->size(); ++i) {
+      const Cost& each = of_tile.costs[i];
+      const Cost& held = holds ? of_block.costs[i] : each;
+      blocking.costs.push_back(
+          {.time = each.time * tiles + held.held_time * holdings,
+           .memory = each.memory,
+           .bytes_read = each.bytes_read * tiles + held.held_bytes_read * holdings,
+           .held_memory = of_block.costs[i].held_memory * kept_share});
+    }
+    return blocking;
+  }
+
+ private:
+  /// Whether there is nothing to choose, which matters when arrays come by the thousand.
+  bool is_small() const {
+    if (product(domain_.count) > limits_.elements) return false;
+    Cost cost = Survey(*graph_, domain_).total;
+    cost.add(job_.block_cost(domain_.count, domain_.count));
+    return cost.memory + cost.held_memory <= std::min(cache_bytes, limits_.memory) &&
+           cost.time + cost.held_time <= 20 * price::task;
+  }
+
+  /// A cell from the middle of the grid.
+  Box typical_box(const Dims& shape) const {
+    Dims first = shape;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t phase = grain_.phase[axis] % shape[axis];
+      const std::int64_t room = domain_.count[axis] - shape[axis] - phase;
+      first[axis] = room < 0 ? 0 : phase + room / shape[axis] / 2 * shape[axis];
+    }
+    return domain_.part(first, shape);
+  }
+
+  /// Consecutive tasks inside the same chunks decode them once between them.
+  double decoded_share(const Dims& block) const {
+    double share = 1;
+    for (int k = order_.size() - 1; k >= 0; --k) {
+      const std::int64_t axis = order_[k];
+      const std::int64_t run = std::clamp(grain_.size[axis], block[axis], domain_.count[axis]);
+      share *= static_cast<double>(block[axis]) / static_cast<double>(run);
+      if (run < domain_.count[axis]) break;
+    }
+    return share;
+  }
+
+  double block_time(const Dims& block) const {
+    const Cost own = job_.block_cost(domain_.count, block);
+    const Cost made = graph_ != nullptr ? Survey(*graph_, typical_box(block)).total : Cost{};
+    const double memory = own.memory + made.held_memory;
+    if (memory > limits_.memory) return infeasible;
+    // Tasks that share a chunk wait for the one that decodes it.
+    const double decoding = made.held_time * std::min(1.0, 2 * decoded_share(block));
+    // Each thread touches its memory for the first time, and idles while the last block ends.
+    const double once = 4 * memory * price::write_byte;
+    return price::task + own.time + made.time + decoding + uncached_time(own.memory) +
+           once * elements_of(block) / elements_of(domain_.count);
+  }
+
+  double tile_time(const Dims& block, const Dims& tile, bool block_holds_chunks) const {
+    const Cost made = Survey(*graph_, typical_box(tile)).total;
+    if (made.memory > limits_.memory) return infeasible;
+    return 4 * price::call + made.time + (block_holds_chunks ? 0 : made.held_time) +
+           uncached_time(made.memory) + job_.tile_time(block, tile);
+  }
+
+  const Subgraph* graph_;
+  const Box& domain_;
+  const Job& job_;
+  BlockLimits limits_;
+  SinkTraits sink_;
+  Dims order_;
+  Grain grain_;
+};
+
+}  // namespace
+
+Blocking choose_blocking(const Subgraph& graph, const Box& domain, const Job& job,
+                         const BlockLimits& limits) {
+  return Search(&graph, domain, job, limits).choose();
+}
+
+Dims largest_block(const Subgraph* graph, const Box& domain, const Job& job,
+                   const BlockLimits& limits) {
+  return Search(graph, domain, job, limits).blocks().back().shape;
+}
+
+}  // namespace nxa

@@ -1,0 +1,273 @@
+#include "engine/plan/planner.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "engine/nodes/load.hpp"
+#include "engine/nodes/view.hpp"
+#include "engine/plan/draft.hpp"
+#include "engine/plan/resources.hpp"
+#include "engine/plan/store.hpp"
+#include "engine/plan/survey.hpp"
+#include "engine/plan/waste.hpp"
+
+namespace nxa {
+namespace {
+
+using SourceSet = std::set<std::shared_ptr<Source>>;
+
+/// Making a box recurses through the graph, so a deeper one is cut into passes.
+constexpr int deepest_pass = 512;
+constexpr std::size_t most_reductions_in_a_pass = 16;
+
+/// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.
+BlockLimits limits_for(const Options& options) {
+  const auto budget = static_cast<double>(options.memory);
+  const double share = std::max({budget / 16, std::min(budget / 4, 0x1p24), 0x1p16});
+  return {share, options.block_elements > 0 ? options.block_elements : max_elements};
+}
+
+std::string purpose_of(const ReduceNode& node) {
+  return fmt::format("reduce {} along {}", node.operand().shape(), node.axes());
+}
+
+/// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
+class Planner {
+ public:
+  Planner(const NodePtr& result, const Options& options, const SourceSet& spooled)
+      : result_(result), options_(options), limits_(limits_for(options)), graph_({&result, 1}) {
+    const auto regions = regions_of(graph_, whole_box(result->shape()));
+    for (int i = 0; i < graph_.size(); ++i) {
+      if (regions[i]) regions_.emplace(graph_.node(i).get(), *regions[i]);
+    }
+    for (const auto& source : sources_of(graph_)) {
+      if (spooled.contains(source)) spool(std::static_pointer_cast<FlatSource>(source));
+    }
+  }
+
+  Plan plan(const std::shared_ptr<Sink>& sink) {
+    const Box all = whole_box(result_->shape());
+    const auto* scan = dynamic_cast<const ScanNode*>(result_.get());
+    const bool scans_into_sink = scan && needs_own_pass(*scan) && can_scan_into(*scan, *sink);
+    keep_what_needs_its_own_pass(scans_into_sink ? result_.get() : nullptr);
+    if (scans_into_sink) {
+      add_pass("scan into the result", scan->operands(), all, scan_job(*scan, all.count, sink));
+    } else {
+      add_pass("write the result", {result_}, all, copy_job(result_->dtype(), sink));
+    }
+    return std::move(plan_);
+  }
+
+  /// The sequential sources that this plan would read twice, or out of order.
+  const SourceSet& unstreamable() const { return unstreamable_; }
+
+ private:
+  /// Whole rows are read in long runs, but whole columns only when they are short.
+  bool needs_own_pass(const Node& node) const {
+    const auto* along = dynamic_cast<const AlongAxesNode*>(&node);
+    if (along == nullptr) return false;
+    const bool rows =
+        along->axes().empty() || along->axes()[0] + along->axes().size() == along->operand().rank();
+    return along->length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits_.elements);
+  }
+
+  bool can_scan_into(const ScanNode& scan, const Sink& sink) const {
+    const Dims after(scan.shape().begin() + scan.axis() + 1, scan.shape().end());
+    return !sink.traits().sequential || 64.0 * double(product(after)) <= limits_.memory;
+  }
+
+  /// From the bottom up. Nodes with equally many such passes below them are independent, so
+  /// reductions among them over the same box and axes share a pass.
+  void keep_what_needs_its_own_pass(const Node* exempt) {
+    std::vector<int> level(graph_.size());
+    std::vector<int> depth(graph_.size());
+    std::map<std::pair<int, std::string>, std::vector<NodePtr>> groups;
+    for (int i = 0; i < graph_.size(); ++i) {
+      const NodePtr& node = graph_.node(i);
+      for (const int operand : graph_.operands(i)) {
+        level[i] = std::max(level[i], level[operand]);
+        depth[i] = std::max(depth[i], depth[operand] + 1);
+      }
+      if (!regions_.contains(node.get()) || node.get() == exempt) continue;
+      if (depth[i] < deepest_pass && !needs_own_pass(*node)) continue;
+      std::string likeness = std::to_string(i);
+      if (const auto* reduce = dynamic_cast<const ReduceNode*>(node.get())) {
+        const Box& box = regions_.at(reduce);
+        likeness = fmt::format("{} {} {} {}", purpose_of(*reduce), box.start, box.count, box.step);
+      }
+      groups[{++level[i], likeness}].push_back(node);
+      depth[i] = 0;
+    }
+    for (const auto& [key, nodes] : groups) {
+      for (std::size_t at = 0; at < nodes.size(); at += most_reductions_in_a_pass) {
+        keep(std::span(nodes).subspan(at, std::min(most_reductions_in_a_pass, nodes.size() - at)));
+      }
+    }
+  }
+
+  /// Adds a pass that stores the needed part of one node, or of several alike reductions.
+  /// `wanted` is the shape in which a later pass would like to read it.
+  void keep(std::span<const NodePtr> nodes, const std::optional<Dims>& wanted = {}) {
+    const NodePtr& node = nodes[0];
+    const Box& region = regions_.at(node.get());
+    const auto* along = dynamic_cast<const AlongAxesNode*>(node.get());
+    if (along == nullptr || along->length() == 0 || stored_.nodes.contains(along)) {
+      const Store store = make_store(node->dtype(), region.count,
+                                     wanted ? spill_tile(node, region, *wanted) : Dims());
+      add_pass(fmt::format("keep {} {}", node->dtype(), region.count), {node}, region,
+               copy_job(node->dtype(), store.sink), node.get());
+      stored_.nodes[node.get()] = region_of(node->shape(), region, store.node);
+      return;
+    }
+    const Box domain = node->needs(region)[0].box;
+    if (const auto* scan = dynamic_cast<const ScanNode*>(along)) {
+      const Store store = make_store(scan->dtype(), domain.count);
+      add_pass(fmt::format("scan {} along {}", scan->shape(), scan->axes()), scan->operands(),
+               domain, scan_job(*scan, domain.count, store.sink));
+      stored_.nodes[scan] = region_of(scan->shape(), domain, store.node);
+      return;
+    }
+    std::vector<ReduceOutput> outputs;
+    std::vector<NodePtr> operands;
+    std::vector<NodePtr> kept;
+    for (const NodePtr& reduction : nodes) {
+      const Store store = make_store(reduction->dtype(), region.count);
+      outputs.push_back({std::static_pointer_cast<const ReduceNode>(reduction), store.sink});
+      operands.push_back(reduction->operands()[0]);
+      kept.push_back(region_of(reduction->shape(), region, store.node));
+    }
+    add_pass(purpose_of(*outputs[0].node), operands, domain, reduce_job(outputs));
+    for (std::size_t i = 0; i < nodes.size(); ++i) stored_.nodes[nodes[i].get()] = kept[i];
+  }
+
+  void spool(const std::shared_ptr<FlatSource>& source) {
+    const SourceTraits& traits = source->traits();
+    const Dims positions{traits.layout.span().hi};
+    const Store store = make_store(traits.dtype, positions);
+    const NodePtr all = std::make_shared<FlatLoadNode>(source, Layout(positions));
+    add_pass(fmt::format("keep {}, which cannot seek", traits.name), {all}, whole_box(positions),
+             copy_job(traits.dtype, store.sink));
+    stored_.sources[source.get()] = store.source;
+  }
+
+  /// In memory while half the budget lasts; else in a file, in tiles if they are given.
+  Store make_store(Dtype dtype, const Dims& shape, const Dims& tile = {}) {
+    if (product(shape) * width_of(dtype) <= options_.memory / 2 - kept_memory_) {
+      Store store = memory_store(dtype, shape);
+      kept_memory_ += store.bytes;
+      return store;
+    }
+    Store store = tile.empty() ? spill_store(dtype, shape) : tiled_spill_store(dtype, shape, tile);
+    plan_.spill_bytes = std::min(plan_.spill_bytes + store.bytes, std::int64_t{1} << 62);
+    return store;
+  }
+
+  /// What the largest blocks in which the node is cheap to make have in common with `wanted`.
+  Dims spill_tile(const NodePtr& node, const Box& region, const Dims& wanted) const {
+    if (node->rank() < 2 || 2 * node->rank() > max_rank) return {};
+    const Draft draft = make_draft({&node, 1}, stored_, options_.fuse);
+    const Dims ones = Dims::filled(node->rank(), 1);
+    const auto job = copy_job(node->dtype(), tiled_spill_store(node->dtype(), ones, ones).sink);
+    Dims tile = largest_block(&draft.graph, region, *job, limits_with_chunks(draft.graph));
+    for (int axis = 0; axis < tile.size(); ++axis) tile[axis] = std::min(tile[axis], wanted[axis]);
+    for (std::int64_t& extent : tile) {
+      const double most = std::min(limits_.memory / 8, 0x1p20) / width_of(node->dtype());
+      while (extent > 1 && double(product(tile)) > most) extent = ceil_div(extent, 2);
+    }
+    return tile;
+  }
+
+  /// A chunk is decoded whole however small the budget is, and best fills a block of its own size.
+  BlockLimits limits_with_chunks(const Subgraph& graph) const {
+    std::int64_t chunk = 0;
+    for (const auto& source : sources_of(graph)) {
+      chunk = std::max(chunk, chunk_bytes(source->traits()));
+    }
+    const auto block = static_cast<double>(std::min(chunk, options_.memory / 4));
+    const double needed = static_cast<double>(chunk) + std::max(block, limits_.memory / 2);
+    return {std::max(limits_.memory, needed), limits_.elements};
+  }
+
+  /// Adds the pass, after those that keep whatever it would otherwise waste time on.
+  void add_pass(std::string purpose, const std::vector<NodePtr>& roots, const Box& domain,
+                std::unique_ptr<Job> job, const Node* being_kept = nullptr) {
+    std::set<const Node*> tried{being_kept};
+    while (true) {
+      const Draft draft = make_draft(roots, stored_, options_.fuse);
+      const BlockLimits limits = limits_with_chunks(draft.graph);
+      const Blocking blocking = choose_blocking(draft.graph, domain, *job, limits);
+      const auto bytes_to_keep = [&](int i) -> std::optional<double> {
+        const Node* origin = draft.origins[i].get();
+        const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
+        const bool in_memory = load != nullptr && load->source()->traits().in_memory;
+        if (in_memory || !regions_.contains(origin) || tried.contains(origin)) return std::nullopt;
+        return double(product(regions_.at(origin).count)) * width_of(origin->dtype());
+      };
+      const auto wasteful = node_worth_keeping(draft.graph, domain, blocking, bytes_to_keep);
+      if (!wasteful) {
+        const Grid grid(domain.count, blocking.block, blocking.phase,
+                        job->task_order(domain.rank()));
+        finish_pass({std::move(purpose), draft.roots, domain, blocking.block, blocking.tile, grid,
+                     std::move(job)},
+                    draft.graph, blocking);
+        return;
+      }
+      const Box block = domain.part(Dims::filled(domain.rank(), 0),
+                                    largest_block(nullptr, domain, *job, limits_));
+      const std::optional<Box> wanted = regions_of(draft.graph, block)[*wasteful];
+      tried.insert(draft.origins[*wasteful].get());
+      keep({&draft.origins[*wasteful], 1}, wanted ? std::optional(wanted->count) : std::nullopt);
+    }
+  }
+
+  void finish_pass(Pass pass, const Subgraph& graph, const Blocking& blocking) {
+    for (const auto& source : sources_of(graph)) {
+      const SourceTraits& traits = source->traits();
+      if (chunk_bytes(traits) > options_.memory) {
+        plan_.warnings.push_back(
+            fmt::format("{}: a chunk of {} must be decoded whole, past the memory budget of {}",
+                        traits.name, size_text(chunk_bytes(traits)), size_text(options_.memory)));
+      }
+      if (!traits.sequential) continue;
+      auto spans = stream_spans(pass, graph, *source, 2 * limits_.memory);
+      if (spans && streamed_.insert(source).second) {
+        pass.streams.push_back({std::static_pointer_cast<FlatSource>(source), std::move(*spans)});
+      } else {
+        unstreamable_.insert(source);
+      }
+    }
+    grant_memory(pass, graph, blocking, options_.threads, options_.memory - kept_memory_);
+    plan_.peak_memory = std::max(plan_.peak_memory, kept_memory_ + pass.memory);
+    plan_.passes.push_back(std::move(pass));
+  }
+
+  NodePtr result_;
+  const Options& options_;
+  BlockLimits limits_;
+  Subgraph graph_;
+  std::unordered_map<const Node*, Box> regions_;  // What the result needs of each node.
+  Stored stored_;
+  std::int64_t kept_memory_ = 0;
+  SourceSet streamed_;
+  SourceSet unstreamable_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& options) {
+  if (product(result->shape()) == 0) return {};
+  const NodePtr shared = share_equal_nodes(result);
+  SourceSet spooled;
+  while (true) {
+    Planner planner(shared, options, spooled);
+    Plan plan = planner.plan(sink);
+    if (planner.unstreamable().empty()) return plan;
+    spooled.insert(planner.unstreamable().begin(), planner.unstreamable().end());
+  }
+}
+
+}  // namespace nxa

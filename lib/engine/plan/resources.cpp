@@ -1,0 +1,83 @@
+#include "engine/plan/resources.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+#include "engine/nodes/load.hpp"
+#include "engine/plan/survey.hpp"
+
+namespace nxa {
+namespace {
+
+const LoadNode* as_load(const NodePtr& node) { return dynamic_cast<const LoadNode*>(node.get()); }
+
+std::int64_t whole_bytes(double bytes) { return std::llround(std::min(bytes, 0x1p60)); }
+
+}  // namespace
+
+std::vector<std::shared_ptr<Source>> sources_of(const Subgraph& graph) {
+  std::vector<std::shared_ptr<Source>> sources;
+  std::unordered_set<const Source*> seen;
+  for (const NodePtr& node : graph.nodes()) {
+    const LoadNode* load = as_load(node);
+    if (load != nullptr && seen.insert(load->source().get()).second) {
+      sources.push_back(load->source());
+    }
+  }
+  return sources;
+}
+
+std::optional<std::vector<Span>> stream_spans(const Pass& pass, const Subgraph& graph,
+                                              const Source& source, double most_bytes) {
+  std::vector<Span> spans;
+  Span before;
+  for (std::int64_t task = 0; task < pass.grid.size(); ++task) {
+    const Box block = pass.grid.box(task);
+    const auto regions = regions_of(graph, pass.domain.part(block.start, block.count));
+    Span span{max_elements, before.hi};
+    for (int i = 0; i < graph.size(); ++i) {
+      const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(i).get());
+      if (load == nullptr || load->source().get() != &source || !regions[i]) continue;
+      const Span part = layout_of_box(load->layout(), *regions[i]).span();
+      span = {std::min(span.lo, part.lo), std::max(span.hi, part.hi)};
+    }
+    if (span.lo == max_elements) span = before;
+    const auto bytes = static_cast<double>((span.hi - span.lo) * width_of(source.traits().dtype));
+    if (span.lo < before.lo || bytes > most_bytes) return std::nullopt;
+    spans.push_back(before = span);
+  }
+  return spans;
+}
+
+void grant_memory(Pass& pass, const Subgraph& graph, const Blocking& blocking, int threads,
+                  std::int64_t budget) {
+  std::map<std::shared_ptr<Source>, double> held;
+  double decoding = 0;  // A chunk's stored bytes, and a step between two of its filters.
+  double bytes_read = 0;
+  for (int i = 0; i < graph.size(); ++i) {
+    const LoadNode* load = as_load(graph.node(i));
+    if (load == nullptr || load->source()->traits().sequential) continue;
+    bytes_read += blocking.costs[i].bytes_read;
+    const std::int64_t chunk = chunk_bytes(load->source()->traits());
+    if (chunk > 0) held[load->source()] += blocking.costs[i].held_memory;
+    decoding = std::max(decoding, 2 * static_cast<double>(chunk));
+  }
+  for (const Pass::Stream& stream : pass.streams) {
+    const std::int64_t positions = stream.spans.back().hi;
+    bytes_read += static_cast<double>(positions * width_of(stream.source->traits().dtype));
+  }
+
+  const double each = std::max(blocking.task_memory + decoding, 1.0);
+  const double most = std::min(static_cast<double>(budget) / each, static_cast<double>(threads));
+  pass.in_flight =
+      static_cast<int>(std::clamp<std::int64_t>(std::int64_t(most), 1, pass.grid.size()));
+  pass.memory = whole_bytes(each * pass.in_flight);
+  pass.bytes_read = whole_bytes(bytes_read);
+  for (const auto& [source, bytes] : held) {
+    pass.caches.push_back({source, whole_bytes(bytes * pass.in_flight)});
+  }
+}
+
+}  // namespace nxa

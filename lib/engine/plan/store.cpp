@@ -1,0 +1,155 @@
+#include "engine/plan/store.hpp"
+
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "array/memory.hpp"
+#include "engine/array_ends.hpp"
+#include "engine/file.hpp"
+#include "engine/grid.hpp"
+#include "kernels/copy.hpp"
+
+namespace nxa {
+namespace {
+
+class MemoryStore final : public FlatSource, public Sink {
+ public:
+  MemoryStore(Dtype dtype, const Layout& layout)
+      : FlatSource({.name = "a kept result", .dtype = dtype, .layout = layout, .in_memory = true}),
+        Sink({.in_memory = true}),
+        dtype_(dtype),
+        layout_(layout) {}
+
+  const std::byte* memory() const override { return memory_.get(); }
+
+  void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
+    std::memcpy(to, memory() + position * width_of(dtype_), count * width_of(dtype_));
+  }
+
+  std::optional<Block> place_of(const Box& box) override {
+    const std::scoped_lock lock(mutex_);
+    if (!memory_) memory_ = allocate_memory(layout_.size() * width_of(dtype_));
+    return block_at(memory_.get(), dtype_, layout_of_box(layout_, box));
+  }
+
+  void write(const Box& box, const Block& values, const WaitForTurn& /*wait_for_turn*/) override {
+    copy_block(values, *place_of(box));
+  }
+
+ private:
+  Dtype dtype_;
+  Layout layout_;
+  std::mutex mutex_;
+  Memory memory_;
+};
+
+class SpillFile final : public FlatSource {
+ public:
+  SpillFile(Dtype dtype, const Layout& layout)
+      : FlatSource({.name = "a spill file", .dtype = dtype, .layout = layout}),
+        width_(width_of(dtype)) {}
+
+  std::int64_t bytes() const { return traits().layout.size() * width_; }
+
+  void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
+    file_->read_at(position * width_, std::span(to, count * width_));
+  }
+
+  void write_run(std::int64_t position, std::int64_t count, const std::byte* values) {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!file_) file_.emplace(File::temporary()).reserve(bytes());
+    }
+    file_->write_at(position * width_, std::span(values, count * width_));
+  }
+
+ private:
+  int width_;
+  std::mutex mutex_;
+  std::optional<File> file_;
+};
+
+class SpillSink final : public FlatSink {
+ public:
+  explicit SpillSink(std::shared_ptr<SpillFile> file)
+      : FlatSink(file->traits().layout.shape(), false), file_(std::move(file)) {}
+
+  void write_run(std::int64_t position, std::int64_t count, std::byte* values) override {
+    file_->write_run(position, count, values);
+  }
+
+ private:
+  std::shared_ptr<SpillFile> file_;
+};
+
+class TiledSpillSink final : public Sink {
+ public:
+  TiledSpillSink(std::shared_ptr<SpillFile> file, const Dims& cells, const Dims& tile)
+      : Sink({.chunks = tile}), file_(std::move(file)), cell_strides_(c_strides(cells)) {}
+
+  /// Tiles that follow each other in the file are gathered and written together.
+  void write(const Box& box, const Block& values, const WaitForTurn& /*wait_for_turn*/) override {
+    const Dims& tile = traits().chunks;
+    const std::int64_t tile_size = product(tile);
+    const std::int64_t tile_bytes = tile_size * width_of(values.dtype);
+    const Grid tiles(box.count, tile);
+    const std::int64_t room = std::min(tiles.size(), ceil_div(256 << 10, tile_bytes));
+    const Memory batch = allocate_memory(room * tile_bytes);
+    std::int64_t first = 0;
+    std::int64_t held = 0;
+    const auto flush = [&] {
+      file_->write_run(first * tile_size, std::exchange(held, 0) * tile_size, batch.get());
+    };
+    for (std::int64_t i = 0; i < tiles.size(); ++i) {
+      const Box part = tiles.box(i);
+      std::int64_t number = 0;
+      for (int axis = 0; axis < box.rank(); ++axis) {
+        number += (box.start[axis] + part.start[axis]) / tile[axis] * cell_strides_[axis];
+      }
+      if (held == room || (held > 0 && number != first + held)) flush();
+      if (held == 0) first = number;
+      copy_block(values.part(part.start, part.count),
+                 {batch.get() + held++ * tile_bytes, values.dtype, part.count, c_strides(tile)});
+    }
+    flush();
+  }
+
+ private:
+  std::shared_ptr<SpillFile> file_;
+  Dims cell_strides_;
+};
+
+}  // namespace
+
+Store memory_store(Dtype dtype, const Dims& shape) {
+  const auto store = std::make_shared<MemoryStore>(dtype, Layout(shape));
+  return {store, store, graph::load(store), product(shape) * width_of(dtype)};
+}
+
+Store spill_store(Dtype dtype, const Dims& shape) {
+  const auto file = std::make_shared<SpillFile>(dtype, Layout(shape));
+  return {std::make_shared<SpillSink>(file), file, graph::load(file), file->bytes()};
+}
+
+Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
+  // The file is an array [cells..., tile...], which moves turn back into the array.
+  const Dims cells = Grid(shape, tile).cells();
+  Dims stored = cells;
+  Dims paired;
+  Dims padded;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    stored.push_back(tile[axis]);
+    paired.push_back(axis);
+    paired.push_back(shape.size() + axis);
+    padded.push_back(cells[axis] * tile[axis]);
+  }
+  const auto file = std::make_shared<SpillFile>(dtype, Layout(stored));
+  const Box all = whole_box(shape);
+  NodePtr node = graph::move(graph::move(graph::load(file), Permute{paired}), Reshape{padded});
+  node = graph::move(node, Slice{all.start, all.count, all.step});
+  return {std::make_shared<TiledSpillSink>(file, cells, tile), file, node, file->bytes()};
+}
+
+}  // namespace nxa

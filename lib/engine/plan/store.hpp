@@ -1,0 +1,29 @@
+// Where a pass leaves an array for later ones. A store takes its memory or its file when first
+// written, and gives them back when the last pass that uses it is destroyed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "engine/node.hpp"
+#include "engine/sink.hpp"
+
+namespace nxa {
+
+struct Store {
+  std::shared_ptr<Sink> sink;
+  std::shared_ptr<FlatSource> source;
+  NodePtr node;  ///< Reads back what the sink was given.
+  std::int64_t bytes = 0;
+};
+
+[[nodiscard]] Store memory_store(Dtype dtype, const Dims& shape);
+
+/// A temporary file in C order.
+[[nodiscard]] Store spill_store(Dtype dtype, const Dims& shape);
+
+/// A temporary file of whole tiles, so that it can be written in one order and read in another.
+/// The rank is at most half of max_rank.
+[[nodiscard]] Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile);
+
+}  // namespace nxa

@@ -1,0 +1,88 @@
+#include "engine/plan/survey.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace nxa {
+namespace {
+
+constexpr std::size_t most_boxes_of_a_node = 64;
+
+void add_demand(std::vector<Need>& demands, const Box& box, double times) {
+  const auto same = std::ranges::find(demands, box, &Need::box);
+  if (same == demands.end()) {
+    demands.push_back({0, box, times});
+  } else {
+    same->times = std::max(same->times, times);
+  }
+}
+
+Cost cost_of(const Node& node, const std::vector<Need>& demands) {
+  Cost sum;
+  Box bounds = demands[0].box;
+  for (const Need& demand : demands) {
+    sum.add(node.cost(demand.box), demand.times);
+    bounds = bounding_box(bounds, demand.box);
+  }
+  if (sum.held_time == 0) return sum;
+  // Boxes that lie close together find each other's chunks still held.
+  const Cost together = node.cost(bounds);
+  if (together.held_time < sum.held_time && together.held_memory <= sum.held_memory) {
+    sum.held_time = together.held_time;
+    sum.held_memory = together.held_memory;
+    sum.held_bytes_read = together.held_bytes_read;
+  }
+  return sum;
+}
+
+}  // namespace
+
+Survey::Survey(const Subgraph& graph, const Box& box) : costs(graph.size()) {
+  std::vector<std::vector<Need>> demands(graph.size());
+  for (const int root : graph.roots()) add_demand(demands[root], box, 1);
+  for (int i = graph.size() - 1; i >= 0; --i) {
+    if (demands[i].empty()) continue;
+    const Node& node = *graph.node(i);
+    costs[i] = cost_of(node, demands[i]);
+    total.add(costs[i]);
+    if (demands[i].size() > most_boxes_of_a_node && !node.operands().empty()) {
+      if (!crowded) crowded = i;
+      demands[i].resize(1);
+    }
+    for (const Need& demand : std::exchange(demands[i], {})) {
+      for (const Need& need : node.typical_needs(demand.box)) {
+        add_demand(demands[graph.operands(i)[need.operand]], need.box, need.times * demand.times);
+      }
+    }
+  }
+}
+
+std::vector<std::optional<Box>> regions_of(const Subgraph& graph, const Box& box) {
+  std::vector<std::optional<Box>> regions(graph.size());
+  for (const int root : graph.roots()) regions[root] = box;
+  for (int i = graph.size() - 1; i >= 0; --i) {
+    if (!regions[i]) continue;
+    for (const Need& need : graph.node(i)->needs(*regions[i])) {
+      std::optional<Box>& region = regions[graph.operands(i)[need.operand]];
+      region = region ? bounding_box(*region, need.box) : need.box;
+    }
+  }
+  return regions;
+}
+
+Grain grain_of(const Subgraph& graph, const Box& domain) {
+  std::vector<Grain> grains;
+  for (int i = 0; i < graph.size(); ++i) {
+    std::vector<Grain> operands;
+    for (const int operand : graph.operands(i)) operands.push_back(grains[operand]);
+    grains.push_back(graph.node(i)->grain(operands));
+  }
+  Grain grain(domain.rank());
+  for (int axis = 0; axis < domain.rank(); ++axis) {
+    for (const int root : graph.roots()) grain.coarsen(axis, grains[root], axis);
+    grain.follow(axis, grain, axis, domain.start[axis], domain.step[axis]);
+  }
+  return grain;
+}
+
+}  // namespace nxa

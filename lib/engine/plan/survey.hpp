@@ -1,0 +1,28 @@
+// Following a box of a graph's roots down to every node, without computing anything.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/subgraph.hpp"
+
+namespace nxa {
+
+/// What making one typical box of the roots costs.
+struct Survey {
+  Survey(const Subgraph& graph, const Box& box);
+
+  std::vector<Cost> costs;  ///< Of each node, apart from its operands.
+  Cost total;
+
+  /// The highest node that is asked for so many boxes that the survey went no further with them.
+  std::optional<int> crowded;
+};
+
+/// For each node, the smallest box that holds all that `box` of the roots needs of it, if any.
+[[nodiscard]] std::vector<std::optional<Box>> regions_of(const Subgraph& graph, const Box& box);
+
+/// The grain of the roots, counted within `domain`.
+[[nodiscard]] Grain grain_of(const Subgraph& graph, const Box& domain);
+
+}  // namespace nxa

@@ -1,0 +1,50 @@
+#include "engine/plan/waste.hpp"
+
+#include "engine/nodes/reduce.hpp"
+#include "engine/plan/survey.hpp"
+
+namespace nxa {
+
+std::optional<int> node_worth_keeping(
+    const Subgraph& graph, const Box& domain, const Blocking& blocking,
+    const std::function<std::optional<double>(int)>& bytes_to_keep) {
+  if (blocking.crowded && bytes_to_keep(*blocking.crowded)) return blocking.crowded;
+  if (blocking.overflows) {
+    for (int i = graph.size() - 1; i >= 0; --i) {
+      const bool takes_axes_whole = dynamic_cast<const AlongAxesNode*>(graph.node(i).get());
+      if (takes_axes_whole && bytes_to_keep(i)) return i;
+    }
+  }
+
+  double total = 0;
+  for (const Cost& cost : blocking.costs) total += cost.time;
+  const std::vector<std::optional<Box>> regions = regions_of(graph, domain);
+
+  // With all below it: each node's time in this pass, and its time if it were made in one piece.
+  std::vector<double> actual(graph.size());
+  std::vector<double> ideal(graph.size());
+  std::optional<int> best;
+  double best_gain = total / 10;
+  for (int i = 0; i < graph.size(); ++i) {
+    if (!regions[i]) continue;
+    const Cost once = graph.node(i)->cost(*regions[i]);
+    actual[i] = blocking.costs[i].time;
+    ideal[i] = once.time + once.held_time;
+    for (const int operand : graph.operands(i)) {
+      actual[i] += actual[operand] / graph.uses(operand);
+      ideal[i] += ideal[operand] / graph.uses(operand);
+    }
+    const std::optional<double> bytes = bytes_to_keep(i);
+    if (!bytes) continue;
+    // Keeping takes memory or disk that streaming does not, so it must win clearly.
+    const double keeping = 10 * price::task + 2 * *bytes * price::spill_byte;
+    const double gain = actual[i] - 1.25 * ideal[i] - keeping;
+    if (gain > best_gain * 1.05) {
+      best = i;
+      best_gain = gain;
+    }
+  }
+  return best;
+}
+
+}  // namespace nxa

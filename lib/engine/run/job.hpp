@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/grid.hpp"
+#include "engine/nodes/reduce.hpp"
+#include "engine/run/parallel.hpp"
+#include "engine/sink.hpp"
+#include "engine/workspace.hpp"
+
+namespace nxa {
+
+/// One block of a pass, on the thread that runs it.
+struct Task {
+  std::int64_t number;
+  Box block;  ///< Counted within the pass's domain.
+  Workspace& space;
+  std::span<const NodePtr> roots;
+  const Box& domain;
+  const Dims& tile;
+  Turnstile& carry_turns;  ///< For what a job hands from each task to the next.
+  Turnstile& sink_turns;
+
+  /// Calls `visit(box, first)` for each tile, in a scope of its own: the roots' box, and where it
+  /// starts in the block.
+  void for_each_tile(const std::function<void(const Box&, const Dims&)>& visit) const;
+
+  /// Writes the block of the first root to `to`, a tile at a time.
+  void fill(const Block& to) const;
+
+  /// Makes `box` of the sink with `make`, in place if it can.
+  void deliver(Sink& sink, const Box& box, Dtype dtype,
+               const std::function<void(const Block&)>& make) const;
+};
+
+/// What a pass does with the blocks of its roots.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  /// The limits on the shapes of blocks: they are made of whole `chunks`, and if `sequential` are
+  /// contiguous in C order.
+  [[nodiscard]] virtual SinkTraits constraints() const = 0;
+
+  /// The axes of the domain, from the one that changes least often from task to task.
+  [[nodiscard]] virtual Dims task_order(int rank) const { return all_axes(rank); }
+
+  /// What a task costs, apart from making its roots.
+  [[nodiscard]] virtual Cost block_cost(const Dims& domain, const Dims& block) const = 0;
+
+  /// The time that taking in one tile costs.
+  [[nodiscard]] virtual double tile_time(const Dims& block, const Dims& tile) const;
+
+  virtual void run(const Task& task) = 0;
+};
+
+/// Writes its one root to the sink.
+[[nodiscard]] std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink);
+
+/// Writes the scan of its one root to the sink. If that is sequential, blocks take the axes after
+/// the scanned one whole.
+[[nodiscard]] std::unique_ptr<Job> scan_job(const ScanNode& node, const Dims& domain,
+                                            std::shared_ptr<Sink> sink);
+
+struct ReduceOutput {
+  std::shared_ptr<const ReduceNode> node;
+  std::shared_ptr<Sink> sink;  ///< Takes any box.
+};
+
+/// Reduces each of its roots, along the same axes, into an output.
+[[nodiscard]] std::unique_ptr<Job> reduce_job(std::vector<ReduceOutput> outputs);
+
+/// What it costs to hold and write one block of an array of `shape`.
+[[nodiscard]] Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape,
+                              const Dims& block);
+
+}  // namespace nxa

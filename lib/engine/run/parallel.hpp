@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <set>
+
+namespace nxa {
+
+/// Lets numbered tasks through a section in the order of their numbers, from 0.
+class Turnstile {
+ public:
+  /// Returns once every earlier task has left. Throws if the turnstile is closed.
+  void enter(std::int64_t task);
+
+  /// A task that has no business in the section may leave without entering.
+  void leave(std::int64_t task);
+
+  /// Turns away whoever waits, now or later, because an earlier task has failed.
+  void close();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable moved_;
+  std::int64_t next_ = 0;
+  std::set<std::int64_t> left_early_;
+  bool closed_ = false;
+};
+
+using TaskRunner = std::function<void(std::int64_t task)>;
+
+/// Runs the tasks from 0 to below `count` on `threads` threads, this one among them. Each calls
+/// `make_runner` once, then starts tasks in the order of their numbers. After a failure no more
+/// start, `on_failure` is called, and the first exception is rethrown.
+void run_tasks(std::int64_t count, int threads, const std::function<TaskRunner()>& make_runner,
+               const std::function<void()>& on_failure);
+
+}  // namespace nxa
