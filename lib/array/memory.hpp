@@ -27,6 +27,8 @@ class Scratch {
   /// At least `bytes`, with any content. Ends the life of what earlier calls gave.
   [[nodiscard]] std::byte* take(std::int64_t bytes);
 
+  [[nodiscard]] std::int64_t capacity() const { return capacity_; }
+
  private:
   Memory memory_;
   std::int64_t capacity_ = 0;
