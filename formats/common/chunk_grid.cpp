@@ -1,0 +1,87 @@
+#include "formats/common/chunk_grid.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "array/axes.hpp"
+
+namespace nxa {
+namespace {
+
+// h5py's default chunk cache holds no larger chunk.
+constexpr std::int64_t automatic_chunk_bytes = 1 << 20;
+
+// Long rows copy and compress better, so the last axis is left this much longer than the others.
+constexpr std::int64_t last_axis_favour = 4;
+
+}  // namespace
+
+ChunkGrid::ChunkGrid(Dims shape, Dims chunk) : shape_(std::move(shape)), chunk_(std::move(chunk)) {
+  Dims counts;
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    useful_chunk_.push_back(std::clamp<std::int64_t>(shape_[axis], 1, chunk_[axis]));
+    counts.push_back(ceil_div(shape_[axis], chunk_[axis]));
+  }
+  grid_strides_ = c_strides(counts);
+}
+
+std::int64_t ChunkGrid::number(const Dims& index) const { return dot(index, grid_strides_); }
+
+Box ChunkGrid::box(const Dims& index) const {
+  Box box = whole_box(chunk_);
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    const std::int64_t first = index[axis] * chunk_[axis];
+    box.set(axis, first, std::min(chunk_[axis], shape_[axis] - first));
+  }
+  return box;
+}
+
+void ChunkGrid::for_each_piece(const Box& box,
+                               const std::function<void(const ChunkPiece&)>& visit) const {
+  ChunkPiece piece{box.start, box, box.start};
+  const auto enter = [&](int axis, std::int64_t passed) {
+    const std::int64_t index = box.start[axis] + passed * box.step[axis];
+    const std::int64_t first = index % chunk_[axis];
+    const std::int64_t fitting = ceil_div(chunk_[axis] - first, box.step[axis]);
+    piece.chunk[axis] = index / chunk_[axis];
+    piece.within.set(axis, first, std::min(fitting, box.count[axis] - passed), box.step[axis]);
+    piece.in_box[axis] = passed;
+  };
+  const auto advance = [&] {
+    for (int axis = box.rank() - 1; axis >= 0; --axis) {
+      const std::int64_t passed = piece.in_box[axis] + piece.within.count[axis];
+      const bool more = passed < box.count[axis];
+      enter(axis, more ? passed : 0);
+      if (more) return true;
+    }
+    return false;
+  };
+
+  for (int axis = 0; axis < box.rank(); ++axis) enter(axis, 0);
+  do {
+    visit(piece);
+  } while (advance());
+}
+
+Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes) {
+  Dims chunk = shape;
+  for (std::int64_t& extent : chunk) extent = std::max<std::int64_t>(extent, 1);
+  const int last = chunk.size() - 1;
+  while (product(chunk) > std::max<std::int64_t>(automatic_chunk_bytes / element_bytes, 1)) {
+    std::int64_t* longest = std::max_element(chunk.begin(), chunk.begin() + last);
+    if (*longest == 1 || chunk[last] > *longest * last_axis_favour) longest = &chunk[last];
+    *longest = ceil_div(*longest, 2);
+  }
+  return chunk;
+}
+
+Dims slab_chunks(const Dims& shape, std::int64_t elements) {
+  Dims chunk = shape;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    chunk[axis] = std::max<std::int64_t>(std::min(shape[axis], elements), 1);
+    elements /= chunk[axis];
+  }
+  return chunk;
+}
+
+}  // namespace nxa

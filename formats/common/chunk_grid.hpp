@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "engine/box.hpp"
+#include "nxa/dims.hpp"
+
+namespace nxa {
+
+/// The part of a box that lies in one chunk.
+struct ChunkPiece {
+  Dims chunk;   ///< The chunk's index in the grid.
+  Box within;   ///< The elements, counted from the chunk's origin.
+  Dims in_box;  ///< How many of the box's indices come before them.
+};
+
+/// An array cut into equal chunks from index 0. Those at its edge reach past it.
+class ChunkGrid {
+ public:
+  /// Each extent of `chunk` is at least 1, and may exceed the array's.
+  ChunkGrid(Dims shape, Dims chunk);
+
+  [[nodiscard]] const Dims& shape() const { return shape_; }
+  [[nodiscard]] const Dims& chunk() const { return chunk_; }
+
+  /// The chunk's shape, cut to the array's where it exceeds that, but never to 0.
+  [[nodiscard]] const Dims& useful_chunk() const { return useful_chunk_; }
+
+  /// The place of the chunk `index` in C order.
+  [[nodiscard]] std::int64_t number(const Dims& index) const;
+
+  /// The array's elements in the chunk `index`.
+  [[nodiscard]] Box box(const Dims& index) const;
+
+  /// Visits, in C order, the chunks that hold elements of `box`, and no others.
+  void for_each_piece(const Box& box, const std::function<void(const ChunkPiece&)>& visit) const;
+
+ private:
+  Dims shape_;
+  Dims chunk_;
+  Dims useful_chunk_;
+  Dims grid_strides_;
+};
+
+/// A chunk shape of at most 1 MiB that serves slices along any axis and wastes little at the edges.
+[[nodiscard]] Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes);
+
+/// The largest chunk shape of at most `elements` (or else one) that is one run in C order.
+[[nodiscard]] Dims slab_chunks(const Dims& shape, std::int64_t elements);
+
+}  // namespace nxa

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "engine/sink.hpp"
+#include "formats/common/chunk_bytes.hpp"
+#include "formats/common/chunk_grid.hpp"
+
+namespace nxa {
+
+/// A Sink for any format that stores an array in chunks. It encodes them on the threads that write,
+/// and stores them in the order of the boxes, so the bytes do not depend on the number of threads.
+class ChunkedSink : public Sink {
+ public:
+  /// A sequential one stores its chunks in C order.
+  explicit ChunkedSink(ChunkGrid grid, bool sequential = false);
+
+  void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) final;
+
+ protected:
+  [[nodiscard]] const ChunkGrid& grid() const { return grid_; }
+
+  /// Turns `chunk`, a dense Block of the grid's full chunk shape with zeros past the array's edge,
+  /// into the bytes to store. Called from many threads at once.
+  virtual void encode_chunk(ChunkBytes& chunk) = 0;
+
+  /// Called for one chunk at a time.
+  virtual void store_chunk(const Dims& index, std::span<const std::byte> encoded) = 0;
+
+ private:
+  void gather(const ConstBlock& values, ChunkBytes& chunk) const;
+
+  ChunkGrid grid_;
+};
+
+}  // namespace nxa

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "engine/source.hpp"
+#include "formats/common/chunk_bytes.hpp"
+#include "formats/common/chunk_cache.hpp"
+#include "formats/common/chunk_grid.hpp"
+
+namespace nxa {
+
+/// A Source for any format that stores an array in chunks. It decodes them on the threads that
+/// read, and keeps those of which a read takes only a part.
+class ChunkedSource : public Source {
+ public:
+  ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed);
+
+  void read(const Box& box, const Block& to) final;
+  void set_cache_bytes(std::int64_t bytes) final;
+
+ protected:
+  [[nodiscard]] const ChunkGrid& grid() const { return grid_; }
+
+  /// Leaves the chunk `index` in `chunk`, as a dense Block of the grid's full chunk shape; what
+  /// lies past the array's edge may be anything. Called from many threads at once.
+  virtual void decode_chunk(const Dims& index, ChunkBytes& chunk) = 0;
+
+ private:
+  [[nodiscard]] std::int64_t kept_bytes() const;
+  [[nodiscard]] ConstBlock decode(const Dims& index, ChunkBytes& chunk);
+  void decode_into(const Dims& index, Scratch& memory);
+
+  ChunkGrid grid_;
+  ChunkCache cache_;
+};
+
+}  // namespace nxa
