@@ -7,3 +7,4 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
                                   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(common)
+add_subdirectory(hdf5)

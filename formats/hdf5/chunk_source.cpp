@@ -1,0 +1,178 @@
+#include "formats/hdf5/chunk_source.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "formats/common/chunked_source.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+// What one H5Dread should give, where the stored chunks leave a choice.
+constexpr std::int64_t piece_bytes = 256 << 10;
+
+// The library takes several KiB for each chunk of one H5Dread.
+constexpr std::int64_t most_chunks_per_read = 1000;
+
+/// The pieces that the library is asked for: whole chunks, together if they are small.
+Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shape) {
+  Dims chunk = dataset.chunk.empty() ? dataset.outside.chunk : dataset.chunk;
+  const std::int64_t elements = piece_bytes / field.bytes();
+  if (chunk.empty()) return slab_chunks(shape, elements);
+
+  // A virtual dataset mostly stacks its sources, or lays them end to end.
+  while (chunk.size() < shape.size()) chunk.insert(0, 1);
+  while (chunk.size() > shape.size()) chunk.erase(0);
+  Dims counts;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    chunk[axis] = std::clamp<std::int64_t>(shape[axis], 1, chunk[axis]);
+    counts.push_back(ceil_div(shape[axis], chunk[axis]));
+  }
+  Dims piece = slab_chunks(counts, std::min(elements / product(chunk), most_chunks_per_read));
+  for (int axis = 0; axis < shape.size(); ++axis) piece[axis] *= chunk[axis];
+  return piece;
+}
+
+/// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart.
+void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                std::int64_t count, int width) {
+  const auto copy = [&](auto size) {
+    for (std::int64_t i = 0; i < count; ++i)
+      std::memcpy(to + i * to_step, from + i * from_step, size);
+  };
+  if (width == 4) return copy(std::integral_constant<std::size_t, 4>());
+  if (width == 8) return copy(std::integral_constant<std::size_t, 8>());
+  copy(std::size_t(width));
+}
+
+class FieldSource final : public ChunkedSource {
+ public:
+  FieldSource(const Dataset& dataset, Field field, const Dims& shape, const Dims& piece, bool raw,
+              const std::string& name)
+      : ChunkedSource(name, field.number.dtype,
+                      {with_extents(shape, field), with_extents(piece, field)},
+                      !dataset.filters.compression().empty() || dataset.outside.compressed),
+        object_(dataset.object),
+        filters_(dataset.filters),
+        field_(std::move(field)),
+        stored_shape_(dataset.shape),
+        piece_(piece),
+        element_bytes_(std::int64_t(H5Tget_size(dataset.type))),
+        raw_(raw) {
+    unsigned options = 0;
+    if (raw) check(H5Pget_chunk_opts(dataset.properties, &options));
+    plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+
+    if (shape == dataset.shape) return;
+    padding_.resize(field_.bytes());
+    H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
+    check(H5Pfill_value_defined(dataset.properties, &fill));
+    if (fill == H5D_FILL_VALUE_USER_DEFINED) {
+      check(H5Pget_fill_value(dataset.properties, field_.memory_type, padding_.data()));
+    }
+  }
+
+ private:
+  /// The part of a piece that the dataset has.
+  struct Region {
+    Dims start;
+    Dims count;
+  };
+
+  void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
+    Region region;
+    for (int axis = 0; axis < piece_.size(); ++axis) {
+      region.start.push_back(index[axis] * piece_[axis]);
+      region.count.push_back(
+          std::clamp<std::int64_t>(stored_shape_[axis] - region.start.back(), 0, piece_[axis]));
+    }
+    const bool padded = !padding_.empty() && region.count != piece_;
+    try {
+      if (!raw_ || padded || !decode_stored(region, chunk)) read_converted(region, padded, chunk);
+    } catch (const Error& error) {
+      fail("{}: cannot read the chunk at {}: {}", traits().name, region.start, error.what());
+    }
+    field_.number.normalize(chunk.bytes().data(), product(grid().chunk()));
+  }
+
+  /// Returns false if the chunk's bytes cannot be found. Whether it was never written or the index
+  /// is damaged only H5Dread tells, by giving the fill value or failing.
+  bool decode_stored(const Region& region, ChunkBytes& chunk) const {
+    std::uint32_t skipped = 0;
+    {
+      const Lock lock;
+      const Sizes start(region.start);
+      hsize_t size = 0;
+      if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) < 0 || size == 0) return false;
+      if (size > hsize_t(object_.file->input()->size())) fail("it is larger than its file");
+      void* to = chunk.next(std::int64_t(size)).data();
+#if H5_VERSION_GE(2, 0, 0)
+      std::size_t room = size;
+      check(H5Dread_chunk2(object_.id, H5P_DEFAULT, start.data(), &skipped, to, &room));
+#else
+      check(H5Dread_chunk(object_.id, H5P_DEFAULT, start.data(), &skipped, to));
+#endif
+    }
+    if (plain_edges_ && region.count != piece_) skipped = ~0U;
+    filters_.decode(chunk, skipped, product(piece_) * element_bytes_);
+    if (field_.bytes() != element_bytes_) pick_field(chunk);
+    return true;
+  }
+
+  void pick_field(ChunkBytes& chunk) const {
+    const int width = width_of(field_.number.dtype);
+    const std::int64_t count = product(piece_);
+    const std::byte* from = chunk.bytes().data() + field_.offset;
+    std::byte* to = chunk.next(count * field_.bytes()).data();
+    for_each_index(field_.extents, [&](const Dims& index) {
+      copy_words(from + dot(index, field_.strides), element_bytes_, to, field_.bytes(), count,
+                 width);
+      to += width;
+    });
+  }
+
+  void read_converted(const Region& region, bool padded, ChunkBytes& chunk) const {
+    // The library leaves unwritten elements as they are if the dataset is never filled.
+    const std::span<std::byte> to = chunk.next(product(piece_) * field_.bytes());
+    std::memset(to.data(), 0, to.size());
+    for (std::size_t at = 0; padded && at < to.size(); at += padding_.size()) {
+      std::ranges::copy(padding_, &to[at]);
+    }
+    if (product(region.count) == 0) return;
+
+    const Lock lock;
+    const Id in_file(H5Dget_space(object_.id));
+    const Id in_memory = make_space(piece_);
+    const auto select = [&](hid_t space, const Dims& start) {
+      check(H5Sselect_hyperslab(space, H5S_SELECT_SET, Sizes(start).data(), nullptr,
+                                Sizes(region.count).data(), nullptr));
+    };
+    if (!piece_.empty()) {
+      select(in_file, region.start);
+      select(in_memory, Dims::filled(piece_.size(), 0));
+    }
+    check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, H5P_DEFAULT, to.data()));
+  }
+
+  Object object_;
+  Filters filters_;
+  Field field_;
+  Dims stored_shape_;
+  Dims piece_;
+  std::int64_t element_bytes_;
+  bool raw_;                        // Whether the pieces are stored chunks, decoded here.
+  bool plain_edges_ = false;        // Whether chunks at the edge skip the filters.
+  std::vector<std::byte> padding_;  // The element past the stored shape, if the array is larger.
+};
+
+}  // namespace
+
+std::shared_ptr<Source> chunk_source(const Dataset& dataset, const Field& field, const Dims& shape,
+                                     const std::string& name) {
+  const bool raw =
+      !dataset.chunk.empty() && dataset.filters.decodable() && dataset.is_direct(field);
+  const Dims piece = raw ? dataset.chunk : library_pieces(dataset, field, shape);
+  return std::make_shared<FieldSource>(dataset, field, shape, piece, raw, name);
+}
+
+}  // namespace nxa::hdf5

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/common/chunk_bytes.hpp"
+#include "formats/hdf5/library.hpp"
+
+namespace nxa::hdf5 {
+
+struct FilterCodec;
+
+/// A dataset's filters. Once made, it needs no lock.
+class Filters {
+ public:
+  Filters() = default;
+
+  /// Those of a dataset's creation properties.
+  explicit Filters(hid_t properties);
+
+  [[nodiscard]] bool empty() const { return filters_.empty(); }
+
+  /// The name of the one that compresses, or "".
+  [[nodiscard]] std::string compression() const;
+
+  /// Whether decode() knows them all.
+  [[nodiscard]] bool decodable() const;
+
+  /// Throws Obstacle, with the filter's name, unless the library knows them all. Needs the lock.
+  void require_in_library() const;
+
+  /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of `chunk_bytes`.
+  /// Throws Error, with the cause alone, if the chunk is damaged.
+  void decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const;
+
+  /// Applies the filters, which are among those that nxa writes.
+  void encode(ChunkBytes& chunk) const;
+
+ private:
+  struct Filter {
+    H5Z_filter_t id = 0;
+    std::string name;
+    std::vector<unsigned> values;
+    const FilterCodec* codec = nullptr;
+  };
+
+  std::vector<Filter> filters_;
+};
+
+}  // namespace nxa::hdf5

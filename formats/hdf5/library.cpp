@@ -1,0 +1,95 @@
+#include "formats/hdf5/library.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+#include "array/axes.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+std::recursive_mutex& library_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
+void start_library() {
+  // After a failed write, the library's clean-up at exit would close the file again, and crash.
+  H5dont_atexit();
+  // A plugin would bring a second copy of the library, and results that differ between machines.
+  H5PLset_loading_state(0);
+}
+
+herr_t keep_first_cause(unsigned depth, const H5E_error2_t* error, void* cause) {
+  if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(cause) = error->desc;
+  return 0;
+}
+
+}  // namespace
+
+Lock::Lock() : guard_(library_mutex()) {
+  [[maybe_unused]] static const bool started = (start_library(), true);
+  // A thread-safe build keeps this setting for each thread.
+  [[maybe_unused]] thread_local const herr_t silent = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  errno = 0;
+}
+
+void throw_library_error() {
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO || errno == EMFILE) {
+    throw Obstacle(std::generic_category().message(std::exchange(errno, 0)));
+  }
+  std::string cause = "no cause given";
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first_cause, &cause);
+  throw Obstacle(fmt::format("the HDF5 library reports: {}", cause));
+}
+
+Id::Id(const Id& other) : id_(other.id_) {
+  if (id_ < 0) return;
+  const Lock lock;
+  check(H5Iinc_ref(id_));
+}
+
+Id::~Id() {
+  if (id_ < 0) return;
+  const Lock lock;
+  H5Idec_ref(id_);
+}
+
+void Id::close() {
+  const Lock lock;
+  check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)));
+}
+
+Dims to_shape(const hsize_t* sizes, int rank) {
+  Dims shape(sizes, sizes + rank);
+  try {
+    check_shape(shape);
+  } catch (const Error& error) {
+    throw Obstacle(error.what());
+  }
+  return shape;
+}
+
+Dims shape_of(hid_t space) {
+  hsize_t sizes[H5S_MAX_RANK];
+  return to_shape(sizes, check(H5Sget_simple_extent_dims(space, sizes, nullptr)));
+}
+
+Id make_space(const Dims& shape) {
+  if (shape.empty()) return Id(H5Screate(H5S_SCALAR));
+  return Id(H5Screate_simple(shape.size(), Sizes(shape).data(), nullptr));
+}
+
+Dims chunk_of(hid_t properties) {
+  if (check(H5Pget_layout(properties)) != H5D_CHUNKED) return {};
+  hsize_t sizes[H5S_MAX_RANK];
+  return to_shape(sizes, check(H5Pget_chunk(properties, H5S_MAX_RANK, sizes)));
+}
+
+std::string take_text(char* text) {
+  std::string copy = text != nullptr ? text : "";
+  H5free_memory(text);
+  return copy;
+}
+
+}  // namespace nxa::hdf5

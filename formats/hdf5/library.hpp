@@ -1,0 +1,115 @@
+// The terms on which the HDF5 library is called: one lock, owned ids, failures as exceptions.
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "array/fail.hpp"
+
+namespace nxa::hdf5 {
+
+/// Held around every call of the library, which may be built without locks of its own. A thread may
+/// hold it twice. Functions in this folder expect it, unless they implement an outside interface.
+class Lock {
+ public:
+  Lock();
+
+ private:
+  std::lock_guard<std::recursive_mutex> guard_;
+};
+
+/// Why an object cannot be read or written. The message names neither it nor its file.
+class Obstacle : public Error {
+ public:
+  /// `numeric` is false where it is known that no numbers lie behind the obstacle.
+  explicit Obstacle(const std::string& reason, bool numeric = true)
+      : Error(reason), numeric_(numeric) {}
+
+  [[nodiscard]] bool numeric() const { return numeric_; }
+
+ private:
+  bool numeric_;
+};
+
+/// Throws Obstacle with the first cause of the last call's failure.
+[[noreturn]] void throw_library_error();
+
+/// The result of a call of the library, unless it tells of a failure.
+template <class Result>
+Result check(Result result) {
+  if (result < 0) throw_library_error();
+  return result;
+}
+
+/// Runs `work` under the lock. An Obstacle becomes the Error "`context`: REASON".
+template <class Work>
+auto locked(std::string_view context, Work work) {
+  const Lock lock;
+  try {
+    return work();
+  } catch (const Obstacle& obstacle) {
+    fail("{}: {}", context, obstacle.what());
+  }
+}
+
+/// A counted reference to anything that the library has an id for. It locks for itself.
+class Id {
+ public:
+  Id() = default;
+
+  /// Takes over the result of a call, and checks it.
+  explicit Id(hid_t id) : id_(check(id)) {}
+  Id(const Id& other);
+  Id(Id&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Id& operator=(Id other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Id();
+
+  /// Lets go now, to learn whether what was left to write could be written.
+  void close();
+
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+/// Dims, as the library takes them.
+class Sizes {
+ public:
+  explicit Sizes(const Dims& dims) : values_(dims.begin(), dims.end()) {}
+
+  [[nodiscard]] const hsize_t* data() const { return values_.data(); }
+
+ private:
+  std::vector<hsize_t> values_;
+};
+
+/// Throws Obstacle past the limits of a Layout.
+[[nodiscard]] Dims to_shape(const hsize_t* sizes, int rank);
+
+/// The shape of a dataspace that is not null.
+[[nodiscard]] Dims shape_of(hid_t space);
+[[nodiscard]] Id make_space(const Dims& shape);
+
+/// The chunk shape in a dataset's creation properties; empty if it has no chunks.
+[[nodiscard]] Dims chunk_of(hid_t properties);
+
+/// The text that `get(buffer, size)` writes, which returns its full length, as snprintf does.
+template <class Get>
+std::string get_text(Get get) {
+  std::string text(check(get(nullptr, 0)), '\0');
+  check(get(text.data(), text.size() + 1));
+  return text;
+}
+
+/// Takes over text that the library allocated; null gives "".
+[[nodiscard]] std::string take_text(char* text);
+
+}  // namespace nxa::hdf5

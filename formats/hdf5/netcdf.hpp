@@ -1,0 +1,34 @@
+// What NetCDF-4 means by its HDF5 objects.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+
+#include "formats/hdf5/object.hpp"
+
+namespace nxa::hdf5 {
+
+/// Before the name of a variable that has a dimension's name without being its coordinates.
+inline constexpr std::string_view non_coordinate_prefix = "_nc4_non_coord_";
+
+/// Whether a dataset only stands for a dimension, and has no data.
+[[nodiscard]] bool is_placeholder(hid_t dataset);
+
+/// Whether NetCDF's library has left its mark on the object or on its file.
+[[nodiscard]] bool is_netcdf(const Object& object);
+
+/// The dimension scales that are attached to one axis of a dataset.
+[[nodiscard]] std::vector<Id> scales_of(hid_t dataset, int axis);
+
+/// The lengths of unlimited dimensions: each is that of the longest variable along it.
+class UnlimitedDimensions {
+ public:
+  /// The shape that NetCDF gives a variable, which may be larger than what is `stored`.
+  [[nodiscard]] Dims shape_of_variable(const Object& dataset, const Dims& stored);
+
+ private:
+  std::map<Object::Identity, std::int64_t> lengths_;
+};
+
+}  // namespace nxa::hdf5

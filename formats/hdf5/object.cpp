@@ -1,0 +1,197 @@
+#include "formats/hdf5/object.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "formats/common/external.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The cache counts bytes as stored; in memory its entries take several times as many.
+constexpr std::size_t metadata_cache_bytes = 1 << 20;
+
+// As many soft and external links as Linux follows for one name.
+constexpr int most_hops = 40;
+
+Id open_for_reading(const fs::path& path, bool unnamed) {
+  try {
+    return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(unnamed)));
+  } catch (const Obstacle& obstacle) {
+    const std::string_view cause = obstacle.what();
+    if (const std::size_t at = cause.find("stored_eof = "); at != std::string_view::npos) {
+      throw Obstacle(fmt::format("the file is cut off: it has {} bytes, but needs {}",
+                                 fs::file_size(path),
+                                 cause.substr(cause.find_first_of("0123456789", at))));
+    }
+    if (cause.find("lock file") != std::string_view::npos) {
+      throw Obstacle(
+          "another program has it open for writing; to read it all the same, set "
+          "HDF5_USE_FILE_LOCKING=FALSE");
+    }
+    throw Obstacle(fmt::format("not an HDF5 file, or a damaged or cut-off one ({})", cause));
+  }
+}
+
+/// Follows links, as many as most_hops in all.
+class Walk {
+ public:
+  std::optional<Object> link(const Object& group, const std::string& name) {
+    if (!group.is_group() || check(H5Lexists(group.id, name.c_str(), H5P_DEFAULT)) == 0) {
+      return std::nullopt;
+    }
+    H5L_info_t info{};
+    check(H5Lget_info(group.id, name.c_str(), &info, H5P_DEFAULT));
+    if (info.type == H5L_TYPE_HARD) {
+      return Object{group.file, Id(H5Oopen(group.id, name.c_str(), group.file->object_access()))};
+    }
+    if (info.type != H5L_TYPE_SOFT && info.type != H5L_TYPE_EXTERNAL) {
+      throw BrokenLink("a user-defined link");
+    }
+    if (++hops_ > most_hops) throw BrokenLink("a loop of links");
+    std::string value(info.u.val_size, '\0');
+    check(H5Lget_val(group.id, name.c_str(), value.data(), value.size(), H5P_DEFAULT));
+    return info.type == H5L_TYPE_SOFT ? soft_link(group, value.c_str())
+                                      : external_link(group, value);
+  }
+
+  std::optional<Object> path(const Object& group, std::string_view text) {
+    std::optional<Object> object = text.starts_with('/') ? root_of(group.file) : group;
+    for (const std::string& name : split_path(text)) {
+      if (object) object = link(*object, name);
+    }
+    return object;
+  }
+
+ private:
+  Object soft_link(const Object& group, const char* target) {
+    if (std::optional<Object> object = path(group, target)) return *object;
+    throw BrokenLink(fmt::format("a broken link to '{}'", target));
+  }
+
+  Object external_link(const Object& group, const std::string& value) {
+    const char* file_name = nullptr;
+    const char* target = nullptr;
+    check(H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file_name, &target));
+    const std::shared_ptr<OpenFile> file = group.file->open_linked(file_name);
+    if (!file) throw BrokenLink(fmt::format("a broken link to the missing file '{}'", file_name));
+    if (std::optional<Object> object = path(root_of(file), target)) return *object;
+    throw BrokenLink(fmt::format("a broken link to '{}:{}'", file_name, target));
+  }
+
+  int hops_ = 0;
+};
+
+}  // namespace
+
+Id file_access(bool unnamed) {
+  Id access(H5Pcreate(H5P_FILE_ACCESS));
+  if (unnamed) check(H5Pset_fapl_stdio(access));
+  check(H5Pset_file_locking(access, !unnamed, /*ignore_when_disabled=*/true));
+
+  // Each chunk is asked for whole, and kept by the caller if that pays.
+  check(H5Pset_cache(access, 0, 0, 0, 1.0));
+
+  H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+  check(H5Pget_mdc_config(access, &cache));
+  cache.set_initial_size = true;
+  cache.initial_size = cache.min_size = cache.max_size = metadata_cache_bytes;
+  check(H5Pset_mdc_config(access, &cache));
+  return access;
+}
+
+OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)
+    : input_(std::move(input)),
+      allow_external_(allow_external),
+      object_access_(H5Pcreate(H5P_DATASET_ACCESS)) {
+  const fs::path path = input_->seekable_path();
+  id_ = open_for_reading(path, !input_->has_folder());
+  if (input_->has_folder()) check(H5Pset_efile_prefix(object_access_, "${ORIGIN}"));
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) throw Obstacle(std::generic_category().message(errno));
+  identity_ = {status.st_dev, status.st_ino};
+}
+
+std::optional<fs::path> OpenFile::find(const std::string& name) const {
+  try {
+    return find_external(*input_, name, allow_external_);
+  } catch (const Error& error) {
+    std::string_view cause = error.what();
+    if (cause.starts_with(input_->name() + ": ")) cause.remove_prefix(input_->name().size() + 2);
+    throw Obstacle(std::string(cause));
+  }
+}
+
+std::shared_ptr<OpenFile> OpenFile::open_linked(const std::string& name) const {
+  // The library looks in these places for a virtual dataset's sources, so the file that it will
+  // find is the one that must pass the rule. Files that were moved together keep their links.
+  std::error_code ignored;
+  fs::path wanted = name;
+  if (wanted.is_absolute() && !fs::exists(wanted, ignored)) wanted = wanted.filename();
+  const fs::path own = input_->has_folder() ? input_->path() : fs::path();
+  const fs::path beside = own.parent_path() / wanted;
+  for (const fs::path& path :
+       {beside, wanted, fs::canonical(own, ignored).parent_path() / wanted}) {
+    if (!fs::exists(path, ignored) || !find(path == beside ? wanted : fs::absolute(path))) continue;
+    try {
+      return std::make_shared<OpenFile>(std::make_shared<InputFile>(path), allow_external_);
+    } catch (const Error& error) {
+      throw Obstacle(fmt::format("the linked file '{}': {}", name, error.what()));
+    }
+  }
+  return nullptr;
+}
+
+Object::Identity Object::identity() const {
+  Identity identity{file->identity()[0], file->identity()[1]};
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  check(H5Oget_info3(id, &info, H5O_INFO_BASIC));
+  static_assert(sizeof info.token == 2 * sizeof identity[0]);
+  std::memcpy(&identity[2], &info.token, sizeof info.token);
+#else
+  H5O_info_t info{};
+  check(H5Oget_info2(id, &info, H5O_INFO_BASIC));
+  identity[2] = info.addr;
+#endif
+  return identity;
+}
+
+Object root_of(const std::shared_ptr<OpenFile>& file) {
+  return {file, Id(H5Gopen2(file->id(), "/", H5P_DEFAULT))};
+}
+
+std::vector<std::string> split_path(std::string_view path) {
+  std::vector<std::string> names;
+  while (!path.empty()) {
+    const std::string_view name = path.substr(0, path.find('/'));
+    if (!name.empty() && name != ".") names.emplace_back(name);
+    path.remove_prefix(std::min(name.size() + 1, path.size()));
+  }
+  return names;
+}
+
+std::vector<std::string> link_names(hid_t group) {
+  std::vector<std::string> names;
+  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names));
+  return names;
+}
+
+std::optional<Object> follow_link(const Object& group, const std::string& name) {
+  return Walk().link(group, name);
+}
+
+std::optional<Object> follow_path(const Object& group, std::string_view path) {
+  return Walk().path(group, path);
+}
+
+}  // namespace nxa::hdf5

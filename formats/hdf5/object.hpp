@@ -1,0 +1,82 @@
+// Open HDF5 files, and the way from a name to an object. Links are followed here, not by the
+// library, so that each other file passes the same-folder rule and each object knows its file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/common/input_file.hpp"
+#include "formats/hdf5/library.hpp"
+
+namespace nxa::hdf5 {
+
+/// File access properties with a bounded metadata cache. `unnamed` is for a path from path_of().
+[[nodiscard]] Id file_access(bool unnamed);
+
+/// A file that is open for reading.
+class OpenFile {
+ public:
+  OpenFile(std::shared_ptr<InputFile> input, bool allow_external);
+
+  [[nodiscard]] const std::shared_ptr<InputFile>& input() const { return input_; }
+  [[nodiscard]] hid_t id() const { return id_; }
+
+  /// Properties under which a dataset's files of raw data count from this file's folder.
+  [[nodiscard]] hid_t object_access() const { return object_access_; }
+
+  /// The same under every name of the file, and however often it is opened.
+  [[nodiscard]] std::array<std::uint64_t, 2> identity() const { return identity_; }
+
+  /// The file of raw data that this one calls `name`; nothing if it is missing.
+  /// Throws Obstacle if the same-folder rule forbids it.
+  [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& name) const;
+
+  /// Opens the HDF5 file that this one calls `name`; null if it is missing. Throws as find().
+  [[nodiscard]] std::shared_ptr<OpenFile> open_linked(const std::string& name) const;
+
+ private:
+  std::shared_ptr<InputFile> input_;
+  bool allow_external_;
+  std::array<std::uint64_t, 2> identity_{};
+  Id object_access_;
+  Id id_;
+};
+
+/// A group, a dataset or a named datatype.
+struct Object {
+  using Identity = std::array<std::uint64_t, 4>;
+
+  std::shared_ptr<OpenFile> file;
+  Id id;
+
+  [[nodiscard]] bool is_group() const { return H5Iget_type(id) == H5I_GROUP; }
+  [[nodiscard]] bool is_dataset() const { return H5Iget_type(id) == H5I_DATASET; }
+  [[nodiscard]] Identity identity() const;
+};
+
+/// A link that leads to nothing.
+class BrokenLink : public Obstacle {
+ public:
+  explicit BrokenLink(const std::string& reason) : Obstacle(reason, /*numeric=*/false) {}
+};
+
+[[nodiscard]] Object root_of(const std::shared_ptr<OpenFile>& file);
+
+/// The parts of "a/b", without empty ones and ".".
+[[nodiscard]] std::vector<std::string> split_path(std::string_view path);
+
+[[nodiscard]] std::vector<std::string> link_names(hid_t group);
+
+/// What the group's link `name` leads to; nothing if it has no such link.
+[[nodiscard]] std::optional<Object> follow_link(const Object& group, const std::string& name);
+
+/// The same for each part of `path` in turn.
+[[nodiscard]] std::optional<Object> follow_path(const Object& group, std::string_view path);
+
+}  // namespace nxa::hdf5

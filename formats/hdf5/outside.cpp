@@ -1,0 +1,139 @@
+#include "formats/hdf5/outside.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "array/axes.hpp"
+#include "formats/hdf5/filters.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+constexpr int deepest_virtual_nesting = 16;
+
+// Descriptors that the rest of a run may need.
+constexpr std::size_t spare_descriptors = 64;
+
+/// A source's name, in which "%b" stands for a block's number and "%%" for '%'.
+struct NamePattern {
+  std::string text;
+
+  [[nodiscard]] std::string name(std::int64_t block) const {
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const bool escaped = text[i] == '%' && ++i < text.size();
+      result += escaped && text[i] == 'b' ? std::to_string(block) : text.substr(i, 1);
+    }
+    return result;
+  }
+
+  [[nodiscard]] bool numbered() const { return name(0) != name(1); }
+};
+
+void examine_raw_files(const Object& dataset, hid_t properties) {
+  const int count = check(H5Pget_external_count(properties));
+  if (count == 0) return;
+  std::uint64_t needed =
+      product(shape_of(Id(H5Dget_space(dataset.id)))) * H5Tget_size(Id(H5Dget_type(dataset.id)));
+  for (int i = 0; i < count && needed > 0; ++i) {
+    char name[PATH_MAX + 1] = "";
+    off_t offset = 0;
+    hsize_t size = 0;
+    check(H5Pget_external(properties, i, PATH_MAX, name, &offset, &size));
+    const std::optional<std::filesystem::path> path = dataset.file->find(name);
+    if (!path) throw Obstacle(fmt::format("data in the missing file '{}'", name));
+    const std::uint64_t used = std::min<std::uint64_t>(size, needed);
+    if (const std::uint64_t has = std::filesystem::file_size(*path); has < offset + used) {
+      throw Obstacle(fmt::format("data in '{}', which is cut off: it has {} bytes, but needs {}",
+                                 name, has, offset + used));
+    }
+    needed -= used;
+  }
+}
+
+class Examination {
+ public:
+  OutsideData run(const Object& dataset) {
+    examine(dataset, Id(H5Dget_create_plist(dataset.id)), 0);
+
+    // The library keeps every source open, and takes one that it cannot open for a missing one.
+    rlimit limit{};
+    if (!files_.empty() && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        files_.size() + spare_descriptors > limit.rlim_cur) {
+      throw Obstacle(fmt::format("a virtual dataset over {} files, which needs `ulimit -n {}`",
+                                 files_.size(), files_.size() + spare_descriptors));
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void examine(const Object& dataset, hid_t properties, int depth) {
+    examine_raw_files(dataset, properties);
+    if (H5Pget_layout(properties) != H5D_VIRTUAL) return;
+    if (depth == deepest_virtual_nesting) {
+      throw Obstacle(fmt::format("virtual datasets in a loop, or over {} deep", depth));
+    }
+    std::size_t count = 0;
+    check(H5Pget_virtual_count(properties, &count));
+    std::set<std::pair<std::string, std::string>> sources;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto text = [&](auto get) {
+        return get_text([&](char* to, std::size_t size) { return get(properties, i, to, size); });
+      };
+      sources.emplace(text(H5Pget_virtual_filename), text(H5Pget_virtual_dsetname));
+    }
+    for (const auto& [file, name] : sources) examine_mapping(dataset, {file}, {name}, depth + 1);
+  }
+
+  void examine_mapping(const Object& dataset, const NamePattern& file, const NamePattern& name,
+                       int depth) {
+    if (file.numbered() || name.numbered()) {
+      // Such a dataset ends before its first missing source.
+      std::int64_t block = 0;
+      while (examine_source(dataset, file.name(block), name.name(block), depth)) ++block;
+    } else if (!examine_source(dataset, file.name(0), name.name(0), depth)) {
+      found_.missing.push_back(file.name(0) + ":" + name.name(0));
+    }
+  }
+
+  /// Returns whether the source exists.
+  bool examine_source(const Object& dataset, const std::string& file_name, const std::string& name,
+                      int depth) {
+    const auto file = file_name == "." ? dataset.file : dataset.file->open_linked(file_name);
+    if (!file) return false;
+    std::optional<Object> source;
+    try {
+      source = follow_path(root_of(file), name);
+    } catch (const BrokenLink&) {
+      return false;
+    }
+    if (!source || !source->is_dataset()) return false;
+    if (examined_.contains(source->identity())) return true;
+
+    const Id properties(H5Dget_create_plist(source->id));
+    const Filters filters(properties);
+    filters.require_in_library();
+    found_.compressed = found_.compressed || !filters.compression().empty();
+    if (const Dims chunk = chunk_of(properties);
+        found_.chunk.empty() || product(chunk) > product(found_.chunk)) {
+      found_.chunk = chunk;
+    }
+    examine(*source, properties, depth);
+    examined_.insert(source->identity());
+    files_.insert(source->file->identity());
+    return true;
+  }
+
+  OutsideData found_;
+  std::set<Object::Identity> examined_;
+  std::set<std::array<std::uint64_t, 2>> files_;
+};
+
+}  // namespace
+
+OutsideData examine_outside_data(const Object& dataset) { return Examination().run(dataset); }
+
+}  // namespace nxa::hdf5

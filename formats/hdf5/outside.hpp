@@ -1,0 +1,25 @@
+// Datasets whose elements lie elsewhere: in files of raw data, or in other datasets.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/hdf5/object.hpp"
+
+namespace nxa::hdf5 {
+
+struct OutsideData {
+  /// The virtual sources that do not exist, whose elements read as the fill value.
+  std::vector<std::string> missing;
+
+  /// The largest chunk of any virtual source, if one has chunks.
+  Dims chunk;
+  bool compressed = false;
+};
+
+/// Examines all that the library would open to read `dataset`, and must come before it opens any,
+/// which it does to tell a virtual dataset's shape. Left to itself it follows any path, and gives
+/// zeros or the fill value for what it cannot read. Throws Obstacle for those cases.
+[[nodiscard]] OutsideData examine_outside_data(const Object& dataset);
+
+}  // namespace nxa::hdf5

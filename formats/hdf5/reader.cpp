@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "array/axes.hpp"
+#include "formats/hdf5/attributes.hpp"
+#include "formats/hdf5/dataset.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "formats/hdf5/netcdf.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+constexpr std::size_t deepest_groups = 256;
+
+// Groups that link to each other twice over have exponentially many names.
+constexpr int most_names_of_group = 10'000;
+
+std::string join(const std::string& parent, const std::string& child) {
+  return parent.empty() || child.empty() ? parent + child : parent + "/" + child;
+}
+
+Attributes attributes_of(const Object& object) {
+  return read_attributes(object.id, is_netcdf(object) ? Flavour::netcdf : Flavour::plain);
+}
+
+/// As follow_link, under the names that NetCDF shows.
+std::optional<Object> find_child(const Object& group, const std::string& name) {
+  std::optional<Object> child = follow_link(group, std::string(non_coordinate_prefix) + name);
+  if (!child) child = follow_link(group, name);
+  if (child && child->is_dataset() && is_placeholder(child->id)) return std::nullopt;
+  return child;
+}
+
+std::vector<std::string> child_names(const Object& group) {
+  std::vector<std::string> names = link_names(group.id);
+  for (std::string& name : names) {
+    if (name.starts_with(non_coordinate_prefix) && name != non_coordinate_prefix) {
+      name.erase(0, non_coordinate_prefix.size());
+    }
+  }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+/// Where a name leads: to an object, and in a dataset perhaps on to members of its compound.
+struct Place {
+  Object object;
+  std::string name;
+  std::string member;
+};
+
+/// `reached` is the name so far, which on an Obstacle is that of the object at fault.
+std::optional<Place> find_place(const Object& root, const std::string& name, std::string& reached) {
+  Place place{root};
+  for (const std::string& part : split_path(name)) {
+    if (place.object.is_dataset()) {
+      place.member = join(place.member, part);
+      continue;
+    }
+    reached = place.name = join(place.name, part);
+    std::optional<Object> child = find_child(place.object, part);
+    if (!child) return std::nullopt;
+    place.object = std::move(*child);
+  }
+  return place;
+}
+
+/// All but the stored bytes, which take a pass over the index of chunks.
+ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field& field,
+                   const Dims& shape) {
+  dataset.require_readable(field);
+  ArrayInfo info{.name = join(name, field.name),
+                 .dtype = field.number.dtype,
+                 .compression = dataset.filters.compression()};
+  try {
+    info.layout = Layout(with_extents(shape, field));
+  } catch (const Error& error) {
+    throw Obstacle(error.what());
+  }
+  if (!dataset.chunk.empty()) info.chunks = with_extents(dataset.chunk, field);
+  if (field.name.empty()) info.attributes = attributes_of(dataset.object);
+  return info;
+}
+
+/// Gathers the contents below one name.
+class Listing {
+ public:
+  Listing(const std::string& file_name, const ReadOptions& options, UnlimitedDimensions& unlimited)
+      : file_name_(file_name), options_(options), unlimited_(unlimited) {}
+
+  Contents run(const Object& root, const std::string& name) {
+    std::string reached;
+    try {
+      if (const std::optional<Place> place = find_place(root, name, reached)) add(*place);
+    } catch (const Obstacle& obstacle) {
+      if (reached.empty()) throw;
+      add_unsupported(reached, obstacle);
+    }
+    std::ranges::sort(contents_.groups, {}, &GroupInfo::name);
+    std::ranges::sort(contents_.arrays, {}, &ArrayInfo::name);
+    std::ranges::sort(contents_.unsupported, {}, &Unsupported::name);
+    return std::move(contents_);
+  }
+
+ private:
+  void add(const Place& place) {
+    if (place.object.is_group()) add_group(place.object, place.name);
+    if (place.object.is_dataset()) add_dataset(place);
+  }
+
+  void add_group(const Object& group, const std::string& name) {
+    const Object::Identity identity = group.identity();
+    if (std::ranges::count(ancestors_, identity) > 0) {
+      throw BrokenLink("a link to a group that holds it");
+    }
+    if (ancestors_.size() > deepest_groups) {
+      fail("{}: groups are nested more than {} deep", file_name_, deepest_groups);
+    }
+    if (++names_of_group_[identity] > most_names_of_group) {
+      fail("{}: links give the group '{}' more than {} names; name the array to read", file_name_,
+           name, most_names_of_group);
+    }
+    const std::vector<std::string> children = child_names(group);
+    contents_.groups.push_back({name, attributes_of(group)});
+
+    ancestors_.push_back(identity);
+    for (const std::string& child : children) {
+      try {
+        if (auto object = find_child(group, child)) add({std::move(*object), join(name, child)});
+      } catch (const Obstacle& obstacle) {
+        add_unsupported(join(name, child), obstacle);
+      }
+    }
+    ancestors_.pop_back();
+  }
+
+  /// A compound dataset is listed as a group of its members.
+  void add_dataset(const Place& place) {
+    const Dataset dataset(place.object, options_.dtype);
+    const Dims shape = unlimited_.shape_of_variable(dataset.object, dataset.shape);
+    const auto stored = double(H5Dget_storage_size(dataset.object.id));
+    bool has_members = false;
+    for (const Field& field : dataset.fields) {
+      if (!place.member.empty() && !(field.name + "/").starts_with(place.member + "/")) continue;
+      has_members = has_members || field.name != place.member;
+      try {
+        ArrayInfo info = describe(place.name, dataset, field, shape);
+        const double share = double(field.bytes()) / double(H5Tget_size(dataset.type));
+        info.stored_bytes = std::llround(stored * std::min(share, 1.0));
+        contents_.arrays.push_back(std::move(info));
+      } catch (const Obstacle& obstacle) {
+        add_unsupported(join(place.name, field.name), obstacle);
+      }
+    }
+    if (!has_members) return;
+    contents_.groups.push_back({join(place.name, place.member),
+                                place.member.empty() ? attributes_of(place.object) : Attributes()});
+  }
+
+  void add_unsupported(const std::string& name, const Obstacle& obstacle) {
+    contents_.unsupported.push_back({name, obstacle.what(), obstacle.numeric()});
+  }
+
+  const std::string& file_name_;
+  const ReadOptions& options_;
+  UnlimitedDimensions& unlimited_;
+  Contents contents_;
+  std::vector<Object::Identity> ancestors_;
+  std::map<Object::Identity, int> names_of_group_;
+};
+
+class FileReader final : public Reader {
+ public:
+  FileReader(const std::shared_ptr<InputFile>& file, const ReadOptions& options)
+      : file_name_(file->name()), options_(options), root_(locked(file_name_, [&] {
+          return root_of(std::make_shared<OpenFile>(file, options.allow_external));
+        })) {}
+
+  Contents list(const std::string& name) override {
+    return locked(file_name_,
+                  [&] { return Listing(file_name_, options_, unlimited_).run(root_, name); });
+  }
+
+  std::optional<OpenArray> open(const std::string& name) override {
+    return locked(fmt::format("{}: cannot read '{}'", file_name_, name), [&] {
+      std::string reached;
+      const std::optional<Place> place = find_place(root_, name, reached);
+      return place && place->object.is_dataset() ? open_field(*place) : std::nullopt;
+    });
+  }
+
+ private:
+  std::optional<OpenArray> open_field(const Place& place) {
+    const Dataset dataset(place.object, options_.dtype);
+    const auto field = std::ranges::find(dataset.fields, place.member, &Field::name);
+    if (field == dataset.fields.end()) return std::nullopt;
+
+    const Dims shape = unlimited_.shape_of_variable(dataset.object, dataset.shape);
+    ArrayInfo info = describe(place.name, dataset, *field, shape);
+    const std::string full_name = file_name_ + ":" + info.name;
+    warn_of_missing(full_name, dataset.outside.missing);
+    return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
+  }
+
+  void warn_of_missing(const std::string& name, const std::vector<std::string>& sources) const {
+    if (sources.empty() || !options_.warn) return;
+    const std::string more =
+        sources.size() > 1 ? fmt::format(", with {} more", sources.size() - 1) : "";
+    options_.warn(fmt::format("{}: the virtual source '{}' is missing{}; the fill value stands in",
+                              name, sources.front(), more));
+  }
+
+  std::string file_name_;
+  ReadOptions options_;
+  Object root_;
+  UnlimitedDimensions unlimited_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
+                                    const ReadOptions& options) {
+  return std::make_unique<FileReader>(file, options);
+}
+
+}  // namespace nxa::hdf5
