@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <vector>
 
@@ -29,7 +30,67 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+struct Character {
+  char32_t code = 0;
+  int bytes = 0;  ///< 0 if the text does not start with valid UTF-8.
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const int bytes = std::countl_one(lead);
+  if (bytes == 0) return {lead, 1};
+  if (bytes == 1 || bytes > 4 || bytes > std::ssize(text)) return {};
+  char32_t code = lead & (0x7f >> bytes);
+  for (const char byte : text.substr(1, bytes - 1)) {
+    if ((byte & 0xc0) != 0x80) return {};
+    code = code << 6 | (byte & 0x3f);
+  }
+  constexpr std::array<char32_t, 5> lowest{0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < lowest[bytes] || code > 0x10ffff || surrogate ? Character{}
+                                                              : Character{code, bytes};
+}
+
+/// Those beyond ASCII command a terminal, break a line or change the direction of text.
+bool is_control(char32_t code) {
+  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string escape_of(char32_t code) {
+  if (code == '\n') return "\\n";
+  if (code == '\r') return "\\r";
+  if (code == '\t') return "\\t";
+  return code < 0x80 ? fmt::format("\\x{:02x}", unsigned{code})
+                     : fmt::format("\\u{:04x}", unsigned{code});
+}
+
 }  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const auto [code, bytes] = first_character(text);
+    if (bytes == 0) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    } else if (is_control(code)) {
+      result += escape_of(code);
+    } else {
+      result += text.substr(0, bytes);
+    }
+    text.remove_prefix(bytes == 0 ? 1 : bytes);
+  }
+  return result;
+}
+
+int columns_of(std::string_view text) {
+  // fmt knows which characters are wide, and tells by how much it pads them.
+  const std::size_t field = text.size() + 1;
+  const std::size_t padding = fmt::formatted_size("{:{}}", text, field) - text.size();
+  return static_cast<int>(field - padding);
+}
+
+int character_bytes(std::string_view text) { return std::max(first_character(text).bytes, 1); }
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

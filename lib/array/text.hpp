@@ -8,6 +8,15 @@
 
 namespace nxa {
 
+/// `text` with its control characters, and bytes that are not UTF-8, as escapes such as \x1b.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// The columns that printable `text` takes.
+[[nodiscard]] int columns_of(std::string_view text);
+
+/// The bytes of the UTF-8 character that `text` starts with; 1 if it starts with another byte.
+[[nodiscard]] int character_bytes(std::string_view text);
+
 /// `text` with its ASCII letters in lower case.
 [[nodiscard]] std::string lower_case(std::string_view text);
 

@@ -154,7 +154,7 @@ Token token_at(std::string_view text, std::size_t begin) {
     fail_at({begin, begin + symbol.size()}, "unexpected '{}'; {}", symbol, advice);
   }
   const Token stray = first(Type::symbol, character_bytes(rest));
-  fail_at(stray.place, "unexpected character '{}'", stray.text == "\0"sv ? "\\x00" : stray.text);
+  fail_at(stray.place, "unexpected character '{}'", printable(stray.text));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "pipeline/place.hpp"
 
 #include <algorithm>
-#include <bit>
+
+#include "array/text.hpp"
 
 namespace nxa::pipeline {
 namespace {
@@ -14,44 +15,11 @@ constexpr std::size_t longest_message = 1000;
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
 
-/// One character as it is safe to print.
-std::string shown(std::string_view character) {
-  if (character == "\t") return " ";
-  const auto lead = static_cast<unsigned char>(character[0]);
-  const bool is_control =
-      character.size() == 1 ? lead < 0x20 || lead >= 0x7f : character < "\u00a0";
-  if (!is_control) return std::string(character);
-  std::string escape;
-  for (const char byte : character) escape += fmt::format("\\x{:02x}", std::uint8_t(byte));
-  return escape;
-}
-
-template <class Visit>
-void for_each_character(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    const std::size_t bytes = character_bytes(text);
-    visit(shown(text.substr(0, bytes)));
-    text.remove_prefix(bytes);
-  }
-}
-
-std::string printable(std::string_view text) {
-  std::string result;
-  for_each_character(text, [&](const std::string& character) { result += character; });
-  return result;
-}
-
-std::size_t columns_of(std::string_view text) {
-  std::size_t columns = 0;
-  for_each_character(text, [&](const std::string& character) {
-    if (character[0] == '\\') {
-      columns += character.size();
-    } else if (const bool combines = character >= "\u0300" && character < "\u0370"; !combines) {
-      // fmt pads by display width, and knows which characters take two columns.
-      columns += 2 - (fmt::formatted_size("{:2}", character) - character.size());
-    }
-  });
-  return columns;
+/// A tab would put the carets out of line.
+std::string shown(std::string_view text) {
+  std::string spaced(text);
+  std::ranges::replace(spaced, '\t', ' ');
+  return printable(spaced);
 }
 
 /// The start of the character that byte `at` belongs to.
@@ -78,21 +46,15 @@ std::string excerpt(std::string_view text, Place place) {
     part.end = character_start(text, std::min(line.end, part.begin + widest_line));
   }
   const std::string_view lead = part.begin > line.begin ? "... " : "";
-  const std::size_t indent = lead.size() + columns_of(Place{part.begin, place.begin}.in(text));
+  const std::size_t indent =
+      lead.size() + columns_of(shown(Place{part.begin, place.begin}.in(text)));
   const Place marked{place.begin, std::max(place.begin, std::min(place.end, part.end))};
-  return fmt::format("\n  {}{}{}\n  {}{}", lead, printable(part.in(text)),
+  return fmt::format("\n  {}{}{}\n  {}{}", lead, shown(part.in(text)),
                      part.end < line.end ? " ..." : "", std::string(indent, ' '),
-                     std::string(std::max<std::size_t>(columns_of(marked.in(text)), 1), '^'));
+                     std::string(std::max(columns_of(shown(marked.in(text))), 1), '^'));
 }
 
 }  // namespace
-
-std::size_t character_bytes(std::string_view text) {
-  const auto bytes = static_cast<std::size_t>(std::countl_one(std::uint8_t(text.front())));
-  const bool is_whole = bytes >= 2 && bytes <= 4 && bytes <= text.size() &&
-                        std::ranges::all_of(text.substr(1, bytes - 1), is_continuation);
-  return is_whole ? bytes : 1;
-}
 
 void fail_showing(std::string_view text, Place place, std::string_view message,
                   std::string_view note) {

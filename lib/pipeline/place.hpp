@@ -52,7 +52,4 @@ auto at_place(Place place, Action action) {
 [[noreturn]] void fail_showing(std::string_view text, Place place, std::string_view message,
                                std::string_view note = "");
 
-/// The bytes of the UTF-8 character that `text` starts with; 1 if it starts with none.
-[[nodiscard]] std::size_t character_bytes(std::string_view text);
-
 }  // namespace nxa::pipeline
