@@ -1,7 +1,7 @@
 // Throwing Error with a formatted message, in which a Dtype and Dims print as users write them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
