@@ -9,7 +9,9 @@ target_sources(nxa_core PRIVATE
   copy.cpp
   door.cpp
   pack.cpp
+  shuffle.cpp
   simd.cpp
+  transpose.cpp
 )
 
 # These files leave plain loops to the vectoriser, which needs -O3 and comparisons that cannot trap.

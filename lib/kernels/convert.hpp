@@ -12,14 +12,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace nxa {
+#include "kernels/unaligned.hpp"
 
-/// The unsigned integer as wide as T.
-template <class T>
-using WordOf = std::conditional_t<
-    sizeof(T) == 1, std::uint8_t,
-    std::conditional_t<sizeof(T) == 2, std::uint16_t,
-                       std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+namespace nxa {
 
 /// All ones or all zeros, as a vector comparison gives.
 template <class T>

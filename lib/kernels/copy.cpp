@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/strided_copy.hpp"
+#include "kernels/unaligned.hpp"
 
 namespace nxa {
 namespace {
@@ -102,6 +103,41 @@ void copy_item_by_item(StridedCopy& copy) {
   });
 }
 
+constexpr int fill_bytes = 16;
+
+template <int width>
+void fill_runs(StridedCopy& copy) {
+  const std::int64_t bytes = copy.axes.take(0).extent * width;
+  for_each_position(copy.axes, copy.from, copy.to, [bytes](const std::byte* from, std::byte* to) {
+    using Word = WordOfWidth<width>;
+    std::array<Word, fill_bytes / width> pattern;
+    pattern.fill(load_unaligned<Word>(from));
+#pragma GCC unroll 4
+    for (std::int64_t done = 0; done + fill_bytes < bytes; done += fill_bytes) {
+      store_unaligned(pattern, to + done);
+    }
+    store_unaligned(pattern, to + bytes - fill_bytes);
+  });
+}
+
+bool try_fill(StridedCopy& copy) {
+  const CopyAxis run = copy.axes[0];
+  if (run.from != 0 || run.to != copy.width || run.extent * run.to < fill_bytes) return false;
+  switch (copy.width) {
+    case 1: fill_runs<1>(copy); return true;
+    case 2: fill_runs<2>(copy); return true;
+    case 4: fill_runs<4>(copy); return true;
+    case 8: fill_runs<8>(copy); return true;
+    default: return false;
+  }
+}
+
+bool has_few_items(const StridedCopy& copy) {
+  std::int64_t items = 1;
+  for (const CopyAxis& axis : copy.axes) items *= axis.extent;
+  return items < 128;
+}
+
 }  // namespace
 
 void copy_block(const ConstBlock& from, const Block& to) {
@@ -119,9 +155,14 @@ void copy_block(const ConstBlock& from, const Block& to) {
   merge_runs(copy);
   if (copy.axes.empty()) {
     std::memcpy(copy.to, copy.from, copy.width);
-  } else {
-    copy_item_by_item(copy);
+    return;
   }
+  if (try_fill(copy)) return;
+  if (!has_few_items(copy)) {
+    if (try_transpose(copy)) return;
+    shuffle_what_repeats(copy);
+  }
+  copy_item_by_item(copy);
 }
 
 }  // namespace nxa

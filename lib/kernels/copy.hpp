@@ -10,6 +10,7 @@ namespace nxa {
 
 /// Copies between blocks of one shape and element width, whatever their strides. The blocks do not
 /// overlap, and `to` reaches no element twice. Runs on the calling thread, and does not allocate.
+/// May read, and ignore, the bytes between source elements that lie close together.
 void copy_block(const ConstBlock& from, const Block& to);
 
 /// Reverses the bytes of each of `count` words of `width` bytes (1, 2, 4 or 8), in place.

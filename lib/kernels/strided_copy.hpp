@@ -91,4 +91,13 @@ void copy_both_ends(const std::byte* from, std::byte* to, std::int64_t bytes) {
   std::memcpy(to + bytes - piece, from + bytes - piece, piece);
 }
 
+/// Does the copy and returns true if it is a transpose that vectors speed up: one whose items lie
+/// side by side along one axis of the source, and along another of the destination.
+[[nodiscard]] bool try_transpose(const StridedCopy& copy);
+
+/// Where short pieces of the source give the destination's bytes in a repeating order (a reversal,
+/// a small step, swapped channels), copies all but the end of each run, and leaves the rest in
+/// `copy`.
+void shuffle_what_repeats(StridedCopy& copy);
+
 }  // namespace nxa

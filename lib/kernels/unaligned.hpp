@@ -4,8 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace nxa {
+
+/// The unsigned integer of `width` bytes; above 8, that of 8.
+template <int width>
+using WordOfWidth = std::conditional_t<
+    width == 1, std::uint8_t,
+    std::conditional_t<width == 2, std::uint16_t,
+                       std::conditional_t<width == 4, std::uint32_t, std::uint64_t>>>;
+
+template <class T>
+using WordOf = WordOfWidth<sizeof(T)>;
 
 /// Item `index` of the values of type T that lie at `data`.
 template <class T>
