@@ -2,12 +2,19 @@
 find_path(NXA_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_HIGHWAY_INCLUDE_DIR})
 
+find_library(NXA_SLEEF_LIBRARY sleef REQUIRED)
+target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY})
+
 target_sources(nxa_core PRIVATE
   block.cpp
   cast.cpp
   cast_loops.cpp
   copy.cpp
   door.cpp
+  elementwise.cpp
+  elementwise_arithmetic.cpp
+  elementwise_complex.cpp
+  elementwise_transcendental.cpp
   pack.cpp
   shuffle.cpp
   simd.cpp
@@ -15,5 +22,7 @@ target_sources(nxa_core PRIVATE
 )
 
 # These files leave plain loops to the vectoriser, which needs -O3 and comparisons that cannot trap.
-set_source_files_properties(cast_loops.cpp pack.cpp TARGET_DIRECTORY nxa_core
+set_source_files_properties(
+  elementwise_arithmetic.cpp elementwise_complex.cpp elementwise_transcendental.cpp
+  cast_loops.cpp pack.cpp TARGET_DIRECTORY nxa_core
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
