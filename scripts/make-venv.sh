@@ -10,5 +10,5 @@ requirements=${2:-tests/requirements.txt}
 cmp --silent "$requirements" "$folder/requirements.txt" && exit 0
 echo "Making $folder from $requirements" >&2
 python3 -m venv --clear "$folder"
-"$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$requirements"
+"$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
 cp "$requirements" "$folder/requirements.txt"

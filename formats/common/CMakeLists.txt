@@ -1,5 +1,6 @@
 target_sources(nxa PRIVATE
   external.cpp
+  number_text.cpp
 )
 
 # Each shared library adds to every start, and libdeflate has a CMake package only since 1.15.

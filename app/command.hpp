@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "app/arguments.hpp"
+
+namespace nxa::app {
+
+inline constexpr int exit_success = 0;
+inline constexpr int exit_error = 2;
+
+/// Parsing and help both come from this description.
+struct Command {
+  static constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+
+  std::string_view name;
+  std::string_view usage;  ///< What follows the name: "PIPELINE [INPUT]".
+  std::size_t least_operands = 0;
+  std::size_t most_operands = 0;
+  std::string_view summary;
+  std::string_view detail;         ///< Paragraphs, each on one line.
+  std::vector<const Flag*> flags;  ///< Beside the common ones.
+  std::vector<std::string_view> examples;
+
+  /// Returns the exit status, or throws Error.
+  int (*run)(const Arguments& arguments, const Options& options) = nullptr;
+};
+
+extern const Command run_command;
+extern const Command show_command;
+extern const Command info_command;
+extern const Command explain_command;
+extern const Command help_command;
+
+/// In the order in which help lists them.
+inline constexpr const Command* all_commands[] = {&run_command, &show_command, &info_command,
+                                                  &explain_command, &help_command};
+
+/// Null if there is none.
+[[nodiscard]] inline const Command* find_command(std::string_view name) {
+  for (const Command* command : all_commands) {
+    if (command->name == name) return command;
+  }
+  return nullptr;
+}
+
+}  // namespace nxa::app

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <memory>
+
+#include "app/command.hpp"
+#include "app/destination.hpp"
+#include "app/grid.hpp"
+#include "app/job.hpp"
+#include "app/json.hpp"
+#include "app/table.hpp"
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "engine/execute.hpp"
+#include "ops/expr.hpp"
+
+namespace nxa::app {
+namespace {
+
+using pipeline::Stage;
+
+constexpr std::int64_t most_positions_drawn = 120;
+
+/// The input of --shape, which is planned for as a file, and has no elements.
+class DescribedSource : public FlatSource {
+ public:
+  DescribedSource(Dtype dtype, const Layout& layout) : FlatSource({"--shape", dtype, layout}) {}
+
+  void read_run(std::int64_t /*position*/, std::int64_t /*count*/, std::byte* /*to*/) override {
+    fail("the array of --shape has no elements to read");
+  }
+};
+
+Job job_of(const Arguments& arguments, const Options& options) {
+  const std::string& pipeline = arguments.operands[0];
+  const auto shape = arguments.dims(flags::shape);
+  if (!shape) {
+    arguments.refuse({&flags::strides, &flags::offset}, "without --shape");
+    return make_job(pipeline, arguments.operand(1), arguments, options);
+  }
+  if (arguments.operand(1)) fail("give either an INPUT or --shape, not both");
+  arguments.refuse({&flags::from}, "without an INPUT");
+  const Dtype dtype = parse_dtype(arguments.text(flags::dtype).value_or("float32"));
+  const Layout layout(*shape, arguments.dims(flags::strides).value_or(Layout(*shape).strides()),
+                      arguments.integer(flags::offset).value_or(0));
+  return make_job(pipeline, std::make_shared<DescribedSource>(dtype, layout), arguments, options);
+}
+
+std::vector<Stage> stages_of(const Job& job) {
+  std::vector<Stage> stages = job.trace.stages;
+  if (job.input) {
+    stages.insert(stages.begin(),
+                  {.text = "input", .result = expr_of(job.input->array.source), .view = true});
+  }
+  return stages;
+}
+
+SinkTraits sink_of(const Destination& destination, const Job& job) {
+  const Output& output = destination.output;
+  SinkTraits sink = output.format->sink_traits(destination.spec_for(job));
+  if (output.path == "-" && !output.format->has_names) sink.sequential = true;
+  return sink;
+}
+
+Json json_of(const Stage& stage) {
+  const Layout& layout = layout_of(stage.result);
+  return Json::object({
+      {"stage", stage.text},
+      {"dtype", name_of(stage.result.dtype())},
+      {"shape", layout.shape()},
+      {"strides", layout.strides()},
+      {"offset", layout.offset()},
+      {"span", Dims{layout.span().lo, layout.span().hi}},
+      {"contiguous", layout.contiguous()},
+      {"distinct", layout.distinct()},
+      {"view", stage.view},
+      {"device", "host"},
+  });
+}
+
+void print_json(const std::vector<Stage>& stages, const PlanSummary& plan) {
+  std::vector<Json> entries(stages.size());
+  std::ranges::transform(stages, entries.begin(), json_of);
+  const Json report = Json::object({
+      {"stages", Json::list(entries)},
+      {"passes", static_cast<std::int64_t>(plan.passes.size())},
+      {"bytes_read", plan.bytes_read},
+      {"peak_memory", plan.peak_memory},
+      {"spill_bytes", plan.spill_bytes},
+  });
+  print_line(report.text());
+}
+
+std::string layout_word(const Layout& layout) {
+  if (layout.contiguous()) return "contiguous";
+  return layout.distinct() ? "strided" : "overlapping";
+}
+
+void print_stages(const std::vector<Stage>& stages, bool has_input) {
+  Table table({{.title = "stage", .style = Style::cyan},
+               {"dtype"},
+               {"shape"},
+               {"strides"},
+               {"offset", Table::Align::right},
+               {"span"},
+               {"layout"},
+               {"result"}});
+  for (const Stage& stage : stages) {
+    const Layout& layout = layout_of(stage.result);
+    const bool is_input = has_input && &stage == &stages.front();
+    const std::string result = stage.view ? "view" : "new array";
+    table.add_row({stage.text, std::string(name_of(stage.result.dtype())),
+                   to_string(layout.shape()), to_string(layout.strides()),
+                   std::to_string(layout.offset()),
+                   fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),
+                   is_input ? "" : result});
+  }
+  table.print();
+}
+
+void print_reasons(const std::vector<Stage>& stages) {
+  if (!std::ranges::all_of(stages, &Stage::view)) print_line();
+  for (const Stage& stage : stages) {
+    if (stage.view) continue;
+    print_line(fmt::format("{} is not a view: {}", styled(printable(stage.text), Style::cyan),
+                           printable(stage.why_not_view)));
+  }
+}
+
+void print_positions(const Stage& stage) {
+  const Layout& layout = layout_of(stage.result);
+  if (layout.rank() == 0 || layout.size() == 0 || layout.size() > most_positions_drawn) return;
+  print_line();
+  print_line(styled("buffer positions after " + printable(stage.text), Style::faint));
+  Grid grid(layout.shape());
+  for_each_index(layout.shape(),
+                 [&](const Dims& index) { grid.add(std::to_string(layout.position(index))); });
+  grid.finish();
+}
+
+/// The result's positions, and those of the last view that a new array puts in order.
+void print_grids(const std::vector<Stage>& stages) {
+  const auto scattered = std::find_if(stages.rbegin(), stages.rend(), [](const Stage& stage) {
+    return !layout_of(stage.result).contiguous();
+  });
+  if (!stages.back().view && scattered != stages.rend()) print_positions(*scattered);
+  print_positions(stages.back());
+}
+
+void print_plan(const PlanSummary& plan) {
+  Table table({{"pass"},
+               {"over"},
+               {"block"},
+               {"tasks", Table::Align::right},
+               {"reads", Table::Align::right}});
+  for (const PlanSummary::Pass& pass : plan.passes) {
+    table.add_row({pass.purpose, to_string(pass.shape), to_string(pass.block),
+                   std::to_string(pass.tasks), size_text(pass.bytes_read)});
+  }
+  table.print_as_paragraph();
+  const std::string totals =
+      fmt::format("{}, {} read, {} of memory, {} spilled", counted(std::ssize(plan.passes), "pass"),
+                  size_text(plan.bytes_read), size_text(plan.peak_memory),
+                  plan.spill_bytes == 0 ? "nothing" : size_text(plan.spill_bytes));
+  print_line();
+  print_line(styled(totals, Style::bold));
+}
+
+int explain(const Arguments& arguments, const Options& options) {
+  const auto destination = destination_of(arguments);
+  const Job job = job_of(arguments, options);
+  const SinkTraits sink = destination ? sink_of(*destination, job) : SinkTraits();
+  const PlanSummary plan = summarize_plan(node_of(job.result()), sink, options);
+  const std::vector<Stage> stages = stages_of(job);
+  if (arguments.has(flags::json)) {
+    print_json(stages, plan);
+  } else {
+    print_stages(stages, job.input.has_value());
+    print_reasons(stages);
+    print_grids(stages);
+    print_plan(plan);
+  }
+  return exit_success;
+}
+
+}  // namespace
+
+const Command explain_command{
+    .name = "explain",
+    .usage = "PIPELINE [INPUT]",
+    .least_operands = 1,
+    .most_operands = 2,
+    .summary = "Show each stage's layout and the plan's cost, without running it.",
+    .detail =
+        "A view only changes the layout. Any other stage is described as a new array in C order, "
+        "though the plan fuses stages and seldom holds one whole. For a small result, the "
+        "position of each element in its buffer is drawn.\n"
+        "The plan is that of writing all of the result to an npy file, or with -o to that "
+        "output, which is not touched.",
+    .flags = {&flags::json, &flags::shape, &flags::strides, &flags::offset, &flags::dtype,
+              &flags::with, &flags::from, &flags::allow_external, &flags::output, &flags::overwrite,
+              &flags::to, &flags::chunks, &flags::compress, &flags::attr},
+    .examples = {"nxa explain 'transpose | reshape(-1)' --shape 3,4",
+                 "nxa explain 'x - mean(x, 0)' big.npy --memory 64M"},
+    .run = explain,
+};
+
+}  // namespace nxa::app

@@ -1,0 +1,48 @@
+#include "app/command.hpp"
+#include "app/destination.hpp"
+#include "app/job.hpp"
+#include "app/print_array.hpp"
+#include "engine/execute.hpp"
+#include "ops/expr.hpp"
+
+namespace nxa::app {
+namespace {
+
+int run(const Arguments& arguments, const Options& options) {
+  const auto destination = destination_of(arguments);
+  if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
+  const Job job = make_job(arguments.operands[0], arguments.operand(1), arguments, options);
+  if (destination) {
+    const NodePtr result = node_of(job.result());
+    write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),
+                options.on_warning, [&](Sink& sink) { execute(result, sink, options); });
+  } else {
+    print_array(job.result(), arguments.has(flags::full), options);
+  }
+  return exit_success;
+}
+
+}  // namespace
+
+const Command run_command{
+    .name = "run",
+    .usage = "PIPELINE [INPUT] [-o OUTPUT]",
+    .least_operands = 1,
+    .most_operands = 2,
+    .summary = "Send an array through a pipeline, and write or print the result.",
+    .detail =
+        "A pipeline is stages joined by '|'; in each, x is the array that flows in. One that "
+        "starts with '-' goes after '--'. Without INPUT, x is standard input.\n"
+        "Every write is all or nothing, and an existing output is refused without -O. "
+        "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
+        "input's name, and through views and casts its attributes.",
+    .flags = {&flags::output, &flags::overwrite, &flags::to, &flags::chunks, &flags::compress,
+              &flags::attr, &flags::full, &flags::with, &flags::from, &flags::dtype,
+              &flags::allow_external},
+    .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
+                 "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
+                 "nxa run 'abs(x - y) | max' a.npy -w y=b.npy"},
+    .run = run,
+};
+
+}  // namespace nxa::app

@@ -1,0 +1,48 @@
+#include "app/destination.hpp"
+
+#include "array/fail.hpp"
+
+namespace nxa::app {
+
+ArraySpec Destination::spec_for(const Job& job) const {
+  ArraySpec spec{.dtype = job.result().dtype(),
+                 .shape = job.result().shape(),
+                 .chunks = chunks,
+                 .compression = compression};
+  if (job.input) {
+    const ArrayInfo& source = job.input->array.info;
+    spec.name = source.name;
+    if (job.trace.keeps_attributes) spec.attributes = source.attributes;
+    const bool within_hdf5 = output.format == job.input->format && output.format->name == "hdf5";
+    if (!compression && within_hdf5 && !source.compression.empty()) {
+      spec.compression = Compression{Compression::Codec::gzip};
+    }
+  }
+  for (const Attribute& attribute : attributes) set_attribute(spec.attributes, attribute);
+  return spec;
+}
+
+std::optional<Destination> destination_of(const Arguments& arguments) {
+  const auto path = arguments.text(flags::output);
+  const auto to = arguments.text(flags::to);
+  if (!path && !to) {
+    arguments.refuse({&flags::overwrite, &flags::chunks, &flags::compress, &flags::attr},
+                     "without an output; give one with -o");
+    return std::nullopt;
+  }
+  Destination destination{
+      .output = parse_output(path.value_or("-"), to ? &format_named(*to) : nullptr),
+      .chunks = arguments.dims(flags::chunks)};
+  if (const auto codec = arguments.text(flags::compress)) {
+    destination.compression = parse_compression(*codec);
+  }
+  if (const Format& format = *destination.output.format; !format.has_attributes) {
+    arguments.refuse({&flags::attr}, fmt::format("to {}, which holds no attributes", format.name));
+  }
+  for (const auto& [name, value] : arguments.pairs(flags::attr)) {
+    destination.attributes.push_back(parse_attribute(name + '=' + value));
+  }
+  return destination;
+}
+
+}  // namespace nxa::app

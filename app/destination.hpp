@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "app/arguments.hpp"
+#include "app/job.hpp"
+#include "formats/output.hpp"
+
+namespace nxa::app {
+
+/// Where and how the flags for outputs ask for a result to be written.
+struct Destination {
+  Output output;
+  std::optional<Dims> chunks;
+  std::optional<Compression> compression;
+  Attributes attributes;
+
+  /// The job's result, with the name, attributes and compression that it inherits from its input.
+  [[nodiscard]] ArraySpec spec_for(const Job& job) const;
+};
+
+/// Nothing without -o or --to, when the other flags for outputs are an error. Touches no file.
+[[nodiscard]] std::optional<Destination> destination_of(const Arguments& arguments);
+
+}  // namespace nxa::app

@@ -1,0 +1,69 @@
+// Every flag of the command line. A command lists those that it takes; parsing and help follow.
+#pragma once
+
+#include <string_view>
+
+namespace nxa::app {
+
+struct Flag {
+  std::string_view name;   ///< "--output"
+  std::string_view alias;  ///< "-o", or empty.
+  std::string_view value;  ///< What help calls its value; empty if it takes none.
+  std::string_view help;
+  bool repeats = false;
+};
+
+namespace flags {
+
+inline constexpr Flag pipeline{"--eval", "-e", "PIPELINE", "Apply a pipeline to the array."};
+inline constexpr Flag with{"--with", "-w", "NAME=INPUT",
+                           "Bind another array to a name for the pipeline.", /*repeats=*/true};
+
+// Inputs.
+inline constexpr Flag from{"--from", "", "FORMAT",
+                           "Read INPUT as this format, whatever its content and suffix."};
+inline constexpr Flag dtype{"--dtype", "", "DTYPE",
+                            "The dtype of elements whose type the input does not tell."};
+inline constexpr Flag allow_external{"--allow-external", "", "",
+                                     "Let an input name files outside its own folder."};
+
+// An input that is only described.
+inline constexpr Flag shape{"--shape", "", "2,3,4",
+                            "Instead of INPUT, an array of this shape; float32 unless --dtype."};
+inline constexpr Flag strides{"--strides", "", "12,4,1",
+                              "Its strides, in elements; by default C order."};
+inline constexpr Flag offset{"--offset", "", "N", "The position of its first element."};
+
+// Outputs.
+inline constexpr Flag output{"--output", "-o", "OUTPUT",
+                             "Where the result goes: PATH, PATH:NAME, or - for standard output."};
+inline constexpr Flag overwrite{"--overwrite", "-O", "",
+                                "Replace an existing file, or with PATH:NAME an existing array."};
+inline constexpr Flag to{"--to", "", "FORMAT",
+                         "The output's format, whatever its suffix. Alone it means -o -."};
+inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
+                             "The shape of the output's chunks; -1 is a whole axis."};
+inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip or gzip:LEVEL."};
+inline constexpr Flag attr{"--attr", "", "NAME=VALUE",
+                           "Set an attribute: JSON if it parses, else text.", /*repeats=*/true};
+
+// Text.
+inline constexpr Flag full{"--full", "", "", "Print every element, however many there are."};
+inline constexpr Flag json{"--json", "", "", "Print JSON, one object per line."};
+
+// Everywhere.
+inline constexpr Flag threads{"--threads", "", "N",
+                              "The most threads; by default one for each CPU."};
+inline constexpr Flag memory{"--memory", "", "SIZE",
+                             "The working memory, such as 64M or 2G; by default 1G. What does not "
+                             "fit spills to $TMPDIR."};
+inline constexpr Flag strict{"--strict", "", "", "Make every warning an error."};
+inline constexpr Flag quiet{"--quiet", "-q", "", "Print no warnings."};
+inline constexpr Flag help{"--help", "-h", "", "Describe the command."};
+inline constexpr Flag version{"--version", "", "", "Print nxa's version."};
+
+/// Those that every command takes.
+inline constexpr const Flag* common[] = {&threads, &memory, &strict, &quiet, &help, &version};
+
+}  // namespace flags
+}  // namespace nxa::app

@@ -1,0 +1,24 @@
+// Opening what the command line names, under the flags for inputs.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "app/arguments.hpp"
+#include "formats/input.hpp"
+
+namespace nxa::app {
+
+/// Opens a positional input, which --from and --dtype reach.
+[[nodiscard]] Input open_operand(std::string_view text, const Arguments& arguments,
+                                 const Options& options);
+
+/// Opens an input of --with, which they do not.
+[[nodiscard]] Input open_bound(std::string_view text, const Arguments& arguments,
+                               const Options& options);
+
+/// Throws Error if --dtype was given, but is the dtype of none of the input's `arrays`.
+void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,
+                         const Arguments& arguments);
+
+}  // namespace nxa::app

@@ -1,0 +1,36 @@
+// A pipeline joined to its inputs: what run, show and explain share.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "app/arguments.hpp"
+#include "formats/format.hpp"
+#include "pipeline/trace.hpp"
+
+namespace nxa::app {
+
+/// The array that flows in as `x`.
+struct JobInput {
+  OpenArray array;
+  const Format* format = nullptr;  ///< Null if it comes from no file.
+};
+
+struct Job {
+  std::optional<JobInput> input;
+  pipeline::Trace trace;
+
+  [[nodiscard]] const Expr& result() const { return trace.result(); }
+};
+
+/// Parses the pipeline, then opens `input` and the arrays of --with, and checks dtypes and shapes.
+/// Without `input`, a pipeline that uses `x` gets standard input. Reads no elements.
+[[nodiscard]] Job make_job(const std::string& pipeline, const std::optional<std::string>& input,
+                           const Arguments& arguments, const Options& options);
+
+/// The same, with `x` from no file.
+[[nodiscard]] Job make_job(const std::string& pipeline, std::shared_ptr<Source> x,
+                           const Arguments& arguments, const Options& options);
+
+}  // namespace nxa::app

@@ -1,0 +1,143 @@
+"""Times nxa beside its peers, and beside the floor: a program that only moves the input's bytes.
+
+Each time is that of a whole process with its input in the page cache, and the median of several
+interleaved runs. Of each peer's scripts the fastest is reported. Every result is checked.
+"""
+
+import argparse
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from jobs import JOBS, Array, Job
+
+MIB = 1 << 20
+PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
+TRIALS = 2
+
+
+@dataclass
+class Contender:
+    name: str
+    command: list[str]
+    rtol: float | None  # None if it gives no result to check.
+    seconds: list[float] = field(default_factory=list)
+    peak_bytes: int = 0
+
+    def run(self, folder: Path, expected: Array) -> None:
+        (folder / "out.npy").unlink(missing_ok=True)
+        # A direct child would report this process's peak, which it inherits, as its own.
+        measured = ["time", "--format=%M", "--output=peak", *self.command]
+        start = time.perf_counter()
+        subprocess.run(measured, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        self.seconds.append(time.perf_counter() - start)
+        self.peak_bytes = max(self.peak_bytes, int((folder / "peak").read_text()) * 1024)
+        if self.rtol is not None and not matches(folder / "out.npy", expected, self.rtol):
+            sys.exit(f"{self.name} gave a wrong result")
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+def matches(path: Path, expected: Array, rtol: float) -> bool:
+    got = np.load(path, mmap_mode="r")
+    if (got.shape, got.itemsize) != (expected.shape, expected.itemsize):
+        return False
+    bits = f"u{got.itemsize}"
+    return got.flags.c_contiguous and (
+        np.array_equal(got.view(bits), expected.view(bits))
+        or (rtol > 0 and np.allclose(got.view(expected.dtype), expected, rtol=rtol, atol=0))
+    )
+
+
+def make_input(path: Path, size: int) -> Array:
+    """Odd extents, since powers of two would suit some programs and trip others."""
+    count = size // 4
+    rows = round(math.sqrt(count) * 1.04) | 1
+    x = np.random.default_rng(0).random((rows, count // rows | 1), dtype=np.float32)
+    with path.open("wb") as file:
+        np.save(file, x)
+        file.flush()
+        os.fsync(file.fileno())  # So that writing it back disturbs no run.
+    return x
+
+
+def fastest(candidates: list[Contender], folder: Path, expected: Array) -> Contender:
+    for _ in range(TRIALS):
+        for candidate in candidates:
+            candidate.run(folder, expected)
+    best = min(candidates, key=lambda candidate: min(candidate.seconds))
+    best.seconds.clear()
+    return best
+
+
+def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
+    """The candidates for each row of the job's report, with nxa first."""
+    binary = str(Path(os.environ["NXA"]).resolve())
+    nxa = [binary, "run", job.pipeline, "in.npy", "-o", "out.npy", *job.flags]
+    peers = [
+        [
+            Contender(f"{peer} ({variant})", [sys.executable, "-c", script], PEER_RTOL)
+            for variant, script in scripts.items()
+        ]
+        for peer, scripts in job.peers.items()
+        if peer.split()[0].lower() not in skipped
+    ]
+    floor = Contender(f"floor ({job.floor[0]})", list(job.floor), None)
+    return [[Contender("nxa", nxa, job.rtol)], *peers, [floor]]
+
+
+def report(job: Job, contenders: list[Contender]) -> None:
+    print(f"\n{job.name:<34}{'median':>9}{'range':>17}{'time/nxa':>10}{'memory':>11}")
+    for contender in contenders:
+        spread = f"{min(contender.seconds):.3f} to {max(contender.seconds):.3f}"
+        ratio = contender.median / contenders[0].median
+        print(
+            f"  {contender.name:<32}{contender.median:>7.3f} s{spread:>17}{ratio:>10.2f}"
+            f"{contender.peak_bytes / MIB:>7.0f} MiB",
+            flush=True,
+        )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tests/bench/run.sh", description=__doc__)
+    parser.add_argument("--size", type=int, default=512, help="of the input in MiB (512)")
+    parser.add_argument("--repeats", type=int, default=5, help="timed runs of each program (5)")
+    parser.add_argument("--only", default="", help="run the jobs whose name contains this")
+    parser.add_argument(
+        "--skip", nargs="+", default=[], choices=["numpy", "pytorch"], help="peers to leave out"
+    )
+    arguments = parser.parse_args()
+    if min(arguments.size, arguments.repeats) < 1:
+        parser.error("--size and --repeats are at least 1")
+    if not any(arguments.only in job.name for job in JOBS):
+        parser.error(f"no job's name contains {arguments.only!r}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory(prefix="nxa-bench-") as name:
+        folder = Path(name)
+        x = make_input(folder / "in.npy", arguments.size * MIB)
+        print(f"float32 {list(x.shape)}, {x.nbytes / MIB:.0f} MiB, in {folder.parent} ($TMPDIR)")
+        print(f"{len(os.sched_getaffinity(0))} CPUs, NumPy {np.__version__}")
+        for job in (job for job in JOBS if arguments.only in job.name):
+            expected = np.ascontiguousarray(job.expected(x))
+            contenders = [fastest(row, folder, expected) for row in entrants(job, arguments.skip)]
+            for _ in range(arguments.repeats):
+                for contender in contenders:
+                    contender.run(folder, expected)
+            report(job, contenders)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""The benchmark's jobs. Each reads the float32 matrix in.npy, and writes out.npy in C order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Scripts = dict[str, str]  # By the name of the variant; only the fastest is reported.
+
+COPY = ("cp", "--reflink=never", "in.npy", "out.npy")
+READ = ("cat", "in.npy")
+
+
+@dataclass(frozen=True)
+class Job:
+    pipeline: str
+    expected: Callable[[Array], Array]
+    peers: dict[str, Scripts]
+    floor: tuple[str, ...] = COPY
+    flags: tuple[str, ...] = ()
+    rtol: float = 0
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.pipeline, *self.flags])
+
+
+def numpy_script(body: str, mapped: bool = True) -> str:
+    imports = "import numpy as np" + (", ml_dtypes" if "ml_dtypes" in body else "")
+    return f"{imports}\nx = np.load('in.npy', mmap_mode={'r' if mapped else None!r})\n{body}"
+
+
+def numpy_scripts(expression: str, in_place: str = "") -> Scripts:
+    """`in_place` turns a writable `x` into `y` with as few temporaries as can be."""
+    save = f"np.save('out.npy', {expression})"
+    scripts = {"load": numpy_script(save, mapped=False), "mmap": numpy_script(save)}
+    if in_place:
+        scripts["in place"] = numpy_script(f"{in_place}\nnp.save('out.npy', y)", mapped=False)
+    return scripts
+
+
+def blocked_scripts(expression: str, source: str = "x") -> Scripts:
+    """A loop that a patient user might write, over a few rows `b` of `source` at a time."""
+    return {
+        f"{rows} rows": numpy_script(f"""
+source = {source}
+with open('out.npy', 'wb') as file:
+    for start in range(0, len(source), {rows}):
+        b = source[start : start + {rows}]
+        y = {expression}
+        if start == 0:
+            header = np.lib.format.header_data_from_array_1_0(y)
+            header['shape'] = (len(source), *y.shape[1:])
+            np.lib.format.write_array_header_1_0(file, header)
+        y.tofile(file)
+""")
+        for rows in (8, 128)
+    }
+
+
+def torch_scripts(*expressions: str) -> Scripts:
+    return {
+        f"{name}{', in place' if number else ''}": f"""
+import numpy as np, torch
+x = torch.from_numpy(np.load('in.npy', mmap_mode={mode!r}))
+np.save('out.npy', ({expression}).numpy())
+"""
+        for number, expression in enumerate(expressions)
+        for name, mode in (("load", None), ("mmap", "c"))
+    }
+
+
+def sum_job(axis: int) -> Job:
+    return Job(
+        f"sum({axis})",
+        expected=lambda x: x.sum(axis, dtype=np.float64).astype(np.float32),
+        peers={
+            "NumPy": numpy_scripts(f"x.sum({axis})"),
+            "PyTorch": torch_scripts(f"x.sum({axis})"),
+        },
+        floor=READ,
+        rtol=2e-7,
+    )
+
+
+TRANSPOSE = Job(
+    "transpose",
+    expected=lambda x: x.T,
+    peers={
+        "NumPy": numpy_scripts("np.ascontiguousarray(x.T)"),
+        "NumPy in blocks": blocked_scripts("np.ascontiguousarray(b.copy('K'))", source="x.T"),
+        "PyTorch": torch_scripts("x.T.contiguous()"),
+    },
+)
+
+JOBS = [
+    TRANSPOSE,
+    replace(TRANSPOSE, flags=("--memory", "32M"), peers={}),
+    Job(
+        "cast(bf16)",
+        expected=lambda x: x.astype(ml_dtypes.bfloat16),
+        peers={
+            "NumPy": numpy_scripts("x.astype(ml_dtypes.bfloat16)"),
+            "NumPy in blocks": blocked_scripts("b.astype(ml_dtypes.bfloat16)"),
+            "PyTorch": torch_scripts("x.bfloat16().view(torch.int16)"),
+        },
+    ),
+    Job(
+        "sqrt(x * x + 1) * 0.5 | cast(f16)",
+        expected=lambda x: (np.sqrt(x * x + 1) * 0.5).astype(np.float16),
+        peers={
+            "NumPy": numpy_scripts(
+                "(np.sqrt(x * x + 1) * 0.5).astype(np.float16)",
+                in_place="x *= x; x += 1; np.sqrt(x, out=x); x *= 0.5; y = x.astype(np.float16)",
+            ),
+            "NumPy in blocks": blocked_scripts("(np.sqrt(b * b + 1) * 0.5).astype(np.float16)"),
+            "PyTorch": torch_scripts(
+                "((x * x + 1).sqrt() * 0.5).half()", "x.mul_(x).add_(1).sqrt_().mul_(0.5).half()"
+            ),
+        },
+    ),
+    sum_job(0),
+    sum_job(1),
+]

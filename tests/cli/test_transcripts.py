@@ -1,0 +1,98 @@
+"""Replays the transcripts beside this file, and the ```console blocks of the documentation.
+
+`$` starts a bash command, which goes on after a line that ends in a backslash. Its standard output
+follows, then its standard error after `!`, then a nonzero exit status after `?`. `#` starts a
+comment, and `[...]` stands for any text within a line or, alone, for any number of lines.
+
+Each transcript runs in a fresh folder that holds the samples, and each document in an empty one.
+A document shows both streams as a terminal would, and its commands fail just if they print an
+error. With NXA_UPDATE_TRANSCRIPTS=1, a transcript takes what its failing commands printed.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TRANSCRIPTS = sorted(Path(__file__).parent.glob("*.txt"))
+DOCUMENTS = [*ROOT.glob("README.md"), *sorted(ROOT.glob("man/*.md"))]
+
+# A command, then its output up to the blank lines before the next command or comment.
+STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:\n*(?![$#] ).+\n)*)", re.MULTILINE)
+CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def write_samples(folder):
+    ramp = np.arange(12).reshape(3, 4)
+    np.save(folder / "ramp.npy", ramp.astype("f4"))
+    np.save(folder / "fortran.npy", np.asfortranarray(ramp.astype(">i2")))
+    np.save(folder / "opaque.npy", np.array([0x38, 0x40], "u1").view("V1"))
+    with h5py.File(folder / "ramp.h5", "w") as file:
+        file["group/x"] = ramp
+    with h5py.File(folder / "station.h5", "w") as file:
+        file.attrs["title"] = "Roof station"
+        temp = file.create_dataset(
+            "grid/temp", data=ramp.astype("f4") / 2, chunks=(2, 2), compression="gzip"
+        )
+        temp.attrs["units"] = "K"
+        temp.attrs["valid_range"] = np.array([0, 400], "f4")
+        file["grid"].attrs["spacing"] = 0.25
+        file["packed"] = np.array([10, 20, -1], "i2")
+        file["packed"].attrs["scale_factor"] = np.float32(0.1)
+        file["sites"] = np.array([b"north", b"south"])
+
+
+def replay(command, folder, binary, stderr):
+    path = [str(binary.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+    return subprocess.run(
+        ["bash", "-c", command],
+        cwd=folder,
+        env={**os.environ, "PATH": os.pathsep.join(path), "LC_ALL": "C"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        encoding="utf-8",
+        timeout=120,
+    )
+
+
+def reconciled(expected, output):
+    """`expected` if it describes `output`, else `output`."""
+    pattern = "".join(
+        r"(?:.*\n)*" if line == "[...]" else ".*".join(map(re.escape, line.split("[...]"))) + "\n"
+        for line in expected.splitlines()
+    )
+    return expected if re.fullmatch(pattern, output) else output
+
+
+@pytest.mark.parametrize("path", TRANSCRIPTS, ids=lambda path: path.name)
+def test_transcript(path, binary, tmp_path):
+    def replayed(step):
+        command, expected = step.groups()
+        done = replay(command, tmp_path, binary, subprocess.PIPE)
+        errors = "".join(f"! {line}\n" for line in done.stderr.splitlines())
+        status = f"? {done.returncode}\n" if done.returncode else ""
+        return f"$ {command}\n{reconciled(expected, done.stdout + errors + status)}"
+
+    write_samples(tmp_path)
+    transcript = path.read_text("utf-8")
+    actual, steps = STEP.subn(replayed, transcript)
+    if os.environ.get("NXA_UPDATE_TRANSCRIPTS") == "1":
+        path.write_text(actual, "utf-8")
+    assert steps > 0
+    assert actual == transcript
+
+
+@pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+def test_document(path, binary, tmp_path):
+    for block in CONSOLE_BLOCK.findall(path.read_text("utf-8")):
+        for command, expected in STEP.findall(block):
+            done = replay(command, tmp_path, binary, subprocess.STDOUT)
+            assert reconciled(expected, done.stdout) == expected, command
+            assert (done.returncode != 0) == ("nxa: error: " in done.stdout), command
