@@ -19,6 +19,7 @@
 namespace nxa {
 
 class InputFile;
+struct Conversion;
 using Warn = std::function<void(const std::string& message)>;
 
 struct ArrayInfo {
@@ -29,6 +30,7 @@ struct ArrayInfo {
   std::string compression;  ///< A codec's name, or "".
   std::int64_t stored_bytes = 0;
   Attributes attributes;
+  std::vector<std::string> axis_names;  ///< None, or one for each axis, where "" is no name.
 };
 
 struct GroupInfo {
@@ -89,6 +91,7 @@ struct ArraySpec {
   Attributes attributes;
   std::optional<Dims> chunks;  ///< One extent per axis, from 1 to the array's; else automatic.
   std::optional<Compression> compression;  ///< Else the format's default.
+  std::vector<std::string> axis_names;  ///< As in ArrayInfo; a format may have no place for them.
 };
 
 struct WriteOptions {
@@ -97,6 +100,13 @@ struct WriteOptions {
 
   /// Whether an existing file, or when adding an existing array, may be replaced.
   bool overwrite = false;
+
+  /// Whether adding may change the file itself instead of a copy, and so damage it if it fails.
+  bool in_place = false;
+
+  /// If not 0, the output is a folder of files that each hold at most this many bytes of arrays, or
+  /// else one array.
+  std::int64_t shard_size = 0;
 
   Warn warn;
 };
@@ -107,8 +117,21 @@ class Writer {
  public:
   virtual ~Writer() = default;
 
+  /// Tells, before anything is added, the arrays that will be, in their order. Without this call
+  /// there is exactly one.
+  virtual void announce(std::span<const ArraySpec> /*arrays*/) {}
+
+  /// Makes a group, or sets attributes of one that is there; the root is "". All groups come before
+  /// the first array, parents first. Returns false if the format cannot hold the group's
+  /// attributes.
+  virtual bool add_group(const GroupInfo& /*group*/) { return false; }
+
   /// Calls `fill` once, which writes all the array's elements to the sink. Makes missing groups.
   virtual void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) = 0;
+
+  /// Does all of `conversion`, in place of the calls above, so as to keep what only this format
+  /// knows of its input. Returns false, having done nothing, if it has no such way.
+  virtual bool transcribe(Conversion& /*conversion*/) { return false; }
 
   virtual void commit() = 0;
 };
@@ -120,6 +143,8 @@ struct Format {
   bool has_names = false;  ///< Whether a file holds named arrays, and can be added to.
   bool has_attributes = false;
   bool has_chunks = false;
+  bool has_shards = false;                 ///< Whether it takes WriteOptions::shard_size.
+  bool adds_in_place = false;              ///< Whether it takes WriteOptions::in_place.
   std::vector<Compression::Codec> codecs;  ///< Those that it writes, beside `none`.
 
   /// Whether the content is of this format. Consumes nothing.

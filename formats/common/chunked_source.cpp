@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "formats/damage.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -58,8 +58,8 @@ ConstBlock ChunkedSource::decode(const Dims& index, ChunkBytes& chunk) {
   decode_chunk(index, chunk);
   const std::int64_t expected = product(grid_.chunk()) * width_of(traits().dtype);
   if (chunk.size() != expected) {
-    fail("{}: the chunk at {} is damaged: it holds {} bytes, not {}", traits().name,
-         grid_.box(index).start, chunk.size(), expected);
+    fail_damaged("{}: the chunk at {} is damaged: it holds {} bytes, not {}", traits().name,
+                 grid_.box(index).start, chunk.size(), expected);
   }
   return dense_block(chunk.bytes().data(), traits().dtype, grid_.chunk());
 }

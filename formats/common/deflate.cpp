@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "array/fail.hpp"
 #include "formats/common/codecs.hpp"
+#include "formats/damage.hpp"
 
 namespace nxa {
 namespace {
@@ -29,24 +29,44 @@ libdeflate_decompressor* thread_decompressor() {
   return state.get();
 }
 
-}  // namespace
-
-void zlib_encode(ChunkBytes& chunk, int level) {
+template <auto bound, auto compress>
+void encode(ChunkBytes& chunk, int level) {
   libdeflate_compressor* state = thread_compressor(level);
   const std::span<const std::byte> from = chunk.bytes();
-  const std::span<std::byte> to = chunk.next(libdeflate_zlib_compress_bound(state, from.size()));
-  chunk.shrink(libdeflate_zlib_compress(state, from.data(), from.size(), to.data(), to.size()));
+  const std::span<std::byte> to = chunk.next(bound(state, from.size()));
+  chunk.shrink(compress(state, from.data(), from.size(), to.data(), to.size()));
 }
 
-void zlib_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
+template <auto decompress>
+void decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   const std::span<const std::byte> from = chunk.bytes();
   const std::span<std::byte> to = chunk.next(most_bytes);
   std::size_t size = 0;
-  const libdeflate_result result = libdeflate_zlib_decompress(
-      thread_decompressor(), from.data(), from.size(), to.data(), to.size(), &size);
-  if (result == LIBDEFLATE_INSUFFICIENT_SPACE) fail("it inflates to more bytes than a chunk has");
-  if (result != LIBDEFLATE_SUCCESS) fail("its deflate stream is invalid");
+  const libdeflate_result result =
+      decompress(thread_decompressor(), from.data(), from.size(), to.data(), to.size(), &size);
+  if (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
+    fail_damaged("it inflates to more bytes than a chunk has");
+  }
+  if (result != LIBDEFLATE_SUCCESS) fail_damaged("its deflate stream is invalid");
   chunk.shrink(size);
+}
+
+}  // namespace
+
+void zlib_encode(ChunkBytes& chunk, int level) {
+  encode<libdeflate_zlib_compress_bound, libdeflate_zlib_compress>(chunk, level);
+}
+
+void zlib_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
+  decode<libdeflate_zlib_decompress>(chunk, most_bytes);
+}
+
+void gzip_encode(ChunkBytes& chunk, int level) {
+  encode<libdeflate_gzip_compress_bound, libdeflate_gzip_compress>(chunk, level);
+}
+
+void gzip_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
+  decode<libdeflate_gzip_decompress>(chunk, most_bytes);
 }
 
 }  // namespace nxa

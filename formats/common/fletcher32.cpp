@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <cstring>
 
-#include "array/fail.hpp"
 #include "formats/common/codecs.hpp"
+#include "formats/common/framing.hpp"
 
 namespace nxa {
 namespace {
@@ -13,8 +12,7 @@ constexpr std::size_t bytes_between_folds = 1 << 20;
 /// The sum with end-around carry, under which a multiple of 0xffff other than 0 is 0xffff.
 std::uint64_t fold(std::uint64_t sum) { return sum == 0 ? 0 : (sum - 1) % 0xffff + 1; }
 
-}  // namespace
-
+/// Over big-endian 16-bit words.
 std::uint32_t fletcher32(std::span<const std::byte> bytes) {
   const auto byte = [&](std::size_t i) { return std::to_integer<std::uint64_t>(bytes[i]); };
   std::uint64_t low = 0;
@@ -35,17 +33,14 @@ std::uint32_t fletcher32(std::span<const std::byte> bytes) {
   return fold(high) << 16 | fold(low);
 }
 
-void fletcher32_decode(ChunkBytes& chunk) {
-  std::uint32_t stored = 0;
-  const std::int64_t size = chunk.size() - std::int64_t{sizeof stored};
-  if (size < 0) fail("it is too short to hold its fletcher32 checksum");
-  std::memcpy(&stored, chunk.bytes().data() + size, sizeof stored);
-  chunk.shrink(size);
+}  // namespace
 
+void fletcher32_decode(ChunkBytes& chunk) {
+  const std::uint32_t stored = take_checksum(chunk, "fletcher32");
   const std::uint32_t sum = fletcher32(chunk.bytes());
   // HDF5 before 1.6.3 summed little-endian words, which swaps the bytes of each half.
   const std::uint32_t old_sum = (sum & 0x00ff00ff) << 8 | (sum >> 8 & 0x00ff00ff);
-  if (stored != sum && stored != old_sum) fail("its fletcher32 checksum does not match");
+  if (stored != sum && stored != old_sum) fail_damaged("its fletcher32 checksum does not match");
 }
 
 }  // namespace nxa

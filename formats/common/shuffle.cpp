@@ -41,7 +41,7 @@ enum class Direction { to_planes, to_elements };
 template <Direction direction, unsigned width>
 std::int64_t move_vectors(const std::byte* from, std::byte* to, std::int64_t count) {
   constexpr bool to_planes = direction == Direction::to_planes;
-  constexpr int rounds = std::countr_zero(to_planes ? unsigned{lanes} : width);
+  constexpr int rounds = std::countr_zero(to_planes && width > 1 ? unsigned{lanes} : width);
   std::int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto place = [&](bool in_planes, std::int64_t vector) {
@@ -59,13 +59,12 @@ std::int64_t move_vectors(const std::byte* from, std::byte* to, std::int64_t cou
 }
 
 template <Direction direction>
-void move_bytes(ChunkBytes& chunk, std::int64_t width) {
-  if (width <= 1 || chunk.size() < 2 * width) return;
-  const std::int64_t count = chunk.size() / width;
-  const std::byte* from = chunk.bytes().data();
-  std::byte* to = chunk.next(chunk.size()).data();
+void move_bytes(std::span<const std::byte> bytes, std::byte* to, std::int64_t width) {
+  const std::int64_t count = std::ssize(bytes) / width;
+  const std::byte* from = bytes.data();
 
   std::int64_t done = 0;
+  if (width == 1) done = move_vectors<direction, 1>(from, to, count);
   if (width == 2) done = move_vectors<direction, 2>(from, to, count);
   if (width == 4) done = move_vectors<direction, 4>(from, to, count);
   if (width == 8) done = move_vectors<direction, 8>(from, to, count);
@@ -79,7 +78,14 @@ void move_bytes(ChunkBytes& chunk, std::int64_t width) {
       }
     }
   }
-  std::copy(from + count * width, from + chunk.size(), to + count * width);
+  std::copy(from + count * width, from + bytes.size(), to + count * width);
+}
+
+template <Direction direction>
+void move_bytes(ChunkBytes& chunk, std::int64_t width) {
+  if (width <= 1 || chunk.size() < 2 * width) return;
+  const std::span<const std::byte> from = chunk.bytes();
+  move_bytes<direction>(from, chunk.next(chunk.size()).data(), width);
 }
 
 }  // namespace
@@ -90,6 +96,10 @@ void shuffle(ChunkBytes& chunk, std::int64_t element_bytes) {
 
 void unshuffle(ChunkBytes& chunk, std::int64_t element_bytes) {
   move_bytes<Direction::to_elements>(chunk, element_bytes);
+}
+
+void unshuffle(std::span<const std::byte> from, std::byte* to, std::int64_t element_bytes) {
+  move_bytes<Direction::to_elements>(from, to, element_bytes);
 }
 
 }  // namespace nxa

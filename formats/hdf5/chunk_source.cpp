@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "formats/common/chunked_source.hpp"
+#include "formats/damage.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -89,8 +90,8 @@ class FieldSource final : public ChunkedSource {
     const bool padded = !padding_.empty() && region.count != piece_;
     try {
       if (!raw_ || padded || !decode_stored(region, chunk)) read_converted(region, padded, chunk);
-    } catch (const Error& error) {
-      fail("{}: cannot read the chunk at {}: {}", traits().name, region.start, error.what());
+    } catch (const Error&) {
+      rethrow_in(fmt::format("{}: cannot read the chunk at {}", traits().name, region.start));
     }
     field_.number.normalize(chunk.bytes().data(), product(grid().chunk()));
   }
@@ -104,7 +105,7 @@ class FieldSource final : public ChunkedSource {
       const Sizes start(region.start);
       hsize_t size = 0;
       if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) < 0 || size == 0) return false;
-      if (size > hsize_t(object_.file->input()->size())) fail("it is larger than its file");
+      if (size > hsize_t(object_.file->input()->size())) fail_damaged("it is larger than its file");
       void* to = chunk.next(std::int64_t(size)).data();
 #if H5_VERSION_GE(2, 0, 0)
       std::size_t room = size;

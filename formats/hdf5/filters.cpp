@@ -4,6 +4,7 @@
 #include <span>
 
 #include "formats/common/codecs.hpp"
+#include "formats/damage.hpp"
 
 namespace nxa::hdf5 {
 
@@ -23,10 +24,32 @@ namespace {
 
 using Values = FilterCodec::Values;
 
+constexpr H5Z_filter_t zstd_filter = 32015;
+
+constexpr int default_gzip_level = 4;
+constexpr int default_zstd_level = 1;
+
+template <void (*decode)(ChunkBytes&, std::int64_t)>
+void without_values(ChunkBytes& chunk, Values /*values*/, std::int64_t most_bytes) {
+  decode(chunk, most_bytes);
+}
+
+void decode_bitshuffle(ChunkBytes& chunk, Values values, std::int64_t most_bytes) {
+  const auto value = [&](std::size_t i) { return i < values.size() ? values[i] : 0; };
+  Bitshuffle settings{.element_bytes = value(2), .block_elements = value(3)};
+  switch (value(4)) {
+    case 0: break;
+    case 2: settings.codec = Bitshuffle::Codec::lz4; break;
+    case 3: settings.codec = Bitshuffle::Codec::zstd; break;
+    default: fail("it is bitshuffled with the unknown compressor {}", value(4));
+  }
+  bitshuffle_decode(chunk, settings, most_bytes);
+}
+
 constexpr FilterCodec codecs[] = {
     {.id = H5Z_FILTER_DEFLATE,
      .name = "gzip",
-     .decode = [](ChunkBytes& chunk, Values, std::int64_t most) { zlib_decode(chunk, most); },
+     .decode = without_values<zlib_decode>,
      .encode = [](ChunkBytes& chunk, Values values) { zlib_encode(chunk, int(values[0])); }},
     {.id = H5Z_FILTER_SHUFFLE,
      .name = "shuffle",
@@ -43,16 +66,31 @@ constexpr FilterCodec codecs[] = {
     {.id = H5Z_FILTER_SCALEOFFSET, .name = "scaleoffset"},
     {.id = 305, .name = "lzo"},
     {.id = 307, .name = "bzip2"},
-    {.id = 32000, .name = "lzf"},
-    {.id = 32001, .name = "blosc"},
-    {.id = 32004, .name = "lz4"},
-    {.id = 32008, .name = "bitshuffle"},
+    {.id = 32000, .name = "lzf", .decode = without_values<lzf_decode>},
+    {.id = 32001, .name = "blosc", .decode = without_values<blosc_decode>},
+    {.id = 32004, .name = "lz4", .decode = without_values<lz4_blocks_decode>},
+    {.id = 32008, .name = "bitshuffle", .least_values = 3, .decode = decode_bitshuffle},
     {.id = 32013, .name = "zfp"},
-    {.id = 32015, .name = "zstd"},
+    {.id = zstd_filter,
+     .name = "zstd",
+     .decode = without_values<zstd_decode>,
+     .encode = [](ChunkBytes& chunk, Values values) { zstd_encode(chunk, int(values[0])); }},
     {.id = 32026, .name = "blosc2"},
 };
 
 }  // namespace
+
+void set_filters(hid_t properties, const Compression& compression, int element_bytes) {
+  if (compression.codec == Compression::Codec::none) return;
+  if (element_bytes > 1) check(H5Pset_shuffle(properties));
+  if (compression.codec == Compression::Codec::gzip) {
+    check(H5Pset_deflate(properties, compression.level.value_or(default_gzip_level)));
+    return;
+  }
+  // The library accepts a filter that it does not have only if that is optional.
+  const unsigned level = compression.level.value_or(default_zstd_level);
+  check(H5Pset_filter(properties, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &level));
+}
 
 Filters::Filters(hid_t properties) : filters_(check(H5Pget_nfilters(properties))) {
   unsigned position = 0;
@@ -98,7 +136,8 @@ void Filters::decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chun
   for (int i = int(filters_.size()) - 1; i >= 0; --i) {
     if ((skipped >> i & 1) == 0) filters_[i].codec->decode(chunk, filters_[i].values, most_bytes);
   }
-  if (chunk.size() != chunk_bytes) fail("it holds {} bytes, not {}", chunk.size(), chunk_bytes);
+  if (chunk.size() != chunk_bytes)
+    fail_damaged("it holds {} bytes, not {}", chunk.size(), chunk_bytes);
 }
 
 void Filters::encode(ChunkBytes& chunk) const {

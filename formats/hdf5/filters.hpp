@@ -1,16 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "formats/common/chunk_bytes.hpp"
+#include "formats/format.hpp"
 #include "formats/hdf5/library.hpp"
 
 namespace nxa::hdf5 {
 
 struct FilterCodec;
+
+/// Adds the filters for `compression` to a chunked dataset's creation properties.
+void set_filters(hid_t properties, const Compression& compression, int element_bytes);
 
 /// A dataset's filters. Once made, it needs no lock.
 class Filters {
@@ -32,7 +35,7 @@ class Filters {
   void require_in_library() const;
 
   /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of `chunk_bytes`.
-  /// Throws Error, with the cause alone, if the chunk is damaged.
+  /// Throws Damage, with the cause alone, if the chunk is damaged.
   void decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const;
 
   /// Applies the filters, which are among those that nxa writes.

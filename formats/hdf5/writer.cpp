@@ -19,8 +19,6 @@
 namespace nxa::hdf5 {
 namespace {
 
-constexpr int default_gzip_level = 4;
-
 // Libraries before 2.0 read no chunk of 4 GiB, and one may grow a little when it is compressed.
 constexpr std::int64_t largest_chunk_bytes = 4000LL << 20;
 
@@ -61,10 +59,7 @@ Id dataset_properties(const ArraySpec& spec, const Dims& chunk) {
                                size_text(bytes), size_text(largest_chunk_bytes)));
   }
   check(H5Pset_chunk(properties, chunk.size(), Sizes(chunk).data()));
-  if (is_compressed(spec)) {
-    if (width_of(spec.dtype) > 1) check(H5Pset_shuffle(properties));
-    check(H5Pset_deflate(properties, spec.compression->level.value_or(default_gzip_level)));
-  }
+  if (spec.compression) set_filters(properties, *spec.compression, width_of(spec.dtype));
   return properties;
 }
 

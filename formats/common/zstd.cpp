@@ -1,0 +1,53 @@
+#include <zstd.h>
+
+#include <memory>
+
+#include "formats/common/codecs.hpp"
+#include "formats/damage.hpp"
+
+namespace nxa {
+namespace {
+
+struct Free {
+  void operator()(ZSTD_CCtx* state) const { ZSTD_freeCCtx(state); }
+  void operator()(ZSTD_DCtx* state) const { ZSTD_freeDCtx(state); }
+};
+
+template <class State>
+State* thread_state(State* (*create)()) {
+  thread_local std::unique_ptr<State, Free> state;
+  if (!state) state.reset(create());
+  if (!state) fail("out of memory");
+  return state.get();
+}
+
+std::size_t decompress(std::span<const std::byte> from, std::span<std::byte> to) {
+  const std::size_t size = ZSTD_decompressDCtx(thread_state(ZSTD_createDCtx), to.data(), to.size(),
+                                               from.data(), from.size());
+  if (ZSTD_isError(size) != 0) {
+    fail_damaged("its zstd frame is invalid ({})", ZSTD_getErrorName(size));
+  }
+  return size;
+}
+
+}  // namespace
+
+void zstd_encode(ChunkBytes& chunk, int level) {
+  const std::span<const std::byte> from = chunk.bytes();
+  const std::span<std::byte> to = chunk.next(ZSTD_compressBound(from.size()));
+  const std::size_t size = ZSTD_compressCCtx(thread_state(ZSTD_createCCtx), to.data(), to.size(),
+                                             from.data(), from.size(), level);
+  if (ZSTD_isError(size) != 0) fail("cannot compress with zstd: {}", ZSTD_getErrorName(size));
+  chunk.shrink(size);
+}
+
+void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
+  const std::span<const std::byte> from = chunk.bytes();
+  chunk.shrink(decompress(from, chunk.next(most_bytes)));
+}
+
+void zstd_decode_block(std::span<const std::byte> from, std::span<std::byte> to) {
+  if (decompress(from, to) != to.size()) fail_damaged("one of its zstd frames is too short");
+}
+
+}  // namespace nxa
