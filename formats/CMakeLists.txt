@@ -1,6 +1,13 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(nxa STATIC)
+add_library(nxa STATIC
+  attribute_json.cpp
+  attributes.cpp
+  detect.cpp
+  format.cpp
+  input.cpp
+  output.cpp
+)
 add_library(nxa::nxa ALIAS nxa)
 target_link_libraries(nxa PUBLIC nxa_core)
 target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
@@ -8,3 +15,4 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
 
 add_subdirectory(common)
 add_subdirectory(hdf5)
+add_subdirectory(npy)

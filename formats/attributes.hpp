@@ -41,8 +41,13 @@ void set_attribute(Attributes& attributes, Attribute attribute);
 /// a fill or missing value other than NaN.
 [[nodiscard]] bool has_packing(const Attributes& attributes);
 
-/// "NAME=VALUE", whose value is JSON if it parses, else text. Integers become int64 (uint64 if they
-/// must), other numbers float64, and evenly nested lists of them one array.
+[[nodiscard]] bool is_json(std::string_view text);
+
+/// What `text` means as JSON, or else the text itself. Integers become int64 (uint64 if they must),
+/// other numbers float64, and evenly nested lists of them one array.
+[[nodiscard]] Attribute::Value parse_attribute_value(std::string_view text);
+
+/// "NAME=VALUE", with a value as above.
 [[nodiscard]] Attribute parse_attribute(std::string_view text);
 
 /// One line of valid JSON, in UTF-8. Non-finite numbers are the strings "NaN", "Infinity" and

@@ -56,6 +56,9 @@ struct ReadOptions {
   std::optional<Dtype> dtype;  ///< Of elements whose type the file does not tell.
   bool allow_external = false;
   Warn warn;
+
+  /// Whether no array will be opened, so that listing a stream need not keep its data.
+  bool list_only = false;
 };
 
 struct OpenArray {
@@ -69,11 +72,21 @@ class Reader {
   virtual ~Reader() = default;
 
   /// The object `name` and all below it, from metadata alone; nothing if there is no such object.
+  /// A stream is spooled, so that its arrays can then be opened in any order.
   [[nodiscard]] virtual Contents list(const std::string& name) = 0;
 
   /// Nothing if `name` is absent or a group. Throws, with the reason, if it is Unsupported.
   /// Takes no longer in a file of many arrays than it must.
   [[nodiscard]] virtual std::optional<OpenArray> open(const std::string& name) = 0;
+
+  using Visit = std::function<void(const OpenArray& array)>;
+
+  /// As list(), and visits each array on the way, in any order. A stream is not spooled where the
+  /// format can help it, so a Source serves only during its visit, for one evaluation.
+  virtual Contents walk(const std::string& name, const Visit& visit);
+
+  /// Checks the bytes that belong to no array, where the format protects them. Throws Damage.
+  virtual void verify_rest() {}
 };
 
 struct Compression {
@@ -92,6 +105,10 @@ struct ArraySpec {
   std::optional<Dims> chunks;  ///< One extent per axis, from 1 to the array's; else automatic.
   std::optional<Compression> compression;  ///< Else the format's default.
   std::vector<std::string> axis_names;  ///< As in ArrayInfo; a format may have no place for them.
+
+  /// For a format that has layouts: the array is this view of the elements that are written, which
+  /// `shape` and `chunks` then describe, and whose positions are their places in C order.
+  std::optional<Layout> view;
 };
 
 struct WriteOptions {
@@ -145,6 +162,7 @@ struct Format {
   bool has_chunks = false;
   bool has_shards = false;                 ///< Whether it takes WriteOptions::shard_size.
   bool adds_in_place = false;              ///< Whether it takes WriteOptions::in_place.
+  bool has_layouts = false;                ///< Whether it stores an ArraySpec's view.
   std::vector<Compression::Codec> codecs;  ///< Those that it writes, beside `none`.
 
   /// Whether the content is of this format. Consumes nothing.
@@ -163,8 +181,12 @@ struct Format {
 
 /// In the order of probing.
 [[nodiscard]] std::span<const Format* const> all_formats();
+[[nodiscard]] std::vector<std::string_view> format_names();
 
 /// In any letter case. Throws Error, with the known names, for another one.
 [[nodiscard]] const Format& format_named(std::string_view name);
+
+/// In any letter case. Null if the path ends in no format's suffix.
+[[nodiscard]] const Format* format_of_suffix(std::string_view path);
 
 }  // namespace nxa

@@ -15,6 +15,7 @@ struct Input {
   std::optional<std::string> name;  ///< Without a leading '/'.
   const Format* format = nullptr;
   std::unique_ptr<Reader> reader;
+  std::optional<Dtype> dtype;  ///< As in ReadOptions.
 };
 
 /// The format is `from` if that is given; else it comes from the content, else from the suffix.

@@ -16,15 +16,19 @@ struct Output {
   const Format* format = nullptr;
 };
 
-/// The format is `to` if that is given, else it comes from the suffix. Touches no file.
+/// The format is `to` if that is given, else it comes from the suffix. Changes no file.
 [[nodiscard]] Output parse_output(std::string_view text, const Format* to);
 
 /// "gzip:6". Throws Error, with what would work, for an unknown codec or a level out of range.
 [[nodiscard]] Compression parse_compression(std::string_view text);
 
-/// Writes one array, all or nothing. Its name is the output's, else the spec's, else "data".
+/// The array as the output will hold it. Its name is the output's, else the spec's, else "data".
 /// Chunk extents of -1, or past the array's, become the array's. Chunks or a codec that the format
-/// lacks are an error. Fill, missing and valid-range attributes take the array's dtype.
+/// lacks are an error.
+[[nodiscard]] ArraySpec fit_to_output(const Output& output, ArraySpec spec);
+
+/// Writes one array, as fit_to_output() makes it, all or nothing. Fill, missing and valid-range
+/// attributes take the array's dtype.
 void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
                  const std::function<void(Sink&)>& fill);
 

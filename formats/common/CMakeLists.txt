@@ -1,6 +1,13 @@
 target_sources(nxa PRIVATE
+  descriptor.cpp
   external.cpp
+  flat_sink.cpp
+  flat_source.cpp
+  input_file.cpp
+  locator.cpp
   number_text.cpp
+  output_file.cpp
+  temporary_name.cpp
 )
 
 # Links a codec's library, statically where it can be: each shared one adds to every start.

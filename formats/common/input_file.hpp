@@ -58,6 +58,7 @@ class InputFile {
 
   /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
   [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
+  void move_to_temporary();
   void require_ahead(std::int64_t offset) const;
   [[nodiscard]] bool pass_to(std::int64_t offset);
   [[noreturn]] void fail_cut_off(std::int64_t needed) const;

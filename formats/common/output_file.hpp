@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
 
 #include "engine/file.hpp"
@@ -14,6 +13,9 @@ namespace nxa {
 struct WriteStyle {
   bool seeks = false;  ///< Whether it cannot write them in order.
   bool text = false;   ///< Whether they may go to a terminal.
+
+  /// Whether the file beside the destination has a name from the start, which `kill -9` leaves.
+  bool needs_name = false;
 };
 
 /// One file being written, all or nothing: the bytes go to a file beside the destination, which
@@ -44,10 +46,11 @@ class OutputFile {
   void commit();
 
  private:
-  void open_stream(const std::filesystem::path& path, WriteStyle style);
-  void create_beside_destination();
-  void link_as(const std::filesystem::path& name);
-  void publish_new();
+  void use_stream(File stream, WriteStyle style);
+  void create_beside_destination(WriteStyle style);
+  void take_over_existing(const WriteOptions& options);
+  [[nodiscard]] int link_as(const std::filesystem::path& name) const;
+  [[nodiscard]] bool publish_as_new();
   void replace();
 
   File file_;

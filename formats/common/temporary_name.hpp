@@ -3,7 +3,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 #include "engine/file.hpp"
 
@@ -38,7 +37,7 @@ class FileLock {
 
  private:
   File file_;
-  std::optional<TemporaryName> name_;  // Goes first, while the lock is still held.
+  TemporaryName name_;  // Goes first, while the lock is still held.
 };
 
 }  // namespace nxa

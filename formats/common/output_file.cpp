@@ -1,0 +1,187 @@
+#include "formats/common/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <tuple>
+#include <vector>
+
+#include "array/fail.hpp"
+#include "formats/common/descriptor.hpp"
+
+namespace nxa {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_standard_output(const fs::path& path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1";
+}
+
+/// Nothing if there is no such file. `output` is for messages.
+std::optional<struct stat> status_at(const fs::path& path, const File& output) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) return status;
+  if (errno != ENOENT) output.fail_to("create");
+  return std::nullopt;
+}
+
+/// The last link may dangle. There is no loop, as stat() has been through them.
+fs::path follow_symlinks(fs::path path) {
+  std::error_code not_a_link;
+  while (true) {
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link) return path;
+    path = path.parent_path() / target;
+  }
+}
+
+void keep_permissions(const fs::path& from, const struct stat& status, const File& to) {
+  // Only root may give a file away, and some file systems have neither owners nor modes.
+  if (fchown(to.descriptor(), status.st_uid, status.st_gid) != 0) {
+    std::ignore = fchown(to.descriptor(), uid_t(-1), status.st_gid);
+  }
+  fchmod(to.descriptor(), status.st_mode & 07777);
+
+  constexpr const char* access_list = "system.posix_acl_access";
+  std::vector<char> list(64 << 10);
+  const ssize_t bytes = getxattr(from.c_str(), access_list, list.data(), list.size());
+  if (bytes < 0) {
+    fremovexattr(to.descriptor(), access_list);  // It may have inherited one from the folder.
+  } else if (fsetxattr(to.descriptor(), access_list, list.data(), bytes, 0) != 0) {
+    to.fail_to("keep its access list");
+  }
+}
+
+[[noreturn]] void refuse_existing(const File& output) {
+  fail("{}: the file exists; give -O to replace it", output.name());
+}
+
+/// Like rename(2), but fails with EEXIST rather than replace a file.
+int rename_to_new(const char* from, const char* to) {
+  if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+  if (errno == EEXIST) return -1;
+  if (link(from, to) == 0) return 0;  // NFS has only this.
+  if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS) return -1;
+  // Without hard links either, an empty file holds the name for an instant.
+  const int placeholder = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (placeholder < 0) return -1;
+  close(placeholder);
+  return rename(from, to);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteStyle style)
+    : file_(-1, path.string()) {
+  if (is_standard_output(path)) {
+    use_stream(duplicate(STDOUT_FILENO, "standard output"), style);
+    return;
+  }
+  const std::optional<struct stat> status = status_at(path, file_);
+  if (!path.has_filename() || (status && S_ISDIR(status->st_mode))) {
+    fail("{}: it is a folder; name a file to write", file_.name());
+  }
+  if (status && !S_ISREG(status->st_mode)) {
+    use_stream(File::open(path, O_WRONLY | O_NOCTTY), style);
+    return;
+  }
+  destination_ = follow_symlinks(path);
+  create_beside_destination(style);
+  if (options.add) lock_.emplace(destination_);
+  // Adding replaces only the file that it copied.
+  may_replace_ = options.overwrite && !options.add;
+  take_over_existing(options);
+}
+
+void OutputFile::use_stream(File stream, WriteStyle style) {
+  if (!style.text && isatty(stream.descriptor()) != 0) {
+    fail("{} is a terminal, which cannot show binary data; redirect it, or give -o FILE",
+         stream.name());
+  }
+  enlarge_pipe(stream);
+  if (style.seeks) {
+    stream_ = std::move(stream);
+    file_ = File::temporary();
+  } else {
+    file_ = std::move(stream);
+  }
+}
+
+void OutputFile::create_beside_destination(WriteStyle style) {
+  const fs::path folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
+  const std::string name = file_.name();
+  if (!style.needs_name) {
+    file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), name);
+    // Linking it in needs /proc.
+    if (file_.descriptor() >= 0 && access(path_of(file_).c_str(), F_OK) == 0) return;
+  }
+  temporary_.emplace(partial_name(destination_));
+  const int descriptor = open(path().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    const std::string cause = std::generic_category().message(errno);
+    fail("{}: cannot create a file in the folder {}: {}", name, folder.string(), cause);
+  }
+  file_ = File(descriptor, name);
+}
+
+void OutputFile::take_over_existing(const WriteOptions& options) {
+  const std::optional<struct stat> status = status_at(destination_, file_);
+  if (!status) return;
+  if (!options.add && !options.overwrite) refuse_existing(file_);
+  // A rename would ignore the file's mode, and so would access() for root.
+  if ((status->st_mode & 0222) == 0 || access(destination_.c_str(), W_OK) != 0) {
+    fail("{}: the file is read-only; make it writable, or choose another name", file_.name());
+  }
+  keep_permissions(destination_, *status, file_);
+  may_replace_ = true;
+  is_copy_ = options.add && status->st_size > 0;
+  if (is_copy_) copy_rest(File::open(destination_, O_RDONLY), file_);
+}
+
+fs::path OutputFile::path() const { return temporary_ ? temporary_->path() : path_of(file_); }
+
+void OutputFile::commit() {
+  if (stream_) {
+    if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) file_.fail_to("read");
+    copy_rest(file_, *stream_);
+  }
+  if (destination_.empty()) return;
+
+  // A network file system reports failed writes when a descriptor is closed.
+  const int spare = dup(file_.descriptor());
+  if (spare < 0 || close(spare) != 0) file_.fail_to("write");
+  if (!publish_as_new()) {
+    if (!may_replace_) refuse_existing(file_);
+    replace();
+  }
+  temporary_.reset();
+  lock_.reset();
+}
+
+int OutputFile::link_as(const fs::path& name) const {
+  return linkat(AT_FDCWD, path_of(file_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW);
+}
+
+bool OutputFile::publish_as_new() {
+  const int result = temporary_ ? rename_to_new(temporary_->path().c_str(), destination_.c_str())
+                                : link_as(destination_);
+  if (result != 0 && errno != EEXIST) file_.fail_to("create");
+  return result == 0;
+}
+
+void OutputFile::replace() {
+  // Otherwise a crash could keep the rename, and lose both the old data and the new.
+  if (fsync(file_.descriptor()) != 0 && errno != EINVAL) file_.fail_to("write");
+  if (!temporary_) {
+    temporary_.emplace(partial_name(destination_));
+    if (link_as(temporary_->path()) != 0) file_.fail_to("replace");
+  }
+  if (rename(temporary_->path().c_str(), destination_.c_str()) != 0) file_.fail_to("replace");
+}
+
+}  // namespace nxa

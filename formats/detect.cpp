@@ -1,0 +1,57 @@
+#include "formats/detect.hpp"
+
+#include <fmt/ranges.h>
+
+#include "array/fail.hpp"
+
+namespace nxa {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// A kind of file that is recognised, but not read.
+struct Foreign {
+  std::vector<std::string_view> starts;
+  std::string_view what;
+  std::string_view advice;
+};
+
+void refuse_foreign(const InputFile& file, std::string_view head) {
+  constexpr std::string_view pipe_it = "decompress it, or pipe it in";
+  const Foreign kinds[] = {
+      {{"CDF\1", "CDF\2", "CDF\5"}, "a NetCDF-3 file", "convert it with `nccopy -k nc4`"},
+      {{"\x0e\x03\x13\x01"}, "an HDF4 file", "convert it with h4toh5"},
+      {{"MATLAB 5.0"}, "a MATLAB file older than version 7.3", "save it with -v7.3"},
+      {{"\x80\2", "\x80\3", "\x80\4", "\x80\5"}, "a Python pickle", "save it with numpy.save"},
+      {{"version https://git-lfs"}, "a Git LFS pointer", "fetch the data with `git lfs pull`"},
+      {{"PK\3\4", "PK\5\6"}, "a zip archive", "unzip it first"},
+      {{"\x1f\x8b"}, "gzip data", pipe_it},
+      {{"\x28\xb5\x2f\xfd"}, "zstd data", pipe_it},
+      {{"\3757zXZ\0"sv}, "xz data", pipe_it},
+      {{"BZh"}, "bzip2 data", pipe_it},
+      {{"<!DOCTYPE html", "<!doctype html", "<html"}, "a web page", "a download may have failed"},
+  };
+  for (const Foreign& kind : kinds) {
+    for (const std::string_view start : kind.starts) {
+      if (!head.starts_with(start)) continue;
+      fail("{}: it is {}, which nxa does not read; {}", file.name(), kind.what, kind.advice);
+    }
+  }
+}
+
+}  // namespace
+
+const Format& detect_format(InputFile& file) {
+  for (const Format* format : all_formats()) {
+    if (format->probe != nullptr && format->probe(file)) return *format;
+  }
+  if (file.is_folder()) fail("{}: it is a folder; name a file in it", file.name());
+  const std::string head = file.peek(0, 32);
+  if (head.empty()) fail("{}: it is empty", file.name());
+  refuse_foreign(file, head);
+  if (const Format* format = format_of_suffix(file.path().native())) return *format;
+  fail("{}: its content is of no known format; nxa reads {}", file.name(),
+       fmt::join(format_names(), ", "));
+}
+
+}  // namespace nxa

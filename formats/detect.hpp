@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/common/input_file.hpp"
+#include "formats/format.hpp"
+
+namespace nxa {
+
+/// By the content, else the suffix. Otherwise throws Error, which says what the file is if it is of
+/// a well-known kind. Consumes nothing.
+[[nodiscard]] const Format& detect_format(InputFile& file);
+
+}  // namespace nxa

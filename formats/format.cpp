@@ -1,0 +1,55 @@
+#include "formats/format.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "formats/npy/npy.hpp"
+
+namespace nxa {
+
+Contents Reader::walk(const std::string& name, const Visit& visit) {
+  Contents contents = list(name);
+  for (const ArrayInfo& info : contents.arrays) {
+    if (const std::optional<OpenArray> array = open(info.name)) visit(*array);
+  }
+  return contents;
+}
+
+std::span<const Format* const> all_formats() {
+  static constexpr std::array formats{
+      &npy_format,
+      &hdf5_format,
+  };
+  return formats;
+}
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const Format* format : all_formats()) names.push_back(format->name);
+  return names;
+}
+
+const Format& format_named(std::string_view name) {
+  for (const Format* format : all_formats()) {
+    if (format->name == lower_case(name)) return *format;
+  }
+  const std::vector<std::string_view> names = format_names();
+  fail("unknown format '{}' (there are {}){}", name, fmt::join(names, ", "),
+       suggestion(name, names));
+}
+
+const Format* format_of_suffix(std::string_view path) {
+  const std::string lower = lower_case(path);
+  for (const Format* format : all_formats()) {
+    for (const std::string_view suffix : format->suffixes) {
+      if (lower.ends_with(suffix)) return format;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace nxa

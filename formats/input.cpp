@@ -1,0 +1,134 @@
+#include "formats/input.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/common/input_file.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/detect.hpp"
+
+namespace nxa {
+namespace {
+
+/// Also takes "run.h5/grid/temp", where a file stands in a folder's place.
+Locator locate(std::string_view text) {
+  Locator locator = split_at_colon(text);
+  if (locator.name) return locator;
+  for (auto slash = text.find('/'); slash != text.npos; slash = text.find('/', slash + 1)) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(text.substr(0, slash), ignored)) {
+      return {std::string(text.substr(0, slash)), clean_name(text.substr(slash))};
+    }
+  }
+  return locator;
+}
+
+std::string file_label(const Input& input) {
+  return input.path == "-" ? "standard input" : input.path;
+}
+
+bool is_empty(const Contents& contents) {
+  return contents.groups.empty() && contents.arrays.empty() && contents.unsupported.empty();
+}
+
+/// The first few.
+std::string list_text(const std::vector<std::string>& items) {
+  constexpr std::ptrdiff_t most = 12;
+  const std::ptrdiff_t shown = std::min(std::ssize(items), most);
+  std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + shown, ", "));
+  if (std::ssize(items) > most) text += fmt::format(" and {} more", std::ssize(items) - most);
+  return text;
+}
+
+/// The arrays, and the numbers that nxa cannot read: these too keep an array from being the only
+/// one.
+std::vector<std::string> candidates(const Contents& contents) {
+  std::vector<std::string> names;
+  names.reserve(contents.arrays.size());
+  for (const ArrayInfo& array : contents.arrays) names.push_back(array.name);
+  for (const Unsupported& object : contents.unsupported) {
+    if (object.numeric) names.push_back(object.name);
+  }
+  return names;
+}
+
+/// The name's likely spelling, or else an array of that name in another group.
+std::string name_suggestion(const std::string& name, const std::vector<std::string>& known) {
+  std::string text = suggestion(name, std::vector<std::string_view>(known.begin(), known.end()));
+  if (!text.empty()) return text;
+  const std::string ending = "/" + name;
+  const auto found = std::ranges::find_if(known, [&](auto& in) { return in.ends_with(ending); });
+  return found == known.end() ? "" : fmt::format("; did you mean '{}'?", *found);
+}
+
+[[noreturn]] void fail_missing(const Input& input) {
+  std::vector<std::string> names = candidates(input.reader->list(""));
+  const bool has_default = std::erase(names, "") > 0;
+  std::string holds = names.empty() ? "no arrays" : list_text(names);
+  if (has_default) {
+    holds = names.empty() ? "one array, which has no name" : "an array without a name, " + holds;
+  }
+  fail("{}: there is no '{}' (it holds {}){}", file_label(input), *input.name, holds,
+       name_suggestion(*input.name, names));
+}
+
+[[noreturn]] void fail_without_arrays(const std::string& label, const Contents& contents) {
+  std::vector<std::string> others;
+  others.reserve(contents.unsupported.size());
+  for (const Unsupported& object : contents.unsupported) {
+    others.push_back(fmt::format("{} ({})", object.name, object.reason));
+  }
+  fail("{}: it holds no numeric array{}{}", label, others.empty() ? "" : ", only ",
+       list_text(others));
+}
+
+OpenArray open_named_or_only(const Input& input) {
+  const std::string name = input.name.value_or("");
+  if (std::optional<OpenArray> array = input.reader->open(name)) return *std::move(array);
+
+  const Contents contents = list_contents(input);
+  const std::string label = label_of(file_label(input), name);
+  const std::vector<std::string> names = candidates(contents);
+  if (names.empty()) fail_without_arrays(label, contents);
+  if (names.size() == 1 && name.empty()) {
+    if (std::optional<OpenArray> array = input.reader->open(names[0])) return *std::move(array);
+  }
+  fail("{}: {} {}; choose one, as in {}", label, name.empty() ? "it holds" : "it is a group of",
+       list_text(names), label_of(input.path, names[0]));
+}
+
+}  // namespace
+
+Input open_input(std::string_view text, const Format* from, const ReadOptions& options) {
+  Locator locator = locate(text);
+  const auto file = std::make_shared<InputFile>(locator.path);
+  const Format& format = from != nullptr && !file->is_folder() ? *from : detect_format(*file);
+  return {.path = std::move(locator.path),
+          .name = std::move(locator.name),
+          .format = &format,
+          .reader = format.open(file, options),
+          .dtype = options.dtype};
+}
+
+OpenArray open_array(const Input& input) {
+  OpenArray array = open_named_or_only(input);
+  if (input.dtype && *input.dtype != array.info.dtype) {
+    fail("{}: it is {}, and --dtype only names a type that the file does not tell; use cast({})",
+         label_of(file_label(input), array.info.name), array.info.dtype, *input.dtype);
+  }
+  return array;
+}
+
+Contents list_contents(const Input& input) {
+  const std::string name = input.name.value_or("");
+  Contents contents = input.reader->list(name);
+  if (!name.empty() && is_empty(contents)) fail_missing(input);
+  return contents;
+}
+
+}  // namespace nxa

@@ -1,0 +1,161 @@
+#include "formats/output.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/common/locator.hpp"
+
+namespace nxa {
+namespace {
+
+struct CodecRow {
+  Compression::Codec codec;
+  std::string_view name;
+  int highest_level;
+};
+
+constexpr std::array codec_rows{
+    CodecRow{Compression::Codec::none, "none", 0},
+    CodecRow{Compression::Codec::gzip, "gzip", 9},
+    CodecRow{Compression::Codec::zstd, "zstd", 22},
+};
+
+bool writes(const Format& format, Compression::Codec codec) {
+  return codec == Compression::Codec::none || std::ranges::count(format.codecs, codec) > 0;
+}
+
+/// "none, gzip"
+std::string codec_names(std::span<const Format* const> formats) {
+  std::vector<std::string_view> names;
+  for (const CodecRow& row : codec_rows) {
+    const auto has_it = [&](const Format* format) { return writes(*format, row.codec); };
+    if (std::ranges::any_of(formats, has_it)) names.push_back(row.name);
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string file_label(const Output& output) {
+  return output.path == "-" ? "standard output" : output.path;
+}
+
+[[noreturn]] void fail_without_format(const Output& output) {
+  if (output.path == "-") {
+    fail("standard output needs a format; give --to with one of {}",
+         fmt::join(format_names(), ", "));
+  }
+  std::vector<std::string_view> suffixes;
+  for (const Format* format : all_formats()) {
+    suffixes.insert(suffixes.end(), format->suffixes.begin(), format->suffixes.end());
+  }
+  fail("{}: its suffix names no format; use one of {}, or give --to", output.path,
+       fmt::join(suffixes, " "));
+}
+
+void check_name(const Output& output, const std::string& name) {
+  if (name.empty()) fail("{}: '/' is the root group; name an array in it", file_label(output));
+  for (const std::filesystem::path& part : std::filesystem::path(name)) {
+    if (part == "." || part == "..") {
+      fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",
+           file_label(output), name, part.string());
+    }
+  }
+}
+
+Dims fit_chunks(const Output& output, Dims chunks, const Dims& shape) {
+  if (!output.format->has_chunks) {
+    fail("{}: {} has no chunks; leave --chunks out", file_label(output), output.format->name);
+  }
+  if (chunks.size() != shape.size()) {
+    fail("{}: the chunks {} do not fit shape {}; give one extent for each of its {} axes",
+         file_label(output), chunks, shape, shape.size());
+  }
+  for (int axis = 0; axis < chunks.size(); ++axis) {
+    if (chunks[axis] < 1 && chunks[axis] != -1) {
+      fail("{}: a chunk's extent along axis {} is {}; give at least 1, or -1 for the whole axis",
+           file_label(output), axis, chunks[axis]);
+    }
+    const std::int64_t whole = std::max<std::int64_t>(shape[axis], 1);
+    chunks[axis] = chunks[axis] == -1 ? whole : std::min(chunks[axis], whole);
+  }
+  return chunks;
+}
+
+void check_codec(const Output& output, Compression::Codec codec) {
+  if (writes(*output.format, codec)) return;
+  fail("{}: nxa does not write {} with {}; --compress takes {} here", file_label(output),
+       output.format->name, std::ranges::find(codec_rows, codec, &CodecRow::codec)->name,
+       codec_names({&output.format, 1}));
+}
+
+}  // namespace
+
+Output parse_output(std::string_view text, const Format* to) {
+  Locator locator = split_at_colon(text);
+  Output output{std::move(locator.path), std::move(locator.name), to};
+  if (output.format == nullptr) output.format = format_of_suffix(output.path);
+  if (output.format == nullptr) fail_without_format(output);
+  if (output.format->create == nullptr) {
+    fail("{}: nxa reads {}, but does not write it", file_label(output), output.format->name);
+  }
+  if (output.name && !output.format->has_names) {
+    fail("{}: {} holds one array, without a name; leave ':{}' out", file_label(output),
+         output.format->name, *output.name);
+  }
+  if (output.name) check_name(output, *output.name);
+  return output;
+}
+
+Compression parse_compression(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::string name = lower_case(text.substr(0, colon));
+  const auto* row = std::ranges::find(codec_rows, name, &CodecRow::name);
+  if (row == codec_rows.end()) {
+    fail("unknown compression '{}'; use one of {}", name, codec_names(all_formats()));
+  }
+  if (colon == text.npos) return {row->codec};
+  if (row->highest_level == 0) fail("the compression '{}' takes no level", name);
+
+  const std::string_view digits = text.substr(colon + 1);
+  int level = 0;
+  const char* end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, level).ptr != end || level < 1 ||
+      level > row->highest_level) {
+    fail("{} has no level '{}'; use 1 to {}", name, digits, row->highest_level);
+  }
+  return {row->codec, level};
+}
+
+ArraySpec fit_to_output(const Output& output, ArraySpec spec) {
+  if (output.format->has_names) {
+    spec.name = output.name.value_or(spec.name.empty() ? "data" : spec.name);
+    check_name(output, spec.name);
+  } else {
+    spec.name.clear();
+  }
+  if (!output.format->has_attributes) spec.attributes.clear();
+  if (spec.chunks) spec.chunks = fit_chunks(output, *spec.chunks, spec.shape);
+  if (spec.compression) check_codec(output, spec.compression->codec);
+  return spec;
+}
+
+void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
+                 const std::function<void(Sink&)>& fill) {
+  spec = fit_to_output(output, std::move(spec));
+  for (const std::string& name : match_dtype(spec.attributes, spec.dtype)) {
+    if (!warn) break;
+    warn(fmt::format("{}: {} cannot hold the value of the attribute {}; set another with --attr",
+                     label_of(file_label(output), spec.name), spec.dtype, name));
+  }
+  const std::unique_ptr<Writer> writer = output.format->create(
+      output.path, {.add = output.name.has_value(), .overwrite = overwrite, .warn = warn});
+  writer->add_array(spec, fill);
+  writer->commit();
+}
+
+}  // namespace nxa
