@@ -15,7 +15,10 @@ target_sources(nxa_core PRIVATE
   elementwise_arithmetic.cpp
   elementwise_complex.cpp
   elementwise_transcendental.cpp
+  fold_loops.cpp
   pack.cpp
+  reduce.cpp
+  scan.cpp
   shuffle.cpp
   simd.cpp
   transpose.cpp
@@ -24,5 +27,5 @@ target_sources(nxa_core PRIVATE
 # These files leave plain loops to the vectoriser, which needs -O3 and comparisons that cannot trap.
 set_source_files_properties(
   elementwise_arithmetic.cpp elementwise_complex.cpp elementwise_transcendental.cpp
-  cast_loops.cpp pack.cpp TARGET_DIRECTORY nxa_core
+  cast_loops.cpp fold_loops.cpp pack.cpp scan.cpp TARGET_DIRECTORY nxa_core
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")

@@ -1,0 +1,213 @@
+// The compiler vectorises these loops, once for each SIMD target.
+#include "kernels/fold_loops.hpp"
+
+#include "array/fail.hpp"
+#include "kernels/folds.hpp"
+#include "kernels/simd.hpp"
+#include "kernels/states.hpp"
+#include "kernels/unaligned.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/fold_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace nxa::HWY_NAMESPACE {
+namespace {
+
+template <class Fold>
+class Loops final : public FoldLoops {
+  using Value = typename Fold::Value;
+  using State = typename Fold::State;
+  static constexpr bool is_numbered = std::is_same_v<Fold, fold::ExtremeNumber<Value>>;
+
+ public:
+  Loops(const Fold& fold, Dtype value, Dtype result)
+      : FoldLoops({.value = value,
+                   .result = result,
+                   .word = sizeof(typename State::value_type) == 8 ? Dtype::uint64 : value,
+                   .planes = std::tuple_size_v<State>}),
+        fold_(fold) {}
+
+  HWY_FLATTEN void clear(States states, std::int64_t lanes) const override {
+    NXA_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < lanes; ++lane) store_state(Fold::empty, states, lane);
+  }
+
+  void add(States states, const Rows& rows, std::int64_t lanes) const override {
+    constexpr int batch = 4;
+    std::int64_t row = 0;
+    for (; row + batch <= rows.count; row += batch) add_batch<batch>(states, rows, row, lanes);
+    for (; row < rows.count; ++row) add_batch<1>(states, rows, row, lanes);
+  }
+
+  HWY_FLATTEN void merge(States into, States from, std::int64_t lanes,
+                         std::int64_t number_offset) const override {
+    NXA_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      auto state = load_state<State>(into, lane);
+      if constexpr (is_numbered) {
+        Fold::merge(state, load_state<State>(from, lane), number_offset);
+      } else {
+        Fold::merge(state, load_state<State>(from, lane));
+      }
+      store_state(state, into, lane);
+    }
+  }
+
+  HWY_FLATTEN void finish(States states, std::int64_t lanes, std::byte* results) const override {
+    const Fold fold = fold_;
+    NXA_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      store_unaligned(fold.result(load_state<State>(states, lane)), results, lane);
+    }
+  }
+
+ private:
+  template <int n>
+  HWY_FLATTEN void add_batch(States states, Rows rows, std::int64_t first,
+                             std::int64_t lanes) const {
+    const Fold fold = fold_;  // No store can change a copy.
+    const std::byte* const values = rows.data + first * rows.stride_bytes;
+    NXA_INDEPENDENT_LANES
+    for (std::int64_t lane = 0; lane < lanes; ++lane) {
+      std::array<Value, n> batch;
+      for (int i = 0; i < n; ++i) {
+        batch[i] = load_unaligned<Value>(values + i * rows.stride_bytes, lane);
+      }
+      auto state = load_state<State>(states, lane);
+      if constexpr (is_numbered) {
+        fold.add(state, batch, rows.number + first * rows.number_step, rows.number_step);
+      } else {
+        fold.add(state, batch);
+      }
+      store_state(state, states, lane);
+    }
+  }
+
+  Fold fold_;
+};
+
+template <class Fold>
+FoldLoops* loops_of(const Fold& fold, Dtype value, Dtype result) {
+  return new Loops<Fold>(fold, value, result);
+}
+
+/// The dtype whose bits are ranked in place of `dtype`'s.
+Dtype ranked_dtype(Dtype dtype) {
+  if (dtype == Dtype::float4_e2m1fn) return Dtype::float32;
+  if (dtype == Dtype::int4) return Dtype::int8;
+  return dtype == Dtype::boolean || is_sub_byte(dtype) ? Dtype::uint8 : dtype;
+}
+
+/// The bits of infinity, or of the largest value where there is none.
+std::int64_t greatest_magnitude(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::float64: return 0x7ff0000000000000;
+    case Dtype::float32: return 0x7f800000;
+    case Dtype::float16: return 0x7c00;
+    case Dtype::bfloat16: return 0x7f80;
+    case Dtype::float8_e5m2: return 0x7c;
+    case Dtype::float8_e4m3fn: return 0x7e;
+    default: return 0;
+  }
+}
+
+template <class Key>
+FoldLoops* ranking_loops(const Reduction& reduction, Dtype dtype) {
+  constexpr Key lowest = std::numeric_limits<Key>::min();
+  constexpr Key highest = std::numeric_limits<Key>::max();
+  const ReduceOp op = reduction.op;
+  const bool is_arg = op == ReduceOp::argmax || op == ReduceOp::argmin;
+  const bool is_least = op == ReduceOp::min || op == ReduceOp::argmin || op == ReduceOp::all;
+  const bool is_float = kind_of(dtype) == Kind::floating;
+  const fold::Ranking<Key> ranking{
+      .magnitude_bits = is_float ? highest : Key{0},
+      .greatest_magnitude = static_cast<Key>(greatest_magnitude(dtype)),
+      .nan_key = reduction.skip_nan ? lowest : highest,
+      .flip = static_cast<Key>((is_signed(dtype) ? 0 : lowest) ^ (is_least ? -1 : 0)),
+      .zero_gap = is_float && is_arg};
+  if (is_arg) return loops_of(fold::ExtremeNumber<Key>{ranking}, dtype, Dtype::int64);
+  return loops_of(fold::Extreme<Key>{ranking}, dtype,
+                  dtype == Dtype::boolean ? Dtype::uint8 : dtype);
+}
+
+FoldLoops* extreme_loops(const Reduction& reduction, Dtype dtype) {
+  switch (width_of(dtype)) {
+    case 1: return ranking_loops<std::int8_t>(reduction, dtype);
+    case 2: return ranking_loops<std::int16_t>(reduction, dtype);
+    case 4: return ranking_loops<std::int32_t>(reduction, dtype);
+    default: return ranking_loops<std::int64_t>(reduction, dtype);
+  }
+}
+
+template <class Real>
+FoldLoops* real_loops(const Reduction& reduction, Dtype value) {
+  const fold::Filter filter{!reduction.skip_nan};
+  switch (reduction.op) {
+    case ReduceOp::sum: return loops_of(fold::FloatSum<Real, false>{filter}, value, Dtype::float64);
+    case ReduceOp::mean: return loops_of(fold::FloatSum<Real, true>{filter}, value, Dtype::float64);
+    case ReduceOp::prod:
+      return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
+    default:
+      return loops_of(fold::Variance<Real>{filter, reduction.ddof, reduction.op == ReduceOp::std},
+                      value, Dtype::float64);
+  }
+}
+
+FoldLoops* complex_loops(const Reduction& reduction) {
+  constexpr Dtype complex = Dtype::complex128;
+  const fold::Filter filter{!reduction.skip_nan};
+  const auto by_parts = []<class Part>(const Part& part, Dtype result) {
+    return loops_of(fold::ByParts<Part>{part}, complex, result);
+  };
+  switch (reduction.op) {
+    case ReduceOp::sum: return by_parts(fold::FloatSum<double, false>{filter}, complex);
+    case ReduceOp::mean: return by_parts(fold::FloatSum<double, true>{filter}, complex);
+    case ReduceOp::prod: return loops_of(fold::ComplexProduct{filter}, complex, complex);
+    default:
+      return by_parts(fold::Variance<double>{filter, reduction.ddof, reduction.op == ReduceOp::std},
+                      Dtype::float64);
+  }
+}
+
+FoldLoops* arithmetic_loops(const Reduction& reduction, Dtype dtype) {
+  if (kind_of(dtype) == Kind::complex) return complex_loops(reduction);
+  const Dtype result = reduce_result_dtype(reduction.op, dtype);
+  if (kind_of(result) == Kind::integer) {
+    return reduction.op == ReduceOp::sum ? loops_of(fold::IntegerTotal<false>{}, result, result)
+                                         : loops_of(fold::IntegerTotal<true>{}, result, result);
+  }
+  return dtype == Dtype::float32 || bits_of(dtype) <= 16
+             ? real_loops<float>(reduction, Dtype::float32)
+             : real_loops<double>(reduction, Dtype::float64);
+}
+
+FoldLoops* new_loops(const Reduction& reduction, Dtype dtype) {
+  switch (reduction.op) {
+    case ReduceOp::any:
+    case ReduceOp::all: return extreme_loops(reduction, Dtype::boolean);
+    case ReduceOp::max:
+    case ReduceOp::min:
+    case ReduceOp::argmax:
+    case ReduceOp::argmin:
+      if (kind_of(dtype) == Kind::complex) fail("{} has no order", dtype);
+      return extreme_loops(reduction, ranked_dtype(dtype));
+    default: return arithmetic_loops(reduction, dtype);
+  }
+}
+
+}  // namespace
+}  // namespace nxa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nxa {
+
+std::unique_ptr<FoldLoops> make_fold_loops(const Reduction& reduction, Dtype dtype) {
+  return std::unique_ptr<FoldLoops>(NXA_SIMD_CHOOSE(new_loops)(reduction, dtype));
+}
+
+}  // namespace nxa
+#endif

@@ -1,0 +1,343 @@
+// The arithmetic of each reduction, for one result at a time.
+//
+// A *fold* has a State of a few words, and these members:
+//   empty              the State that has seen no value
+//   add(state, batch)  folds in a std::array of its Value type
+//   merge(a, b)        folds all that `b` has seen into `a`
+//   result(state)
+// None of them branches on a value, so that loops over many states vectorise.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace nxa::fold {
+
+struct Complex {
+  double real;
+  double imag;
+};
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// Which values count: all of them, or all but NaN.
+struct Filter {
+  bool keeps_nan = true;
+
+  template <class Real>
+  [[nodiscard]] Real pick(Real value, Real if_kept, Real if_skipped) const {
+    return (int{keeps_nan} | int{value == value}) != 0 ? if_kept : if_skipped;
+  }
+};
+
+/// Adds `value` to `sum`, and what that rounds away to `error` (Knuth's TwoSum).
+inline void add_compensated(double& sum, double& error, double value) {
+  const double total = sum + value;
+  const double taken = total - sum;
+  error += (sum - (total - taken)) + (value - taken);
+  sum = total;
+}
+
+/// Beside an infinite sum the error is NaN, and adding an error of 0 would lose the sign of -0.
+inline double compensated(double sum, double error) {
+  return std::abs(error) > 0 ? sum + error : sum;
+}
+
+/// Of float32 in float64, or of float64 with compensation. A mean also counts its values.
+template <class Real, bool is_mean>
+struct FloatSum {
+  static constexpr bool has_error = std::is_same_v<Real, double>;
+  using Value = Real;
+  using State = std::array<double, 1 + int{has_error} + int{is_mean}>;  // Sum, error, count.
+  static constexpr State empty{};
+
+  Filter filter;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Real, n>& batch) const {
+    Real count = 0;
+    for (const Real value : batch) {
+      const double term = filter.pick<Real>(value, value, 0);
+      count += filter.pick<Real>(value, 1, 0);
+      if constexpr (has_error) {
+        add_compensated(state[0], state[1], term);
+      } else {
+        state[0] += term;
+      }
+    }
+    if constexpr (is_mean) state.back() += count;
+  }
+
+  static void merge(State& a, const State& b) {
+    if constexpr (has_error) {
+      add_compensated(a[0], a[1], b[0]);
+      a[1] += b[1];
+    } else {
+      a[0] += b[0];
+    }
+    if constexpr (is_mean) a.back() += b.back();
+  }
+
+  static double result(const State& state) {
+    double sum = state[0];
+    if constexpr (has_error) sum = compensated(sum, state[1]);
+    return is_mean ? sum / state.back() : sum;
+  }
+};
+
+/// Welford's method on the values' distances from the first of them. Those are exact when the mean
+/// dwarfs the spread.
+template <class Real>
+struct Variance {
+  using Value = Real;
+  using State = std::array<double, 4>;  // Count, origin, mean distance, squared deviations.
+  static constexpr State empty{};
+
+  Filter filter;
+  double ddof = 0;
+  bool takes_root = false;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Real, n>& batch) const {
+    auto& [count, origin, mean, squares] = state;
+    Real first = 0;
+    for (std::size_t i = n; i-- > 0;) first = filter.pick(batch[i], batch[i], first);
+    origin = count == 0 ? first : origin;
+    double sum = 0;
+    double sum_of_squares = 0;
+    for (const double value : batch) {
+      const double deviation = filter.pick(value, (value - origin) - mean, 0.0);
+      count += filter.pick(value, 1.0, 0.0);
+      sum += deviation;
+      sum_of_squares += deviation * deviation;
+    }
+    const double step = sum / (count < 1 ? 1 : count);
+    mean += step;
+    // Squares that overflow stay infinite.
+    squares += sum_of_squares - std::min(sum * step, std::numeric_limits<double>::max());
+  }
+
+  static void merge(State& a, const State& b) {
+    auto& [count, origin, mean, squares] = a;
+    const auto [b_count, b_origin, b_mean, b_squares] = b;
+    origin = count == 0 ? b_origin : origin;
+    const double gap = b_count == 0 ? 0 : (b_origin - origin) + (b_mean - mean);
+    const double total = count + b_count;
+    const double step = gap * (b_count / (total < 1 ? 1 : total));
+    squares += b_squares + gap * (step * count);
+    mean += step;
+    count = total;
+  }
+
+  [[nodiscard]] double variance(const State& state) const {
+    const auto [count, origin, mean, squares] = state;
+    const double freedom = count - ddof;
+    const double without_freedom = filter.keeps_nan ? 0 : not_a_number;  // As in NumPy.
+    const double quotient = squares / (freedom > 0 ? freedom : without_freedom);
+    return std::abs(mean) <= std::numeric_limits<double>::max() ? quotient : not_a_number;
+  }
+
+  [[nodiscard]] double result(const State& state) const {
+    return takes_root ? std::sqrt(variance(state)) : variance(state);
+  }
+};
+
+/// A real fold on each part of complex values. A value with one NaN part is skipped as a whole.
+template <class Part>
+struct ByParts {
+  using Value = Complex;
+  using Half = typename Part::State;
+  static constexpr std::size_t half_size = std::tuple_size_v<Half>;
+  using State = std::array<double, 2 * half_size>;
+  static constexpr State empty{};
+
+  Part part;
+
+  static Half half(const State& state, std::size_t which) {
+    Half words;
+    for (std::size_t k = 0; k < half_size; ++k) words[k] = state[which * half_size + k];
+    return words;
+  }
+
+  template <class Change>
+  static void change_halves(State& state, Change change) {
+    Half real = half(state, 0);
+    Half imag = half(state, 1);
+    change(real, imag);
+    for (std::size_t k = 0; k < half_size; ++k) {
+      state[k] = real[k];
+      state[half_size + k] = imag[k];
+    }
+  }
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Complex, n>& batch) const {
+    std::array<double, n> reals;
+    std::array<double, n> imags;
+    for (std::size_t i = 0; i < n; ++i) {
+      reals[i] = part.filter.pick(batch[i].imag, batch[i].real, not_a_number);
+      imags[i] = part.filter.pick(batch[i].real, batch[i].imag, not_a_number);
+    }
+    change_halves(state, [&](Half& real, Half& imag) {
+      part.add(real, reals);
+      part.add(imag, imags);
+    });
+  }
+
+  static void merge(State& a, const State& b) {
+    change_halves(a, [&](Half& real, Half& imag) {
+      Part::merge(real, half(b, 0));
+      Part::merge(imag, half(b, 1));
+    });
+  }
+
+  [[nodiscard]] auto result(const State& state) const {
+    if constexpr (std::is_same_v<Part, Variance<double>>) {
+      const double variance = part.variance(half(state, 0)) + part.variance(half(state, 1));
+      return part.takes_root ? std::sqrt(variance) : variance;
+    } else {
+      return Complex{part.result(half(state, 0)), part.result(half(state, 1))};
+    }
+  }
+};
+
+/// Wraps, with a sign or without.
+template <bool is_product>
+struct IntegerTotal {
+  using Value = std::uint64_t;
+  using State = std::array<std::uint64_t, 1>;
+  static constexpr State empty{is_product ? 1 : 0};
+
+  template <std::size_t n>
+  static void add(State& state, const std::array<Value, n>& batch) {
+    for (const Value value : batch) merge(state, {value});
+  }
+
+  static void merge(State& a, const State& b) { a[0] = is_product ? a[0] * b[0] : a[0] + b[0]; }
+  static std::uint64_t result(const State& state) { return state[0]; }
+};
+
+struct FloatProduct {
+  using Value = double;
+  using State = std::array<double, 1>;
+  static constexpr State empty{1};
+
+  Filter filter;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<double, n>& batch) const {
+    for (const double value : batch) state[0] *= filter.pick(value, value, 1.0);
+  }
+
+  static void merge(State& a, const State& b) { a[0] *= b[0]; }
+  static double result(const State& state) { return state[0]; }
+};
+
+struct ComplexProduct {
+  using Value = Complex;
+  using State = std::array<double, 2>;
+  static constexpr State empty{1, 0};
+
+  Filter filter;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Complex, n>& batch) const {
+    for (const auto [real, imag] : batch) {
+      merge(state, {filter.pick(real, filter.pick(imag, real, 1.0), 1.0),
+                    filter.pick(real, filter.pick(imag, imag, 0.0), 0.0)});
+    }
+  }
+
+  static void merge(State& a, const State& b) {
+    // Multiplying by 1 + 0j would make NaN of an infinite part's partner.
+    if (a == empty) {
+      a = b;
+    } else if (b != empty) {
+      a = {a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]};
+    }
+  }
+
+  static Complex result(const State& state) { return {state[0], state[1]}; }
+};
+
+/// Maps the bits of integers or floats to signed keys, of which the greatest wins. So one loop
+/// serves for the maximum and the minimum of every dtype of a width.
+template <class Key>
+struct Ranking {
+  Key magnitude_bits = 0;      ///< All but the sign for floats; none for integers.
+  Key greatest_magnitude = 0;  ///< Those above it are NaN.
+  Key nan_key = 0;
+  Key flip = 0;      ///< The bits to invert: the sign of unsigned integers, and all for a minimum.
+  Key zero_gap = 0;  ///< 1 closes the gap between -0 and +0.
+
+  [[nodiscard]] Key key(Key bits) const {
+    const Key ordered = bits < 0 ? static_cast<Key>((bits ^ magnitude_bits) + zero_gap) : bits;
+    const auto magnitude = static_cast<Key>(bits & magnitude_bits);
+    return magnitude > greatest_magnitude ? nan_key : static_cast<Key>(ordered ^ flip);
+  }
+
+  /// The inverse, if the zeros differ. For floats, the lowest and the highest key give NaNs.
+  [[nodiscard]] Key bits(Key key) const {
+    const auto ordered = static_cast<Key>(key ^ flip);
+    return ordered < 0 ? static_cast<Key>(ordered ^ magnitude_bits) : ordered;
+  }
+};
+
+template <class Key>
+struct Extreme {
+  using Value = Key;
+  using State = std::array<Key, 1>;
+  static constexpr State empty{std::numeric_limits<Key>::min()};
+
+  Ranking<Key> ranking;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Key, n>& batch) const {
+    for (const Key bits : batch) merge(state, {ranking.key(bits)});
+  }
+
+  static void merge(State& a, const State& b) { a[0] = b[0] > a[0] ? b[0] : a[0]; }
+  [[nodiscard]] Key result(const State& state) const { return ranking.bits(state[0]); }
+};
+
+/// The lowest number among the values of the greatest key. This fold alone is told the numbers.
+template <class Key>
+struct ExtremeNumber {
+  using Value = Key;
+  using State = std::array<std::int64_t, 2>;  // Key, number.
+  static constexpr State empty{std::numeric_limits<std::int64_t>::min(), std::int64_t{1} << 62};
+
+  Ranking<Key> ranking;
+
+  /// Value `i` of the batch is number `number + i * step`.
+  template <std::size_t n>
+  void add(State& state, const std::array<Key, n>& batch, std::int64_t number,
+           std::int64_t step) const {
+    Key best = ranking.key(batch[0]);
+    Key place = 0;
+    for (std::size_t i = 1; i < n; ++i) {
+      const Key key = ranking.key(batch[i]);
+      place = key > best ? static_cast<Key>(i) : place;
+      best = key > best ? key : best;
+    }
+    merge(state, {best, place * step}, number);
+  }
+
+  /// The numbers of `b` count from `offset`.
+  static void merge(State& a, const State& b, std::int64_t offset) {
+    const std::int64_t number = b[1] + offset;
+    const std::int64_t lower = number < a[1] ? number : a[1];
+    const std::int64_t unless_greater = b[0] == a[0] ? lower : a[1];
+    a[1] = b[0] > a[0] ? number : unless_greater;
+    a[0] = b[0] > a[0] ? b[0] : a[0];
+  }
+
+  static std::int64_t result(const State& state) { return state[1]; }
+};
+
+}  // namespace nxa::fold
