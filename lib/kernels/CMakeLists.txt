@@ -21,6 +21,7 @@ target_sources(nxa_core PRIVATE
   scan.cpp
   shuffle.cpp
   simd.cpp
+  small_float.cpp
   transpose.cpp
 )
 

@@ -17,8 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace nxa::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 /// The CastLoop that applies `element(value)` or `element(value, lost)`.
 template <class From, auto element>
 bool each(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, std::int64_t count) {
@@ -32,59 +30,6 @@ bool each(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, std::i
   }
   return lost != 0;
 }
-
-template <class Format>
-constexpr CastLoop decode_each = each<typename Format::Code, Format::decode>;
-
-template <class Format, bool saturate>
-constexpr CastLoop encode_each = each<float, Format::template encode<saturate>>;
-
-// Elsewhere Highway emulates float16, and does not round it correctly.
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
-
-bool decode_float16(const std::byte* from, std::byte* to, std::int64_t count) {
-  const hn::ScalableTag<float> d;
-  const hn::Rebind<hwy::float16_t, decltype(d)> d16;
-  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
-  std::int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto codes = hn::LoadU(d16, reinterpret_cast<const hwy::float16_t*>(from) + i);
-    hn::StoreU(hn::PromoteTo(d, codes), d, reinterpret_cast<float*>(to) + i);
-  }
-  return decode_each<Float16>(from + 2 * i, to + 4 * i, count - i);
-}
-
-template <bool saturate>
-bool encode_float16(const std::byte* from, std::byte* to, std::int64_t count) {
-  const hn::ScalableTag<float> d;
-  const hn::Rebind<hwy::float16_t, decltype(d)> d16;
-  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
-  const auto largest = hn::Set(d, 65504.0F);
-  const auto least_overflow = hn::Set(d, 65520.0F);
-  const auto infinity = hn::Set(d, std::numeric_limits<float>::infinity());
-  auto lost = hn::FirstN(d, 0);
-  std::int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    auto values = hn::LoadU(d, reinterpret_cast<const float*>(from) + i);
-    const auto magnitude = hn::Abs(values);
-    const auto overflows = hn::And(hn::Ge(magnitude, least_overflow), hn::Lt(magnitude, infinity));
-    lost = hn::Or(lost, overflows);
-    if constexpr (saturate)
-      values = hn::IfThenElse(overflows, hn::CopySign(largest, values), values);
-    hn::StoreU(hn::DemoteTo(d16, values), d16, reinterpret_cast<hwy::float16_t*>(to) + i);
-  }
-  const bool lost_in_vectors = !hn::AllFalse(d, lost);
-  return encode_each<Float16, saturate>(from + 4 * i, to + 2 * i, count - i) || lost_in_vectors;
-}
-
-#else
-
-constexpr CastLoop decode_float16 = decode_each<Float16>;
-
-template <bool saturate>
-constexpr CastLoop encode_float16 = encode_each<Float16, saturate>;
-
-#endif
 
 std::int8_t decode_int4(std::uint8_t code) { return static_cast<std::int8_t>((code ^ 8) - 8); }
 
@@ -194,29 +139,13 @@ CastLoop convert_loop(Dtype from, Dtype to, bool saturate) {
 }
 
 CastLoop decode_loop(Dtype from) {
-  switch (from) {
-    case Dtype::float16: return decode_float16;
-    case Dtype::bfloat16: return decode_each<Bfloat16>;
-    case Dtype::float8_e4m3fn: return decode_each<Float8E4m3>;
-    case Dtype::float8_e5m2: return decode_each<Float8E5m2>;
-    case Dtype::float4_e2m1fn: return decode_each<Float4E2m1>;
-    case Dtype::int4: return each<std::uint8_t, decode_int4>;
-    default: return nullptr;
-  }
+  return from == Dtype::int4 ? each<std::uint8_t, decode_int4> : small_float_decoder(from);
 }
 
-template <bool saturate>
-CastLoop encode_loop(Dtype to) {
-  switch (to) {
-    case Dtype::float16: return encode_float16<saturate>;
-    case Dtype::bfloat16: return encode_each<Bfloat16, saturate>;
-    case Dtype::float8_e4m3fn: return encode_each<Float8E4m3, false>;
-    case Dtype::float8_e5m2: return encode_each<Float8E5m2, saturate>;
-    case Dtype::float4_e2m1fn: return encode_each<Float4E2m1, false>;
-    case Dtype::int4: return each<std::int8_t, encode_nibble<-8, 7>>;
-    case Dtype::uint4: return each<std::int8_t, encode_nibble<0, 15>>;
-    default: return nullptr;
-  }
+CastLoop encode_loop(Dtype to, bool saturate) {
+  if (to == Dtype::int4) return each<std::int8_t, encode_nibble<-8, 7>>;
+  if (to == Dtype::uint4) return each<std::int8_t, encode_nibble<0, 15>>;
+  return small_float_encoder(to, saturate);
 }
 
 CastLoop wrap_loop(Dtype from, Dtype to) {
@@ -257,7 +186,7 @@ CastLoop find_loop(CastStep step, Dtype from, Dtype to, bool saturate) {
   switch (step) {
     case CastStep::convert: return convert_loop(from, to, saturate);
     case CastStep::decode: return decode_loop(from);
-    case CastStep::encode: return saturate ? encode_loop<true>(to) : encode_loop<false>(to);
+    case CastStep::encode: return encode_loop(to, saturate);
     case CastStep::wrap: return wrap_loop(from, to);
     case CastStep::round_odd: return round_odd_loop(from);
     case CastStep::nonzero: return nonzero_loop(from);

@@ -38,6 +38,22 @@ template <std::integral To, std::integral From>
   return static_cast<To>(clamp_integer(value, low, high, lost));
 }
 
+/// The integer part, which must fit in To.
+template <std::integral To, std::floating_point From>
+[[nodiscard]] To truncate(From value) {
+  if constexpr (sizeof(To) < 8) {
+    return static_cast<To>(value);
+  } else {
+    // AVX2 cannot convert to these. Added to `anchor`, each half shows in the fraction's low bits.
+    constexpr double anchor = 0x1.8p52;
+    const double whole = std::trunc(double{value});
+    const double high = std::floor(whole * 0x1p-32);
+    const double low = whole - high * 0x1p32;
+    return static_cast<To>(std::bit_cast<std::uint64_t>(high + anchor) << 32 |
+                           (std::bit_cast<std::uint64_t>(low + anchor) & 0xffffffff));
+  }
+}
+
 /// Truncates and saturates; NaN gives 0.
 template <std::integral To, std::floating_point From>
 [[nodiscard]] To convert(From value, WordOf<From>& lost) {
@@ -52,7 +68,7 @@ template <std::integral To, std::floating_point From>
   clamped = clamped < high ? clamped : high;
   lost |= mask_if<From>(clamped != value);
   if constexpr (Target::is_signed) clamped = std::isnan(value) ? 0 : clamped;
-  const auto result = static_cast<To>(clamped);
+  const To result = truncate<To>(clamped);
   if constexpr (static_cast<To>(high) == Target::max()) return result;
   return result | (value > high ? Target::max() : 0);
 }

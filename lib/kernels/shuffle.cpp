@@ -69,17 +69,21 @@ void shuffle(const StridedCopy& outer, const Period& period, std::int64_t window
     }
     picks[k] = hn::LoadU(d, indices.data());
   }
-  const auto shuffle_run = [=](const std::byte* from, std::byte* to) HWY_ATTR {
+  const auto shuffle_run = [&](const std::byte* from, std::byte* to) HWY_ATTR {
+    // Copies stay in registers; the originals would be loaded again after each store of bytes.
+    const auto local_picks = picks;
+    const auto [count, from_step, to_step] = steps;
+    from += window;
 #pragma GCC unroll 2
-    for (std::int64_t i = 0; i < steps.extent; ++i) {
-      const auto* source = reinterpret_cast<const std::uint8_t*>(from + i * steps.from + window);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto* source = reinterpret_cast<const std::uint8_t*>(from + i * from_step);
       auto result = hn::Zero(d);
 #pragma GCC unroll 4
       for (int k = 0; k < loads; ++k) {
         const auto loaded = hn::LoadU(d, source + k * vector_bytes);
-        result = hn::Or(result, hn::TableLookupBytesOr0(loaded, picks[k]));
+        result = hn::Or(result, hn::TableLookupBytesOr0(loaded, local_picks[k]));
       }
-      hn::StoreU(result, d, reinterpret_cast<std::uint8_t*>(to + i * steps.to));
+      hn::StoreU(result, d, reinterpret_cast<std::uint8_t*>(to + i * to_step));
     }
   };
   for_each_position(outer.axes, outer.from, outer.to, shuffle_run);

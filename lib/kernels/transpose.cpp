@@ -151,6 +151,8 @@ struct Tile {
   static constexpr int column_bytes = width == 1 ? 128 : 256;
   static constexpr int rows = column_bytes / width;
   static constexpr int columns = width == 1 ? 128 : 64;
+  static constexpr int fewest_rows = width < 8 ? 8 : 16;  ///< Below that, a plain loop is faster.
+  static constexpr int fewest_columns = std::max(side, width < 8 ? 4 : 8);
   static_assert(rows <= Run::table_size && columns <= Run::table_size);
 
   alignas(64) std::array<std::byte, std::size_t{columns} * column_bytes> buffer;
@@ -205,6 +207,12 @@ struct Tile {
       const std::byte* source = buffer.data() + column * column_bytes;
       std::byte* target = to + column_offsets[column];
       if (bytes >= vector_bytes) {
+        // The processor cannot foresee the jump from one column to the next.
+        constexpr int lead = 6;
+        std::byte* ahead =
+            to + column_offsets[std::min<std::int64_t>(column + lead, column_count - 1)];
+        for (int at = 0; at < bytes; at += 64) __builtin_prefetch(ahead + at, 1);
+        __builtin_prefetch(ahead + bytes - 1, 1);
         const Tag<1> d;
         for (int at = 0; at + vector_bytes < bytes; at += vector_bytes) {
           store(load(d, source + at), target + at);
@@ -212,16 +220,12 @@ struct Tile {
         store(load(d, source + bytes - vector_bytes), target + bytes - vector_bytes);
       } else if (bytes >= 16) {
         copy_both_ends<16>(source, target, bytes);
-      } else if (bytes >= 8) {
-        copy_both_ends<8>(source, target, bytes);
       } else {
-        copy_both_ends<4>(source, target, bytes);
+        copy_both_ends<8>(source, target, bytes);
       }
     }
   }
 };
-
-constexpr int fewest_rows = 4;
 
 /// The last tile along a run overlaps the one before it, if it would be shorter than `least`.
 struct Piece {
@@ -242,7 +246,7 @@ void transpose_plane(const std::byte* from, std::byte* to, Run& row, Run& column
     const std::int64_t* column_offsets = row.offsets(across.start, across.count, 1);
     const std::byte* source = from + across.start * width;
     for (std::int64_t y = 0; y < column.length(); y += T::rows) {
-      const Piece down(y, column.length(), fewest_rows, T::rows);
+      const Piece down(y, column.length(), T::fewest_rows, T::rows);
       const std::int64_t* row_offsets = column.offsets(down.start, down.count, T::side);
       if (across.count * width >= vector_bytes) {
         tile.template take<vector_bytes>(source, row_offsets, down.count, across.count);
@@ -267,7 +271,11 @@ bool transpose_items(StridedCopy& copy, CopyAxis across, CopyAxis down) {
     grew = row.length() < Tile<width>::columns && row.grow(copy);
     grew |= column.length() < Tile<width>::rows && column.grow(copy);
   }
-  if (row.length() < Tile<width>::side || column.length() < fewest_rows) return false;
+  constexpr int fewest_items = 128;
+  if (row.length() < Tile<width>::fewest_columns || column.length() < Tile<width>::fewest_rows ||
+      row.length() * column.length() < fewest_items) {
+    return false;
+  }
   for_each_position(copy.axes, copy.from, copy.to, [&](const std::byte* from, std::byte* to) {
     transpose_plane<width>(from, to, row, column);
   });
