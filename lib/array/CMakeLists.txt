@@ -4,6 +4,7 @@ target_sources(nxa_core PRIVATE
   buffer.cpp
   coalesce.cpp
   dtype.cpp
+  kept_view.cpp
   layout.cpp
   memory.cpp
   move.cpp

@@ -96,12 +96,14 @@ std::int64_t Layout::position(const Dims& index) const {
 }  // namespace nxa
 
 std::size_t std::hash<nxa::Layout>::operator()(const nxa::Layout& layout) const noexcept {
-  constexpr std::uint64_t odd_mixer = 0x9e3779b97f4a7c15;
-  auto state = static_cast<std::uint64_t>(layout.offset());
-  for (const nxa::Dims* dims : {&layout.shape(), &layout.strides()}) {
-    for (const std::int64_t value : *dims) {
-      state = (state ^ (state >> 29) ^ static_cast<std::uint64_t>(value)) * odd_mixer + 1;
-    }
-  }
+  std::uint64_t state = 0;
+  const auto mix = [&](std::int64_t value) {
+    constexpr std::uint64_t odd_mixer = 0x9e3779b97f4a7c15;
+    state = (state + odd_mixer + static_cast<std::uint64_t>(value)) * odd_mixer;
+    state ^= state >> 32;
+  };
+  mix(layout.offset());
+  std::ranges::for_each(layout.shape(), mix);
+  std::ranges::for_each(layout.strides(), mix);
   return state;
 }
