@@ -55,7 +55,7 @@ std::vector<Stage> stages_of(const Job& job) {
 
 SinkTraits sink_of(const Destination& destination, const Job& job) {
   const Output& output = destination.output;
-  SinkTraits sink = output.format->sink_traits(destination.spec_for(job));
+  SinkTraits sink = output.format->sink_traits(fit_to_output(output, destination.spec_for(job)));
   if (output.path == "-" && !output.format->has_names) sink.sequential = true;
   return sink;
 }
