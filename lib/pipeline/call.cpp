@@ -213,8 +213,9 @@ class Binder {
 
   [[noreturn]] void fail_extra(std::span<const Term> terms, const Param& main) const {
     const auto* first = terms[0].as<ops::Literal>();
-    const bool meant_operand = has_operand() && first != nullptr &&
-                               (main.type != ParamType::integers || !first->shape.empty());
+    const bool takes_numbers = main.type == ParamType::integer || main.type == ParamType::integers;
+    const bool meant_operand =
+        has_operand() && first != nullptr && (!takes_numbers || !first->shape.empty());
     if (meant_operand) {
       fail_at(terms[0].place, "{0}: a constant here is its {1}; pipe it in: [1, 2] | {0}(...)",
               operation_.name, main.name);
