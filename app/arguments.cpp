@@ -81,6 +81,10 @@ std::optional<std::string> Arguments::text(const Flag& flag) const {
   return has(flag) ? std::optional(given.at(&flag).front()) : std::nullopt;
 }
 
+std::vector<std::string> Arguments::texts(const Flag& flag) const {
+  return has(flag) ? given.at(&flag) : std::vector<std::string>();
+}
+
 std::optional<std::int64_t> Arguments::integer(const Flag& flag) const {
   return parsed(*this, flag, parse_number<std::int64_t>, "an integer");
 }

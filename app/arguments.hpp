@@ -27,6 +27,7 @@ struct Arguments {
   [[nodiscard]] std::optional<std::string> operand(std::size_t number) const;
 
   [[nodiscard]] std::optional<std::string> text(const Flag& flag) const;
+  [[nodiscard]] std::vector<std::string> texts(const Flag& flag) const;
   [[nodiscard]] std::optional<std::int64_t> integer(const Flag& flag) const;
 
   /// "2,3,-1"

@@ -26,13 +26,15 @@ std::optional<Destination> destination_of(const Arguments& arguments) {
   const auto path = arguments.text(flags::output);
   const auto to = arguments.text(flags::to);
   if (!path && !to) {
-    arguments.refuse({&flags::overwrite, &flags::chunks, &flags::compress, &flags::attr},
-                     "without an output; give one with -o");
+    arguments.refuse(
+        {&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress, &flags::attr},
+        "without an output; give one with -o");
     return std::nullopt;
   }
   Destination destination{
       .output = parse_output(path.value_or("-"), to ? &format_named(*to) : nullptr),
       .chunks = arguments.dims(flags::chunks)};
+  destination.output.in_place = arguments.has(flags::in_place);
   if (const auto codec = arguments.text(flags::compress)) {
     destination.compression = parse_compression(*codec);
   }

@@ -27,6 +27,22 @@ inline constexpr Flag dtype{"--dtype", "", "DTYPE",
 inline constexpr Flag allow_external{"--allow-external", "", "",
                                      "Let an input name files outside its own folder."};
 
+// Some of a file's arrays.
+inline constexpr Flag include{"--include", "", "GLOB",
+                              "Take only the arrays whose names match; * crosses /.",
+                              /*repeats=*/true};
+inline constexpr Flag exclude{"--exclude", "", "GLOB", "Leave out the arrays whose names match.",
+                              /*repeats=*/true};
+inline constexpr Flag where{"--where", "", "GLOB",
+                            "Apply -e and --attr only to the arrays whose names match.",
+                            /*repeats=*/true};
+inline constexpr Flag except{"--except", "", "GLOB",
+                             "Apply -e and --attr to none of the arrays whose names match.",
+                             /*repeats=*/true};
+inline constexpr Flag kind{"--kind", "", "KIND",
+                           "Apply -e and --attr only to float, int, complex or bool arrays.",
+                           /*repeats=*/true};
+
 // An input that is only described.
 inline constexpr Flag shape{"--shape", "", "2,3,4",
                             "Instead of INPUT, an array of this shape; float32 unless --dtype."};
@@ -39,11 +55,16 @@ inline constexpr Flag output{"--output", "-o", "OUTPUT",
                              "Where the result goes: PATH, PATH:NAME, or - for standard output."};
 inline constexpr Flag overwrite{"--overwrite", "-O", "",
                                 "Replace an existing file, or with PATH:NAME an existing array."};
+inline constexpr Flag in_place{"--in-place", "", "",
+                               "Add to the HDF5 file itself, not to a copy: faster, but a crash "
+                               "can damage it."};
+inline constexpr Flag shard_size{"--shard-size", "", "SIZE",
+                                 "Write a folder of safetensors shards of at most this size."};
 inline constexpr Flag to{"--to", "", "FORMAT",
                          "The output's format, whatever its suffix. Alone it means -o -."};
 inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
                              "The shape of the output's chunks; -1 is a whole axis."};
-inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip or gzip:LEVEL."};
+inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip[:LEVEL] or zstd[:LEVEL]."};
 inline constexpr Flag attr{"--attr", "", "NAME=VALUE",
                            "Set an attribute: JSON if it parses, else text.", /*repeats=*/true};
 

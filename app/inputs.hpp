@@ -6,6 +6,7 @@
 
 #include "app/arguments.hpp"
 #include "formats/input.hpp"
+#include "formats/selection.hpp"
 
 namespace nxa::app {
 
@@ -20,5 +21,10 @@ namespace nxa::app {
 /// Throws Error if --dtype was given, but is the dtype of none of the input's `arrays`.
 void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,
                          const Arguments& arguments);
+
+/// What --include and --exclude choose.
+[[nodiscard]] inline Selection selection_of(const Arguments& arguments) {
+  return {arguments.texts(flags::include), arguments.texts(flags::exclude)};
+}
 
 }  // namespace nxa::app

@@ -7,6 +7,7 @@ add_library(nxa STATIC
   format.cpp
   input.cpp
   output.cpp
+  selection.cpp
 )
 add_library(nxa::nxa ALIAS nxa)
 target_link_libraries(nxa PUBLIC nxa_core)

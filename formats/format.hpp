@@ -50,6 +50,9 @@ struct Contents {
   std::vector<GroupInfo> groups;
   std::vector<ArrayInfo> arrays;
   std::vector<Unsupported> unsupported;
+
+  /// Attributes of a type that nxa does not read: their object's name, and their own as the reason.
+  std::vector<Unsupported> unread_attributes;
 };
 
 struct ReadOptions {

@@ -144,16 +144,37 @@ ArraySpec fit_to_output(const Output& output, ArraySpec spec) {
   return spec;
 }
 
-void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
-                 const std::function<void(Sink&)>& fill) {
-  spec = fit_to_output(output, std::move(spec));
+void match_attributes(const Output& output, ArraySpec& spec, const Warn& warn) {
   for (const std::string& name : match_dtype(spec.attributes, spec.dtype)) {
     if (!warn) break;
     warn(fmt::format("{}: {} cannot hold the value of the attribute {}; set another with --attr",
                      label_of(file_label(output), spec.name), spec.dtype, name));
   }
-  const std::unique_ptr<Writer> writer = output.format->create(
-      output.path, {.add = output.name.has_value(), .overwrite = overwrite, .warn = warn});
+}
+
+std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite, const Warn& warn) {
+  const Format& format = *output.format;
+  if (output.in_place && !format.adds_in_place) {
+    fail("{}: --in-place does not apply to {}", file_label(output), format.name);
+  }
+  if (output.in_place && (!output.name || output.path == "-")) {
+    fail("{}: --in-place applies only when adding to a file, as PATH:NAME", file_label(output));
+  }
+  if (output.shard_size > 0 && !format.has_shards) {
+    fail("{}: --shard-size does not apply to {}", file_label(output), format.name);
+  }
+  return format.create(output.path, {.add = output.name.has_value(),
+                                     .overwrite = overwrite,
+                                     .in_place = output.in_place,
+                                     .shard_size = output.shard_size,
+                                     .warn = warn});
+}
+
+void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
+                 const std::function<void(Sink&)>& fill) {
+  spec = fit_to_output(output, std::move(spec));
+  match_attributes(output, spec, warn);
+  const std::unique_ptr<Writer> writer = open_writer(output, overwrite, warn);
   writer->add_array(spec, fill);
   writer->commit();
 }

@@ -14,6 +14,8 @@ struct Output {
   std::string path;                 ///< As typed; "-" is standard output.
   std::optional<std::string> name;  ///< Without a leading '/'.
   const Format* format = nullptr;
+  bool in_place = false;        ///< As in WriteOptions.
+  std::int64_t shard_size = 0;  ///< As in WriteOptions.
 };
 
 /// The format is `to` if that is given, else it comes from the suffix. Changes no file.
@@ -26,6 +28,14 @@ struct Output {
 /// Chunk extents of -1, or past the array's, become the array's. Chunks or a codec that the format
 /// lacks are an error.
 [[nodiscard]] ArraySpec fit_to_output(const Output& output, ArraySpec spec);
+
+/// Gives the fill, missing and valid-range attributes the array's dtype, and warns of misfits.
+void match_attributes(const Output& output, ArraySpec& spec, const Warn& warn);
+
+/// Starts the output's file, or with a name adds to it. Throws Error if its format has no use for
+/// `in_place` or `shard_size`.
+[[nodiscard]] std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite,
+                                                  const Warn& warn);
 
 /// Writes one array, as fit_to_output() makes it, all or nothing. Fill, missing and valid-range
 /// attributes take the array's dtype.

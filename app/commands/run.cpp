@@ -36,9 +36,9 @@ const Command run_command{
         "Every write is all or nothing, and an existing output is refused without -O. "
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
         "input's name, and through views and casts its attributes.",
-    .flags = {&flags::output, &flags::overwrite, &flags::to, &flags::chunks, &flags::compress,
-              &flags::attr, &flags::full, &flags::with, &flags::from, &flags::dtype,
-              &flags::allow_external},
+    .flags = {&flags::output, &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
+              &flags::compress, &flags::attr, &flags::full, &flags::with, &flags::from,
+              &flags::dtype, &flags::allow_external},
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy"},

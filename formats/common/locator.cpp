@@ -43,6 +43,11 @@ std::string join_names(std::string_view group, std::string_view name) {
   return fmt::format("{}{}{}", group, group.empty() || name.empty() ? "" : "/", name);
 }
 
+std::string group_of(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return std::string(name.substr(0, slash == name.npos ? 0 : slash));
+}
+
 bool is_within(std::string_view name, std::string_view group) {
   return group.empty() || name == group || (name.starts_with(group) && name[group.size()] == '/');
 }

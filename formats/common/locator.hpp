@@ -22,6 +22,9 @@ struct Locator {
 /// "group/name", or the one of them that is not empty.
 [[nodiscard]] std::string join_names(std::string_view group, std::string_view name);
 
+/// All before the last '/', or "" if there is none.
+[[nodiscard]] std::string group_of(std::string_view name);
+
 /// Whether `name` is `group` or lies below it.
 [[nodiscard]] bool is_within(std::string_view name, std::string_view group);
 

@@ -137,9 +137,15 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
   if ((status->st_mode & 0222) == 0 || access(destination_.c_str(), W_OK) != 0) {
     fail("{}: the file is read-only; make it writable, or choose another name", file_.name());
   }
-  keep_permissions(destination_, *status, file_);
   may_replace_ = true;
   is_copy_ = options.add && status->st_size > 0;
+  in_place_ = is_copy_ && options.in_place;
+  if (in_place_) {
+    file_ = File::open(destination_, O_RDWR);
+    temporary_.reset();
+    return;
+  }
+  keep_permissions(destination_, *status, file_);
   if (is_copy_) copy_rest(File::open(destination_, O_RDONLY), file_);
 }
 
@@ -155,7 +161,7 @@ void OutputFile::commit() {
   // A network file system reports failed writes when a descriptor is closed.
   const int spare = dup(file_.descriptor());
   if (spare < 0 || close(spare) != 0) file_.fail_to("write");
-  if (!publish_as_new()) {
+  if (!in_place_ && !publish_as_new()) {
     if (!may_replace_) refuse_existing(file_);
     replace();
   }

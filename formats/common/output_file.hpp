@@ -36,7 +36,8 @@ class OutputFile {
   /// Whether file() cannot seek. Never so for a format that does.
   [[nodiscard]] bool sequential() const { return destination_.empty() && !stream_; }
 
-  /// Whether file() starts as a copy of the file that is added to. If not, it starts empty.
+  /// Whether file() starts as a copy of the file that is added to, or in place is that file itself.
+  /// If not, it starts empty.
   [[nodiscard]] bool is_copy() const { return is_copy_; }
 
   /// A path under which a library can open file(), as described for path_of(). The library must
@@ -60,6 +61,7 @@ class OutputFile {
   std::optional<TemporaryName> temporary_;
   bool may_replace_ = false;
   bool is_copy_ = false;
+  bool in_place_ = false;
 };
 
 }  // namespace nxa
