@@ -12,27 +12,44 @@
 #include <utility>
 
 #include "array/fail.hpp"
-#include "array/memory.hpp"
+#include "array/storage.hpp"
 
 namespace nxa {
-
-struct Buffer::Storage {
-  Memory owned;
-  bool writable = true;
-  std::mutex mutex;  // Guards the claims, and every Life of this storage.
-  std::int64_t shared_claims = 0;
-  bool exclusive = false;
-};
 
 /// What all handles share that one consume() kills together.
 struct Buffer::Life {
   std::optional<std::string> cause_of_death;
 };
 
-Buffer::Buffer() : Buffer(std::make_shared<Storage>(), nullptr, 0) {}
+Buffer::Storage::~Storage() {
+  try {
+    finish_work();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody is left to read the result.
+  }
+}
 
-Buffer::Buffer(std::shared_ptr<Storage> storage, std::byte* data, std::int64_t size)
-    : storage_(std::move(storage)), life_(std::make_shared<Life>()), data_(data), size_(size) {}
+void Buffer::Storage::add_work(std::shared_ptr<Fence> fence) {
+  const std::scoped_lock lock(mutex);
+  work.push_back(std::move(fence));
+}
+
+void Buffer::Storage::finish_work() {
+  std::unique_lock lock(mutex);
+  for (const std::shared_ptr<Fence>& fence : std::vector(work)) {
+    lock.unlock();
+    fence->wait();
+    lock.lock();
+    std::erase(work, fence);
+  }
+}
+
+Buffer::Buffer() : Buffer(std::make_shared<Storage>(), Device()) {}
+
+Buffer::Buffer(std::shared_ptr<Storage> storage, Device device)
+    : storage_(std::move(storage)),
+      life_(std::make_shared<Life>()),
+      size_(storage_->size),
+      device_(device) {}
 
 Buffer Buffer::allocate(std::int64_t bytes) {
   if (bytes < 0) fail("cannot allocate {} bytes", bytes);
@@ -43,7 +60,10 @@ Buffer Buffer::allocate(std::int64_t bytes) {
 }
 
 Buffer Buffer::wrap(std::span<std::byte> memory) {
-  return {std::make_shared<Storage>(), memory.data(), std::ssize(memory)};
+  auto storage = std::make_shared<Storage>();
+  storage->host = memory.data();
+  storage->size = std::ssize(memory);
+  return {std::move(storage), Device()};
 }
 
 Buffer Buffer::wrap(std::span<const std::byte> memory) {
@@ -52,7 +72,7 @@ Buffer Buffer::wrap(std::span<const std::byte> memory) {
   return buffer;
 }
 
-Buffer Buffer::map_file(const std::filesystem::path& path) {
+Buffer Buffer::map_file(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status{};
   void* data = MAP_FAILED;
@@ -63,7 +83,7 @@ Buffer Buffer::map_file(const std::filesystem::path& path) {
   const int cause = errno;
   if (descriptor >= 0) close(descriptor);
   if (data == MAP_FAILED) {
-    fail("cannot map {}: {}", path.string(), std::generic_category().message(cause));
+    fail("cannot map {}: {}", path, std::generic_category().message(cause));
   }
   const auto size = static_cast<std::size_t>(status.st_size);
   Memory memory(static_cast<std::byte*>(data), MemoryDeleter{size});
@@ -77,16 +97,22 @@ Buffer Buffer::range(std::int64_t offset, std::int64_t bytes) const {
     fail("a buffer of {} bytes has no {} bytes from {} on", size_, bytes, offset);
   }
   Buffer part = *this;
-  part.data_ += offset;
+  part.offset_ += offset;
   part.size_ = bytes;
   return part;
 }
 
 bool Buffer::writable() const { return storage_->writable; }
 
+bool Buffer::addressable() const { return storage_->addressable; }
+
+std::uintptr_t Buffer::address() const {
+  return reinterpret_cast<std::uintptr_t>(storage_->host) + offset_;
+}
+
 Claim::Claim(Buffer buffer, Mode mode) : buffer_(std::move(buffer)), mode_(mode) {
   Buffer::Storage& storage = *buffer_.storage_;
-  const std::scoped_lock lock(storage.mutex);
+  std::unique_lock lock(storage.mutex);
   if (const auto& reason = buffer_.life_->cause_of_death) {
     throw Refused(Refusal::dead_buffer, fmt::format("the buffer was consumed: {}", *reason));
   }
@@ -97,6 +123,15 @@ Claim::Claim(Buffer buffer, Mode mode) : buffer_(std::move(buffer)), mode_(mode)
     throw Refused(Refusal::held_exclusive, "the buffer is in use, so cannot be held exclusively");
   } else {
     storage.exclusive = true;
+  }
+  if (storage.work.empty()) return;
+  // Only now that the claim stands is it certain that no earlier holder will add more work.
+  lock.unlock();
+  try {
+    storage.finish_work();
+  } catch (...) {
+    const Claim released(std::move(*this));
+    throw;
   }
 }
 
@@ -118,18 +153,22 @@ Claim::~Claim() {
 
 std::span<const std::byte> Claim::bytes() const {
   if (!held_) fail("the claim has ended");
-  return {buffer_.data_, static_cast<std::size_t>(buffer_.size_)};
+  if (!buffer_.addressable()) {
+    throw Refused(Refusal::off_host, "the buffer is on a device, where the host cannot address it");
+  }
+  return {buffer_.storage_->host + buffer_.offset_, static_cast<std::size_t>(buffer_.size_)};
 }
 
 std::span<std::byte> Claim::writable_bytes() const {
   const std::size_t size = bytes().size();
   if (!buffer_.writable()) throw Refused(Refusal::read_only, "the buffer is read-only");
-  return {buffer_.data_, size};
+  return {buffer_.storage_->host + buffer_.offset_, size};
 }
 
 Buffer Claim::consume(std::string reason) && {
   if (!held_ || mode_ != Mode::exclusive) fail("only an exclusive claim can consume a buffer");
-  Buffer heir(buffer_.storage_, buffer_.data_, buffer_.size_);
+  Buffer heir = buffer_;
+  heir.life_ = std::make_shared<Buffer::Life>();
   const std::scoped_lock lock(heir.storage_->mutex);
   buffer_.life_->cause_of_death = std::move(reason);
   heir.storage_->exclusive = false;

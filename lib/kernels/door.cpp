@@ -4,6 +4,7 @@
 
 #include "array/dtype.hpp"
 #include "array/fail.hpp"
+#include "array/storage.hpp"
 
 namespace nxa {
 namespace {
@@ -18,6 +19,9 @@ std::pair<std::uintptr_t, std::uintptr_t> byte_range(const Array& array) {
 
 bool share_bytes(const Array& a, const Array& b) {
   if (a.size() == 0 || b.size() == 0) return false;
+  const bool both_on_host = a.buffer().addressable() && b.buffer().addressable();
+  if (!both_on_host && &Buffer::Storage::of(a.buffer()) != &Buffer::Storage::of(b.buffer()))
+    return false;
   const auto [a_lo, a_hi] = byte_range(a);
   const auto [b_lo, b_hi] = byte_range(b);
   return a_lo < b_hi && b_lo < a_hi;
@@ -25,7 +29,8 @@ bool share_bytes(const Array& a, const Array& b) {
 
 }  // namespace
 
-Door::Door(std::string_view operation, std::span<const Array> read, std::span<const Array> written)
+Door::Door(std::string_view operation, std::span<const Array> read, std::span<const Array> written,
+           Reach reach)
     : operation_(operation), operands_(read.begin(), read.end()), read_count_(read.size()) {
   operands_.insert(operands_.end(), written.begin(), written.end());
   claims_.reserve(operands_.size());
@@ -33,6 +38,11 @@ Door::Door(std::string_view operation, std::span<const Array> read, std::span<co
     for (const Array& operand : operands_) claims_.emplace_back(operand.buffer());
   } catch (const Refused& refused) {
     refuse(refused.cause(), refused.what());
+  }
+  for (const Array& operand : operands_) {
+    if (reach == Reach::host && !operand.buffer().addressable()) {
+      refuse(Refusal::off_host, "an operand is on a device, where the host cannot address it");
+    }
   }
   for (std::size_t i = read_count_; i < operands_.size(); ++i) check_written(i);
 }
@@ -49,6 +59,10 @@ void Door::check_written(std::size_t operand) const {
       refuse(Refusal::overlapping, "the destination shares bytes with another operand");
     }
   }
+}
+
+void Door::leave_running(const std::shared_ptr<Fence>& fence) const {
+  for (const Array& operand : operands_) Buffer::Storage::of(operand.buffer()).add_work(fence);
 }
 
 void Door::refuse(Refusal cause, std::string_view why) const {

@@ -11,6 +11,7 @@
 namespace nxa {
 
 /// A dtype, a layout and a buffer. Copying an Array copies the handle, not the elements.
+/// nxa/access.hpp reaches the elements, and nxa/transfer.hpp copies them.
 ///
 /// Element `p` of a `b`-bit dtype occupies bits `p * b` to `p * b + b - 1` of the buffer, counted
 /// from the lowest bit of its first byte.
@@ -18,6 +19,7 @@ class Array {
  public:
   /// A fresh C-contiguous array of zeros.
   Array(Dtype dtype, const Dims& shape);
+  Array(Dtype dtype, const Dims& shape, Device device);
 
   /// Throws Error if the layout reaches past the buffer, or the buffer is not aligned for the
   /// dtype. An array without elements passes both tests.
@@ -26,6 +28,7 @@ class Array {
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+  [[nodiscard]] Device device() const { return buffer_.device(); }
   [[nodiscard]] const Dims& shape() const { return layout_.shape(); }
   [[nodiscard]] int rank() const { return layout_.rank(); }
   [[nodiscard]] std::int64_t size() const { return layout_.size(); }
