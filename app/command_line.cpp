@@ -39,7 +39,7 @@ CLI::Option* declare(CLI::App& parser, const Flag& flag) {
 }
 
 bool looks_like_flag(std::string_view word) {
-  return word.size() > 1 && word[0] == '-' && word.find_first_of("0123456789.") != 1;
+  return word.size() > 1 && word[0] == '-' && word.find_first_of("0123456789.:") != 1;
 }
 
 /// Sorts the words into operands and the flags of any command.

@@ -7,13 +7,25 @@
 
 #include "app/command_line.hpp"
 #include "app/terminal.hpp"
+#include "formats/common/temporary_name.hpp"
 
 namespace {
 
+void end_by_signal(int signal) {
+  nxa::remove_temporary_files();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
 void prepare_process() {
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU}) {
+    // One that the parent ignores, as under nohup, stays ignored.
+    if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+
   // Whatever the parent chose, a closed pipe ends the run silently, and a limit on file size is an
   // error like a full disk.
-  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGPIPE, end_by_signal);
   std::signal(SIGXFSZ, SIG_IGN);
 
   // A file must not take the number of a closed standard stream, or messages would land in it.

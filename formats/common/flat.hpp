@@ -29,6 +29,9 @@ struct FlatStorage {
 
   /// The least size of the file, if that is past the last element.
   std::int64_t end = 0;
+
+  /// Whether finishing the source leaves the rest of a stream for others to read.
+  bool leaves_rest = false;
 };
 
 /// `traits` gives the name, dtype and layout. A file that is too short is an error at once, and a

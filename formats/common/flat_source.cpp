@@ -74,7 +74,7 @@ class FileSource final : public FlatSource {
 
   void finish() override {
     file_->reach(storage_.end);
-    file_->read_to_end();
+    if (!storage_.leaves_rest) file_->read_to_end();
   }
 
  private:

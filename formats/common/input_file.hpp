@@ -46,6 +46,9 @@ class InputFile {
   /// Passes over the rest of a stream, so that its writer ends well.
   void read_to_end();
 
+  /// Whether it is a stream of which nothing is gone yet.
+  [[nodiscard]] bool can_spool() const { return is_stream() && position() == 0; }
+
   /// Turns a stream, of which nothing is gone yet, into a file in $TMPDIR.
   void spool();
 

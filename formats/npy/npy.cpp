@@ -83,18 +83,25 @@ class NpyReader final : public Reader {
   }
 
   Contents list(const std::string& name) override {
-    while (read_next_entry()) {
-    }
+    if (!options_.list_only && file_->can_spool()) file_->spool();
+    return walk(name, {});
+  }
+
+  Contents walk(const std::string& name, const Visit& visit) override {
+    // The members of a record lie between each other.
+    if (visit && entries_[0].header.record.members.size() > 1 && file_->can_spool()) file_->spool();
     Contents contents;
-    for (const Entry& entry : entries_) {
+    for (std::size_t i = 0; i < entries_.size() || read_next_entry(); ++i) {
+      const Entry& entry = entries_[i];
       for (const Member& member : entry.header.record.members) {
         const std::string full_name = join_names(entry.name, member.name);
         if (!is_within(full_name, name)) continue;
-        if (member.dtype) {
-          contents.arrays.push_back(info_of(entry, member));
-        } else {
+        if (!member.dtype) {
           contents.unsupported.push_back({full_name, member.reason, member.numeric});
+          continue;
         }
+        contents.arrays.push_back(info_of(entry, member));
+        if (visit) visit(open(entry, member, /*leaves_rest=*/true));
       }
     }
     std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
@@ -114,11 +121,13 @@ class NpyReader final : public Reader {
   }
 
  private:
-  OpenArray open(const Entry& entry, const Member& member) {
+  OpenArray open(const Entry& entry, const Member& member, bool leaves_rest = false) {
     const std::string label = label_of(file_->name(), join_names(entry.name, member.name));
     if (!member.dtype) fail("{}: cannot read {}", label, member.reason);
     const ArrayInfo info = info_of(entry, member);
-    return {info, flat_source(file_, {label, info.dtype, info.layout}, storage_of(entry, member))};
+    FlatStorage storage = storage_of(entry, member);
+    storage.leaves_rest = leaves_rest;
+    return {info, flat_source(file_, {label, info.dtype, info.layout}, std::move(storage))};
   }
 
   /// Runs a parser, whose errors then name the array.
@@ -134,9 +143,9 @@ class NpyReader final : public Reader {
   void read_entry(std::int64_t start) {
     Entry entry{.name = entries_.empty() ? "" : std::to_string(entries_.size())};
     const std::string prefix = file_->peek(start, npy::prefix_bytes);
-    std::string bytes(parsed(entry.name, [&] { return npy::header_bytes(prefix); }), '\0');
-    file_->read(start, std::as_writable_bytes(std::span(bytes)));
-    entry.offset = start + std::ssize(bytes);
+    entry.offset = start + parsed(entry.name, [&] { return npy::header_bytes(prefix); });
+    const std::string bytes = file_->peek(start, entry.offset - start);
+    if (file_->size() < entry.offset) file_->reach(entry.offset);
     entry.header = parsed(entry.name, [&] {
       npy::Header header = npy::parse_header(bytes, options_.dtype);
       for (const Member& member : header.record.members) check_shape(full_shape(header, member));

@@ -1,0 +1,309 @@
+"""What every format that nxa writes and reads must do. A format joins with a row of FORMATS.
+
+Arrays go in and come out as npy, which test_npy.py checks against NumPy.
+"""
+
+import io
+import os
+import re
+import signal
+import stat
+import subprocess
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+DTYPES = """float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 float4_e2m1fn int64 uint64
+int32 uint32 int16 uint16 int8 uint8 int4 uint4 complex128 complex64 bool bit""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffix: str
+    lacks: str = ""  # The dtypes that it refuses.
+    named: bool = False  # Whether it holds named arrays, and can be added to.
+    folder: bool = False
+    told: str = ""  # The flags that a reader needs, with {dtype} and {shape}.
+    storages: tuple[str, ...] = ()  # Flags that choose other ways to store a rank 3 array.
+
+    def __str__(self):
+        return self.name
+
+
+CHUNKS = "--chunks 3,4,5"
+
+FORMATS = [
+    Format("npy", ".npy"),
+    Format("hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip")),
+]
+
+# Text does not keep every bit, so these have tests of their own.
+TEXT_FORMATS = {"csv", "json"}
+
+
+def each(wanted=lambda form: True):
+    return pytest.mark.parametrize("form", [form for form in FORMATS if wanted(form)], ids=str)
+
+
+each_storage = pytest.mark.parametrize(
+    ("form", "storage"),
+    [(form, flags) for form in FORMATS for flags in ("", *form.storages)],
+    ids=str,
+)
+
+
+def random_array(dtype, shape):
+    """Any code may come, NaNs with payloads included."""
+    kind = np.dtype("bool" if dtype == "bit" else getattr(ml_dtypes, dtype, dtype))
+    nibble = dtype in ("int4", "uint4", "float4_e2m1fn")
+    codes = 2 if kind == np.bool else 16 if nibble else 256
+    size = int(np.prod(shape)) * kind.itemsize
+    return np.random.default_rng(size).integers(0, codes, size, np.uint8).view(kind).reshape(shape)
+
+
+def as_npy(array, dtype=None):
+
+    dtype = dtype or array.dtype.name
+    header = f"{{'descr': '{dtype}', 'fortran_order': False, 'shape': {array.shape}}}".encode()
+    return b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + array.tobytes()
+
+
+def parts(npy):
+    """The dtype's name, the shape and the bytes."""
+    array = np.load(io.BytesIO(npy))
+    name = "bit" if b"# nxa:bit" in npy[:256] else array.dtype.name.replace("void16", "bfloat16")
+    return name, array.shape, array.tobytes()
+
+
+def write(nxa, output, array, *flags, dtype=None, status=0):
+    return nxa("run", "x", "-o", output, *flags, stdin=as_npy(array, dtype), status=status)
+
+
+def assert_holds(nxa, form, source, array, dtype=None, pipeline="x", expected=None, stdin=b""):
+    dtype = dtype or array.dtype.name
+    told = form.told.format(dtype=dtype, shape=",".join(map(str, array.shape))).split()
+    got = nxa("run", pipeline, source, *told, "--to", "npy", stdin=stdin).stdout
+    expected = array if expected is None else expected
+    assert parts(got) == (dtype, expected.shape, expected.tobytes()), (dtype, pipeline)
+
+
+def snapshot(folder):
+    """All below `folder`, hidden files included."""
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+FIRST = np.arange(24, dtype="f4").reshape(4, 6)
+SECOND = np.arange(5, dtype="i2")
+
+
+def test_every_format_takes_part(nxa):
+    known = re.search(r"there are ([^)]*)", nxa.error("run", "arange(1)", "--to", "?"))[1]
+    assert set(known.split(", ")) - TEXT_FORMATS == {form.name for form in FORMATS}
+
+
+@each_storage
+def test_every_dtype_comes_back_with_its_bits_or_is_refused(nxa, form, storage):
+    for dtype in DTYPES:
+        array, name = random_array(dtype, (7, 9, 22)), dtype + form.suffix
+        if dtype in form.lacks.split():
+            refusal = write(nxa, name, array, *storage.split(), dtype=dtype, status=2)
+            assert dtype in refusal.stderr.decode()
+            assert not (nxa.folder / name).exists()
+        else:
+            write(nxa, name, array, *storage.split(), dtype=dtype)
+            assert_holds(nxa, form, name, array, dtype)
+
+
+@each(lambda form: not form.told)
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (1,), (1,) * 31 + (3,)], ids=str)
+def test_unusual_shapes_come_back(nxa, form, shape):
+    for dtype in {"float64", "int4", "bit"} - set(form.lacks.split()):
+        array = random_array(dtype, shape)
+        write(nxa, dtype + form.suffix, array, dtype=dtype)
+        assert_holds(nxa, form, dtype + form.suffix, array, dtype)
+
+
+@each_storage
+def test_boxes_with_steps_are_read(nxa, form, storage):
+    boxes = ["3, 2, 1", "1:, ::3, 5:17:2", "::-2, -1, ::-5", ":, 4:4", "..., 7", "2:9:4, ::7"]
+    for dtype in {"int16", "uint4", "bit"} - set(form.lacks.split()):
+        array, name = random_array(dtype, (11, 13, 19)), dtype + form.suffix
+        write(nxa, name, array, *storage.split(), dtype=dtype)
+        for box in boxes:
+            expected = eval(f"array[{box}]")
+            assert_holds(nxa, form, name, array, dtype, f"x[{box}]", expected)
+
+
+@each()
+def test_many_blocks_arrive_in_any_order(nxa, form):
+    for dtype in {"float32", "int4"} - set(form.lacks.split()):
+        array, name = random_array(dtype, (1501, 1203)), dtype + form.suffix
+        (nxa.folder / "in.npy").write_bytes(as_npy(array, dtype))
+        nxa("run", "transpose", "in.npy", "-o", name, "--threads", 4, "--memory", "2M")
+        assert_holds(nxa, form, name, array.T, dtype, "transpose", array)
+
+
+@each(lambda form: not form.folder)
+def test_pipes_carry_it(nxa, form):
+    for dtype in {"float32", "bit"} - set(form.lacks.split()):
+        array = random_array(dtype, (701, 903))
+        stream = write(nxa, "-", array, "--to", form.name, dtype=dtype).stdout
+        assert_holds(nxa, form, "-", array, dtype, stdin=stream)
+        assert_holds(nxa, form, "-", array, dtype, "transpose", array.T, stream)
+        assert_holds(nxa, form, "-", array, dtype, "x[5, 3::2]", array[5, 3::2], stream)
+
+
+@each(lambda form: not form.folder and not form.told)
+def test_a_cut_off_file_or_stream_is_an_error(nxa, form):
+    path = nxa.folder / f"a{form.suffix}"
+    write(nxa, path, random_array("float32", (50, 40)))
+    whole = path.read_bytes()
+    for length in (0, 3, 40, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        assert path.name in nxa.error("run", "x[0, 0]", path)
+        assert "standard input" in nxa.error("run", "x[0, 0]", stdin=whole[:length])
+
+
+@each()
+def test_an_existing_output_needs_overwrite_and_may_be_the_input(nxa, form):
+    name = f"a{form.suffix}"
+    write(nxa, name, FIRST)
+    before = snapshot(nxa.folder)
+    assert b"-O" in write(nxa, name, SECOND, status=2).stderr
+    assert snapshot(nxa.folder) == before
+    told = form.told.format(dtype="float32", shape="4,6").split()
+    nxa("run", "transpose", name, *told, "-o", name, "-O")
+    assert_holds(nxa, form, name, FIRST.T)
+    assert os.listdir(nxa.folder) == [name]
+
+
+@each(lambda form: form.named)
+def test_adding_keeps_the_other_arrays(nxa, form):
+    name = f"a{form.suffix}"
+    write(nxa, f"{name}:one", FIRST)
+    write(nxa, f"{name}:/group/two", SECOND)
+    before = snapshot(nxa.folder)
+    assert b"-O" in write(nxa, f"{name}:one", SECOND, status=2).stderr
+    assert snapshot(nxa.folder) == before
+    assert "group/two, one" in nxa.error("show", name)
+
+    nxa("run", "transpose", f"{name}:one", "-o", f"{name}:one", "-O")
+    assert_holds(nxa, form, f"{name}:one", FIRST.T)
+    assert_holds(nxa, form, f"{name}:group/two", SECOND)
+    if not form.folder:
+        stream = (nxa.folder / name).read_bytes()
+        assert_holds(nxa, form, "-:one", FIRST.T, stdin=stream)
+        assert_holds(nxa, form, "-:group/two", SECOND, stdin=stream)
+    assert os.listdir(nxa.folder) == [name]
+
+
+@each(lambda form: form.named)
+def test_adding_to_a_file_of_another_kind_is_refused(nxa, form):
+    (nxa.folder / f"a{form.suffix}").write_text("Some notes, in a file with the wrong name.\n" * 9)
+    before = snapshot(nxa.folder)
+    write(nxa, f"a{form.suffix}:one", FIRST, "-O", status=2)
+    assert snapshot(nxa.folder) == before
+
+
+@each(lambda form: form.named)
+def test_runs_that_add_at_once_lose_nothing(nxa, form):
+    commands = [["run", f"arange(50000) + {n}", "-o", f"a{form.suffix}:n{n}"] for n in range(8)]
+    runs = [subprocess.Popen([nxa.binary, *command], cwd=nxa.folder) for command in commands]
+    assert [run.wait(120) for run in runs] == [0] * 8
+    for n in range(8):
+        assert_holds(nxa, form, f"a{form.suffix}:n{n}", np.arange(50000) + n)
+
+
+def ways_to_write(nxa, form):
+    """Makes a file, and gives the flags that create another, replace it, and add to it."""
+    old = f"old{form.suffix}"
+    write(nxa, f"{old}:one" if form.named else old, FIRST)
+    ways = [["-o", f"new{form.suffix}"], ["-o", old, "-O"]]
+    return ways + ([["-o", f"{old}:two"], ["-o", f"{old}:one", "-O"]] if form.named else [])
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return as_npy(random_array("float32", (2048, 1024)))
+
+
+@each()
+def test_a_late_error_or_a_full_disk_changes_nothing(nxa, form, noise):
+    for flags in ways_to_write(nxa, form):
+        before = snapshot(nxa.folder)
+        assert "cut off" in nxa.error("run", "x", *flags, stdin=noise[:-1])
+        assert snapshot(nxa.folder) == before
+
+        limited = ["prlimit", "--fsize=100000", nxa.binary, "run", "x", *flags]
+        done = subprocess.run(limited, cwd=nxa.folder, input=noise, capture_output=True)
+        assert (done.returncode, b"too large" in done.stderr) == (2, True), done.stderr
+        assert snapshot(nxa.folder) == before
+
+
+@each()
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
+def test_a_signal_loses_nothing(nxa, form, noise, ending):
+    ways = ways_to_write(nxa, form)
+    for flags in ways:
+        before = snapshot(nxa.folder)
+        command = ["env", "--default-signal", nxa.binary, "run", "x", *flags]
+        with subprocess.Popen(command, cwd=nxa.folder, stdin=subprocess.PIPE) as run:
+            # That is more than a pipe holds, so the run is well under way and cannot end.
+            run.stdin.write(noise[:-1])
+            run.stdin.flush()
+            run.send_signal(ending)
+            assert run.wait(120) == -ending
+        if ending != signal.SIGKILL:
+            assert snapshot(nxa.folder) == before
+        assert [path.name for path in nxa.folder.glob("[!.]*")] == [f"old{form.suffix}"]
+        assert_holds(nxa, form, f"old{form.suffix}", FIRST)
+    for flags in ways:
+        write(nxa, flags[1], SECOND, *flags[2:])
+        assert_holds(nxa, form, flags[1], SECOND)
+
+
+@each(lambda form: not form.folder)
+def test_a_symlink_is_followed_and_the_mode_is_kept(nxa, form):
+    link, target = nxa.folder / f"link{form.suffix}", nxa.folder / "store" / "target"
+    target.parent.mkdir()
+    link.symlink_to("store/target")
+    write(nxa, link, FIRST)
+    target.chmod(0o640)
+    write(nxa, link, SECOND, "-O")
+    assert_holds(nxa, form, link, SECOND)
+    if form.named:
+        write(nxa, f"{link}:two", FIRST)
+    assert link.is_symlink()
+    assert stat.S_IMODE(target.stat().st_mode) == 0o640
+
+    target.chmod(0o444)
+    for output in [link, f"{link}:three"] if form.named else [link]:
+        assert b"read-only" in write(nxa, output, FIRST, "-O", status=2).stderr
+    assert os.listdir(target.parent) == ["target"]
+
+
+@each(lambda form: not form.folder)
+def test_a_fifo_is_written_directly(nxa, form):
+    fifo = nxa.folder / f"fifo{form.suffix}"
+    os.mkfifo(fifo)
+    with subprocess.Popen([nxa.binary, "run", "arange(99999)", "-o", fifo]) as writer:
+        assert_holds(nxa, form, fifo, np.arange(99999))
+        assert writer.wait(120) == 0
+    assert fifo.is_fifo()
+
+
+@each()
+def test_of_two_runs_that_create_one_file_the_later_fails(nxa, form, noise):
+    name = f"a{form.suffix}"
+    command = [nxa.binary, "run", "x", "-o", name]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=nxa.folder, **pipes) as slow:
+        slow.stdin.write(noise[:-1])
+        slow.stdin.flush()
+        write(nxa, name, FIRST)
+        assert b"exists" in slow.communicate(noise[-1:], 120)[1]
+    assert slow.returncode == 2
+    assert_holds(nxa, form, name, FIRST)
