@@ -1,7 +1,6 @@
 // The compiler vectorises these loops, once for each SIMD target.
 #include "kernels/fold_loops.hpp"
 
-#include "array/fail.hpp"
 #include "kernels/folds.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/states.hpp"
@@ -17,10 +16,18 @@ namespace nxa::HWY_NAMESPACE {
 namespace {
 
 template <class Fold>
+concept FiltersAtRunTime = std::is_same_v<decltype(Fold::filter), fold::Filter>;
+
+template <class Fold>
 class Loops final : public FoldLoops {
   using Value = typename Fold::Value;
   using State = typename Fold::State;
   static constexpr bool is_numbered = std::is_same_v<Fold, fold::ExtremeNumber<Value>>;
+  static constexpr bool is_complex = std::is_same_v<Value, fold::Complex>;
+
+  // They speed up short axes, and are worth their compile time only for what is often run.
+  static constexpr bool has_short_batches =
+      (HWY_TARGET & (HWY_SCALAR | HWY_EMU128)) == 0 && !is_complex && !FiltersAtRunTime<Fold>;
 
  public:
   Loops(const Fold& fold, Dtype value, Dtype result)
@@ -39,6 +46,10 @@ class Loops final : public FoldLoops {
     constexpr int batch = 4;
     std::int64_t row = 0;
     for (; row + batch <= rows.count; row += batch) add_batch<batch>(states, rows, row, lanes);
+    if constexpr (has_short_batches) {
+      if (rows.count - row == 3) return add_batch<3>(states, rows, row, lanes);
+      if (rows.count - row == 2) return add_batch<2>(states, rows, row, lanes);
+    }
     for (; row < rows.count; ++row) add_batch<1>(states, rows, row, lanes);
   }
 
@@ -73,8 +84,15 @@ class Loops final : public FoldLoops {
     NXA_INDEPENDENT_LANES
     for (std::int64_t lane = 0; lane < lanes; ++lane) {
       std::array<Value, n> batch;
+#pragma GCC unroll 4
       for (int i = 0; i < n; ++i) {
-        batch[i] = load_unaligned<Value>(values + i * rows.stride_bytes, lane);
+        const std::byte* const row = values + i * rows.stride_bytes;
+        if constexpr (is_complex) {
+          batch[i].real = reinterpret_cast<const double*>(row)[2 * lane];
+          batch[i].imag = reinterpret_cast<const double*>(row)[2 * lane + 1];
+        } else {
+          batch[i] = load_unaligned<Value>(row, lane);
+        }
       }
       auto state = load_state<State>(states, lane);
       if constexpr (is_numbered) {
@@ -142,46 +160,55 @@ FoldLoops* extreme_loops(const Reduction& reduction, Dtype dtype) {
   }
 }
 
-template <class Real>
-FoldLoops* real_loops(const Reduction& reduction, Dtype value) {
-  const fold::Filter filter{!reduction.skip_nan};
-  switch (reduction.op) {
-    case ReduceOp::sum: return loops_of(fold::FloatSum<Real, false>{filter}, value, Dtype::float64);
-    case ReduceOp::mean: return loops_of(fold::FloatSum<Real, true>{filter}, value, Dtype::float64);
-    case ReduceOp::prod:
-      return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
-    default:
-      return loops_of(fold::Variance<Real>{filter, reduction.ddof, reduction.op == ReduceOp::std},
-                      value, Dtype::float64);
-  }
+template <class Real, class Which>
+FoldLoops* moment_loops(const Reduction& reduction, Which filter) {
+  constexpr Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
+  const auto loops = [](const auto& fold) { return loops_of(fold, value, Dtype::float64); };
+  if (reduction.op == ReduceOp::sum) return loops(fold::FloatSum<Real, false, Which>{filter});
+  if (reduction.op == ReduceOp::mean) return loops(fold::FloatSum<Real, true, Which>{filter});
+  return loops(fold::Variance<Real, Which>{filter, reduction.ddof, reduction.op == ReduceOp::std});
 }
 
-FoldLoops* complex_loops(const Reduction& reduction) {
-  constexpr Dtype complex = Dtype::complex128;
+template <class Real>
+FoldLoops* real_loops(const Reduction& reduction) {
   const fold::Filter filter{!reduction.skip_nan};
-  const auto by_parts = []<class Part>(const Part& part, Dtype result) {
+  if (reduction.op == ReduceOp::prod) {
+    return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
+  }
+  return reduction.skip_nan ? moment_loops<Real>(reduction, filter)
+                            : moment_loops<Real>(reduction, fold::KeepAll{});
+}
+
+FoldLoops* integer_loops(ReduceOp op, Dtype dtype, Dtype result) {
+  if (op == ReduceOp::prod) return loops_of(fold::IntegerProduct{}, result, result);
+  if (bits_of(dtype) <= 8 && !is_signed(dtype)) {
+    return loops_of(fold::IntegerSum<std::uint8_t, std::uint16_t>{}, Dtype::uint8, result);
+  }
+  if (bits_of(dtype) <= 16 && is_signed(dtype)) {
+    return loops_of(fold::IntegerSum<std::int16_t, std::int32_t>{}, Dtype::int16, result);
+  }
+  return loops_of(fold::IntegerSum<std::uint64_t>{}, result, result);
+}
+
+template <class Which>
+FoldLoops* complex_moment_loops(const Reduction& reduction, Which filter) {
+  constexpr Dtype complex = Dtype::complex128;
+  const auto loops = []<class Part>(const Part& part, Dtype result) {
     return loops_of(fold::ByParts<Part>{part}, complex, result);
   };
-  switch (reduction.op) {
-    case ReduceOp::sum: return by_parts(fold::FloatSum<double, false>{filter}, complex);
-    case ReduceOp::mean: return by_parts(fold::FloatSum<double, true>{filter}, complex);
-    case ReduceOp::prod: return loops_of(fold::ComplexProduct{filter}, complex, complex);
-    default:
-      return by_parts(fold::Variance<double>{filter, reduction.ddof, reduction.op == ReduceOp::std},
-                      Dtype::float64);
-  }
+  const ReduceOp op = reduction.op;
+  if (op == ReduceOp::sum) return loops(fold::FloatSum<double, false, Which>{filter}, complex);
+  if (op == ReduceOp::mean) return loops(fold::FloatSum<double, true, Which>{filter}, complex);
+  return loops(fold::Variance<double, Which>{filter, reduction.ddof, op == ReduceOp::std},
+               Dtype::float64);
 }
 
 FoldLoops* arithmetic_loops(const Reduction& reduction, Dtype dtype) {
-  if (kind_of(dtype) == Kind::complex) return complex_loops(reduction);
+  if (kind_of(dtype) == Kind::complex) return complex_moment_loops(reduction, fold::KeepAll{});
   const Dtype result = reduce_result_dtype(reduction.op, dtype);
-  if (kind_of(result) == Kind::integer) {
-    return reduction.op == ReduceOp::sum ? loops_of(fold::IntegerTotal<false>{}, result, result)
-                                         : loops_of(fold::IntegerTotal<true>{}, result, result);
-  }
-  return dtype == Dtype::float32 || bits_of(dtype) <= 16
-             ? real_loops<float>(reduction, Dtype::float32)
-             : real_loops<double>(reduction, Dtype::float64);
+  if (kind_of(result) == Kind::integer) return integer_loops(reduction.op, dtype, result);
+  return dtype == Dtype::float32 || bits_of(dtype) <= 16 ? real_loops<float>(reduction)
+                                                         : real_loops<double>(reduction);
 }
 
 FoldLoops* new_loops(const Reduction& reduction, Dtype dtype) {
@@ -191,9 +218,7 @@ FoldLoops* new_loops(const Reduction& reduction, Dtype dtype) {
     case ReduceOp::max:
     case ReduceOp::min:
     case ReduceOp::argmax:
-    case ReduceOp::argmin:
-      if (kind_of(dtype) == Kind::complex) fail("{} has no order", dtype);
-      return extreme_loops(reduction, ranked_dtype(dtype));
+    case ReduceOp::argmin: return extreme_loops(reduction, ranked_dtype(dtype));
     default: return arithmetic_loops(reduction, dtype);
   }
 }
@@ -206,6 +231,15 @@ HWY_AFTER_NAMESPACE();
 namespace nxa {
 
 std::unique_ptr<FoldLoops> make_fold_loops(const Reduction& reduction, Dtype dtype) {
+  const bool is_product = reduction.op == ReduceOp::prod;
+  if (kind_of(dtype) == Kind::complex && (is_product || reduction.skip_nan)) {
+    // These do not vectorise, so the baseline's serve every target.
+    const fold::Filter filter{!reduction.skip_nan};
+    return std::unique_ptr<FoldLoops>(
+        is_product ? HWY_NAMESPACE::loops_of(fold::ComplexProduct{filter}, Dtype::complex128,
+                                             Dtype::complex128)
+                   : HWY_NAMESPACE::complex_moment_loops(reduction, filter));
+  }
   return std::unique_ptr<FoldLoops>(NXA_SIMD_CHOOSE(new_loops)(reduction, dtype));
 }
 

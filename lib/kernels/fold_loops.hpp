@@ -47,7 +47,8 @@ class FoldLoops {
   FoldTypes types_;
 };
 
-/// The loops for the current SIMD target.
+/// The loops for the current SIMD target. Complex values have no extremes, and `any`, `all` and the
+/// `arg` reductions skip no NaN.
 [[nodiscard]] std::unique_ptr<FoldLoops> make_fold_loops(const Reduction& reduction, Dtype dtype);
 
 }  // namespace nxa

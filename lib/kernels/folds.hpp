@@ -8,7 +8,6 @@
 // None of them branches on a value, so that loops over many states vectorise.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -24,6 +23,7 @@ struct Complex {
 };
 
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double largest = std::numeric_limits<double>::max();
 
 /// Which values count: all of them, or all but NaN.
 struct Filter {
@@ -32,6 +32,16 @@ struct Filter {
   template <class Real>
   [[nodiscard]] Real pick(Real value, Real if_kept, Real if_skipped) const {
     return (int{keeps_nan} | int{value == value}) != 0 ? if_kept : if_skipped;
+  }
+};
+
+/// A Filter that is known to keep all, and so costs nothing.
+struct KeepAll {
+  static constexpr bool keeps_nan = true;
+
+  template <class Real>
+  static Real pick(Real /*value*/, Real if_kept, Real /*if_skipped*/) {
+    return if_kept;
   }
 };
 
@@ -49,21 +59,21 @@ inline double compensated(double sum, double error) {
 }
 
 /// Of float32 in float64, or of float64 with compensation. A mean also counts its values.
-template <class Real, bool is_mean>
+template <class Real, bool is_mean, class Which>
 struct FloatSum {
   static constexpr bool has_error = std::is_same_v<Real, double>;
   using Value = Real;
   using State = std::array<double, 1 + int{has_error} + int{is_mean}>;  // Sum, error, count.
   static constexpr State empty{};
 
-  Filter filter;
+  Which filter;
 
   template <std::size_t n>
   void add(State& state, const std::array<Real, n>& batch) const {
     Real count = 0;
     for (const Real value : batch) {
-      const double term = filter.pick<Real>(value, value, 0);
-      count += filter.pick<Real>(value, 1, 0);
+      const double term = filter.pick(value, value, Real{0});
+      count += filter.pick(value, Real{1}, Real{0});
       if constexpr (has_error) {
         add_compensated(state[0], state[1], term);
       } else {
@@ -92,13 +102,13 @@ struct FloatSum {
 
 /// Welford's method on the values' distances from the first of them. Those are exact when the mean
 /// dwarfs the spread.
-template <class Real>
+template <class Real, class Which>
 struct Variance {
   using Value = Real;
   using State = std::array<double, 4>;  // Count, origin, mean distance, squared deviations.
   static constexpr State empty{};
 
-  Filter filter;
+  Which filter;
   double ddof = 0;
   bool takes_root = false;
 
@@ -108,23 +118,25 @@ struct Variance {
     Real first = 0;
     for (std::size_t i = n; i-- > 0;) first = filter.pick(batch[i], batch[i], first);
     origin = count == 0 ? first : origin;
-    double sum = 0;
-    double sum_of_squares = 0;
+    double sum = -0.0;  // Adding to -0 changes nothing, so it costs nothing.
+    double sum_of_squares = -0.0;
+    double added = 0;
     for (const double value : batch) {
       const double deviation = filter.pick(value, (value - origin) - mean, 0.0);
-      count += filter.pick(value, 1.0, 0.0);
+      added += filter.pick(value, 1.0, 0.0);
       sum += deviation;
       sum_of_squares += deviation * deviation;
     }
+    count += added;
     const double step = sum / (count < 1 ? 1 : count);
     mean += step;
     // Squares that overflow stay infinite.
-    squares += sum_of_squares - std::min(sum * step, std::numeric_limits<double>::max());
+    squares += sum_of_squares - (sum * step < largest ? sum * step : largest);
   }
 
   static void merge(State& a, const State& b) {
     auto& [count, origin, mean, squares] = a;
-    const auto [b_count, b_origin, b_mean, b_squares] = b;
+    const auto& [b_count, b_origin, b_mean, b_squares] = b;
     origin = count == 0 ? b_origin : origin;
     const double gap = b_count == 0 ? 0 : (b_origin - origin) + (b_mean - mean);
     const double total = count + b_count;
@@ -135,11 +147,11 @@ struct Variance {
   }
 
   [[nodiscard]] double variance(const State& state) const {
-    const auto [count, origin, mean, squares] = state;
+    const auto& [count, origin, mean, squares] = state;
     const double freedom = count - ddof;
     const double without_freedom = filter.keeps_nan ? 0 : not_a_number;  // As in NumPy.
     const double quotient = squares / (freedom > 0 ? freedom : without_freedom);
-    return std::abs(mean) <= std::numeric_limits<double>::max() ? quotient : not_a_number;
+    return std::abs(mean) <= largest ? quotient : not_a_number;
   }
 
   [[nodiscard]] double result(const State& state) const {
@@ -179,6 +191,7 @@ struct ByParts {
   void add(State& state, const std::array<Complex, n>& batch) const {
     std::array<double, n> reals;
     std::array<double, n> imags;
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < n; ++i) {
       reals[i] = part.filter.pick(batch[i].imag, batch[i].real, not_a_number);
       imags[i] = part.filter.pick(batch[i].real, batch[i].imag, not_a_number);
@@ -197,7 +210,7 @@ struct ByParts {
   }
 
   [[nodiscard]] auto result(const State& state) const {
-    if constexpr (std::is_same_v<Part, Variance<double>>) {
+    if constexpr (requires { part.takes_root; }) {
       const double variance = part.variance(half(state, 0)) + part.variance(half(state, 1));
       return part.takes_root ? std::sqrt(variance) : variance;
     } else {
@@ -206,19 +219,35 @@ struct ByParts {
   }
 };
 
-/// Wraps, with a sign or without.
-template <bool is_product>
-struct IntegerTotal {
-  using Value = std::uint64_t;
+/// Wraps, with a sign or without. A batch of narrow values is widened to 64 bits only once.
+template <class Integer, class BatchSum = Integer>
+struct IntegerSum {
+  using Value = Integer;
   using State = std::array<std::uint64_t, 1>;
-  static constexpr State empty{is_product ? 1 : 0};
+  static constexpr State empty{0};
 
   template <std::size_t n>
   static void add(State& state, const std::array<Value, n>& batch) {
-    for (const Value value : batch) merge(state, {value});
+    BatchSum sum = 0;
+    for (const Value value : batch) sum += value;
+    state[0] += static_cast<std::uint64_t>(sum);
   }
 
-  static void merge(State& a, const State& b) { a[0] = is_product ? a[0] * b[0] : a[0] + b[0]; }
+  static void merge(State& a, const State& b) { a[0] += b[0]; }
+  static std::uint64_t result(const State& state) { return state[0]; }
+};
+
+struct IntegerProduct {
+  using Value = std::uint64_t;
+  using State = std::array<std::uint64_t, 1>;
+  static constexpr State empty{1};
+
+  template <std::size_t n>
+  static void add(State& state, const std::array<Value, n>& batch) {
+    for (const Value value : batch) state[0] *= value;
+  }
+
+  static void merge(State& a, const State& b) { a[0] *= b[0]; }
   static std::uint64_t result(const State& state) { return state[0]; }
 };
 

@@ -17,7 +17,7 @@ namespace nxa {
 namespace {
 
 constexpr std::int64_t enough_lanes = 64;   // To outweigh the start of a vector loop.
-constexpr std::int64_t long_run = 256;      // Values that outweigh merging the shares of a result.
+constexpr std::int64_t long_run = 128;      // Values that outweigh merging the shares of a result.
 constexpr std::int64_t lane_bytes = 16384;  // With the two below, sized for the first-level cache.
 constexpr std::int64_t shared_lane_bytes = 2048;
 constexpr std::int64_t stage_bytes = 16384;
@@ -96,8 +96,9 @@ struct Walk {
  private:
   void cut_tile(std::int64_t results) {
     tile = Dims::filled(kept.shape.size(), 1);
+    cut_axis = tile.size() - 1;
     std::int64_t size = 1;
-    for (int k = tile.size() - 1; k >= 0 && results / size > 1; --k) {
+    for (int k = cut_axis; k >= 0 && results / size > 1; --k) {
       tile[k] = std::min(kept.shape[k], results / size);
       values_adjoin = values_adjoin && kept.strides[k] == size;
       states_adjoin = states_adjoin && kept.steps[k] == size;
@@ -107,6 +108,16 @@ struct Walk {
     }
     values_adjoin = values_adjoin && (shares == 1 || stride == size);
   }
+};
+
+/// Some results of a walk, and the place of their first value.
+struct Tile {
+  const Walk& walk;
+  Dims shape;
+  std::int64_t results = 0;
+  const std::byte* values = nullptr;
+  std::int64_t number = 0;
+  Dims outer_index;  ///< All zeros between tiles.
 };
 
 class LaneAccumulator final : public Accumulator {
@@ -137,18 +148,22 @@ class LaneAccumulator final : public Accumulator {
                     Axes(values, other_axes(values.rank(), kept_axes), number_strides), types_);
     const Axes& kept = walk.kept;
     const States states = from_lane(states_, dot(first, strides_));
-    Dims tile = walk.tile;
-    Dims start = Dims::filled(tile.size(), 0);
+    Tile tile{.walk = walk,
+              .shape = walk.tile,
+              .number = number,
+              .outer_index = Dims::filled(walk.outer.shape.size(), 0)};
     const int cut = walk.cut_axis;
-    for (int axis = 0; axis >= 0;) {
-      tile[cut] = std::min(walk.tile[cut], kept.shape[cut] - start[cut]);
-      add_tile(walk, tile, values.data + dot(start, kept.strides) * width_, number,
-               from_lane(states, dot(start, kept.steps)));
-      for (axis = tile.size() - 1; axis >= 0; --axis) {
-        if ((start[axis] += tile[axis]) < kept.shape[axis]) break;
-        start[axis] = 0;
+    const std::int64_t results_per_index = product(walk.tile) / walk.tile[cut];
+    for_each_index(Dims(kept.shape.begin(), kept.shape.begin() + cut), [&](const Dims& index) {
+      const std::int64_t first_value = dot(index, kept.strides);
+      const std::int64_t first_state = dot(index, kept.steps);
+      for (std::int64_t start = 0; start < kept.shape[cut]; start += walk.tile[cut]) {
+        tile.shape[cut] = std::min(walk.tile[cut], kept.shape[cut] - start);
+        tile.results = tile.shape[cut] * results_per_index;
+        tile.values = values.data + (first_value + start * kept.strides[cut]) * width_;
+        add_tile(tile, from_lane(states, first_state + start * kept.steps[cut]));
       }
-    }
+    });
   }
 
   void merge(const Accumulator& other) override {
@@ -185,43 +200,43 @@ class LaneAccumulator final : public Accumulator {
     return {states.data, types_.word, shape, strides};
   }
 
-  void add_tile(const Walk& walk, const Dims& tile, const std::byte* values, std::int64_t number,
-                States states) {
-    if (walk.states_adjoin) return add_to_adjoining(walk, tile, values, number, states);
-    const States gathered = take_states(gathered_, product(tile));
-    const Block home = block_of(states, tile, walk.kept.steps);
-    const Block dense = block_of(gathered, tile, c_strides(tile));
+  void add_tile(Tile& tile, States states) {
+    if (tile.walk.states_adjoin) return add_to_adjoining(tile, states);
+    const States gathered = take_states(gathered_, tile.results);
+    const Block home = block_of(states, tile.shape, tile.walk.kept.steps);
+    const Block dense = block_of(gathered, tile.shape, c_strides(tile.shape));
     copy_block(home, dense);
-    add_to_adjoining(walk, tile, values, number, gathered);
+    add_to_adjoining(tile, gathered);
     copy_block(dense, home);
   }
 
-  void add_to_adjoining(const Walk& walk, const Dims& tile, const std::byte* values,
-                        std::int64_t number, States states) {
-    const std::int64_t results = product(tile);
-    States lanes = states;
-    if (walk.shares > 1) {
-      lanes = take_states(shared_, walk.shares * results);
-      loops_->clear(lanes, walk.shares * results);
-    }
-    const Axes& outer = walk.outer;
-    Dims index = Dims::filled(outer.shape.size(), 0);
-    do {
-      add_line(walk, tile, values + dot(index, outer.strides) * width_,
-               number + dot(index, outer.steps), lanes);
-    } while (next_index(index, outer.shape));
-    if (walk.shares == 1) return;
+  void add_to_adjoining(Tile& tile, States states) {
+    const Walk& walk = tile.walk;
+    if (walk.shares == 1) return add_lines(tile, states);
+    const States lanes = take_states(shared_, walk.shares * tile.results);
+    loops_->clear(lanes, walk.shares * tile.results);
+    add_lines(tile, lanes);
     for (std::int64_t half = walk.shares / 2; half > 0; half /= 2) {
-      loops_->merge(lanes, from_lane(lanes, half * results), half * results,
+      loops_->merge(lanes, from_lane(lanes, half * tile.results), half * tile.results,
                     half * walk.number_step);
     }
-    loops_->merge(states, lanes, results, 0);
+    loops_->merge(states, lanes, tile.results, 0);
+  }
+
+  void add_lines(Tile& tile, States lanes) {
+    const Axes& outer = tile.walk.outer;
+    Dims& index = tile.outer_index;
+    add_line(tile, tile.values, tile.number, lanes);
+    while (next_index(index, outer.shape)) {
+      add_line(tile, tile.values + dot(index, outer.strides) * width_,
+               tile.number + dot(index, outer.steps), lanes);
+    }
   }
 
   /// Folds in the values of a tile along the axis of the rows.
-  void add_line(const Walk& walk, const Dims& tile, const std::byte* values, std::int64_t number,
-                States lanes) {
-    const std::int64_t results = product(tile);
+  void add_line(const Tile& tile, const std::byte* values, std::int64_t number, States lanes) {
+    const Walk& walk = tile.walk;
+    const std::int64_t results = tile.results;
     const std::int64_t width = walk.shares * results;
     const bool is_direct = walk.values_adjoin && dtype_ == types_.value;
     const std::int64_t piece =
@@ -234,7 +249,7 @@ class LaneAccumulator final : public Accumulator {
                 .number = number + start * walk.number_step,
                 .number_step = walk.shares * walk.number_step};
       if (!is_direct) {
-        rows.data = stage(walk, tile, rows.data, count);
+        rows.data = stage(tile, rows.data, count);
         rows.stride_bytes = width * value_width_;
       }
       loops_->add(lanes, rows, width);
@@ -248,12 +263,12 @@ class LaneAccumulator final : public Accumulator {
   }
 
   /// The values of a tile at `count` indices along the axis of the rows, dense and decoded.
-  const std::byte* stage(const Walk& walk, const Dims& tile, const std::byte* values,
-                         std::int64_t count) {
-    const std::int64_t results = product(tile);
+  const std::byte* stage(const Tile& tile, const std::byte* values, std::int64_t count) {
+    const Walk& walk = tile.walk;
+    const std::int64_t results = tile.results;
     std::int64_t stride = walk.stride;
     if (!walk.values_adjoin) {
-      ConstBlock from{values, dtype_, tile, walk.kept.strides};
+      ConstBlock from{values, dtype_, tile.shape, walk.kept.strides};
       from.shape.insert(0, count);
       from.strides.insert(0, stride);
       const Block to = dense_block(copied_.take(count * results * width_), dtype_, from.shape);

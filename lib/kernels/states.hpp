@@ -7,11 +7,12 @@
 
 #include "kernels/unaligned.hpp"
 
-/// Goes before a loop of which no round touches what another writes.
+/// Goes before a loop of which no round touches what another writes. Unrolling the last
+/// few rounds would only cost compile time.
 #if defined(__clang__)
 #define NXA_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define NXA_INDEPENDENT_LANES _Pragma("GCC ivdep")
+#define NXA_INDEPENDENT_LANES _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
 namespace nxa {
