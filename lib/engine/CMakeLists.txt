@@ -30,5 +30,6 @@ target_sources(nxa_core PRIVATE
   sink.cpp
   source.cpp
   subgraph.cpp
+  visit.cpp
   workspace.cpp
 )

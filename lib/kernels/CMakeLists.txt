@@ -16,6 +16,7 @@ target_sources(nxa_core PRIVATE
   elementwise_complex.cpp
   elementwise_transcendental.cpp
   fold_loops.cpp
+  measure.cpp
   pack.cpp
   reduce.cpp
   scan.cpp

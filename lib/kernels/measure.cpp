@@ -1,0 +1,98 @@
+#include "kernels/measure.hpp"
+
+#include <limits>
+
+#include "kernels/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/measure.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace nxa::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Doubles = hn::CappedTag<double, measure_lanes>;
+using Vector = hn::Vec<Doubles>;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+double sum_of(Vector v) { return hn::GetLane(hn::SumOfLanes(Doubles(), v)); }
+double min_of(Vector v) { return hn::GetLane(hn::MinOfLanes(Doubles(), v)); }
+double max_of(Vector v) { return hn::GetLane(hn::MaxOfLanes(Doubles(), v)); }
+std::int64_t count_of(Vector v) { return static_cast<std::int64_t>(sum_of(v)); }
+
+Vector counted(Vector counts, hn::Mask<Doubles> mask) {
+  return hn::Add(counts, hn::IfThenElseZero(mask, hn::Set(Doubles(), 1)));
+}
+
+hn::Mask<Doubles> is_finite(Vector v) { return hn::Lt(hn::Abs(v), hn::Set(Doubles(), infinity)); }
+
+Tally<double> tally_loop(const double* values, std::int64_t count, double pivot) {
+  const Doubles d;
+  const Vector zero = hn::Zero(d);
+  const Vector centre = hn::Set(d, pivot);
+  Vector finites = zero, nans = zero, zeros = zero, sum = zero, squares = zero;
+  Vector low = centre, high = centre;
+  for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
+    const Vector value = hn::LoadU(d, values + i);
+    const auto finite = is_finite(value);
+    finites = counted(finites, finite);
+    nans = counted(nans, hn::IsNaN(value));
+    zeros = counted(zeros, hn::Eq(value, zero));
+    const Vector kept = hn::IfThenElse(finite, value, centre);
+    low = hn::Min(low, kept);
+    high = hn::Max(high, kept);
+    const Vector distance = hn::Sub(kept, centre);
+    sum = hn::Add(sum, distance);
+    squares = hn::Add(squares, hn::Mul(distance, distance));
+  }
+  return {count_of(finites), count_of(nans), count_of(zeros), min_of(low),
+          max_of(high),      sum_of(sum),    sum_of(squares)};
+}
+
+Gaps gaps_loop(const double* a, const double* b, std::int64_t count, double atol, double rtol,
+               double* misses) {
+  const Doubles d;
+  const Vector zero = hn::Zero(d);
+  const Vector endless = hn::Set(d, infinity);
+  Vector max_abs = zero, max_rel = zero, worst = zero, mismatches = zero;
+  for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
+    const Vector x = hn::LoadU(d, a + i);
+    const Vector y = hn::LoadU(d, b + i);
+    const auto same = hn::Or(hn::Eq(x, y), hn::And(hn::IsNaN(x), hn::IsNaN(y)));
+    const auto finite = hn::And(is_finite(x), is_finite(y));
+    const Vector apart = hn::Abs(hn::Sub(x, y));
+    const Vector gap = hn::IfThenZeroElse(same, hn::IfThenElse(finite, apart, endless));
+    const Vector ratio = hn::IfThenElse(finite, hn::Div(apart, hn::Abs(y)), endless);
+    const Vector allowed = hn::Add(hn::Set(d, atol), hn::Mul(hn::Set(d, rtol), hn::Abs(y)));
+    const Vector miss = hn::IfThenZeroElse(hn::And(finite, hn::Le(apart, allowed)), gap);
+    hn::StoreU(miss, d, misses + i);
+    max_abs = hn::Max(max_abs, gap);
+    max_rel = hn::Max(max_rel, hn::IfThenZeroElse(same, ratio));
+    worst = hn::Max(worst, miss);
+    mismatches = counted(mismatches, hn::Gt(miss, zero));
+  }
+  return {max_of(max_abs), max_of(max_rel), max_of(worst), count_of(mismatches)};
+}
+
+}  // namespace
+}  // namespace nxa::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nxa {
+
+Tally<double> tally(const double* values, std::int64_t count, double pivot) {
+  return NXA_SIMD_CHOOSE(tally_loop)(values, count, pivot);
+}
+
+Gaps find_gaps(const double* a, const double* b, std::int64_t count, double atol, double rtol,
+               double* misses) {
+  return NXA_SIMD_CHOOSE(gaps_loop)(a, b, count, atol, rtol, misses);
+}
+
+}  // namespace nxa
+#endif

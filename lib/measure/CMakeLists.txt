@@ -1,0 +1,5 @@
+target_sources(nxa_core PRIVATE
+  difference.cpp
+  shrink.cpp
+  summary.cpp
+)
