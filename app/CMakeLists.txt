@@ -15,8 +15,10 @@ add_executable(nxa_app
   json.cpp
   main.cpp
   print_array.cpp
+  progress.cpp
   table.cpp
   terminal.cpp
+  words.cpp
 )
 set_target_properties(nxa_app PROPERTIES OUTPUT_NAME nxa)
 target_link_libraries(nxa_app PRIVATE nxa nxa_internal CLI11::CLI11)

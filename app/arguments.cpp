@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "app/progress.hpp"
 #include "app/terminal.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
@@ -134,6 +135,7 @@ Options options_of(const Arguments& arguments) {
   } else {
     options.on_warning = print_warning;
   }
+  if (!arguments.has(flags::quiet)) options.on_progress = progress_bar();
   return options;
 }
 

@@ -79,7 +79,7 @@ inline constexpr Flag memory{"--memory", "", "SIZE",
                              "The working memory, such as 64M or 2G; by default 1G. What does not "
                              "fit spills to $TMPDIR."};
 inline constexpr Flag strict{"--strict", "", "", "Make every warning an error."};
-inline constexpr Flag quiet{"--quiet", "-q", "", "Print no warnings."};
+inline constexpr Flag quiet{"--quiet", "-q", "", "Print no warnings and no progress bar."};
 inline constexpr Flag help{"--help", "-h", "", "Describe the command."};
 inline constexpr Flag version{"--version", "", "", "Print nxa's version."};
 

@@ -10,23 +10,26 @@ namespace nxa::app {
 namespace {
 
 Input open_as(std::string_view text, const Format* format, std::optional<Dtype> dtype,
-              const Arguments& arguments, const Options& options) {
+              const Arguments& arguments, const Options& options, bool list_only = false) {
   if (text == "-" && isatty(STDIN_FILENO) != 0) {
     fail("standard input is a terminal; name an INPUT, or pipe one in");
   }
   return open_input(text, format,
                     {.dtype = dtype,
                      .allow_external = arguments.has(flags::allow_external),
-                     .warn = options.on_warning});
+                     .warn = options.on_warning,
+                     .list_only = list_only});
 }
 
 }  // namespace
 
-Input open_operand(std::string_view text, const Arguments& arguments, const Options& options) {
+Input open_operand(std::string_view text, const Arguments& arguments, const Options& options,
+                   bool list_only) {
   const auto from = arguments.text(flags::from);
   const auto dtype = arguments.text(flags::dtype);
   return open_as(text, from ? &format_named(*from) : nullptr,
-                 dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt, arguments, options);
+                 dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt, arguments, options,
+                 list_only);
 }
 
 Input open_bound(std::string_view text, const Arguments& arguments, const Options& options) {

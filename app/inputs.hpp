@@ -10,9 +10,9 @@
 
 namespace nxa::app {
 
-/// Opens a positional input, which --from and --dtype reach.
+/// Opens a positional input, which --from and --dtype reach. `list_only` is as in ReadOptions.
 [[nodiscard]] Input open_operand(std::string_view text, const Arguments& arguments,
-                                 const Options& options);
+                                 const Options& options, bool list_only = false);
 
 /// Opens an input of --with, which they do not.
 [[nodiscard]] Input open_bound(std::string_view text, const Arguments& arguments,

@@ -4,16 +4,25 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
+#include <mutex>
 #include <system_error>
 
+#include "app/words.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
 
 namespace nxa::app {
 namespace {
+
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+std::mutex status_mutex;
+std::atomic<bool> status_shown = false;
 
 [[noreturn]] void fail_to_write() {
   fail("standard output: cannot write: {}", std::generic_category().message(errno));
@@ -24,12 +33,21 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool takes_colour(int stream) {
-  return isatty(stream) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+bool takes_escapes(int stream) { return isatty(stream) != 0 && variable("TERM") != "dumb"; }
+bool takes_colour(int stream) { return takes_escapes(stream) && variable("NO_COLOR").empty(); }
+
+std::optional<ScreenSize> size_of(int stream) {
+  winsize size{};
+  if (ioctl(stream, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return ScreenSize{size.ws_col, size.ws_row};
 }
 
 std::string coloured(std::string_view text, Style style) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+}
+
+void write_to_standard_error(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 void print_message(std::string_view label, Style style, std::string_view message) {
@@ -39,13 +57,16 @@ void print_message(std::string_view label, Style style, std::string_view message
     message.remove_prefix(end + 1);
   }
   text += printable(message) + '\n';
+  erase_status();
   std::fflush(stdout);  // A failure shows again in flush_output.
-  std::fputs(text.c_str(), stderr);
+  write_to_standard_error(text);
 }
 
 }  // namespace
 
 void print(std::string_view text) {
+  static const bool to_terminal = isatty(STDOUT_FILENO) != 0;
+  if (to_terminal) erase_status();
   if (!text.empty() && std::fwrite(text.data(), text.size(), 1, stdout) != 1) fail_to_write();
 }
 
@@ -55,6 +76,7 @@ void print_line(std::string_view text) {
 }
 
 void flush_output() {
+  erase_status();
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_to_write();
 }
 
@@ -64,19 +86,48 @@ void print_warning(std::string_view message) {
   print_message("nxa: warning: ", Style::yellow, message);
 }
 
+std::optional<ScreenSize> screen_size() { return size_of(STDOUT_FILENO); }
+
 int terminal_columns(int otherwise) {
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : otherwise;
+  return screen_size().value_or(ScreenSize{otherwise}).columns;
+}
+
+std::optional<int> status_columns() {
+  const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+  if (!takes_escapes(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp())) return {};
+  return size_of(STDERR_FILENO).value_or(ScreenSize{80}).columns - 1;
+}
+
+void show_status(std::string_view line) {
+  const std::scoped_lock lock(status_mutex);
+  write_to_standard_error(fmt::format("\r{}\x1b[K", line));
+  status_shown = true;
+}
+
+void erase_status() {
+  if (!status_shown) return;
+  const std::scoped_lock lock(status_mutex);
+  write_to_standard_error(erase_line);
+  status_shown = false;
+}
+
+Colours output_colours() {
+  static const Colours colours = [] {
+    if (!takes_colour(STDOUT_FILENO)) return Colours::none;
+    const std::string_view depth = variable("COLORTERM");
+    return depth == "truecolor" || depth == "24bit" ? Colours::all : Colours::palette;
+  }();
+  return colours;
 }
 
 std::string styled(std::string_view text, Style style) {
-  static const bool colour = takes_colour(STDOUT_FILENO);
-  return colour && style != Style::plain ? coloured(text, style) : std::string(text);
+  const bool plain = style == Style::plain || text.empty() || output_colours() == Colours::none;
+  return plain ? std::string(text) : coloured(text, style);
 }
 
-std::string counted(long long count, std::string_view noun) {
-  const std::string_view plural = noun.ends_with('s') ? "es" : "s";
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+void print_wrapped(std::string_view text, Style style) {
+  const int room = terminal_columns(std::numeric_limits<int>::max());
+  for (const std::string& line : wrapped(printable(text), room)) print_line(styled(line, style));
 }
 
 }  // namespace nxa::app

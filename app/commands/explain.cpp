@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 
 #include "app/command.hpp"
@@ -7,6 +8,7 @@
 #include "app/job.hpp"
 #include "app/json.hpp"
 #include "app/table.hpp"
+#include "app/words.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "engine/execute.hpp"
@@ -96,22 +98,21 @@ std::string layout_word(const Layout& layout) {
 
 void print_stages(const std::vector<Stage>& stages, bool has_input) {
   Table table({{.title = "stage", .style = Style::cyan},
+               {"makes"},
                {"dtype"},
                {"shape"},
                {"strides"},
                {"offset", Table::Align::right},
                {"span"},
-               {"layout"},
-               {"result"}});
+               {"layout"}});
   for (const Stage& stage : stages) {
     const Layout& layout = layout_of(stage.result);
     const bool is_input = has_input && &stage == &stages.front();
-    const std::string result = stage.view ? "view" : "new array";
-    table.add_row({stage.text, std::string(name_of(stage.result.dtype())),
-                   to_string(layout.shape()), to_string(layout.strides()),
-                   std::to_string(layout.offset()),
-                   fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),
-                   is_input ? "" : result});
+    const std::string makes = stage.view ? "view" : "new";
+    table.add_row(
+        {stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
+         to_string(layout.shape()), to_string(layout.strides()), std::to_string(layout.offset()),
+         fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout)});
   }
   table.print();
 }
@@ -119,17 +120,32 @@ void print_stages(const std::vector<Stage>& stages, bool has_input) {
 void print_reasons(const std::vector<Stage>& stages) {
   if (!std::ranges::all_of(stages, &Stage::view)) print_line();
   for (const Stage& stage : stages) {
-    if (stage.view) continue;
-    print_line(fmt::format("{} is not a view: {}", styled(printable(stage.text), Style::cyan),
-                           printable(stage.why_not_view)));
+    if (!stage.view) print_wrapped(stage.text + " is not a view: " + stage.why_not_view);
   }
+}
+
+/// "[i, j] is at 7 + 4*i - j"
+std::string position_formula(const Layout& layout) {
+  std::string index;
+  std::string sum = layout.offset() == 0 ? "" : std::to_string(layout.offset());
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const std::string name =
+        layout.rank() <= 6 ? std::string(1, char('i' + axis)) : fmt::format("i{}", axis);
+    index += (axis == 0 ? "" : ", ") + name;
+    const std::int64_t stride = layout.strides()[axis];
+    if (stride == 0) continue;
+    if (!sum.empty()) sum += stride < 0 ? " - " : " + ";
+    sum += std::abs(stride) == 1 ? name : fmt::format("{}*{}", std::abs(stride), name);
+  }
+  return fmt::format("[{}] is at {}", index, sum.empty() ? "0" : sum);
 }
 
 void print_positions(const Stage& stage) {
   const Layout& layout = layout_of(stage.result);
   if (layout.rank() == 0 || layout.size() == 0 || layout.size() > most_positions_drawn) return;
   print_line();
-  print_line(styled("buffer positions after " + printable(stage.text), Style::faint));
+  print_wrapped(fmt::format("buffer positions after {}: {}", stage.text, position_formula(layout)),
+                Style::faint);
   Grid grid(layout.shape());
   for_each_index(layout.shape(),
                  [&](const Dims& index) { grid.add(std::to_string(layout.position(index))); });
@@ -152,8 +168,8 @@ void print_plan(const PlanSummary& plan) {
                {"tasks", Table::Align::right},
                {"reads", Table::Align::right}});
   for (const PlanSummary::Pass& pass : plan.passes) {
-    table.add_row({pass.purpose, to_string(pass.shape), to_string(pass.block),
-                   std::to_string(pass.tasks), size_text(pass.bytes_read)});
+    table.add_row({pass.purpose, to_string(pass.shape), to_string(pass.block), grouped(pass.tasks),
+                   size_text(pass.bytes_read)});
   }
   table.print_as_paragraph();
   const std::string totals =
@@ -161,7 +177,7 @@ void print_plan(const PlanSummary& plan) {
                   size_text(plan.bytes_read), size_text(plan.peak_memory),
                   plan.spill_bytes == 0 ? "nothing" : size_text(plan.spill_bytes));
   print_line();
-  print_line(styled(totals, Style::bold));
+  print_wrapped(totals, Style::bold);
 }
 
 int explain(const Arguments& arguments, const Options& options) {

@@ -5,6 +5,7 @@
 
 #include "app/command.hpp"
 #include "app/table.hpp"
+#include "app/words.hpp"
 #include "array/dtype.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
@@ -17,37 +18,22 @@ namespace {
 using pipeline::Operation;
 using Terms = std::vector<std::pair<std::string, std::string>>;
 
-constexpr std::size_t page_width = 80;
-constexpr std::size_t widest_term = 24;
+constexpr int widest_term = 24;
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    parts.push_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
-}
+int page_width() { return std::min(terminal_columns(80), 100); }
 
 /// Goes on from column `indent`, and returns to it on each further line.
-void print_wrapped(std::string_view text, std::size_t indent = 0) {
-  std::size_t column = indent;
-  for (const std::string_view word : split(text, ' ')) {
-    if (column > indent) {
-      const bool fits = column + 1 + word.size() <= page_width;
-      print(fits ? " " : '\n' + std::string(indent, ' '));
-      column = fits ? column + 1 : indent;
-    }
-    print(word);
-    column += word.size();
+void print_indented(std::string_view text, int indent = 0) {
+  int spaces = 0;
+  for (const std::string& line : wrapped(text, page_width() - indent)) {
+    print_line(std::string(std::exchange(spaces, indent), ' ') + line);
   }
-  print_line();
 }
 
 void print_paragraphs(std::string_view text) {
   for (const std::string_view paragraph : split(text, '\n')) {
     print_line();
-    print_wrapped(paragraph);
+    print_indented(paragraph);
   }
 }
 
@@ -60,14 +46,16 @@ void print_title(std::string_view title) {
 void print_terms(std::string_view title, const Terms& terms) {
   if (terms.empty()) return;
   print_title(title);
-  std::size_t width = 0;
-  for (const auto& [term, meaning] : terms) width = std::max(width, term.size());
-  width = std::min(width, widest_term);
+  const int widest = page_width() >= 60 ? widest_term : page_width() / 4;
+  int width = 4;
+  for (const auto& [term, meaning] : terms) {
+    if (columns_of(term) <= widest) width = std::max(width, columns_of(term));
+  }
   for (const auto& [term, meaning] : terms) {
     print("  " + styled(term, Style::cyan));
-    print(term.size() > width ? '\n' + std::string(width + 4, ' ')
-                              : std::string(width + 2 - term.size(), ' '));
-    print_wrapped(meaning, width + 4);
+    print(columns_of(term) > width ? '\n' + std::string(width + 4, ' ')
+                                   : std::string(width + 2 - columns_of(term), ' '));
+    print_indented(meaning, width + 4);
   }
 }
 
@@ -83,7 +71,7 @@ void print_flags(std::string_view title, std::span<const Flag* const> flags) {
 }
 
 void print_overview() {
-  print_line("nxa: slice, transform and inspect n-dimensional arrays of any size");
+  print_indented("nxa: slice, transform and inspect n-dimensional arrays of any size");
   print_title("Usage");
   Terms commands;
   for (const Command* command : all_commands) {
@@ -114,7 +102,7 @@ void print_command(const Command& command) {
 }
 
 void print_operations() {
-  print_wrapped(
+  print_indented(
       "A pipeline is stages joined by '|'. In each, x is the array that flows in, and is the first "
       "operand unless another is given: sum(0) is sum(x, 0). 'nxa help NAME' describes an "
       "operation.");

@@ -1,25 +1,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <limits>
+#include <map>
 
 #include "app/command.hpp"
 #include "app/inputs.hpp"
 #include "app/json.hpp"
 #include "app/table.hpp"
+#include "app/words.hpp"
+#include "array/axes.hpp"
+#include "array/dtype.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/common/locator.hpp"
 #include "formats/common/number_text.hpp"
 
 namespace nxa::app {
 namespace {
 
 constexpr std::size_t longest_value = 200;
-
-/// Those of the group that the input names, or of the file.
-Attributes top_attributes(const Input& input, const Contents& contents) {
-  const auto top = std::ranges::find(contents.groups, input.name.value_or(""), &GroupInfo::name);
-  return top == contents.groups.end() ? Attributes() : top->attributes;
-}
+constexpr int deepest_branch = 32;
 
 Json json_of(const ArrayInfo& array) {
   return Json::object({
@@ -42,10 +43,11 @@ void print_json(const Input& input, const Contents& contents) {
   std::ranges::transform(contents.unsupported, unsupported.begin(), [](const Unsupported& object) {
     return Json::object({{"name", object.name}, {"reason", object.reason}});
   });
+  const auto top = std::ranges::find(contents.groups, input.name.value_or(""), &GroupInfo::name);
   const Json report = Json::object({
       {"path", input.path},
       {"format", input.format->name},
-      {"attributes", top_attributes(input, contents)},
+      {"attributes", top == contents.groups.end() ? Attributes() : top->attributes},
       {"arrays", Json::list(arrays)},
       {"unsupported", Json::list(unsupported)},
   });
@@ -70,77 +72,177 @@ std::string shortened(std::string text) {
   return text.substr(0, end) + "...";
 }
 
-std::vector<std::string> lines_of(const Attributes& attributes) {
-  std::vector<std::string> lines;
+void add_notes(Table::Row& row, const Attributes& attributes) {
   for (const auto& [name, value] : attributes) {
-    lines.push_back(fmt::format("{} = {}", name, shortened(std::visit(ValueText(), value))));
+    row.notes.push_back(fmt::format("{} = {}", name, shortened(std::visit(ValueText(), value))));
   }
-  return lines;
 }
 
-void print_heading(const Input& input, const Contents& contents) {
+/// Sums stop growing where a header's claims would overflow them.
+struct Totals {
+  std::int64_t arrays = 0;
+  std::int64_t elements = 0;
   std::int64_t bytes = 0;
-  for (const ArrayInfo& array : contents.arrays) bytes += array.stored_bytes;
-  print_line(fmt::format("{}: {}, {}, {}", styled(printable(input.path), Style::bold),
-                         input.format->name, counted(std::ssize(contents.arrays), "array"),
-                         size_text(bytes)));
-  for (const std::string& line : lines_of(top_attributes(input, contents))) {
-    print_line("  " + printable(line));
-  }
-}
+  std::int64_t stored_bytes = 0;
 
-void print_arrays(const std::vector<ArrayInfo>& arrays) {
-  Table table({{.title = "name", .style = Style::cyan},
-               {"dtype"},
-               {"shape"},
-               {"strides"},
-               {"chunks"},
-               {"compression"},
-               {"stored", Table::Align::right}});
-  for (const ArrayInfo& array : arrays) {
-    const Layout& layout = array.layout;
-    table.add_row({array.name, std::string(name_of(array.dtype)), to_string(layout.shape()),
-                   layout.contiguous() ? "" : to_string(layout.strides()),
-                   array.chunks ? to_string(*array.chunks) : "", array.compression,
-                   size_text(array.stored_bytes)},
-                  lines_of(array.attributes));
+  void add(const ArrayInfo& array) {
+    const auto grow = [](std::int64_t& sum, std::int64_t more) {
+      sum += std::min(more, std::numeric_limits<std::int64_t>::max() - sum);
+    };
+    ++arrays;
+    grow(elements, array.layout.size());
+    grow(bytes, packed_bytes(array.dtype, array.layout.size()));
+    grow(stored_bytes, array.stored_bytes);
   }
-  table.print_as_paragraph();
-}
 
-/// Only groups with attributes: the others show in their arrays' names.
-void print_groups(const Input& input, const std::vector<GroupInfo>& groups) {
-  Table table({{.title = "group", .style = Style::cyan}});
-  for (const auto& [name, attributes] : groups) {
-    if (!attributes.empty() && name != input.name.value_or("")) {
-      table.add_row({name}, lines_of(attributes));
+  [[nodiscard]] std::string stored_text() const {
+    return stored_bytes == bytes ? "" : size_text(stored_bytes);
+  }
+};
+
+/// What goes by one name. An array or a compound may have members, as a group does.
+struct Branch {
+  const GroupInfo* group = nullptr;
+  const ArrayInfo* array = nullptr;
+  const Unsupported* unsupported = nullptr;
+  Totals totals;  ///< Of this and all below it.
+  std::map<std::string_view, Branch> children;
+
+  /// Makes the branches on the way, and counts `array` in them.
+  Branch& reach(std::string_view name, const ArrayInfo* counted_array = nullptr) {
+    Branch* branch = this;
+    for (int depth = 1;; ++depth) {
+      if (counted_array != nullptr) branch->totals.add(*counted_array);
+      if (name.empty()) return *branch;
+      const std::size_t slash = depth < deepest_branch ? name.find('/', 1) : std::string_view::npos;
+      const bool last = slash >= name.size() - 1;
+      branch = &branch->children[last ? name : name.substr(0, slash)];
+      name = last ? "" : name.substr(slash + 1);
     }
   }
-  table.print_as_paragraph();
+
+  /// Whether it says no more than the name of its one child would.
+  [[nodiscard]] bool only_leads_on() const {
+    return children.size() == 1 && array == nullptr && unsupported == nullptr &&
+           (group == nullptr || group->attributes.empty());
+  }
+};
+
+Branch tree_of(const Contents& contents, std::string_view top) {
+  const auto below_top = [&](std::string_view name) {
+    return top.empty() ? name : name.substr(std::min(name.size(), top.size() + 1));
+  };
+  Branch root;
+  for (const GroupInfo& group : contents.groups) root.reach(below_top(group.name)).group = &group;
+  for (const ArrayInfo& array : contents.arrays) {
+    root.reach(below_top(array.name), &array).array = &array;
+  }
+  for (const Unsupported& object : contents.unsupported) {
+    root.reach(below_top(object.name)).unsupported = &object;
+  }
+  return root;
 }
 
-void print_unsupported(const std::vector<Unsupported>& objects) {
-  Table table({{.title = "name", .style = Style::cyan}, {"not readable"}});
-  for (const Unsupported& object : objects) table.add_row({object.name, object.reason});
-  table.print_as_paragraph();
+std::string layout_text(const Layout& layout) {
+  if (layout.contiguous()) return "";
+  Dims backwards = all_axes(layout.rank());
+  std::ranges::reverse(backwards);
+  const Layout fortran(layout.shape(), dense_strides(layout.shape(), backwards));
+  return layout == fortran ? "F order" : "strides " + to_string(layout.strides());
+}
+
+std::string compression_text(const ArrayInfo& array, const Totals& own) {
+  if (array.compression.empty() || own.stored_bytes == 0) return array.compression;
+  const double ratio = static_cast<double>(own.bytes) / static_cast<double>(own.stored_bytes);
+  return fmt::format("{} {:.{}f}x", array.compression, ratio, ratio < 100 ? 1 : 0);
+}
+
+Table make_table() {
+  return Table({{.title = "name", .style = Style::cyan},
+                {"dtype"},
+                {"shape"},
+                {"size", Table::Align::right},
+                {"stored", Table::Align::right},
+                {"layout"},
+                {"chunks"},
+                {"codec"}});
+}
+
+/// `stem` is the lines that pass the branch on their way to later ones.
+void add_rows(Table& table, const Branch& branch, Table::Row row, const std::string& stem) {
+  row.margin = stem + (branch.children.empty() ? "  " : "│ ");
+  if (branch.group != nullptr) add_notes(row, branch.group->attributes);
+  if (branch.unsupported != nullptr) row.remark = "not read: " + branch.unsupported->reason;
+  if (const ArrayInfo* array = branch.array) {
+    Totals own;
+    own.add(*array);
+    row.cells.insert(
+        row.cells.end(),
+        {std::string(name_of(array->dtype)), to_string(array->layout.shape()), size_text(own.bytes),
+         own.stored_text(), layout_text(array->layout),
+         array->chunks ? to_string(*array->chunks) : "", compression_text(*array, own)});
+    if (std::ranges::any_of(array->axis_names, [](auto& name) { return !name.empty(); })) {
+      row.notes.push_back(fmt::format("axes: {}", fmt::join(array->axis_names, ", ")));
+    }
+    add_notes(row, array->attributes);
+  } else if (branch.totals.arrays > 1 && branch.unsupported == nullptr) {
+    row.cells.insert(row.cells.end(),
+                     {"", "", size_text(branch.totals.bytes), branch.totals.stored_text()});
+  }
+  table.add(std::move(row));
+
+  std::size_t left = branch.children.size();
+  for (const auto& [first_part, first] : branch.children) {
+    std::string name(first_part);
+    const Branch* child = &first;
+    for (; child->only_leads_on(); child = &child->children.begin()->second) {
+      name.append("/").append(child->children.begin()->first);
+    }
+    const bool is_group = child->array == nullptr && child->unsupported == nullptr;
+    const bool last = --left == 0;
+    add_rows(table, *child,
+             {.cells = {is_group ? name + '/' : name},
+              .lead = stem + (last ? "└─ " : "├─ "),
+              .style = is_group ? std::optional(Style::bold) : std::nullopt},
+             stem + (last ? "   " : "│  "));
+  }
+}
+
+void print_totals(const Totals& totals) {
+  std::string text = fmt::format("{}, {}, {}", counted(totals.arrays, "array"),
+                                 counted(totals.elements, "element"), size_text(totals.bytes));
+  if (!totals.stored_text().empty()) text += ", stored in " + totals.stored_text();
+  print_line();
+  print_wrapped(text, Style::bold);
 }
 
 int info(const Arguments& arguments, const Options& options) {
+  const Selection selection = selection_of(arguments);
+  Table table = make_table();
+  Totals totals;
+  int status = exit_success;
   for (const std::string& text : arguments.operands) {
-    const Input input = open_operand(text, arguments, options);
-    const Contents contents = list_contents(input);
-    check_dtype_applied(input, contents.arrays, arguments);
-    if (arguments.has(flags::json)) {
-      print_json(input, contents);
-      continue;
+    try {
+      const Input input = open_operand(text, arguments, options, /*list_only=*/true);
+      const Contents contents = selection.of(input, list_contents(input));
+      check_dtype_applied(input, contents.arrays, arguments);
+      if (arguments.has(flags::json)) {
+        print_json(input, contents);
+        continue;
+      }
+      const std::string top = input.name.value_or("");
+      const std::string title =
+          fmt::format("{} ({})", label_of(input.path, top), input.format->name);
+      add_rows(table, tree_of(contents, top), {.cells = {title}, .style = Style::bold}, "");
+      for (const ArrayInfo& array : contents.arrays) totals.add(array);
+    } catch (const Error& error) {
+      print_error(error.what());
+      status = exit_error;
     }
-    if (&text != &arguments.operands.front()) print_line();
-    print_heading(input, contents);
-    print_arrays(contents.arrays);
-    print_groups(input, contents.groups);
-    print_unsupported(contents.unsupported);
   }
-  return exit_success;
+  table.print();
+  if (!table.empty() && totals.arrays != 1) print_totals(totals);
+  return status;
 }
 
 }  // namespace
@@ -152,10 +254,12 @@ const Command info_command{
     .most_operands = Command::any_number,
     .summary = "List what files hold, from their metadata alone.",
     .detail =
-        "PATH:NAME lists one array or group. Strides are shown where an array is not stored in C "
-        "order. Long attributes are cut short, except in JSON.",
-    .flags = {&flags::json, &flags::from, &flags::dtype, &flags::allow_external},
-    .examples = {"nxa info run.h5", "nxa info --json *.npy"},
+        "PATH:NAME lists one array or group. The stored size is shown where it is not the "
+        "array's own, and the layout where it is not C order. Long attributes are cut short, "
+        "except in JSON. An input that fails does not keep the others from being listed.",
+    .flags = {&flags::json, &flags::include, &flags::exclude, &flags::from, &flags::dtype,
+              &flags::allow_external},
+    .examples = {"nxa info run.h5", "nxa info run.h5 --include 'grid/*'", "nxa info --json *.npy"},
     .run = info,
 };
 

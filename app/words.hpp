@@ -1,0 +1,28 @@
+// Counts, numbers and paragraphs as reports word them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nxa::app {
+
+/// "1,234,567"
+[[nodiscard]] std::string grouped(std::int64_t count);
+
+/// "1 array", "2 passes"
+[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
+
+/// At most so many significant digits: "0.25", "1.2346e+09", "inf".
+[[nodiscard]] std::string rounded(double number, int digits);
+
+[[nodiscard]] std::string repeated(std::string_view text, int times);
+
+/// The parts between the separators; none for an empty text.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Printable `text`, broken at spaces into lines that fit `columns`, unless one word is wider.
+[[nodiscard]] std::vector<std::string> wrapped(std::string_view text, int columns);
+
+}  // namespace nxa::app
