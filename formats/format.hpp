@@ -160,7 +160,8 @@ struct Format {
   std::string_view name;
   std::vector<std::string_view> suffixes;  ///< In lower case, with the point.
 
-  bool has_names = false;  ///< Whether a file holds named arrays, and can be added to.
+  bool has_names = false;        ///< Whether a file holds named arrays, and can be added to.
+  bool has_bare_arrays = false;  ///< Whether a file may instead be one array, named "".
   bool has_attributes = false;
   bool has_chunks = false;
   bool has_shards = false;                 ///< Whether it takes WriteOptions::shard_size.

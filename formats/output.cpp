@@ -173,6 +173,7 @@ std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite, const 
 void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
                  const std::function<void(Sink&)>& fill) {
   spec = fit_to_output(output, std::move(spec));
+  if (output.format->has_bare_arrays && !output.name) spec.name.clear();
   match_attributes(output, spec, warn);
   const std::unique_ptr<Writer> writer = open_writer(output, overwrite, warn);
   writer->add_array(spec, fill);

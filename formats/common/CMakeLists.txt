@@ -1,5 +1,6 @@
 target_sources(nxa PRIVATE
   descriptor.cpp
+  destination.cpp
   external.cpp
   flat_sink.cpp
   flat_source.cpp

@@ -12,12 +12,21 @@ ChunkedSink::ChunkedSink(ChunkGrid grid, bool sequential)
     : Sink({.chunks = grid.useful_chunk(), .sequential = sequential}), grid_(std::move(grid)) {}
 
 void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) {
+  ChunkBytes& chunk = thread_chunk_bytes();
+  if (stores_apart()) {
+    grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
+      gather(values.part(piece.in_box, piece.within.count), chunk);
+      encode_chunk(chunk);
+      store_chunk(piece.chunk, chunk.bytes());
+    });
+    return;
+  }
+
   // The box's encoded chunks wait here end to end, but for the last, which stays in `chunk`.
   thread_local std::vector<std::byte> waiting;
   waiting.clear();
   std::vector<std::size_t> sizes;
 
-  ChunkBytes& chunk = thread_chunk_bytes();
   grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
     if (!sizes.empty()) waiting.insert(waiting.end(), chunk.bytes().begin(), chunk.bytes().end());
     gather(values.part(piece.in_box, piece.within.count), chunk);

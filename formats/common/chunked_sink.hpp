@@ -25,7 +25,10 @@ class ChunkedSink : public Sink {
   /// into the bytes to store. Called from many threads at once.
   virtual void encode_chunk(ChunkBytes& chunk) = 0;
 
-  /// Called for one chunk at a time.
+  /// Whether each chunk has a place of its own, so that it need not wait for its turn.
+  [[nodiscard]] virtual bool stores_apart() const { return false; }
+
+  /// Called for one chunk at a time, unless it stores them apart.
   virtual void store_chunk(const Dims& index, std::span<const std::byte> encoded) = 0;
 
  private:

@@ -22,7 +22,7 @@ void gzip_encode(ChunkBytes& chunk, int level);
 void gzip_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 
 /// One frame, which states its size. The decoder takes several, with or without sizes or checksums.
-void zstd_encode(ChunkBytes& chunk, int level);
+void zstd_encode(ChunkBytes& chunk, int level, bool checksum = false);
 void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 
 /// numcodecs' framing: the decoded size in 32 little-endian bits, then one LZ4 block.

@@ -7,10 +7,9 @@
 #include "engine/file.hpp"
 #include "engine/sink.hpp"
 #include "engine/source.hpp"
+#include "formats/common/byte_source.hpp"
 
 namespace nxa {
-
-class InputFile;
 
 /// How the positions of a layout map to a file's bytes.
 struct FlatStorage {
@@ -36,7 +35,7 @@ struct FlatStorage {
 
 /// `traits` gives the name, dtype and layout. A file that is too short is an error at once, and a
 /// stream when it ends.
-[[nodiscard]] std::shared_ptr<FlatSource> flat_source(std::shared_ptr<InputFile> file,
+[[nodiscard]] std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file,
                                                       SourceTraits traits, FlatStorage storage);
 
 /// Where a flat sink puts its elements, which are little-endian.

@@ -6,7 +6,6 @@
 #include "array/axes.hpp"
 #include "array/memory.hpp"
 #include "formats/common/flat.hpp"
-#include "formats/common/input_file.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -49,7 +48,7 @@ void gather(const std::byte* from, std::int64_t stride, std::int64_t count, int 
 
 class FileSource final : public FlatSource {
  public:
-  FileSource(std::shared_ptr<InputFile> file, SourceTraits traits, FlatStorage storage)
+  FileSource(std::shared_ptr<ByteSource> file, SourceTraits traits, FlatStorage storage)
       : FlatSource(std::move(traits)),
         file_(std::move(file)),
         storage_(std::move(storage)),
@@ -142,7 +141,7 @@ class FileSource final : public FlatSource {
     }
   }
 
-  std::shared_ptr<InputFile> file_;
+  std::shared_ptr<ByteSource> file_;
   FlatStorage storage_;
   Dtype dtype_;
   int width_;
@@ -154,7 +153,7 @@ class FileSource final : public FlatSource {
 
 }  // namespace
 
-std::shared_ptr<FlatSource> flat_source(std::shared_ptr<InputFile> file, SourceTraits traits,
+std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file, SourceTraits traits,
                                         FlatStorage storage) {
   traits.sequential = file->is_stream();
   return std::make_shared<FileSource>(std::move(file), std::move(traits), std::move(storage));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/file.hpp"
+#include "formats/common/byte_source.hpp"
 
 namespace nxa {
 
@@ -14,7 +15,7 @@ namespace nxa {
 ///
 /// All are read by offset. A stream only goes forward, on one thread at a time: reading passes over
 /// the bytes before the offset, and they are gone. Failures throw Error, starting with the name.
-class InputFile {
+class InputFile final : public ByteSource {
  public:
   /// The path "-" is standard input, from its current offset on. A terminal is refused.
   explicit InputFile(const std::filesystem::path& path);
@@ -25,7 +26,7 @@ class InputFile {
 
   /// A folder reads as a file of no bytes.
   [[nodiscard]] bool is_folder() const { return type_ == Type::folder; }
-  [[nodiscard]] bool is_stream() const { return type_ == Type::stream; }
+  [[nodiscard]] bool is_stream() const override { return type_ == Type::stream; }
 
   /// False for standard input and pipes, spooled or not.
   [[nodiscard]] bool has_folder() const { return has_folder_; }
@@ -37,14 +38,9 @@ class InputFile {
   /// up to their end in memory.
   [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count);
 
-  /// Fills all of `to`; a file that ends first is an error.
-  void read(std::int64_t offset, std::span<std::byte> to);
-
-  /// Throws Error if it is cut off before `offset`. A stream passes over all before it.
-  void reach(std::int64_t offset);
-
-  /// Passes over the rest of a stream, so that its writer ends well.
-  void read_to_end();
+  void read(std::int64_t offset, std::span<std::byte> to) override;
+  void reach(std::int64_t offset) override;
+  void read_to_end() override;
 
   /// Whether it is a stream of which nothing is gone yet.
   [[nodiscard]] bool can_spool() const { return is_stream() && position() == 0; }

@@ -1,17 +1,15 @@
 #include "formats/common/output_file.hpp"
 
 #include <fcntl.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
-#include <tuple>
-#include <vector>
 
 #include "array/fail.hpp"
 #include "formats/common/descriptor.hpp"
+#include "formats/common/destination.hpp"
 
 namespace nxa {
 namespace {
@@ -28,33 +26,6 @@ std::optional<struct stat> status_at(const fs::path& path, const File& output) {
   if (stat(path.c_str(), &status) == 0) return status;
   if (errno != ENOENT) output.fail_to("create");
   return std::nullopt;
-}
-
-/// The last link may dangle. There is no loop, as stat() has been through them.
-fs::path follow_symlinks(fs::path path) {
-  std::error_code not_a_link;
-  while (true) {
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
-    path = path.parent_path() / target;
-  }
-}
-
-void keep_permissions(const fs::path& from, const struct stat& status, const File& to) {
-  // Only root may give a file away, and some file systems have neither owners nor modes.
-  if (fchown(to.descriptor(), status.st_uid, status.st_gid) != 0) {
-    std::ignore = fchown(to.descriptor(), uid_t(-1), status.st_gid);
-  }
-  fchmod(to.descriptor(), status.st_mode & 07777);
-
-  constexpr const char* access_list = "system.posix_acl_access";
-  std::vector<char> list(64 << 10);
-  const ssize_t bytes = getxattr(from.c_str(), access_list, list.data(), list.size());
-  if (bytes < 0) {
-    fremovexattr(to.descriptor(), access_list);  // It may have inherited one from the folder.
-  } else if (fsetxattr(to.descriptor(), access_list, list.data(), bytes, 0) != 0) {
-    to.fail_to("keep its access list");
-  }
 }
 
 [[noreturn]] void refuse_existing(const File& output) {
@@ -96,6 +67,9 @@ OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteS
   // Adding replaces only the file that it copied.
   may_replace_ = options.overwrite && !options.add;
   take_over_existing(options);
+  if (is_copy_ && !in_place_ && !style.rewrites) {
+    copy_rest(File::open(destination_, O_RDONLY), file_);
+  }
 }
 
 void OutputFile::use_stream(File stream, WriteStyle style) {
@@ -133,8 +107,7 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
   const std::optional<struct stat> status = status_at(destination_, file_);
   if (!status) return;
   if (!options.add && !options.overwrite) refuse_existing(file_);
-  // A rename would ignore the file's mode, and so would access() for root.
-  if ((status->st_mode & 0222) == 0 || access(destination_.c_str(), W_OK) != 0) {
+  if (is_read_only(destination_, *status)) {
     fail("{}: the file is read-only; make it writable, or choose another name", file_.name());
   }
   may_replace_ = true;
@@ -146,7 +119,6 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
     return;
   }
   keep_permissions(destination_, *status, file_);
-  if (is_copy_) copy_rest(File::open(destination_, O_RDONLY), file_);
 }
 
 fs::path OutputFile::path() const { return temporary_ ? temporary_->path() : path_of(file_); }
@@ -158,9 +130,7 @@ void OutputFile::commit() {
   }
   if (destination_.empty()) return;
 
-  // A network file system reports failed writes when a descriptor is closed.
-  const int spare = dup(file_.descriptor());
-  if (spare < 0 || close(spare) != 0) file_.fail_to("write");
+  check_written(file_);
   if (!in_place_ && !publish_as_new()) {
     if (!may_replace_) refuse_existing(file_);
     replace();

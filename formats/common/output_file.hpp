@@ -16,6 +16,9 @@ struct WriteStyle {
 
   /// Whether the file beside the destination has a name from the start, which `kill -9` leaves.
   bool needs_name = false;
+
+  /// Whether, when adding, it starts with an empty file and copies what it keeps by itself.
+  bool rewrites = false;
 };
 
 /// One file being written, all or nothing: the bytes go to a file beside the destination, which
@@ -36,8 +39,8 @@ class OutputFile {
   /// Whether file() cannot seek. Never so for a format that does.
   [[nodiscard]] bool sequential() const { return destination_.empty() && !stream_; }
 
-  /// Whether file() starts as a copy of the file that is added to, or in place is that file itself.
-  /// If not, it starts empty.
+  /// Whether there is a file to add to. Then file() starts as its copy, or in place is that file
+  /// itself, unless the format rewrites. Otherwise it starts empty.
   [[nodiscard]] bool is_copy() const { return is_copy_; }
 
   /// A path under which a library can open file(), as described for path_of(). The library must

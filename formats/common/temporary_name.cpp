@@ -1,5 +1,6 @@
 #include "formats/common/temporary_name.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <atomic>
 #include <cerrno>
 #include <random>
+#include <string_view>
 #include <utility>
 
 #include "array/fail.hpp"
@@ -26,6 +28,38 @@ void exchange_live_name(const char* before, const char* after) {
     const char* expected = before;
     if (slot.compare_exchange_strong(expected, after)) return;
   }
+}
+
+bool remove_tree(int parent, const char* name);
+
+/// Returns whether all that it saw is gone.
+bool remove_entries(int folder) {
+  bool all_gone = true;
+  alignas(dirent64) std::array<char, 1024> entries{};
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      at += entry->d_reclen;
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != ".." && !remove_tree(folder, entry->d_name)) all_gone = false;
+    }
+  }
+  return all_gone;
+}
+
+/// As std::filesystem::remove_all, which a signal handler cannot call. Follows no symlink.
+bool remove_tree(int parent, const char* name) {
+  if (unlinkat(parent, name, 0) == 0 || errno == ENOENT) return true;
+  // Other threads may still be writing to the folder.
+  for (int attempts = 100; attempts > 0; --attempts) {
+    const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return false;
+    const bool emptied = remove_entries(folder);
+    close(folder);
+    if (unlinkat(parent, name, AT_REMOVEDIR) == 0) return true;
+    if (!emptied) return false;
+  }
+  return false;
 }
 
 fs::path hidden_sibling(const fs::path& destination, std::string_view ending) {
@@ -62,13 +96,18 @@ TemporaryName::TemporaryName(fs::path path) : path_(std::move(path)) {
 }
 
 TemporaryName::~TemporaryName() {
+  // A folder takes long to remove, so a signal's handler must still find it meanwhile.
+  struct stat status{};
+  if (lstat(path_.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    remove_tree(AT_FDCWD, path_.c_str());
+  }
   exchange_live_name(path_.c_str(), nullptr);
   unlink(path_.c_str());
 }
 
 void remove_temporary_files() noexcept {
   for (std::atomic<const char*>& slot : live_names) {
-    if (const char* name = slot.exchange(nullptr)) unlink(name);
+    if (const char* name = slot.exchange(nullptr)) remove_tree(AT_FDCWD, name);
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace nxa {
 
-/// A path that is unlinked by the destructor, or by remove_temporary_files().
+/// A file, or a folder with all in it, that the destructor or remove_temporary_files() removes.
 class TemporaryName {
  public:
   explicit TemporaryName(std::filesystem::path path);
@@ -22,7 +22,7 @@ class TemporaryName {
   std::filesystem::path path_;
 };
 
-/// Unlinks every TemporaryName. For the handler of a signal that ends the process.
+/// Removes every TemporaryName. For the handler of a signal that ends the process.
 void remove_temporary_files() noexcept;
 
 /// A fresh name for the file that will become `destination`.

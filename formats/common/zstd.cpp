@@ -32,11 +32,13 @@ std::size_t decompress(std::span<const std::byte> from, std::span<std::byte> to)
 
 }  // namespace
 
-void zstd_encode(ChunkBytes& chunk, int level) {
+void zstd_encode(ChunkBytes& chunk, int level, bool checksum) {
   const std::span<const std::byte> from = chunk.bytes();
   const std::span<std::byte> to = chunk.next(ZSTD_compressBound(from.size()));
-  const std::size_t size = ZSTD_compressCCtx(thread_state(ZSTD_createCCtx), to.data(), to.size(),
-                                             from.data(), from.size(), level);
+  ZSTD_CCtx* state = thread_state(ZSTD_createCCtx);
+  ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(state, ZSTD_c_checksumFlag, checksum ? 1 : 0);
+  const std::size_t size = ZSTD_compress2(state, to.data(), to.size(), from.data(), from.size());
   if (ZSTD_isError(size) != 0) fail("cannot compress with zstd: {}", ZSTD_getErrorName(size));
   chunk.shrink(size);
 }

@@ -9,64 +9,13 @@
 #include "formats/common/locator.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/damage.hpp"
-#include "formats/npy/header.hpp"
+#include "formats/npy/entry.hpp"
 
 namespace nxa {
 namespace {
 
+using npy::Entry;
 using npy::Member;
-
-/// One of the arrays that follow each other in a file.
-struct Entry {
-  std::string name;
-  npy::Header header;
-  std::int64_t offset = 0;  ///< Of the data.
-
-  [[nodiscard]] std::int64_t end() const { return offset + header.data_bytes; }
-};
-
-/// A member's subarray axes follow the array's, and are in C order whatever the array's order.
-Dims full_shape(const npy::Header& header, const Member& member) {
-  Dims shape = header.shape;
-  for (const std::int64_t extent : member.shape) shape.push_back(extent);
-  return shape;
-}
-
-ArrayInfo info_of(const Entry& entry, const Member& member) {
-  const Dims shape = full_shape(entry.header, member);
-  Dims order = all_axes(shape.size());
-  if (entry.header.fortran_order) {
-    std::reverse(order.begin(), order.begin() + entry.header.shape.size());
-  }
-  return {.name = join_names(entry.name, member.name),
-          .dtype = *member.dtype,
-          .layout = Layout(shape, dense_strides(shape, order)),
-          .stored_bytes = product(shape) * width_of(*member.dtype)};
-}
-
-FlatStorage storage_of(const Entry& entry, const Member& member) {
-  FlatStorage storage{.big_endian = member.big_endian, .end = entry.end()};
-  storage.offset = std::min(entry.offset + member.offset, entry.end());  // There may be no record.
-  const std::int64_t record_bytes = entry.header.record.bytes;
-  if (product(member.shape) * width_of(*member.dtype) != record_bytes) {
-    storage.extents = member.shape;
-    storage.byte_strides = member.byte_strides;
-    storage.extents.insert(0, product(entry.header.shape));
-    storage.byte_strides.insert(0, record_bytes);
-  }
-  return storage;
-}
-
-/// The member that `name` means. The first array's only numeric member needs no name.
-const Member* find_member(const Entry& entry, const std::string& name) {
-  const std::vector<Member>& members = entry.header.record.members;
-  if (name.empty() && std::ranges::count(members, true, &Member::numeric) == 1) {
-    return &*std::ranges::find(members, true, &Member::numeric);
-  }
-  const auto found = std::ranges::find(
-      members, name, [&](const Member& member) { return join_names(entry.name, member.name); });
-  return found == members.end() ? nullptr : &*found;
-}
 
 /// The number that `name` starts with, as in "2" and "2/energy"; else 0.
 std::size_t entry_number(std::string_view name) {
@@ -93,15 +42,8 @@ class NpyReader final : public Reader {
     Contents contents;
     for (std::size_t i = 0; i < entries_.size() || read_next_entry(); ++i) {
       const Entry& entry = entries_[i];
-      for (const Member& member : entry.header.record.members) {
-        const std::string full_name = join_names(entry.name, member.name);
-        if (!is_within(full_name, name)) continue;
-        if (!member.dtype) {
-          contents.unsupported.push_back({full_name, member.reason, member.numeric});
-          continue;
-        }
-        contents.arrays.push_back(info_of(entry, member));
-        if (visit) visit(open(entry, member, /*leaves_rest=*/true));
+      for (const Member* member : npy::list_members(entry, name, contents)) {
+        if (visit) visit(open(entry, *member, /*leaves_rest=*/true));
       }
     }
     std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
@@ -122,12 +64,7 @@ class NpyReader final : public Reader {
 
  private:
   OpenArray open(const Entry& entry, const Member& member, bool leaves_rest = false) {
-    const std::string label = label_of(file_->name(), join_names(entry.name, member.name));
-    if (!member.dtype) fail("{}: cannot read {}", label, member.reason);
-    const ArrayInfo info = info_of(entry, member);
-    FlatStorage storage = storage_of(entry, member);
-    storage.leaves_rest = leaves_rest;
-    return {info, flat_source(file_, {label, info.dtype, info.layout}, std::move(storage))};
+    return npy::open_member(entry, member, file_, file_->name(), leaves_rest);
   }
 
   /// Runs a parser, whose errors then name the array.
@@ -141,16 +78,13 @@ class NpyReader final : public Reader {
   }
 
   void read_entry(std::int64_t start) {
-    Entry entry{.name = entries_.empty() ? "" : std::to_string(entries_.size())};
+    const std::string name = entries_.empty() ? "" : std::to_string(entries_.size());
     const std::string prefix = file_->peek(start, npy::prefix_bytes);
-    entry.offset = start + parsed(entry.name, [&] { return npy::header_bytes(prefix); });
-    const std::string bytes = file_->peek(start, entry.offset - start);
-    if (file_->size() < entry.offset) file_->reach(entry.offset);
-    entry.header = parsed(entry.name, [&] {
-      npy::Header header = npy::parse_header(bytes, options_.dtype);
-      for (const Member& member : header.record.members) check_shape(full_shape(header, member));
-      return header;
-    });
+    const std::int64_t data = start + parsed(name, [&] { return npy::header_bytes(prefix); });
+    const std::string bytes = file_->peek(start, data - start);
+    if (file_->size() < data) file_->reach(data);
+    Entry entry =
+        parsed(name, [&] { return npy::parse_entry(name, bytes, start, options_.dtype); });
     if (!file_->is_stream()) file_->reach(entry.end());
     entries_.push_back(std::move(entry));
   }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace nxa {
+
+/// Bytes that are read by offset: a file, or a member of an archive. Failures throw Error, starting
+/// with their name.
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+
+  /// A stream only goes forward, on one thread at a time.
+  [[nodiscard]] virtual bool is_stream() const = 0;
+
+  /// Fills all of `to`; bytes that end first are an error.
+  virtual void read(std::int64_t offset, std::span<std::byte> to) = 0;
+
+  /// Throws Error if they are cut off before `offset`. A stream passes over all before it.
+  virtual void reach(std::int64_t offset) = 0;
+
+  /// Ends the reading. A pipe is read to its end, so that its writer ends well.
+  virtual void read_to_end() = 0;
+};
+
+}  // namespace nxa
