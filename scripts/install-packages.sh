@@ -10,7 +10,7 @@ packages_of() {
       echo libcli11-dev libfmt-dev nlohmann-json3-dev
       echo libhdf5-dev libzstd-dev libdeflate-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
-      echo libhwy-dev libsleef-dev
+      echo libhwy-dev libsleef-dev libopenblas0-pthread
       ;;
     test) echo catch2 python3-venv time ;;
     bench) echo python3-venv time ;;

@@ -10,6 +10,7 @@ target_sources(nxa_core PRIVATE
   nodes/iota.cpp
   nodes/load.cpp
   nodes/map.cpp
+  nodes/matmul.cpp
   nodes/merge.cpp
   nodes/program.cpp
   nodes/reduce.cpp

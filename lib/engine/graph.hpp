@@ -57,5 +57,9 @@ inline constexpr int max_depth = 10'000;
 /// The running ReduceOp::sum or ReduceOp::prod along `axis`.
 [[nodiscard]] NodePtr scan(const NodePtr& operand, ReduceOp op, int axis);
 
+/// The products of [batch..., m, k] and [batch..., k, n], which have one rank and compute dtype and
+/// are not empty. An operand's batch axis may have extent 1, and then broadcasts.
+[[nodiscard]] NodePtr matmul(const NodePtr& a, const NodePtr& b);
+
 }  // namespace graph
 }  // namespace nxa

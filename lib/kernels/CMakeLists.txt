@@ -3,7 +3,7 @@ find_path(NXA_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_HIGHWAY_INCLUDE_DIR})
 
 find_library(NXA_SLEEF_LIBRARY sleef REQUIRED)
-target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY})
+target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY} ${CMAKE_DL_LIBS})
 
 target_sources(nxa_core PRIVATE
   block.cpp
@@ -16,6 +16,9 @@ target_sources(nxa_core PRIVATE
   elementwise_complex.cpp
   elementwise_transcendental.cpp
   fold_loops.cpp
+  matmul.cpp
+  matmul_blas.cpp
+  matmul_loops.cpp
   measure.cpp
   pack.cpp
   reduce.cpp
@@ -31,3 +34,7 @@ set_source_files_properties(
   elementwise_arithmetic.cpp elementwise_complex.cpp elementwise_transcendental.cpp
   cast_loops.cpp fold_loops.cpp pack.cpp scan.cpp TARGET_DIRECTORY nxa_core
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
+
+# A matrix product is no exactly specified result, so it may fuse multiplications and additions.
+set_source_files_properties(matmul_loops.cpp TARGET_DIRECTORY nxa_core
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

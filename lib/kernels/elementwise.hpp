@@ -63,6 +63,7 @@ enum class MapOp {
   bit_xor,
   shift_left,
   shift_right,
+  threefry,  ///< Of a counter under a key: uint64, which holds two words, the low one first.
 
   // Three operands.
   where,  ///< A bool, then two of any one of the 21 dtypes, whose bits are kept.

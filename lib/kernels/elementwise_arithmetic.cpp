@@ -11,6 +11,7 @@
 #include "kernels/loops.hpp"
 #include "kernels/scalar_math.hpp"
 #include "kernels/simd.hpp"
+#include "kernels/threefry.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise_arithmetic.cpp"
@@ -209,6 +210,9 @@ MapKernel integer_kernel(MapOp op) {
 
 MapKernel arithmetic_kernel(MapOp op, Dtype dtype) {
   if (op == MapOp::where) return where_kernel(dtype);
+  if (op == MapOp::threefry && dtype == Dtype::uint64) {
+    return kernel<std::uint64_t>([](auto a, auto b) { return scalar::threefry(a, b); });
+  }
   switch (dtype) {
     case Dtype::float64: return float_kernel<double>(op);
     case Dtype::float32: return float_kernel<float>(op);

@@ -16,18 +16,26 @@
 #include <hwy/highway.h>
 
 // <sleef.h> declares a target's functions only if the whole file is compiled for that target, so
-// they are declared here.
+// they are declared here. In the `finz` and `cinz` ones, no lane depends on its neighbours.
 #undef NXA_VECTOR_BYTES
 #undef NXA_SLEEF_FLOAT
 #undef NXA_SLEEF_DOUBLE
 #if HWY_TARGET == HWY_AVX3
 #define NXA_VECTOR_BYTES 64
-#define NXA_SLEEF_FLOAT(name) Sleef_##name##f16_u10avx512f
-#define NXA_SLEEF_DOUBLE(name) Sleef_##name##d8_u10avx512f
+#define NXA_SLEEF_FLOAT(name) Sleef_finz_##name##f16_u10avx512f
+#define NXA_SLEEF_DOUBLE(name) Sleef_finz_##name##d8_u10avx512f
 #elif HWY_TARGET == HWY_AVX2
 #define NXA_VECTOR_BYTES 32
-#define NXA_SLEEF_FLOAT(name) Sleef_##name##f8_u10avx2
-#define NXA_SLEEF_DOUBLE(name) Sleef_##name##d4_u10avx2
+#define NXA_SLEEF_FLOAT(name) Sleef_finz_##name##f8_u10avx2
+#define NXA_SLEEF_DOUBLE(name) Sleef_finz_##name##d4_u10avx2
+#elif HWY_ARCH_X86_64
+#define NXA_VECTOR_BYTES 16
+#define NXA_SLEEF_FLOAT(name) Sleef_cinz_##name##f4_u10sse2
+#define NXA_SLEEF_DOUBLE(name) Sleef_cinz_##name##d2_u10sse2
+#elif HWY_ARCH_ARM_A64
+#define NXA_VECTOR_BYTES 16
+#define NXA_SLEEF_FLOAT(name) Sleef_finz_##name##f4_u10advsimd
+#define NXA_SLEEF_DOUBLE(name) Sleef_finz_##name##d2_u10advsimd
 #else
 #define NXA_VECTOR_BYTES 16
 #define NXA_SLEEF_FLOAT(name) Sleef_##name##f4_u10
@@ -130,6 +138,16 @@ struct Kernels {
     }
   }
 
+  /// SLEEF halves the argument, which loses the smallest numbers.
+  static void tan(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    map<T, Unary, sleef::tan>(operands, result, count);
+    const T* a = elements_at<T>(operands[0]);
+    T* out = elements_at<T>(result);
+    repair(
+        out, count, [=](std::int64_t i) { return (out[i] == 0) & (a[i] != 0); },
+        [=](std::int64_t i) { return a[i]; });
+  }
+
   /// A square is one multiplication, as in NumPy.
   static void pow(const std::byte* const* operands, std::byte* result, std::int64_t count) {
     const T* a = elements_at<T>(operands[0]);
@@ -157,7 +175,7 @@ struct Kernels {
       case MapOp::log10: return map<T, Unary, sleef::log10>;
       case MapOp::sin: return map<T, Unary, sleef::sin>;
       case MapOp::cos: return map<T, Unary, sleef::cos>;
-      case MapOp::tan: return map<T, Unary, sleef::tan>;
+      case MapOp::tan: return tan;
       case MapOp::tanh: return map<T, Unary, sleef::tanh>;
       case MapOp::pow: return pow;
       case MapOp::atan2: return map<T, Binary, sleef::atan2>;

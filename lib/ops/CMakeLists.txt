@@ -6,7 +6,9 @@ target_sources(nxa_core PRIVATE
   functions.cpp
   literal.cpp
   map.cpp
+  matmul.cpp
   promote.cpp
+  random.cpp
   rearrange.cpp
   reduce.cpp
   sources.cpp

@@ -6,7 +6,9 @@ target_sources(nxa_core PRIVATE
   operations.cpp
   parser.cpp
   place.cpp
+  table_algebra.cpp
   table_elementwise.cpp
+  table_random.cpp
   table_reductions.cpp
   table_sources.cpp
   table_views.cpp

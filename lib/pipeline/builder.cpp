@@ -22,21 +22,15 @@ struct Synonym {
 };
 
 constexpr std::array synonyms{
-    Synonym{"T", "transpose"},
-    Synonym{"absolute", "abs"},
-    Synonym{"arctan2", "atan2"},
-    Synonym{"astype", "cast"},
-    Synonym{"average", "mean"},
-    Synonym{"broadcast_to", "broadcast"},
-    Synonym{"clamp", "clip"},
-    Synonym{"divide", "div"},
-    Synonym{"expand_dims", "unsqueeze"},
-    Synonym{"ln", "log"},
-    Synonym{"multiply", "mul"},
-    Synonym{"power", "pow"},
-    Synonym{"ravel", "flatten"},
-    Synonym{"reciprocal", "recip"},
-    Synonym{"subtract", "sub"},
+    Synonym{"T", "transpose"},      Synonym{"absolute", "abs"},
+    Synonym{"arctan2", "atan2"},    Synonym{"astype", "cast"},
+    Synonym{"average", "mean"},     Synonym{"broadcast_to", "broadcast"},
+    Synonym{"clamp", "clip"},       Synonym{"divide", "div"},
+    Synonym{"dot", "matmul"},       Synonym{"expand_dims", "unsqueeze"},
+    Synonym{"ln", "log"},           Synonym{"multiply", "mul"},
+    Synonym{"power", "pow"},        Synonym{"rand", "uniform"},
+    Synonym{"randn", "normal"},     Synonym{"ravel", "flatten"},
+    Synonym{"reciprocal", "recip"}, Synonym{"subtract", "sub"},
 };
 
 [[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place,
@@ -151,11 +145,10 @@ Term Builder::prefix(const Token& symbol, Term operand) {
 
 Term Builder::infix(const Token& symbol, const Term& left, const Term& right) {
   const Operation* operation = find_operation(symbol.text);
-  if (operation == nullptr) fail_at(symbol.place, "'{}' is not supported", symbol.text);
   const Place place = left.place.through(right.place);
   const auto* a = left.as<ops::Literal>();
   const auto* b = right.as<ops::Literal>();
-  if (a != nullptr && b != nullptr) {
+  if (a != nullptr && b != nullptr && !symbol.is("@")) {
     return at_place(symbol.place, [&] {
       charge(place, ops::common_shape(symbol.text, a->shape, b->shape));
       return Term{place, fold(symbol.text, *a, *b)};

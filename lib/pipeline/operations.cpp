@@ -28,7 +28,8 @@ std::string spelling_of(const Param& param) {
 std::span<const Operation> all_operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto part : {view_and_storage_rows, elementwise_rows, reduction_rows, source_rows}) {
+    for (const auto part : {view_and_storage_rows, elementwise_rows, reduction_rows, algebra_rows,
+                            source_rows, random_rows}) {
       std::ranges::move(part(), std::back_inserter(rows));
     }
     return rows;
@@ -62,7 +63,8 @@ std::vector<std::string> usage_of(const Operation& operation) {
 }
 
 std::string_view title_of(Group group) {
-  constexpr std::array titles{"Views", "Storage", "Elementwise", "Reductions and scans", "Sources"};
+  constexpr std::array titles{"Views",          "Storage", "Elementwise",   "Reductions and scans",
+                              "Linear algebra", "Sources", "Random numbers"};
   return titles[static_cast<int>(group)];
 }
 

@@ -11,7 +11,7 @@
 namespace nxa::pipeline {
 
 /// In the order in which help lists them.
-enum class Group { view, storage, elementwise, reduction, source };
+enum class Group { view, storage, elementwise, reduction, algebra, source, random };
 
 enum class ParamType {
   array,       ///< Any pipeline.

@@ -14,7 +14,9 @@ namespace nxa::pipeline {
 [[nodiscard]] std::vector<Operation> view_and_storage_rows();
 [[nodiscard]] std::vector<Operation> elementwise_rows();
 [[nodiscard]] std::vector<Operation> reduction_rows();
+[[nodiscard]] std::vector<Operation> algebra_rows();
 [[nodiscard]] std::vector<Operation> source_rows();
+[[nodiscard]] std::vector<Operation> random_rows();
 
 [[nodiscard]] constexpr Param operand(std::string_view name = "a", std::string_view help = "") {
   return {name, ParamType::array, Passing::position, help};

@@ -166,7 +166,7 @@ class Search {
     // Tasks that share a chunk wait for the one that decodes it.
     const double decoding = made.held_time * std::min(1.0, 2 * decoded_share(block));
     // Each thread touches its memory for the first time, and idles while the last block ends.
-    const double once = 4 * memory * price::write_byte;
+    const double once = 4 * memory * price::write_byte + made.time;
     return price::task + own.time + made.time + decoding + uncached_time(own.memory) +
            once * elements_of(block) / elements_of(domain_.count);
   }

@@ -7,6 +7,7 @@
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "engine/nodes/load.hpp"
+#include "engine/nodes/matmul.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/plan/draft.hpp"
 #include "engine/plan/resources.hpp"
@@ -69,6 +70,7 @@ class Planner {
   bool needs_own_pass(const Node& node) const {
     const auto* along = dynamic_cast<const AlongAxesNode*>(&node);
     if (along == nullptr) return false;
+    if (is_partial_products(along->operand())) return true;
     const bool rows =
         along->axes().empty() || along->axes()[0] + along->axes().size() == along->operand().rank();
     return along->length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits_.elements);

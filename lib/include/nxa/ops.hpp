@@ -195,6 +195,23 @@ struct ReduceOptions {
 [[nodiscard]] Expr cumsum(const Expr& a, std::optional<std::int64_t> axis = {});
 [[nodiscard]] Expr cumprod(const Expr& a, std::optional<std::int64_t> axis = {});
 
+// Linear algebra.
+
+/// `a @ b`: the products over the last two axes, while the others broadcast. A vector is a row on
+/// the left and a column on the right. Large products of floats load OpenBLAS if it is installed,
+/// and set it to one thread for the whole process.
+[[nodiscard]] Expr matmul(const Expr& a, const Expr& b);
+
+// Random numbers. An element depends only on the seed and on its index in C order.
+
+/// In [0, 1). These two give float32 or float64.
+[[nodiscard]] Expr uniform(const Dims& shape, std::uint64_t seed = 0, Dtype dtype = Dtype::float32);
+[[nodiscard]] Expr normal(const Dims& shape, std::uint64_t seed = 0, Dtype dtype = Dtype::float32);
+
+/// Threefry-2x32 with 20 rounds, on int32 or uint32 pairs along the last axis. The result has the
+/// counter's dtype.
+[[nodiscard]] Expr threefry(const Expr& counter, const Expr& key);
+
 // Sources.
 
 [[nodiscard]] Expr zeros(const Dims& shape, Dtype dtype = Dtype::float32);

@@ -178,7 +178,6 @@ TEST_CASE("mistakes in the text are named") {
       {"x.sum()", "no methods"},
       {"reshape((2, 6))", "square brackets"},
       {"x[0] = 1", "not supported"},
-      {"x @ x", "'@' is not supported"},
       {"[min, max]", "not supported"},
       {"sqtr", "unknown name 'sqtr'; did you mean 'sqrt'?"},
       {"premute(1, 0)", "unknown operation 'premute'; did you mean 'permute'?"},

@@ -1,0 +1,138 @@
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <complex>
+#include <cstdlib>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <semaphore>
+#include <string_view>
+
+#include "kernels/matmul_parts.hpp"
+#include "kernels/simd.hpp"
+
+namespace nxa {
+namespace {
+
+// From <cblas.h>, which the build does not need.
+constexpr int row_major = 101;
+constexpr int as_stored = 111;
+constexpr int transposed = 112;
+
+/// `Scale` is the element itself for reals, and a pointer to it for complex numbers.
+template <class Scale>
+using Gemm = void(int order, int a_form, int b_form, int m, int n, int k, Scale alpha,
+                  const void* a, int a_stride, const void* b, int b_stride, Scale beta, void* c,
+                  int c_stride);
+
+/// As it loads, OpenBLAS starts a spinning thread for each further CPU that the caller may use.
+/// Its variable OPENBLAS_NUM_THREADS would prevent that too, but setenv is not thread-safe.
+void* open_without_threads() {
+  cpu_set_t allowed;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  const bool pinned = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                      sched_setaffinity(0, sizeof one, &one) == 0;
+  void* library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+  if (pinned) sched_setaffinity(0, sizeof allowed, &allowed);
+  return library;
+}
+
+template <class Function>
+Function* function_in(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+/// On a CPU that is newer than itself, OpenBLAS falls back to kernels many times slower than ours.
+bool is_fallback_core(std::string_view core) {
+  return supported_simd_targets().back() >= SimdTarget::avx2 &&
+         (core == "Prescott" || core == "Barcelona" || core == "Katmai");
+}
+
+/// It has buffers for only so many calls at once.
+int most_callers(std::string_view config) {
+  constexpr std::string_view key = "MAX_THREADS=";
+  const std::size_t at = config.find(key);
+  return at == std::string_view::npos ? 1 : std::max(1, std::atoi(&config[at + key.size()]));
+}
+
+struct Blas {
+  Gemm<float>* sgemm;
+  Gemm<double>* dgemm;
+  Gemm<const void*>* cgemm;
+  Gemm<const void*>* zgemm;
+  std::counting_semaphore<> seats;
+};
+
+/// Null if there is none worth using.
+std::unique_ptr<Blas> load_blas() {
+  void* library = open_without_threads();
+  if (library == nullptr || dlsym(library, "cblas_sgemm") == nullptr) return nullptr;
+  const std::string_view config = function_in<const char*()>(library, "openblas_get_config")();
+  const std::string_view core = function_in<const char*()>(library, "openblas_get_corename")();
+  if (is_fallback_core(core) || config.find("USE64BITINT") != std::string_view::npos)
+    return nullptr;
+  // The program may have loaded it before, with threads, which would change the bits.
+  function_in<void(int)>(library, "openblas_set_num_threads")(1);
+  return std::unique_ptr<Blas>(new Blas{function_in<Gemm<float>>(library, "cblas_sgemm"),
+                                        function_in<Gemm<double>>(library, "cblas_dgemm"),
+                                        function_in<Gemm<const void*>>(library, "cblas_cgemm"),
+                                        function_in<Gemm<const void*>>(library, "cblas_zgemm"),
+                                        std::counting_semaphore<>(most_callers(config))});
+}
+
+/// How BLAS is told of a matrix.
+struct Form {
+  int order;
+  int stride;
+};
+
+template <class Byte>
+std::optional<Form> form_of(const Matrices<Byte>& matrix, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t largest = std::numeric_limits<int>::max();
+  if (std::max({rows, columns, matrix.row_stride, matrix.column_stride}) > largest) return {};
+  if (matrix.column_stride == 1 && matrix.row_stride >= columns) {
+    return Form{as_stored, int(matrix.row_stride)};
+  }
+  if (matrix.row_stride == 1 && matrix.column_stride >= rows) {
+    return Form{transposed, int(matrix.column_stride)};
+  }
+  return {};
+}
+
+}  // namespace
+
+bool multiply_with_blas(const Products& products) {
+  const auto& [dtype, count, m, n, k, a, b, c, add] = products;
+  const std::array forms{form_of(a, m, k), form_of(b, k, n), form_of(c, m, n)};
+  if (kind_of(dtype) < Kind::floating || !forms[0] || !forms[1] || !forms[2]) return false;
+  static const std::unique_ptr<Blas> blas = load_blas();
+  if (!blas) return false;
+
+  const auto multiply = [&p = products, &forms](auto* gemm, auto one, auto zero) {
+    const int width = width_of(p.dtype);
+    for (std::int64_t i = 0; i < p.count; ++i) {
+      gemm(row_major, forms[0]->order, forms[1]->order, int(p.m), int(p.n), int(p.k), one,
+           p.a.data + i * p.a.matrix_stride * width, forms[0]->stride,
+           p.b.data + i * p.b.matrix_stride * width, forms[1]->stride, p.add ? one : zero,
+           p.c.data + i * p.c.matrix_stride * width, forms[2]->stride);
+    }
+  };
+  constexpr std::array<std::complex<float>, 2> floats{0, 1};
+  constexpr std::array<std::complex<double>, 2> doubles{0, 1};
+  blas->seats.acquire();
+  switch (dtype) {
+    case Dtype::float32: multiply(blas->sgemm, 1.0F, 0.0F); break;
+    case Dtype::float64: multiply(blas->dgemm, 1.0, 0.0); break;
+    case Dtype::complex64: multiply(blas->cgemm, &floats[1], floats.data()); break;
+    default: multiply(blas->zgemm, &doubles[1], doubles.data());
+  }
+  blas->seats.release();
+  return true;
+}
+
+}  // namespace nxa
