@@ -13,6 +13,7 @@ target_link_libraries(nxa_internal INTERFACE fmt::fmt)
 
 add_subdirectory(array)
 add_subdirectory(kernels)
+add_subdirectory(device)
 add_subdirectory(engine)
 add_subdirectory(ops)
 add_subdirectory(measure)

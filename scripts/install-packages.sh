@@ -12,7 +12,10 @@ packages_of() {
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
       echo libhwy-dev libsleef-dev libopenblas0-pthread
       ;;
-    test) echo catch2 python3-venv time ;;
+    test)
+      echo catch2 python3-venv time
+      echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
+      ;;
     bench) echo python3-venv time ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;
     *) echo "$0: there is no group '$1'" >&2 && return 2 ;;

@@ -161,12 +161,6 @@ class Drain {
   Queue& queue_;
 };
 
-/// The devices of one kind, or why there are none.
-struct Found {
-  std::vector<std::unique_ptr<Driver>> drivers;
-  std::string why_none;
-};
-
 }  // namespace device
 
 /// One device, reached by Device::driver(). It is started by the first call that needs more than
@@ -196,6 +190,9 @@ class Device::Driver {
 
   /// The queue of all who need none of their own.
   [[nodiscard]] device::Queue& common_queue();
+
+ protected:
+  [[noreturn]] void fail_to_compile(const std::string& name, const std::string& log) const;
 
  private:
   /// Null if there is too little memory.

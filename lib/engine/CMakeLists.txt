@@ -32,5 +32,6 @@ target_sources(nxa_core PRIVATE
   source.cpp
   subgraph.cpp
   visit.cpp
+  transfer.cpp
   workspace.cpp
 )

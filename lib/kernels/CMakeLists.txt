@@ -6,6 +6,7 @@ find_library(NXA_SLEEF_LIBRARY sleef REQUIRED)
 target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY} ${CMAKE_DL_LIBS})
 
 target_sources(nxa_core PRIVATE
+  access.cpp
   block.cpp
   cast.cpp
   cast_loops.cpp

@@ -13,5 +13,6 @@ target_sources(nxa_core PRIVATE
   reduce.cpp
   sources.cpp
   storage.cpp
+  vectors.cpp
   views.cpp
 )

@@ -9,7 +9,7 @@ target_include_directories(nxa_test_support PUBLIC .)
 target_link_libraries(nxa_test_support PUBLIC nxa_core nxa_internal Catch2::Catch2)
 
 # One program for each folder: unit_array, unit_kernels and so on.
-foreach(area array kernels engine ops pipeline formats)
+foreach(area array kernels device engine ops pipeline formats)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   if(sources)
     add_executable(unit_${area} ${sources})
@@ -19,4 +19,12 @@ foreach(area array kernels engine ops pipeline formats)
 endforeach()
 if(TARGET unit_formats)
   target_link_libraries(unit_formats PRIVATE nxa)
+endif()
+
+# Two PoCL devices, so that arrays also move between devices.
+set_tests_properties(unit_device PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread")
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_include_directories(unit_device SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(unit_device PRIVATE NXA_CUDA_DRIVER="${CUDA_cuda_driver_LIBRARY}")
 endif()

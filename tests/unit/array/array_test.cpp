@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <thread>
@@ -11,22 +12,14 @@
 #include "array/dtype.hpp"
 #include "kernels/door.hpp"
 #include "support/catch.hpp"
+#include "support/refusal.hpp"
 
 namespace nxa {
 namespace {
 
+using test::refusal_of;
 using Arrays = std::vector<Array>;
 constexpr Claim::Mode exclusive = Claim::Mode::exclusive;
-
-template <class Action>
-std::optional<Refusal> refusal_of(Action action) {
-  try {
-    action();
-  } catch (const Refused& refused) {
-    return refused.cause();
-  }
-  return std::nullopt;
-}
 
 std::optional<Refusal> claim_refusal(const Buffer& buffer, Claim::Mode mode = Claim::Mode::shared) {
   return refusal_of([&] { const Claim claim(buffer, mode); });

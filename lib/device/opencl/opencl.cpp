@@ -1,0 +1,314 @@
+// Devices behind the OpenCL loader.
+#include <unistd.h>
+
+#include <string_view>
+
+#include "array/axes.hpp"
+#include "array/fail.hpp"
+#include "device/devices.hpp"
+#include "device/opencl/api.hpp"
+
+namespace nxa::device {
+namespace opencl {
+namespace {
+
+constexpr std::string_view prelude = R"(
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+typedef char i8; typedef short i16; typedef int i32; typedef long i64;
+typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
+typedef ulong2 Bytes16;
+#define KERNEL __kernel
+#define FUNCTION static inline
+#define GLOBAL __global
+#define SHARED __local
+#define POINTER(name) __global u8* name##_base, i64 name##_offset
+#define AT(type, name) ((__global type*)(name##_base + name##_offset))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GROUP ((i64)get_group_id(0))
+#define THREAD ((i64)get_local_id(0))
+#line 1
+)";
+
+/// Throws Error until the library has loaded.
+const Api& api() {
+  static const Api* const loaded = new Api{SharedLibrary("libOpenCL.so.1")};
+  return *loaded;
+}
+
+bool is_exhausted(Status status) {
+  return status == allocation_failure || status == out_of_resources || status == out_of_host_memory;
+}
+
+void check(Status status, std::string_view action) {
+  if (status == 0) return;
+  fail("OpenCL cannot {}: {}error {}", action,
+       is_exhausted(status) ? "out of memory or resources, " : "", status);
+}
+
+/// The result of a function whose last parameter takes its status.
+template <class Function, class... Args>
+auto checked(std::string_view action, Function function, Args... args) {
+  Status status = 0;
+  const auto result = function(args..., &status);
+  check(status, action);
+  return result;
+}
+
+/// The text that `query(size, buffer, size_needed)` gives.
+template <class Query>
+std::string text_of(Query query) {
+  Size size = 0;
+  check(query(0, nullptr, &size), "read a text");
+  std::string text(size + 1, '\0');
+  check(query(size, text.data(), nullptr), "read a text");
+  text.erase(text.find('\0'));
+  return text;
+}
+
+/// 0 for what the device does not know.
+template <class Value>
+std::int64_t number_of(DeviceId device, Uint key) {
+  Value value = 0;
+  return api().clGetDeviceInfo(device, key, sizeof value, &value, nullptr) == 0 ? value : 0;
+}
+
+template <class Id>
+using Owned = std::unique_ptr<std::remove_pointer_t<Id>, Status (*)(Id)>;
+
+struct ClAllocation final : Allocation {
+  explicit ClAllocation(MemoryId id) : memory(id, api().clReleaseMemObject) {}
+
+  Owned<MemoryId> memory;
+};
+
+MemoryId id_of(const Allocation* allocation) {
+  return static_cast<const ClAllocation*>(allocation)->memory.get();
+}
+
+struct ClKernel final : Kernel {
+  explicit ClKernel(KernelId id) : kernel(id, api().clReleaseKernel) {}
+
+  Owned<KernelId> kernel;
+  std::mutex mutex;  // The arguments are the kernel's state until it is enqueued.
+};
+
+class ClFence final : public Fence {
+ public:
+  explicit ClFence(EventId id) : event_(id, api().clReleaseEvent) {}
+
+  void wait() override {
+    EventId id = event_.get();
+    check(api().clWaitForEvents(1, &id), "finish its work");
+  }
+
+ private:
+  Owned<EventId> event_;
+};
+
+class ClQueue final : public Queue {
+ public:
+  ClQueue(Traffic& traffic, QueueId id) : Queue(traffic), queue_(id, api().clReleaseCommandQueue) {}
+
+  [[nodiscard]] QueueId id() const { return queue_.get(); }
+
+  void copy(Pointer from, Pointer to, std::int64_t bytes) override {
+    check(api().clEnqueueCopyBuffer(id(), id_of(from.allocation), id_of(to.allocation), from.offset,
+                                    to.offset, bytes, 0, nullptr, nullptr),
+          "copy within the device");
+  }
+
+  void zero(Pointer to, std::int64_t bytes) override {
+    const std::byte pattern{};
+    check(api().clEnqueueFillBuffer(id(), id_of(to.allocation), &pattern, 1, to.offset, bytes, 0,
+                                    nullptr, nullptr),
+          "clear memory");
+  }
+
+  std::shared_ptr<Fence> fence() override {
+    EventId event = nullptr;
+    check(api().clEnqueueMarkerWithWaitList(id(), 0, nullptr, &event), "mark its work");
+    auto marked = std::make_shared<ClFence>(event);
+    check(api().clFlush(id()), "start its work");
+    return marked;
+  }
+
+  // Unlike clFinish, an event can tell of a command that failed.
+  void wait() override { fence()->wait(); }
+
+ private:
+  void do_upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
+    check(api().clEnqueueWriteBuffer(id(), id_of(to.allocation), /*blocking=*/0, to.offset, bytes,
+                                     from, 0, nullptr, nullptr),
+          "copy to the device");
+  }
+
+  void do_download(Pointer from, std::byte* to, std::int64_t bytes) override {
+    check(api().clEnqueueReadBuffer(id(), id_of(from.allocation), /*blocking=*/0, from.offset,
+                                    bytes, to, 0, nullptr, nullptr),
+          "copy from the device");
+  }
+
+  void do_launch(Kernel& kernel, Grid grid, const Arguments& arguments) override {
+    auto& own = static_cast<ClKernel&>(kernel);
+    const std::scoped_lock lock(own.mutex);
+    Uint index = 0;
+    for (const auto& [allocation, bytes] : arguments.items()) {
+      MemoryId memory = allocation == nullptr ? nullptr : id_of(allocation);
+      const auto value =
+          memory == nullptr ? std::span(bytes) : std::as_bytes(std::span(&memory, 1));
+      check(api().clSetKernelArg(own.kernel.get(), index++, value.size(), value.data()),
+            "pass an argument");
+    }
+    const Size group = grid.threads;
+    const Size all = grid.groups * group;
+    check(api().clEnqueueNDRangeKernel(id(), own.kernel.get(), 1, nullptr, &all, &group, 0, nullptr,
+                                       nullptr),
+          "launch a kernel");
+  }
+
+  Owned<QueueId> queue_;
+};
+
+Properties properties_of(DeviceId device, std::size_t number) {
+  const std::int64_t float32 = number_of<Bits>(device, device_float32);
+  const auto name = [&](auto... rest) {
+    return api().clGetDeviceInfo(device, device_name, rest...);
+  };
+  return {.id = fmt::format("opencl:{}", number),
+          .name = text_of(name),
+          .gpu = (number_of<Bits>(device, device_type) & type_gpu) != 0,
+          .memory = number_of<Bits>(device, device_memory),
+          .largest_allocation = number_of<Bits>(device, device_largest_allocation),
+          .compute_units = static_cast<int>(number_of<Uint>(device, device_compute_units)),
+          .largest_group = static_cast<int>(number_of<Size>(device, device_largest_group)),
+          .shared_bytes = number_of<Bits>(device, device_shared_bytes),
+          .float64 = number_of<Bits>(device, device_float64) != 0,
+          .float32_subnormals = (float32 & float_subnormals) != 0,
+          .float32_exact_divide_and_sqrt = (float32 & float_exact_divide_and_sqrt) != 0};
+}
+
+class ClDriver final : public Driver {
+ public:
+  ClDriver(DeviceId device, std::size_t number)
+      : Driver(properties_of(device, number)), device_(device) {}
+
+  std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
+    const Size size = std::max<std::int64_t>(bytes, 1);
+    const auto owner = std::make_shared<ClAllocation>(
+        checked("pin memory", api().clCreateBuffer, context(),
+                memory_read_write | memory_allocate_host, size, nullptr));
+    QueueId queue = static_cast<ClQueue&>(common_queue()).id();
+    void* data = checked("pin memory", api().clEnqueueMapBuffer, queue, owner->memory.get(),
+                         /*blocking*/ 1, map_read | map_write, 0, size, 0, nullptr, nullptr);
+    return {static_cast<std::byte*>(data), [owner, queue](std::byte* mapped) {
+              api().clEnqueueUnmapMemObject(queue, owner->memory.get(), mapped, 0, nullptr,
+                                            nullptr);
+              api().clFlush(queue);
+            }};
+  }
+
+  // OpenCL may work on a copy of the host's memory. A CPU device that gets whole pages does not.
+  std::unique_ptr<Allocation> map(std::span<std::byte> memory, bool writable) override {
+    if ((number_of<Bits>(device_, device_type) & type_cpu) == 0) return nullptr;
+    const std::int64_t page = sysconf(_SC_PAGESIZE);
+    const std::int64_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % page;
+    const Size size = ceil_div(lead + std::ssize(memory), page) * page;
+    const Bits flags = memory_use_host | (writable ? memory_read_write : memory_read_only);
+    Status status = 0;
+    MemoryId id = api().clCreateBuffer(context(), flags, size, memory.data() - lead, &status);
+    if (status != 0) return nullptr;
+    auto allocation = std::make_unique<ClAllocation>(id);
+    allocation->lead = lead;
+    return allocation;
+  }
+
+  std::unique_ptr<Queue> open_queue() override {
+    return std::make_unique<ClQueue>(
+        traffic(), checked("open a queue", api().clCreateCommandQueue, context(), device_, 0));
+  }
+
+ private:
+  ContextId context() {
+    const std::scoped_lock lock(mutex_);
+    if (context_ == nullptr) {
+      context_ = checked("start " + properties().id, api().clCreateContext, nullptr, 1, &device_,
+                         nullptr, nullptr);
+    }
+    return context_;
+  }
+
+  std::unique_ptr<Allocation> try_allocate(std::int64_t bytes) override {
+    Status status = 0;
+    MemoryId id = api().clCreateBuffer(context(), memory_read_write, bytes, nullptr, &status);
+    if (is_exhausted(status)) return nullptr;
+    check(status, "allocate memory");
+    return std::make_unique<ClAllocation>(id);
+  }
+
+  std::unique_ptr<Kernel> compile(const std::string& source, const std::string& name) override {
+    const std::string whole = std::string(prelude) + source;
+    const char* text = whole.c_str();
+    const Owned<ProgramId> program(
+        checked("take a kernel", api().clCreateProgramWithSource, context(), 1, &text, nullptr),
+        api().clReleaseProgram);
+    // Without -w, some compilers count their warnings on standard error.
+    std::string options = "-cl-std=CL1.2 -w";
+    if (properties().float32_exact_divide_and_sqrt) {
+      options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if (api().clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr) != 0) {
+      const auto log = [&](auto... rest) {
+        return api().clGetProgramBuildInfo(program.get(), device_, program_build_log, rest...);
+      };
+      fail_to_compile(name, text_of(log));
+    }
+    auto kernel = std::make_unique<ClKernel>(
+        checked("find the kernel " + name, api().clCreateKernel, program.get(), name.c_str()));
+    Size threads = 0;
+    check(api().clGetKernelWorkGroupInfo(kernel->kernel.get(), device_, kernel_largest_group,
+                                         sizeof threads, &threads, nullptr),
+          "describe a kernel");
+    kernel->largest_group = static_cast<int>(threads);
+    return kernel;
+  }
+
+  DeviceId device_;
+  std::mutex mutex_;
+  ContextId context_ = nullptr;
+};
+
+/// What `list(count, ids, count_found)` gives. To find none is an error to OpenCL.
+template <class Id, class List>
+std::vector<Id> ids_of(List list) {
+  Uint count = 0;
+  if (list(0, nullptr, &count) != 0 || count == 0) return {};
+  std::vector<Id> ids(count);
+  check(list(count, ids.data(), nullptr), "list its devices");
+  return ids;
+}
+
+Drivers find_devices() {
+  Drivers drivers;
+  for (PlatformId platform : ids_of<PlatformId>(api().clGetPlatformIDs)) {
+    const auto list = [&](auto... rest) {
+      return api().clGetDeviceIDs(platform, type_all, rest...);
+    };
+    for (DeviceId device : ids_of<DeviceId>(list)) {
+      if (number_of<Uint>(device, device_has_compiler) != 0 &&
+          number_of<Uint>(device, device_little_endian) != 0) {
+        drivers.push_back(std::make_unique<ClDriver>(device, drivers.size()));
+      }
+    }
+  }
+  return drivers;
+}
+
+}  // namespace
+}  // namespace opencl
+
+Drivers find_opencl_devices() { return opencl::find_devices(); }
+
+}  // namespace nxa::device

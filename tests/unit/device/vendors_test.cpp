@@ -1,0 +1,77 @@
+// What can be checked without a device: nxa's declarations against the vendors' headers, where
+// those are installed, and kernels against NVRTC.
+#include <string_view>
+#include <type_traits>
+
+#include "device/copy_kernel.hpp"
+#include "device/cuda/compiler.hpp"
+#include "device/dialect.hpp"
+#include "device/opencl/api.hpp"
+#include "support/catch.hpp"
+
+#define NXA_TEXT(name) #name
+#define NXA_SAME_CONSTANT(name, official, value) static_assert((official) == (value));
+
+// The header must not send the symbol to a newer version either.
+#define NXA_SAME_FUNCTION(name, ...)                                                \
+  static_assert(std::is_same_v<WithoutEnums<decltype(::name)>::Type, __VA_ARGS__>); \
+  static_assert(std::string_view(NXA_TEXT(name)) == #name);
+
+namespace {
+
+template <class T>
+struct WithoutEnums {
+  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+};
+
+template <class Result, class... Args>
+struct WithoutEnums<Result(Args...)> {
+  using Type = typename WithoutEnums<Result>::Type(typename WithoutEnums<Args>::Type...);
+};
+
+}  // namespace
+
+#if __has_include(<CL/cl.h>)
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+namespace nxa::device::opencl {
+NXA_OPENCL_CONSTANTS(NXA_SAME_CONSTANT)
+NXA_OPENCL_FUNCTIONS(NXA_SAME_FUNCTION)
+}  // namespace nxa::device::opencl
+#endif
+
+#ifdef NXA_CUDA_DRIVER
+#include <cuda.h>
+#include <nvrtc.h>
+namespace nxa::device::cuda {
+NXA_CUDA_CONSTANTS(NXA_SAME_CONSTANT)
+NXA_CUDA_FUNCTIONS(NXA_SAME_FUNCTION)
+NXA_NVRTC_FUNCTIONS(NXA_SAME_FUNCTION)
+
+TEST_CASE("the driver, or the toolkit's stub of it, has every symbol", "[cuda]") {
+  CHECK_NOTHROW(DriverApi{SharedLibrary(NXA_CUDA_DRIVER)});
+}
+
+TEST_CASE("NVRTC compiles the kernels", "[cuda]") {
+  const Compiler compiler(CUDA_VERSION / 1000);
+  const auto is_machine_code = [&](const std::string& source) {
+    const auto [image, log] = compiler.compile(source, 80);
+    UNSCOPED_INFO(log);
+    return image.starts_with("\177ELF");
+  };
+  for (const int word : {1, 2, 4, 8, 16}) CHECK(is_machine_code(copy_kernel_source(word)));
+  CHECK(is_machine_code(test::dialect_source));
+
+  const std::string for_newer_card = compiler.compile(test::dialect_source, 990).image;
+  CHECK(for_newer_card.find(".entry tour") != std::string::npos);
+  CHECK(for_newer_card.find("fma") == std::string::npos);
+
+  const auto [image, log] = compiler.compile("KERNEL void bad() { nonsense = 1; }", 80);
+  CHECK(image.empty());
+  CHECK(log.find("nonsense") != std::string::npos);
+  CHECK_ERROR(compiler.compile("", 20), "too new");
+  CHECK_ERROR(Compiler(10), "need NVRTC");
+}
+
+}  // namespace nxa::device::cuda
+#endif
