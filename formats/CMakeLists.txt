@@ -6,10 +6,12 @@ add_library(nxa STATIC
   detect.cpp
   format.cpp
   input.cpp
+  io.cpp
   output.cpp
   selection.cpp
 )
 add_library(nxa::nxa ALIAS nxa)
+target_include_directories(nxa PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(nxa PUBLIC nxa_core)
 target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
                                   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
