@@ -2,11 +2,15 @@ target_sources(nxa_core PRIVATE
   array_ends.cpp
   box.cpp
   defaults.cpp
+  entries.cpp
   execute.cpp
   file.cpp
   grid.cpp
   node.cpp
+  nodes/assembly.cpp
   nodes/bitcast.cpp
+  nodes/fold.cpp
+  nodes/gather.cpp
   nodes/iota.cpp
   nodes/load.cpp
   nodes/map.cpp
@@ -14,11 +18,14 @@ target_sources(nxa_core PRIVATE
   nodes/merge.cpp
   nodes/program.cpp
   nodes/reduce.cpp
+  nodes/scatter.cpp
   nodes/view.cpp
+  overlap.cpp
   plan/blocking.cpp
   plan/draft.cpp
   plan/planner.cpp
   plan/resources.cpp
+  plan/sorted_scatter.cpp
   plan/store.cpp
   plan/survey.cpp
   plan/waste.cpp

@@ -1,6 +1,8 @@
 // The planner's model of a machine. It is fixed, so that a plan depends on the job alone.
 #pragma once
 
+#include <algorithm>
+
 namespace nxa {
 
 /// Rough times in nanoseconds, with files in the page cache. Only their ratios matter.
@@ -11,6 +13,8 @@ inline constexpr double memory_run = 15;    ///< Starting a run of bytes in memo
 inline constexpr double read_run = 500;     ///< A system call that reads.
 inline constexpr double write_run = 5'000;  ///< One that writes.
 inline constexpr double chunk = 3'000;      ///< Finding a chunk.
+inline constexpr double index = 2;          ///< Following an index.
+inline constexpr double sorted_index = 10;  ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
 inline constexpr double uncached_byte =
     0.05;  ///< On top, for a buffer larger than the CPU's cache.
@@ -35,10 +39,11 @@ struct Cost {
   /// Adds `times` of `other`, which follow each other and so reuse their workspace.
   void add(const Cost& other, double times = 1) {
     time += other.time * times;
-    memory += other.memory * (times < 1 ? times : 1);
+    // What is needed only now and then still has to fit when it is.
+    memory = std::max(memory + other.memory * std::min(times, 1.0), other.memory);
     bytes_read += other.bytes_read * times;
     held_time += other.held_time * times;
-    held_memory += other.held_memory * (times < 1 ? times : 1);
+    held_memory += other.held_memory;
     held_bytes_read += other.held_bytes_read * times;
   }
 };

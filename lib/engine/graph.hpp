@@ -9,6 +9,7 @@
 
 #include "engine/source.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/index.hpp"
 #include "kernels/reduce.hpp"
 #include "nxa/array.hpp"
 
@@ -39,6 +40,10 @@ inline constexpr int max_depth = 10'000;
 /// Any move, whether or not strides can express it. Throws as shape_after.
 [[nodiscard]] NodePtr move(const NodePtr& operand, const Move& move);
 
+[[nodiscard]] inline NodePtr slice(const NodePtr& operand, const Box& box) {
+  return move(operand, Slice{box.start, box.count, box.step});
+}
+
 /// Throws as shape_after_bitcast.
 [[nodiscard]] NodePtr bitcast(const NodePtr& operand, Dtype dtype);
 
@@ -57,6 +62,29 @@ inline constexpr int max_depth = 10'000;
 /// The running ReduceOp::sum or ReduceOp::prod along `axis`.
 [[nodiscard]] NodePtr scan(const NodePtr& operand, ReduceOp op, int axis);
 
+/// Lays each of `pieces`, which have one dtype, at its place, later ones over earlier ones. The
+/// places have the pieces' shapes, may be empty, and together cover `shape`.
+[[nodiscard]] NodePtr assemble(const Dims& shape, const std::vector<NodePtr>& pieces,
+                               std::vector<Box> places);
+
+/// The operand's elements at `indices` along an axis that is not empty. The indices are int64 or
+/// uint64, and either of rank 1, serving whole slices, or of the operand's other extents.
+[[nodiscard]] NodePtr gather(const NodePtr& operand, const NodePtr& indices,
+                             const IndexedAxis& along);
+
+/// The operand with `updates` at `indices`, both of which have its other extents.
+[[nodiscard]] NodePtr scatter(const NodePtr& operand, const NodePtr& indices,
+                              const NodePtr& updates, ScatterOp op, const IndexedAxis& along);
+
+/// Index `w` of the window axis and index `o` of the offset axis, which is an earlier one, fall at
+/// `w * step + o * dilation - before` of an axis of `extent`.
+struct Folding {
+  int offset_axis, window_axis;
+  std::int64_t extent, step, dilation, before;
+};
+
+/// Adds up what falls together, in a compute dtype. The new axis takes the window axis's place.
+[[nodiscard]] NodePtr fold(const NodePtr& operand, const Folding& how);
 /// The products of [batch..., m, k] and [batch..., k, n], which have one rank and compute dtype and
 /// are not empty. An operand's batch axis may have extent 1, and then broadcasts.
 [[nodiscard]] NodePtr matmul(const NodePtr& a, const NodePtr& b);

@@ -30,8 +30,6 @@ Runs::Runs(const Layout& layout, std::int64_t longest_gap)
 }
 
 Runs runs_to_read(const FlatSource& source, const Layout& layout) {
-  // Copying this much takes about as long as one more system call.
-  constexpr std::int64_t longest_gap_bytes = 2048;
   const SourceTraits& traits = source.traits();
   const std::int64_t longest_gap = longest_gap_bytes / width_of(traits.dtype);
   return {layout, traits.chunks.empty() ? longest_gap : std::max(longest_gap, traits.chunks[0])};

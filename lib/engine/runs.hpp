@@ -48,6 +48,9 @@ class Runs {
   std::int64_t offset_ = 0;
 };
 
+/// Copying this much takes about as long as one more system call.
+inline constexpr std::int64_t longest_gap_bytes = 2048;
+
 /// The runs in which `layout`, a view of the source's positions, is cheapest to read.
 [[nodiscard]] Runs runs_to_read(const FlatSource& source, const Layout& layout);
 

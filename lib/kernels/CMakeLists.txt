@@ -17,6 +17,7 @@ target_sources(nxa_core PRIVATE
   elementwise_complex.cpp
   elementwise_transcendental.cpp
   fold_loops.cpp
+  index.cpp
   matmul.cpp
   matmul_blas.cpp
   matmul_loops.cpp

@@ -1,12 +1,15 @@
 target_sources(nxa_core PRIVATE
   arguments.cpp
   arithmetic.cpp
+  assembly.cpp
   compare.cpp
   expr.cpp
   functions.cpp
+  indexing.cpp
   literal.cpp
   map.cpp
   matmul.cpp
+  patches.cpp
   promote.cpp
   random.cpp
   rearrange.cpp

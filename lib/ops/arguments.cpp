@@ -24,4 +24,14 @@ Dims checked_axes(std::string_view operation, const Dims& axes, const Dims& shap
   return checked;
 }
 
+Dims one_per_axis(std::string_view operation, std::string_view param, const Dims& values,
+                  int count) {
+  if (values.size() == 1) return Dims::filled(count, values[0]);
+  if (values.size() != count) {
+    fail_in(param, "{}: got {} values for {}, but {} for size; give as many, or one for all",
+            operation, values.size(), param, count);
+  }
+  return values;
+}
+
 }  // namespace nxa::ops

@@ -34,4 +34,8 @@ template <class... Args>
 [[nodiscard]] Dims checked_axes(std::string_view operation, const Dims& axes, const Dims& shape,
                                 std::string_view param = "axis", int added = 0);
 
+/// `values`, of which one may serve all `count` axes of a window.
+[[nodiscard]] Dims one_per_axis(std::string_view operation, std::string_view param,
+                                const Dims& values, int count);
+
 }  // namespace nxa::ops

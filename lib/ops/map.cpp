@@ -8,9 +8,7 @@
 #include "ops/promote.hpp"
 
 namespace nxa::ops {
-namespace {
 
-/// A cast that never warns: it widens, rounds as float arithmetic does, or wraps as integers do.
 NodePtr quietly_cast(NodePtr node, Dtype dtype) {
   const Dtype from = graph::dtype_of(node);
   if (from == dtype) return node;
@@ -18,7 +16,25 @@ NodePtr quietly_cast(NodePtr node, Dtype dtype) {
   return graph::cast(node, dtype, integers ? Overflow::wrap : Overflow::warn);
 }
 
-}  // namespace
+NodePtr stored_as(std::string_view operation, const Expr& value, Dtype dtype, const Dims& shape) {
+  NodePtr node;
+  if (const Literal* literal = literal_of(value)) {
+    check_fits(operation, *literal, dtype);
+    node = literal_node(operation, *literal, dtype, dtype);
+  } else {
+    node = graph::cast(node_of(value), dtype, Overflow::warn,
+                       fmt::format("the cast to {} in '{}'", dtype, operation));
+  }
+  Dims own = value.shape();
+  while (own.size() > shape.size() && own[0] == 1) own.erase(0);
+  const auto fits = [](std::int64_t from, std::int64_t to) { return from == to || from == 1; };
+  if (own.size() > shape.size() ||
+      !std::equal(own.begin(), own.end(), shape.end() - own.size(), fits)) {
+    fail("{}: a value of shape {} does not broadcast to {}", operation, value.shape(), shape);
+  }
+  if (own != value.shape()) node = graph::move(node, Reshape{own});
+  return own == shape ? node : graph::move(node, Broadcast{shape});
+}
 
 Dims common_shape(std::string_view operation, const Dims& a, const Dims& b) {
   const Dims& shorter = a.size() < b.size() ? a : b;

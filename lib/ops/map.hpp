@@ -55,6 +55,14 @@ class Map {
   Dtype dtype_;
 };
 
+/// A cast that never warns: it widens, rounds as float arithmetic does, or wraps as integers do.
+[[nodiscard]] NodePtr quietly_cast(NodePtr node, Dtype dtype);
+
+/// `value` cast and broadcast, as an assignment stores it. Throws Error if it does not broadcast,
+/// or is a weak integer that the dtype cannot hold.
+[[nodiscard]] NodePtr stored_as(std::string_view operation, const Expr& value, Dtype dtype,
+                                const Dims& shape);
+
 /// The shape that both broadcast to. Throws Error if there is none.
 [[nodiscard]] Dims common_shape(std::string_view operation, const Dims& a, const Dims& b);
 

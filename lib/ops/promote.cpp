@@ -69,6 +69,18 @@ Dtype common_dtype(std::span<const Expr> operands) {
   return default_dtype(weak_kind);
 }
 
+Dtype assembly_dtype(std::span<const Expr> operands) {
+  const auto is_array = [](const Expr& operand) { return literal_of(operand) == nullptr; };
+  const auto first = std::ranges::find_if(operands, is_array);
+  const auto agrees = [&](const Expr& operand) {
+    return is_array(operand)
+               ? operand.dtype() == first->dtype()
+               : operand.size() == 0 || kind_of(operand.dtype()) <= kind_of(first->dtype());
+  };
+  const bool keeps = first != operands.end() && std::ranges::all_of(operands, agrees);
+  return keeps ? first->dtype() : common_dtype(operands);
+}
+
 Dtype compute_dtype(Dtype dtype) {
   if (kind_of(dtype) == Kind::floating && bits_of(dtype) < 32) return Dtype::float32;
   if (dtype == Dtype::int4) return Dtype::int8;

@@ -17,6 +17,9 @@ namespace nxa::ops {
 /// The 8- and 4-bit floats count as float32.
 [[nodiscard]] Dtype common_dtype(std::span<const Expr> operands);
 
+/// As common_dtype, but arrays that all have one dtype keep it, whichever it is.
+[[nodiscard]] Dtype assembly_dtype(std::span<const Expr> operands);
+
 /// The dtype in which kernels compute values of `dtype`.
 [[nodiscard]] Dtype compute_dtype(Dtype dtype);
 

@@ -4,7 +4,7 @@
 #include "array/fail.hpp"
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
-#include "ops/state.hpp"
+#include "ops/map.hpp"
 
 namespace nxa {
 namespace {
@@ -13,14 +13,8 @@ using ops::Integer;
 using ops::Number;
 
 Expr filled(std::string_view name, const Dims& shape, const Expr& value, Dtype dtype) {
-  NodePtr node;
-  if (const ops::Literal* literal = ops::literal_of(value)) {
-    ops::check_fits(name, *literal, dtype);
-    node = ops::literal_node(name, *literal, dtype, dtype);
-  } else {
-    node = node_of(cast(value, dtype));
-  }
-  return ops::computed(name, graph::move(node, Broadcast{shape}));
+  check_shape(shape);
+  return ops::computed(name, ops::stored_as(name, value, dtype, shape));
 }
 
 const Number& real_argument(std::string_view param, const Expr& value) {

@@ -1,3 +1,5 @@
+#include "ops/views.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -53,16 +55,6 @@ std::int64_t count_of(const std::vector<Subscript>& subscripts) {
       subscripts, [](const Subscript& item) { return std::holds_alternative<Item>(item); });
 }
 
-/// `values`, of which one may serve all `count` axes of a window.
-Dims one_per_axis(std::string_view param, const Dims& values, int count) {
-  if (values.size() == 1) return Dims::filled(count, values[0]);
-  if (values.size() != count) {
-    fail_in(param, "window: got {} values for {}, but {} for size; give as many, or one for all",
-            values.size(), param, count);
-  }
-  return values;
-}
-
 Dims window_axes(const Dims& shape, const Dims& size, const std::optional<Dims>& given) {
   if (!given) {
     if (size.size() > shape.size()) {
@@ -83,13 +75,13 @@ Expr complex_part(const Expr& a, std::int64_t part) {
 
 }  // namespace
 
-Expr subscript(const Expr& a, const std::vector<Subscript>& subscripts) {
+ops::Selection ops::select(const Dims& whole, const std::vector<Subscript>& subscripts) {
   if (count_of<Ellipsis>(subscripts) > 1) fail("subscript: '...' may stand only once");
   const std::int64_t named = count_of<std::int64_t>(subscripts) + count_of<Range>(subscripts);
-  if (named > a.rank()) {
-    fail("subscript: got {} indices, but shape {} has only {} axes", named, a.shape(), a.rank());
+  if (named > whole.size()) {
+    fail("subscript: got {} indices, but shape {} has only {} axes", named, whole, whole.size());
   }
-  Slice slice = whole_slice(a.shape());
+  Slice slice = whole_slice(whole);
   Dims shape;
   int axis = 0;
   const auto keep_until = [&](std::int64_t end) {
@@ -97,18 +89,23 @@ Expr subscript(const Expr& a, const std::vector<Subscript>& subscripts) {
   };
   for (const Subscript& item : subscripts) {
     if (const auto* index = std::get_if<std::int64_t>(&item)) {
-      slice.start[axis] = checked_index(*index, axis, a.shape());
+      slice.start[axis] = checked_index(*index, axis, whole);
       slice.count[axis++] = 1;
     } else if (const auto* range = std::get_if<Range>(&item)) {
       narrow(slice, axis, *range);
       keep_until(axis + 1);
     } else if (std::holds_alternative<Ellipsis>(item)) {
-      keep_until(axis + a.rank() - named);
+      keep_until(axis + whole.size() - named);
     } else {
       shape.push_back(1);
     }
   }
-  keep_until(a.rank());
+  keep_until(whole.size());
+  return {slice, shape};
+}
+
+Expr subscript(const Expr& a, const std::vector<Subscript>& subscripts) {
+  const auto [slice, shape] = ops::select(a.shape(), subscripts);
   return reshaped(moved(a, slice), shape);
 }
 
@@ -191,8 +188,9 @@ Expr unsqueeze(const Expr& a, const Dims& axes) {
 Expr window(const Expr& a, const Dims& size, const WindowOptions& options) {
   return moved(a, Window{.axes = window_axes(a.shape(), size, options.axes),
                          .size = size,
-                         .step = one_per_axis("step", options.step, size.size()),
-                         .dilation = one_per_axis("dilation", options.dilation, size.size())});
+                         .step = ops::one_per_axis("window", "step", options.step, size.size()),
+                         .dilation = ops::one_per_axis("window", "dilation", options.dilation,
+                                                       size.size())});
 }
 
 Expr real(const Expr& a) {

@@ -7,6 +7,7 @@ target_sources(nxa_core PRIVATE
   parser.cpp
   place.cpp
   table_algebra.cpp
+  table_assembly.cpp
   table_elementwise.cpp
   table_random.cpp
   table_reductions.cpp

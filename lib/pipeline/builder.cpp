@@ -22,15 +22,31 @@ struct Synonym {
 };
 
 constexpr std::array synonyms{
-    Synonym{"T", "transpose"},      Synonym{"absolute", "abs"},
-    Synonym{"arctan2", "atan2"},    Synonym{"astype", "cast"},
-    Synonym{"average", "mean"},     Synonym{"broadcast_to", "broadcast"},
-    Synonym{"clamp", "clip"},       Synonym{"divide", "div"},
-    Synonym{"dot", "matmul"},       Synonym{"expand_dims", "unsqueeze"},
-    Synonym{"ln", "log"},           Synonym{"multiply", "mul"},
-    Synonym{"power", "pow"},        Synonym{"rand", "uniform"},
-    Synonym{"randn", "normal"},     Synonym{"ravel", "flatten"},
-    Synonym{"reciprocal", "recip"}, Synonym{"subtract", "sub"},
+    Synonym{"T", "transpose"},
+    Synonym{"absolute", "abs"},
+    Synonym{"arctan2", "atan2"},
+    Synonym{"astype", "cast"},
+    Synonym{"average", "mean"},
+    Synonym{"broadcast_to", "broadcast"},
+    Synonym{"clamp", "clip"},
+    Synonym{"col2im", "fold"},
+    Synonym{"concat", "cat"},
+    Synonym{"concatenate", "cat"},
+    Synonym{"divide", "div"},
+    Synonym{"dot", "matmul"},
+    Synonym{"expand_dims", "unsqueeze"},
+    Synonym{"im2col", "unfold"},
+    Synonym{"index_select", "take"},
+    Synonym{"ln", "log"},
+    Synonym{"multiply", "mul"},
+    Synonym{"power", "pow"},
+    Synonym{"put_along_axis", "scatter"},
+    Synonym{"rand", "uniform"},
+    Synonym{"randn", "normal"},
+    Synonym{"ravel", "flatten"},
+    Synonym{"reciprocal", "recip"},
+    Synonym{"subtract", "sub"},
+    Synonym{"take_along_axis", "gather"},
 };
 
 [[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place,
@@ -100,6 +116,18 @@ StepRef Builder::array(const Term& term) {
           term.as<None>() != nullptr ? "None" : "a string");
 }
 
+std::vector<StepRef> Builder::arrays(std::span<const Term> terms) {
+  std::vector<StepRef> steps;
+  steps.reserve(terms.size());
+  for (const Term& term : terms) steps.push_back(array(term));
+  return steps;
+}
+
+bool Builder::is_list(const Term& term) const {
+  if (const auto* step = term.as<StepRef>()) return step->index == last_list_;
+  return term.as<ops::Literal>() != nullptr && !term.as<ops::Literal>()->shape.empty();
+}
+
 StepRef Builder::pipe(const Term& term, bool top_level) {
   return add({term.place, Pipe{array(term), top_level}});
 }
@@ -117,8 +145,10 @@ Term Builder::list(Place place, std::span<const Term> items) {
   for (const Term& item : items) {
     const auto* literal = item.as<ops::Literal>();
     if (literal == nullptr) {
-      array(item);  // A misspelt name is the better error.
-      fail_at(item.place, "a list that holds arrays is not supported; its items must be constants");
+      const Call call{find_operation("stack"), {{place, arrays(items)}, {place, std::int64_t{0}}}};
+      const StepRef stacked = add({place, call});
+      last_list_ = stacked.index;
+      return {place, stacked};
     }
     if (&item == items.data()) list.shape = literal->shape;
     if (literal->shape != list.shape) {
@@ -162,6 +192,19 @@ Term Builder::subscripted(const Term& term, Place place, std::vector<Subscript> 
   const Call call{find_operation("[]"),
                   {{term.place, array(term)}, {place, std::move(subscripts)}}};
   return {term.place.through(place), add({place, call})};
+}
+
+Term Builder::assigned(const Term& target, const Token& equals, const Term& value) {
+  const auto* step = target.as<StepRef>();
+  const auto* part = step != nullptr ? std::get_if<Call>(&steps_[step->index].action) : nullptr;
+  if (part == nullptr || part->operation != find_operation("[]") || !scope_.x ||
+      std::get<StepRef>(part->arguments[0].value).index != scope_.x->index) {
+    fail_at(equals.place, "only x[...] can be assigned to; write '==' to compare");
+  }
+  Call call{find_operation("[]="), part->arguments};
+  call.arguments.push_back({value.place, array(value)});
+  const Place place = target.place.through(value.place);
+  return {place, add({place, std::move(call)})};
 }
 
 Term Builder::call(const Operation& operation, Place place, std::span<const Given> given) {

@@ -64,6 +64,11 @@ class Builder {
   /// The step that gives the term as an array.
   StepRef array(const Term& term);
 
+  std::vector<StepRef> arrays(std::span<const Term> terms);
+
+  /// Whether the term is written in square brackets.
+  [[nodiscard]] bool is_list(const Term& term) const;
+
   /// Ends the stage that `term` is.
   StepRef pipe(const Term& term, bool top_level);
 
@@ -72,6 +77,9 @@ class Builder {
   [[nodiscard]] Term infix(const Token& symbol, const Term& left, const Term& right);
   [[nodiscard]] Term subscripted(const Term& term, Place place, std::vector<Subscript> subscripts);
   [[nodiscard]] Term call(const Operation& operation, Place place, std::span<const Given> given);
+
+  /// `target = value`
+  [[nodiscard]] Term assigned(const Term& target, const Token& equals, const Term& value);
 
   /// The operation that a call names.
   [[nodiscard]] const Operation& operation_named(std::string_view name, Place place) const;
@@ -88,6 +96,7 @@ class Builder {
   std::span<const std::string> names_;
   std::vector<Step> steps_;
   Scope scope_;
+  std::optional<std::size_t> last_list_;  // The step of the latest list that holds arrays.
   std::int64_t numbers_computed_ = 0;
 };
 

@@ -56,6 +56,19 @@ Dims integers_from(const Term& term, std::string_view what) {
   return integers;
 }
 
+/// The one integer, or else all the pairs' integers in a row.
+Dims pairs_from(const Term& term, std::string_view what) {
+  const auto* literal = term.as<ops::Literal>();
+  if (literal == nullptr) fail_type(term, what, "a constant");
+  const Dims& shape = literal->shape;
+  if (!shape.empty() && shape[0] > 0 && (shape.size() != 2 || shape[1] != 2)) {
+    fail_at(term.place, "{} must be one number, or a list of [before, after] pairs, as in [[1, 2]]",
+            what);
+  }
+  return integers_from({term.place, ops::Literal{{std::ssize(literal->numbers)}, literal->numbers}},
+                       what);
+}
+
 Expr real_from(const Term& term, std::string_view what) {
   const ops::Number* number = number_of(term);
   if (number == nullptr || ops::kind_of(*number) == Kind::complex) {
@@ -113,6 +126,8 @@ class Binder {
     }
     if (const std::size_t main = first_of(Passing::main); main < params_.size()) {
       bind_with_main(positional, main);
+    } else if (params_[0].type == ParamType::arrays) {
+      bind_arrays(positional);
     } else {
       bind_in_turn(positional);
     }
@@ -142,6 +157,7 @@ class Binder {
       case ParamType::array: return builder_.array(term);
       case ParamType::integer: return int64_from(term, what);
       case ParamType::integers: return integers_from(term, what);
+      case ParamType::pairs: return pairs_from(term, what);
       case ParamType::number: return real_from(term, what);
       case ParamType::flag: return flag_from(term, what);
       case ParamType::dtype:
@@ -203,6 +219,10 @@ class Binder {
     const auto is_integer = [](const Term& term) {
       return number_of(term) != nullptr && ops::kind_of(*number_of(term)) != Kind::boolean;
     };
+    if (param.type == ParamType::pairs && std::ranges::all_of(terms, is_integer)) {
+      fail_at(terms.front().place.through(terms.back().place),
+              "{} takes a list of [before, after] pairs, as in [[1, 2]]", subject(param.name));
+    }
     if (param.type != ParamType::integers || !std::ranges::all_of(terms, is_integer)) {
       fail_extra(terms, param);
     }
@@ -223,6 +243,16 @@ class Binder {
     fail_at(terms[1].place.through(terms.back().place),
             "{}: only {} goes by position, and the rest by name: {}", operation_.name, main.name,
             usage());
+  }
+
+  void bind_arrays(std::span<const Term> terms) {
+    if (terms.size() == 1 && builder_.is_list(terms[0])) {
+      fail_at(terms[0].place, "{}: its arrays stand without brackets; it is {}", operation_.name,
+              usage());
+    }
+    if (terms.empty())
+      fail_at(place_, "{}: its arrays are missing; it is {}", operation_.name, usage());
+    set(0, place_, builder_.arrays(terms));
   }
 
   void bind_in_turn(std::span<const Term> terms) {

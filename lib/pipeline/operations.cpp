@@ -28,8 +28,8 @@ std::string spelling_of(const Param& param) {
 std::span<const Operation> all_operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto part : {view_and_storage_rows, elementwise_rows, reduction_rows, algebra_rows,
-                            source_rows, random_rows}) {
+    for (const auto part : {view_and_storage_rows, elementwise_rows, reduction_rows, assembly_rows,
+                            algebra_rows, source_rows, random_rows}) {
       std::ranges::move(part(), std::back_inserter(rows));
     }
     return rows;
@@ -63,8 +63,9 @@ std::vector<std::string> usage_of(const Operation& operation) {
 }
 
 std::string_view title_of(Group group) {
-  constexpr std::array titles{"Views",          "Storage", "Elementwise",   "Reductions and scans",
-                              "Linear algebra", "Sources", "Random numbers"};
+  constexpr std::array titles{
+      "Views",          "Storage", "Elementwise",   "Reductions and scans", "Assembly and indexing",
+      "Linear algebra", "Sources", "Random numbers"};
   return titles[static_cast<int>(group)];
 }
 

@@ -11,12 +11,14 @@
 namespace nxa::pipeline {
 
 /// In the order in which help lists them.
-enum class Group { view, storage, elementwise, reduction, algebra, source, random };
+enum class Group { view, storage, elementwise, reduction, assembly, algebra, source, random };
 
 enum class ParamType {
   array,       ///< Any pipeline.
+  arrays,      ///< One or more, by position.
   integer,     ///< From here on, constants.
   integers,    ///< A list, or one alone.
+  pairs,       ///< A list of lists of two integers, or one integer alone.
   number,      ///< An integer or a float.
   flag,        ///< true or false.
   dtype,       ///< A word.

@@ -118,8 +118,7 @@ class Parser {
     if (!peek().is("=")) return term;
     const Token& equals = take();
     if (!starts_as_target) fail_at(equals.place, "unexpected '='; write '==' to compare");
-    (void)expression(Level::any);
-    fail_at(equals.place, "assigning to a part of x is not supported; write '==' to compare");
+    return builder_.assigned(term, equals, expression(Level::any));
   }
 
   /// An expression whose operators bind at least as tightly as `lowest`.

@@ -29,8 +29,8 @@ using Extents = std::map<std::string, std::int64_t>;
 /// What a call gives for one parameter; nothing for an optional one that it leaves out.
 struct Argument {
   Place place;
-  std::variant<std::monostate, StepRef, std::int64_t, Dims, Expr, bool, Dtype, std::string,
-               std::vector<Subscript>, Extents>
+  std::variant<std::monostate, StepRef, std::vector<StepRef>, std::int64_t, Dims, Expr, bool, Dtype,
+               std::string, std::vector<Subscript>, Extents>
       value;
 };
 
@@ -67,6 +67,15 @@ class Arguments {
   /// The array that parameter `i` takes.
   [[nodiscard]] const Expr& operator[](std::size_t i) const {
     return results_[std::get<StepRef>(call_.arguments[i].value).index];
+  }
+
+  /// Likewise, for a parameter that takes several.
+  [[nodiscard]] std::vector<Expr> arrays(std::size_t i) const {
+    std::vector<Expr> all;
+    for (const StepRef step : std::get<std::vector<StepRef>>(call_.arguments[i].value)) {
+      all.push_back(results_[step.index]);
+    }
+    return all;
   }
 
   /// Nothing if the argument is left out, or the operation has no such parameter. `Value` is

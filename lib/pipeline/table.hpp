@@ -14,6 +14,7 @@ namespace nxa::pipeline {
 [[nodiscard]] std::vector<Operation> view_and_storage_rows();
 [[nodiscard]] std::vector<Operation> elementwise_rows();
 [[nodiscard]] std::vector<Operation> reduction_rows();
+[[nodiscard]] std::vector<Operation> assembly_rows();
 [[nodiscard]] std::vector<Operation> algebra_rows();
 [[nodiscard]] std::vector<Operation> source_rows();
 [[nodiscard]] std::vector<Operation> random_rows();

@@ -29,6 +29,9 @@ std::vector<std::size_t> operands_of(const Call& call) {
   std::vector<std::size_t> operands;
   for (const Argument& argument : call.arguments) {
     if (const auto* step = std::get_if<StepRef>(&argument.value)) operands.push_back(step->index);
+    if (const auto* steps = std::get_if<std::vector<StepRef>>(&argument.value)) {
+      for (const StepRef step : *steps) operands.push_back(step.index);
+    }
   }
   return operands;
 }

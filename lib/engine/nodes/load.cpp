@@ -20,7 +20,7 @@ double chunks_touched(const Box& box, int axis, std::int64_t chunk, std::int64_t
   const std::int64_t period = box.count[axis] * box.step[axis];
   const bool aligned =
       box.start[axis] % chunk < box.step[axis] && (period % chunk == 0 || chunk % period == 0);
-  if (aligned || 2 * reach >= extent) {
+  if (aligned || 2 * reach >= extent || 8 * reach < chunk) {
     const std::int64_t here = box.last(axis) / chunk - box.start[axis] / chunk + 1;
     return static_cast<double>(here);
   }

@@ -109,7 +109,7 @@ class Search {
                       .crowded = of_block.crowded ? of_block.crowded : of_tile.crowded};
     const double all = elements_of(domain_.count);
     const double tiles = all / elements_of(tile);
-    const double holdings = holds ? all / elements_of(block) * decoded_share(block) : tiles;
+    const double holdings = holds ? blocks_of_chunks(block) * decoded_share(block) : tiles;
     const double kept_share = holds ? 1 : limits_.memory / of_block.total.held_memory;
     blocking.task_memory = job_.block_cost(domain_.count, block).memory + of_tile.total.memory +
                            of_block.total.held_memory * kept_share;
@@ -144,6 +144,20 @@ class Search {
       first[axis] = room < 0 ? 0 : phase + room / shape[axis] / 2 * shape[axis];
     }
     return domain_.part(first, shape);
+  }
+
+  /// How many blocks the domain comes to, if one that is cut off counts by the chunks it touches.
+  double blocks_of_chunks(const Dims& block) const {
+    double blocks = 1;
+    for (int axis = 0; axis < block.size(); ++axis) {
+      const std::int64_t extent = domain_.count[axis];
+      if (block[axis] == extent) continue;
+      const std::int64_t size = grain_.size[axis];
+      const std::int64_t lead = (size - grain_.phase[axis]) % size;
+      const std::int64_t covered = size < extent ? ceil_div(lead + extent, size) * size : extent;
+      blocks *= static_cast<double>(covered) / static_cast<double>(block[axis]);
+    }
+    return blocks;
   }
 
   /// Consecutive tasks inside the same chunks decode them once between them.

@@ -6,11 +6,13 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "engine/nodes/gather.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/nodes/matmul.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/plan/draft.hpp"
 #include "engine/plan/resources.hpp"
+#include "engine/plan/sorted_scatter.hpp"
 #include "engine/plan/store.hpp"
 #include "engine/plan/survey.hpp"
 #include "engine/plan/waste.hpp"
@@ -35,6 +37,15 @@ std::string purpose_of(const ReduceNode& node) {
   return fmt::format("reduce {} along {}", node.operand().shape(), node.axes());
 }
 
+/// Indices would read a copy of such a file in just as many scraps.
+bool is_file_read_by_index(const Subgraph& graph, int node) {
+  const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(node).get());
+  if (load == nullptr || load->source()->traits().compressed) return false;
+  return std::ranges::any_of(graph.nodes(), [&](const NodePtr& user) {
+    return dynamic_cast<const GatherNode*>(user.get()) != nullptr && &user->operand() == load;
+  });
+}
+
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner {
  public:
@@ -42,7 +53,13 @@ class Planner {
       : result_(result), options_(options), limits_(limits_for(options)), graph_({&result, 1}) {
     const auto regions = regions_of(graph_, whole_box(result->shape()));
     for (int i = 0; i < graph_.size(); ++i) {
-      if (regions[i]) regions_.emplace(graph_.node(i).get(), *regions[i]);
+      const Node* node = graph_.node(i).get();
+      if (regions[i]) {
+        regions_.emplace(node, *regions[i]);
+      } else {
+        // It is never made, so what it would cost must not shape a pass.
+        stored_.nodes[node] = graph::cast(graph::iota(node->shape()), node->dtype());
+      }
     }
     for (const auto& source : sources_of(graph_)) {
       if (spooled.contains(source)) spool(std::static_pointer_cast<FlatSource>(source));
@@ -68,12 +85,26 @@ class Planner {
  private:
   /// Whole rows are read in long runs, but whole columns only when they are short.
   bool needs_own_pass(const Node& node) const {
+    if (const auto* scatter = dynamic_cast<const ScatterNode*>(&node))
+      return needs_sorting(*scatter);
     const auto* along = dynamic_cast<const AlongAxesNode*>(&node);
     if (along == nullptr) return false;
     if (is_partial_products(along->operand())) return true;
     const bool rows =
         along->axes().empty() || along->axes()[0] + along->axes().size() == along->operand().rank();
     return along->length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits_.elements);
+  }
+
+  /// Whether the largest tiles would still look through the indices many times over.
+  bool needs_sorting(const ScatterNode& scatter) const {
+    const int axis = scatter.along().axis;
+    const Box& region = regions_.at(&scatter);
+    const double width = width_of(scatter.dtype());
+    const double row = std::min(double(c_strides(region.count)[axis]), 1024 / width);
+    const double tile = std::min(limits_.memory / width, double(limits_.elements));
+    const auto extent = static_cast<double>(region.count[axis]);
+    const double looks = extent * row / tile;
+    return looks > 8 && looks * double(scatter.operand(1).shape()[axis]) > 8 * extent;
   }
 
   bool can_scan_into(const ScanNode& scan, const Sink& sink) const {
@@ -115,6 +146,11 @@ class Planner {
   void keep(std::span<const NodePtr> nodes, const std::optional<Dims>& wanted = {}) {
     const NodePtr& node = nodes[0];
     const Box& region = regions_.at(node.get());
+    const auto* scatter = dynamic_cast<const ScatterNode*>(node.get());
+    if (scatter != nullptr && !stored_.nodes.contains(scatter) && needs_sorting(*scatter)) {
+      sort_updates(*scatter, region);
+      return;
+    }
     const auto* along = dynamic_cast<const AlongAxesNode*>(node.get());
     if (along == nullptr || along->length() == 0 || stored_.nodes.contains(along)) {
       const Store store = make_store(node->dtype(), region.count,
@@ -145,6 +181,19 @@ class Planner {
     for (std::size_t i = 0; i < nodes.size(); ++i) stored_.nodes[nodes[i].get()] = kept[i];
   }
 
+  void sort_updates(const ScatterNode& node, const Box& region) {
+    const std::vector<NodePtr>& operands = node.operands();
+    const Box domain = node.needs(region)[1].box;
+    const Dims count{product(domain.count)};
+    Store places = make_store(Dtype::int64, count);
+    const SortedScatter sorted(node, region, std::move(places), make_store(node.dtype(), count));
+    add_pass(fmt::format("sort {} updates by their place", count[0]), {operands[1], operands[2]},
+             domain, sorted.job());
+    const NodePtr base = make_draft({operands.data(), 1}, stored_, /*fuse_chains=*/false).roots[0];
+    stored_.nodes[&node] =
+        region_of(node.shape(), region, sorted.result(base, plan_.passes.back().grid.size()));
+  }
+
   void spool(const std::shared_ptr<FlatSource>& source) {
     const SourceTraits& traits = source->traits();
     const Dims positions{traits.layout.span().hi};
@@ -155,9 +204,13 @@ class Planner {
     stored_.sources[source.get()] = store.source;
   }
 
+  bool fits_in_memory(double bytes) const {
+    return bytes <= double(options_.memory) / 2 - double(kept_memory_);
+  }
+
   /// In memory while half the budget lasts; else in a file, in tiles if they are given.
   Store make_store(Dtype dtype, const Dims& shape, const Dims& tile = {}) {
-    if (product(shape) * width_of(dtype) <= options_.memory / 2 - kept_memory_) {
+    if (fits_in_memory(double(product(shape)) * width_of(dtype))) {
       Store store = memory_store(dtype, shape);
       kept_memory_ += store.bytes;
       return store;
@@ -206,7 +259,9 @@ class Planner {
         const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
         const bool in_memory = load != nullptr && load->source()->traits().in_memory;
         if (in_memory || !regions_.contains(origin) || tried.contains(origin)) return std::nullopt;
-        return double(product(regions_.at(origin).count)) * width_of(origin->dtype());
+        const double bytes = double(product(regions_.at(origin).count)) * width_of(origin->dtype());
+        if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return std::nullopt;
+        return bytes;
       };
       const auto wasteful = node_worth_keeping(draft.graph, domain, blocking, bytes_to_keep);
       if (!wasteful) {
@@ -217,8 +272,10 @@ class Planner {
                     draft.graph, blocking);
         return;
       }
-      const Box block = domain.part(Dims::filled(domain.rank(), 0),
-                                    largest_block(nullptr, domain, *job, limits_));
+      // With room to spare, since a block may straddle the spill's tiles.
+      const BlockLimits modest{limits_.memory / 4, limits_.elements};
+      const Box block =
+          domain.part(Dims::filled(domain.rank(), 0), largest_block(nullptr, domain, *job, modest));
       const std::optional<Box> wanted = regions_of(draft.graph, block)[*wasteful];
       tried.insert(draft.origins[*wasteful].get());
       keep({&draft.origins[*wasteful], 1}, wanted ? std::optional(wanted->count) : std::nullopt);

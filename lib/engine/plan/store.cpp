@@ -146,9 +146,8 @@ Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
     padded.push_back(cells[axis] * tile[axis]);
   }
   const auto file = std::make_shared<SpillFile>(dtype, Layout(stored));
-  const Box all = whole_box(shape);
   NodePtr node = graph::move(graph::move(graph::load(file), Permute{paired}), Reshape{padded});
-  node = graph::move(node, Slice{all.start, all.count, all.step});
+  node = graph::slice(node, whole_box(shape));
   return {std::make_shared<TiledSpillSink>(file, cells, tile), file, node, file->bytes()};
 }
 

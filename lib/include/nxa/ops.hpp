@@ -195,6 +195,53 @@ struct ReduceOptions {
 [[nodiscard]] Expr cumsum(const Expr& a, std::optional<std::int64_t> axis = {});
 [[nodiscard]] Expr cumprod(const Expr& a, std::optional<std::int64_t> axis = {});
 
+// Assembly and indexing. Indices are integers, and may be negative. One that is out of range fails
+// the evaluation.
+
+/// All of `a`, with `value` broadcast and cast into the part that the subscripts name.
+[[nodiscard]] Expr assign(const Expr& a, const std::vector<Subscript>& subscripts,
+                          const Expr& value);
+
+/// These two join along an existing axis and a new one. Dtypes promote.
+[[nodiscard]] Expr cat(const std::vector<Expr>& arrays, std::int64_t axis = 0);
+[[nodiscard]] Expr stack(const std::vector<Expr>& arrays, std::int64_t axis = 0);
+
+struct Margin {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
+
+/// Adds a margin to each axis, filled with `value`, which has rank 0.
+[[nodiscard]] Expr pad(const Expr& a, const std::vector<Margin>& widths, const Expr& value = 0);
+
+/// The slices of `a` at `indices`, whose axes take the place of `axis`.
+[[nodiscard]] Expr take(const Expr& a, const Expr& indices, std::int64_t axis = 0);
+
+/// For axis 0, `out[i, j] = a[indices[i, j], j]`. The other extents of the indices are at most a's.
+[[nodiscard]] Expr gather(const Expr& a, const Expr& indices, std::int64_t axis = 0);
+
+struct ScatterOptions {
+  std::int64_t axis = 0;
+  bool add = false;  ///< Add every update, instead of setting the last one for each element.
+};
+
+/// The inverse of gather, on a copy of `a`. The updates are broadcast and cast to fit.
+[[nodiscard]] Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
+                           const ScatterOptions& options = {});
+
+struct PatchOptions {
+  Dims step = {1};               ///< One for each spatial axis, or one for all.
+  Dims dilation = {1};           ///< Likewise.
+  std::vector<Margin> pad = {};  ///< Of zeros: one for each spatial axis, or none.
+};
+
+/// im2col: from `[batch..., C, spatial...]` to `[batch..., C * prod(size), patches]`.
+[[nodiscard]] Expr unfold(const Expr& a, const Dims& size, const PatchOptions& options = {});
+
+/// col2im, the adjoint of unfold, to the spatial shape `output`. Overlaps add.
+[[nodiscard]] Expr fold(const Expr& a, const Dims& size, const Dims& output,
+                        const PatchOptions& options = {});
+
 // Linear algebra.
 
 /// `a @ b`: the products over the last two axes, while the others broadcast. A vector is a row on

@@ -1,0 +1,94 @@
+// The operations that take an array of indices.
+#include "array/axes.hpp"
+#include "nxa/ops.hpp"
+#include "ops/arguments.hpp"
+#include "ops/map.hpp"
+#include "ops/promote.hpp"
+
+namespace nxa {
+namespace {
+
+using ops::fail_in;
+
+IndexedAxis indexed_axis(std::string_view name, const Expr& a, std::int64_t axis) {
+  const auto along = static_cast<int>(ops::checked_axes(name, {axis}, a.shape())[0]);
+  return {name, along, a.shape()[along]};
+}
+
+/// As int64 or uint64. Constants are checked at once, and other indices when they are used.
+NodePtr index_node(const Expr& indices, const IndexedAxis& along) {
+  const ops::Literal* literal = ops::literal_of(indices);
+  if (kind_of(indices.dtype()) != Kind::integer && (literal == nullptr || indices.size() > 0)) {
+    const bool mask = kind_of(indices.dtype()) == Kind::boolean;
+    fail_in("indices", "{}: indices must be integers, not {}; {}", along.operation, indices.dtype(),
+            mask ? "to choose by a mask, use where" : "cast them first");
+  }
+  if (literal != nullptr) {
+    for (const ops::Number& number : literal->numbers) {
+      const ops::Integer index = ops::integer_of(number);
+      if (index >= -along.extent && index < along.extent) continue;
+      throw ops::ArgumentError("indices", along.out_of_range(fmt::to_string(index)));
+    }
+  }
+  if (along.extent == 0 && indices.size() > 0) {
+    fail("{}: axis {} is empty, so no index is in range", along.operation, along.axis);
+  }
+  const NodePtr node = node_of(indices);
+  return indices.dtype() == Dtype::uint64 ? node : graph::cast(node, Dtype::int64);
+}
+
+/// The part of `a` that `indices` stand beside: all of the axis, and the start of the others.
+Box part_beside(const Expr& a, const Expr& indices, const IndexedAxis& along) {
+  if (indices.rank() != a.rank()) {
+    fail_in("indices", "{}: indices of shape {} need as many axes as shape {}{}", along.operation,
+            indices.shape(), a.shape(), along.operation == "gather" ? "; or use take" : "");
+  }
+  Box part = whole_box(indices.shape());
+  part.count[along.axis] = along.extent;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (part.count[axis] <= a.shape()[axis]) continue;
+    fail_in("indices", "{}: indices of shape {} are longer than shape {} on axis {}",
+            along.operation, indices.shape(), a.shape(), axis);
+  }
+  return part;
+}
+
+/// The dtype in which a scatter adds values of `dtype`.
+Dtype adding_dtype(Dtype dtype) {
+  return kind_of(dtype) == Kind::boolean ? Dtype::int64 : ops::compute_dtype(dtype);
+}
+
+}  // namespace
+
+Expr take(const Expr& a, const Expr& indices, std::int64_t axis) {
+  const IndexedAxis along = indexed_axis("take", a, axis);
+  const NodePtr list = graph::move(index_node(indices, along), Reshape{{indices.size()}});
+  Dims shape = a.shape();
+  shape.erase(along.axis);
+  for (int k = 0; k < indices.rank(); ++k) shape.insert(along.axis + k, indices.shape()[k]);
+  return ops::computed("take", graph::move(graph::gather(node_of(a), list, along), Reshape{shape}));
+}
+
+Expr gather(const Expr& a, const Expr& indices, std::int64_t axis) {
+  const IndexedAxis along = indexed_axis("gather", a, axis);
+  const NodePtr part = graph::slice(node_of(a), part_beside(a, indices, along));
+  return ops::computed("gather", graph::gather(part, index_node(indices, along), along));
+}
+
+Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
+             const ScatterOptions& options) {
+  const IndexedAxis along = indexed_axis("scatter", a, options.axis);
+  const Box part = part_beside(a, indices, along);
+  const Dtype working = options.add ? adding_dtype(a.dtype()) : a.dtype();
+  const NodePtr values = ops::stored_as("scatter", updates, a.dtype(), indices.shape());
+  NodePtr node = graph::scatter(ops::quietly_cast(graph::slice(node_of(a), part), working),
+                                index_node(indices, along), ops::quietly_cast(values, working),
+                                options.add ? ScatterOp::add : ScatterOp::set, along);
+  node = ops::quietly_cast(node, a.dtype());
+  if (part.count != a.shape()) {
+    node = graph::assemble(a.shape(), {node_of(a), node}, {whole_box(a.shape()), part});
+  }
+  return ops::computed("scatter", node);
+}
+
+}  // namespace nxa

@@ -1,0 +1,207 @@
+#include "engine/execute.hpp"
+#include "naive.hpp"
+#include "support/catch.hpp"
+
+namespace nxa::test {
+namespace {
+
+Values run(const NodePtr& node, const Options& options, const SinkTraits& traits = {}) {
+  FakeSink sink(graph::shape_of(node), traits);
+  execute(node, sink, options);
+  REQUIRE(sink.complete());
+  return sink.bytes;
+}
+
+Values ramp(const Dims& shape) {
+  Values values(product(shape));
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+std::shared_ptr<FakeFile> file_of(const Dims& shape, bool sequential = false) {
+  return std::make_shared<FakeFile>(ramp(shape), Layout(shape), sequential);
+}
+
+/// For plans alone: it has no elements to read.
+NodePtr absent_file(const Dims& shape, bool sequential = false) {
+  return graph::load(std::make_shared<FakeFile>(Values(), Layout(shape), sequential));
+}
+
+NodePtr absent_chunks(const Dims& shape, const Dims& chunks) {
+  return graph::load(std::make_shared<FakeChunks>(Values(), shape, chunks));
+}
+
+NodePtr add(const NodePtr& a, const NodePtr& b) { return graph::map(MapOp::add, {a, b}); }
+
+NodePtr reduced_back(const NodePtr& x, ReduceOp op, int axis) {
+  Dims shape = graph::shape_of(x);
+  shape[axis] = 1;
+  const NodePtr kept = graph::move(graph::reduce(x, {op}, {axis}), Reshape{shape});
+  return graph::move(kept, Broadcast{graph::shape_of(x)});
+}
+
+constexpr std::int64_t mebibyte = 1 << 20;
+
+}  // namespace
+
+TEST_CASE("random graphs match the naive evaluator with tiny blocks and forced spills") {
+  const int seed = GENERATE(range(0, 1200));
+  RandomGraph random(seed);
+  const Known known = random.make();
+  const Options options{.threads = int(random.integer(1, 3)),
+                        .memory = std::array<std::int64_t, 3>{1, 4096, 0}[random.integer(0, 2)],
+                        .block_elements = std::array{1, 7, 50, 0}[random.integer(0, 3)],
+                        .strip_elements = std::array{1, 5, 1024}[random.integer(0, 2)],
+                        .fuse = random.integer(0, 3) > 0};
+  const SinkTraits sink{.chunks = random.integer(0, 2) == 0 ? random.part_of(known.shape) : Dims(),
+                        .sequential = random.integer(0, 1) == 1};
+  CAPTURE(seed, random.story, options.memory, options.block_elements, sink.chunks, sink.sequential);
+  CHECK(run(known.node, options, sink) == known.values);
+}
+
+TEST_CASE("float reductions and scans give the same bits on any number of threads") {
+  const Dims shape{300, 500};
+  const auto build = [&](int kind) {
+    const NodePtr x = graph::map(MapOp::sin, {graph::cast(graph::iota(shape), Dtype::float64)});
+    if (kind == 0) return graph::scan(x, ReduceOp::sum, 0);
+    return graph::reduce(x, {kind == 1 ? ReduceOp::sum : ReduceOp::var}, {0, 1});
+  };
+  const int kind = GENERATE(0, 1, 2);
+  const Values alone = run(build(kind), {.threads = 1, .block_elements = 3000});
+  CHECK(run(build(kind), {.threads = 5, .block_elements = 3000}) == alone);
+}
+
+TEST_CASE("a node that each stage uses twice is computed once") {
+  const auto file = file_of({1000});
+  NodePtr x = graph::load(file);
+  for (int stage = 0; stage < 40; ++stage) x = add(x, x);
+  CHECK(run(x, {.fuse = GENERATE(true, false)})[3] == std::int64_t{3} << 40);
+  CHECK(file->elements_read == 1000);
+}
+
+TEST_CASE("stages that each shift their input do not multiply the work") {
+  constexpr std::int64_t stages = 40;
+  const std::int64_t length = (std::int64_t{1} << 12) + stages * stages * stages;
+  NodePtr x = graph::iota({length});
+  Values want = ramp({length});
+  for (std::int64_t stage = 1; stage <= stages; ++stage) {
+    const std::int64_t count = std::ssize(want) - stage * stage;
+    x = add(graph::move(x, Slice{{0}, {count}, {1}}),
+            graph::move(x, Slice{{stage * stage}, {count}, {1}}));
+    for (std::int64_t i = 0; i < count; ++i) want[i] += want[i + stage * stage];
+    want.resize(count);
+  }
+  CHECK(run(x, {}) == want);
+}
+
+TEST_CASE("a graph thousands of nodes deep runs, and a deeper one is refused") {
+  NodePtr x = graph::iota({2, 3});
+  const auto flip_and_negate = [&] {
+    x = graph::map(MapOp::neg, {graph::move(x, Permute{{1, 0}})});
+  };
+  for (int i = 0; i < graph::max_depth / 2 - 2; ++i) flip_and_negate();
+  CHECK(run(x, {}) == ramp({6}));
+  const auto go_on = [&] {
+    for (int i = 0; i < 5; ++i) flip_and_negate();
+  };
+  CHECK_ERROR(go_on(), "limit of 10000 steps");
+}
+
+TEST_CASE("independent reductions share a pass, and equal ones are computed once") {
+  const NodePtr x = absent_file({100'000, 1000});
+  const NodePtr centred =
+      add(add(x, reduced_back(x, ReduceOp::sum, 0)),
+          add(reduced_back(x, ReduceOp::max, 0), reduced_back(x, ReduceOp::sum, 0)));
+  const PlanSummary plan = summarize_plan(centred, {}, {});
+  CHECK(plan.passes.size() == 2);
+  CHECK(plan.bytes_read == 2 * 800'000'000LL);
+  CHECK(plan.spill_bytes == 0);
+}
+
+TEST_CASE("what can stream from a pipe is not spooled") {
+  const NodePtr x = absent_file({100'000, 1000}, true);
+  const Options small{.memory = 32 * mebibyte};
+  for (const NodePtr& result :
+       {add(x, x), graph::reduce(x, {ReduceOp::sum}, {0}), graph::scan(x, ReduceOp::sum, 0),
+        add(x, reduced_back(x, ReduceOp::max, 1)), graph::move(x, Window{{0}, {3}, {1}, {1}})}) {
+    CHECK(summarize_plan(result, {.sequential = true}, small).spill_bytes == 0);
+  }
+  const NodePtr flipped = graph::move(x, Slice{{99'999, 0}, {100'000, 1000}, {-1, 1}});
+  CHECK(summarize_plan(flipped, {.sequential = true}, small).spill_bytes == 800'000'000);
+}
+
+TEST_CASE("a plan stays within its budget at any size") {
+  const std::int64_t budget = GENERATE(8 * mebibyte, 256 * mebibyte);
+  const Dims shape{4001, 3003, 5005};
+  const NodePtr x = GENERATE(true, false) ? absent_file(shape) : absent_chunks(shape, {1, 77, 501});
+  const NodePtr turned = graph::move(x, Permute{{2, 1, 0}});
+  for (const NodePtr& result :
+       {turned, graph::move(turned, Reshape{{product(shape)}}),
+        graph::scan(turned, ReduceOp::sum, 0), add(x, reduced_back(x, ReduceOp::min, 0)),
+        graph::reduce(x, {ReduceOp::std}, {1})}) {
+    const SinkTraits sink{.sequential = GENERATE(true, false)};
+    const PlanSummary plan = summarize_plan(result, sink, {.threads = 64, .memory = budget});
+    std::string passes;
+    for (const PlanSummary::Pass& pass : plan.passes) {
+      passes += fmt::format("{} in {}, reading {}; ", pass.purpose, pass.block, pass.bytes_read);
+    }
+    CAPTURE(budget, sink.sequential, passes);
+    CHECK(plan.peak_memory <= budget);
+    CHECK(plan.bytes_read <= 8 * product(shape) * 8);
+  }
+}
+
+TEST_CASE("a slice of a chunked terabyte reads a few chunks") {
+  const NodePtr x = absent_chunks({500'000, 250'000}, {200, 200});
+  const NodePtr part = graph::move(add(x, x), Slice{{1000, 70'000}, {150, 100}, {2, 1}});
+  CHECK(summarize_plan(part, {}, {}).bytes_read == 2 * 200 * 200 * 8);
+  const NodePtr sums = graph::move(graph::reduce(x, {ReduceOp::sum}, {1}), Slice{{7}, {3}, {1}});
+  CHECK(summarize_plan(sums, {}, {}).bytes_read == 200 * 250'000 * 8);
+}
+
+TEST_CASE("each chunk is decoded once when streaming, and a few times at most when rechunking") {
+  const Dims shape{48, 64, 64};
+  const auto source = std::make_shared<FakeChunks>(ramp(shape), shape, Dims{1, 64, 64});
+  const Options options{.threads = 1, .memory = mebibyte / 4};
+  SECTION("streaming from inside a chunk") {
+    run(graph::move(graph::load(source), Slice{{1, 5, 0}, {47, 59, 64}, {1, 1, 1}}), options);
+    CHECK(source->decoded == 47);
+  }
+  SECTION("rechunking") {
+    CHECK(run(graph::load(source), options, {.chunks = {48, 4, 4}}) == ramp(shape));
+    CHECK(source->decoded <= 3 * 48);
+  }
+}
+
+TEST_CASE("a pipe is finished even if none of it is needed") {
+  const auto pipe = file_of({10}, true);
+  run(graph::move(graph::load(pipe), Slice{{0}, {0}, {1}}), {});
+  CHECK(pipe->finished);
+}
+
+TEST_CASE("a cast that loses range warns once, or fails on every thread") {
+  const NodePtr x = graph::iota({10'000});
+  std::vector<std::string> warnings;
+  const Options options{.threads = 3,
+                        .on_warning = [&](const std::string& text) { warnings.push_back(text); },
+                        .block_elements = 100};
+  run(graph::cast(x, Dtype::int8, Overflow::warn, "cast(int8)"), options);
+  REQUIRE(warnings.size() == 1);
+  CHECK(warnings[0].starts_with("cast(int8): values outside the range of int8"));
+  CHECK_ERROR(run(graph::cast(x, Dtype::int8, Overflow::error, "cast(int8)"), options,
+                  {.sequential = true}),
+              "overflow=error");
+}
+
+TEST_CASE("progress rises to its total") {
+  std::vector<std::pair<std::int64_t, std::int64_t>> heard;
+  const NodePtr x = graph::load(file_of({200, 30}));
+  run(add(x, reduced_back(x, ReduceOp::sum, 0)),
+      {.on_progress = [&](std::int64_t done,
+                          std::int64_t total) { heard.emplace_back(done, total); },
+       .block_elements = 100});
+  CHECK(std::ranges::is_sorted(heard));
+  CHECK(heard.back().first == heard.back().second);
+}
+
+}  // namespace nxa::test
