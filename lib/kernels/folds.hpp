@@ -5,10 +5,12 @@
 //   add(state, batch)  folds in a std::array of its Value type
 //   merge(a, b)        folds all that `b` has seen into `a`
 //   result(state)
-// None of them branches on a value, so that loops over many states vectorise.
+// They select rather than branch on values, so that loops over many states vectorise.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -31,7 +33,7 @@ struct Filter {
 
   template <class Real>
   [[nodiscard]] Real pick(Real value, Real if_kept, Real if_skipped) const {
-    return (int{keeps_nan} | int{value == value}) != 0 ? if_kept : if_skipped;
+    return (int{keeps_nan} | int{!std::isnan(value)}) != 0 ? if_kept : if_skipped;
   }
 };
 
@@ -251,47 +253,89 @@ struct IntegerProduct {
   static std::uint64_t result(const State& state) { return state[0]; }
 };
 
+/// For an `exponent` from -1022 to 1023.
+inline double power_of_two(std::int32_t exponent) {
+  return std::bit_cast<double>(std::int64_t{exponent + 1023} << 52);
+}
+
+/// The factor that brings `magnitude` near 1. Adds what it takes away to `exponent`.
+inline double normalizer(double magnitude, double& exponent) {
+  const auto biased = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(magnitude) >> 52);
+  const std::int32_t taken = std::min((biased & 0x7ff) - 1023, 1022);
+  exponent += taken;
+  return power_of_two(-taken);
+}
+
+/// As std::ldexp, for a `value` near 1.
+inline double scaled(double value, double exponent) {
+  const double above = exponent < -2000 ? -2000 : exponent;
+  const auto power = static_cast<std::int32_t>(above > 2000 ? 2000 : above);
+  return value * power_of_two(power / 2) * power_of_two(power - power / 2);
+}
+
+/// A product keeps its exponent apart. Otherwise one share of it could overflow and another be 0,
+/// which would give NaN where multiplying in order gives a number.
 struct FloatProduct {
   using Value = double;
-  using State = std::array<double, 1>;
-  static constexpr State empty{1};
-
-  Filter filter;
-
-  template <std::size_t n>
-  void add(State& state, const std::array<double, n>& batch) const {
-    for (const double value : batch) state[0] *= filter.pick(value, value, 1.0);
-  }
-
-  static void merge(State& a, const State& b) { a[0] *= b[0]; }
-  static double result(const State& state) { return state[0]; }
-};
-
-struct ComplexProduct {
-  using Value = Complex;
-  using State = std::array<double, 2>;
+  using State = std::array<double, 2>;  // Significand, exponent.
   static constexpr State empty{1, 0};
 
   Filter filter;
 
   template <std::size_t n>
-  void add(State& state, const std::array<Complex, n>& batch) const {
-    for (const auto [real, imag] : batch) {
-      merge(state, {filter.pick(real, filter.pick(imag, real, 1.0), 1.0),
-                    filter.pick(real, filter.pick(imag, imag, 0.0), 0.0)});
+  void add(State& state, const std::array<double, n>& batch) const {
+    State product = empty;
+    for (const double value : batch) {
+      const double factor = filter.pick(value, value, 1.0);
+      product[0] *= factor * normalizer(factor, product[1]);
     }
+    merge(state, product);
   }
 
   static void merge(State& a, const State& b) {
-    // Multiplying by 1 + 0j would make NaN of an infinite part's partner.
-    if (a == empty) {
-      a = b;
-    } else if (b != empty) {
-      a = {a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]};
+    a[0] *= b[0];
+    a[1] += b[1];
+    a[0] *= normalizer(a[0], a[1]);
+  }
+
+  static double result(const State& state) { return scaled(state[0], state[1]); }
+};
+
+/// Exact for a factor of 1, which the formula would let make NaN of an infinite part's partner.
+inline Complex multiply(Complex a, Complex b) {
+  if (a.real == 1 && a.imag == 0) return b;
+  if (b.real == 1 && b.imag == 0) return a;
+  return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+}
+
+struct ComplexProduct {
+  using Value = Complex;
+  using State = std::array<double, 3>;  // Real part, imaginary part, exponent.
+  static constexpr State empty{1, 0, 0};
+
+  Filter filter;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<Complex, n>& batch) const {
+    for (const Complex& value : batch) {
+      const bool is_nan = std::isnan(value.real) || std::isnan(value.imag);
+      if (filter.keeps_nan || !is_nan) merge(state, normalized(value, 0));
     }
   }
 
-  static Complex result(const State& state) { return {state[0], state[1]}; }
+  static State normalized(Complex value, double exponent) {
+    const double magnitude = std::max(std::abs(value.real), std::abs(value.imag));
+    const double factor = normalizer(magnitude, exponent);
+    return {value.real * factor, value.imag * factor, exponent};
+  }
+
+  static void merge(State& a, const State& b) {
+    a = normalized(multiply({a[0], a[1]}, {b[0], b[1]}), a[2] + b[2]);
+  }
+
+  static Complex result(const State& state) {
+    return {scaled(state[0], state[2]), scaled(state[1], state[2])};
+  }
 };
 
 /// Maps the bits of integers or floats to signed keys, of which the greatest wins. So one loop

@@ -58,10 +58,11 @@ struct Product {
 template <class Real>
 struct ComplexProduct {
   using Element = std::array<Real, 2>;
-  using State = fold::ComplexProduct::State;
-  static constexpr State start = fold::ComplexProduct::empty;
+  using State = std::array<double, 2>;
+  static constexpr State start{1, 0};
   static Element next(State& state, Element value) {
-    fold::ComplexProduct::merge(state, {value[0], value[1]});
+    const fold::Complex total = fold::multiply({state[0], state[1]}, {value[0], value[1]});
+    state = {total.real, total.imag};
     return {static_cast<Real>(state[0]), static_cast<Real>(state[1])};
   }
 };

@@ -430,6 +430,23 @@ TEST_CASE("special values give what NumPy gives", "[reduce]") {
   CHECK(scanned(sum, {1, inf, 1})[2] == inf);
 }
 
+TEST_CASE("a product leaves the range only if its result does", "[reduce]") {
+  const Dtype dtype = GENERATE(Dtype::float64, Dtype::complex128);
+  CAPTURE(dtype);
+  std::vector<double> counting(1000);
+  std::vector<double> alternating(1001);
+  for (int i = 0; i < std::ssize(counting); ++i) counting[i] = i;
+  for (int i = 0; i < std::ssize(alternating); ++i) alternating[i] = i % 2 ? 0x1p900 : -0x1p-900;
+  test::for_each_simd_target([&] {
+    CHECK(reduced({prod}, counting, dtype) == 0);
+    CHECK(reduced({prod}, alternating, dtype) == -0x1p-900);
+    CHECK(reduced({prod}, {0x3p-1074, 0x1p1023, 0x1p51}, dtype) == 3);
+    CHECK(reduced({prod}, {0x3p-1000, 0x1p-74}, dtype) == 0x3p-1074);
+    CHECK(reduced({prod}, {1e-300, 1e-300, 1e-300}, dtype) == 0);
+    CHECK(reduced({prod}, {1e300, -1e300, 1e300}, dtype) == -inf);
+  });
+}
+
 TEST_CASE("sums and variances are accurate along either axis", "[reduce]") {
   const std::int64_t columns = GENERATE(1, 2, 70);
   CAPTURE(columns);
@@ -444,8 +461,8 @@ TEST_CASE("sums and variances are accurate along either axis", "[reduce]") {
     CHECK(column_total(sum, cancelling, columns) == 2998);
     CHECK(scanned(sum, cancelling).back() == 2998);
 
-    std::vector<double> offset;
-    for (int i = 0; i < 3000; ++i) offset.push_back(1e15 + i % 4);
+    std::vector<double> offset(3000);
+    for (int i = 0; i < std::ssize(offset); ++i) offset[i] = 1e15 + i % 4;
     CHECK(std::abs(column_total(var, offset, columns) - 1.25) < 1e-13);
   });
 }
