@@ -227,6 +227,12 @@ class Parser {
     if (!accept(":")) {
       if (!start) fail_expected("an index, a range, '...' or None");
       if (start->as<None>() != nullptr) return NewAxis{};
+      const auto* literal = start->as<ops::Literal>();
+      if (start->as<StepRef>() != nullptr || (literal != nullptr && !literal->shape.empty())) {
+        fail_at(start->place,
+                "subscript: an index must be one constant integer; take(x, indices) picks several, "
+                "and where(mask, x, 0) applies a mask");
+      }
       const ops::Integer index = integer_from(*start, "subscript: an index");
       if (!ops::range_of(Dtype::int64).holds(index)) {
         fail_at(start->place, "subscript: no axis has an index {}", index);

@@ -170,6 +170,8 @@ TEST_CASE("mistakes in the text are named") {
       {"x[1.0]", "must be an integer, not a float"},
       {"x[true]", "not a boolean"},
       {"x[x]", "must be a constant integer, not an array"},
+      {"x[[0, 1]]", "take(x, indices)"},
+      {"x[x > 0]", "where(mask, x, 0)"},
       {"0 < x < 1", "do not chain"},
       {"x + not x", "but got 'not'"},
       {"x = 1", "write '=='"},
