@@ -18,12 +18,13 @@ struct CodecRow {
   Compression::Codec codec;
   std::string_view name;
   int highest_level;
+  int default_level;
 };
 
 constexpr std::array codec_rows{
-    CodecRow{Compression::Codec::none, "none", 0},
-    CodecRow{Compression::Codec::gzip, "gzip", 9},
-    CodecRow{Compression::Codec::zstd, "zstd", 22},
+    CodecRow{Compression::Codec::none, "none", 0, 0},
+    CodecRow{Compression::Codec::gzip, "gzip", 9, 4},
+    CodecRow{Compression::Codec::zstd, "zstd", 22, 1},
 };
 
 bool writes(const Format& format, Compression::Codec codec) {
@@ -129,6 +130,11 @@ Compression parse_compression(std::string_view text) {
     fail("{} has no level '{}'; use 1 to {}", name, digits, row->highest_level);
   }
   return {row->codec, level};
+}
+
+int level_of(const Compression& compression) {
+  const auto* row = std::ranges::find(codec_rows, compression.codec, &CodecRow::codec);
+  return compression.level.value_or(row->default_level);
 }
 
 ArraySpec fit_to_output(const Output& output, ArraySpec spec) {

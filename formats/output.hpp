@@ -24,6 +24,9 @@ struct Output {
 /// "gzip:6". Throws Error, with what would work, for an unknown codec or a level out of range.
 [[nodiscard]] Compression parse_compression(std::string_view text);
 
+/// The level that was asked for, or else the codec's default.
+[[nodiscard]] int level_of(const Compression& compression);
+
 /// The array as the output will hold it. Its name is the output's, else the spec's, else "data".
 /// Chunk extents of -1, or past the array's, become the array's. Chunks or a codec that the format
 /// lacks are an error.

@@ -1,10 +1,13 @@
 """What the tests of the nxa command share. $NXA names the binary, by default build/app/nxa."""
 
+import io
+import json
 import os
 import shlex
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -18,16 +21,16 @@ class Nxa:
         self.folder = folder
 
     def __call__(
-        self, *arguments: object, status: int = 0, stdin: bytes = b""
+        self, *arguments: object, status: int | None = 0, stdin: bytes = b""
     ) -> subprocess.CompletedProcess[bytes]:
-        """Requires the exit status, and with status 2 an error message."""
+        """Requires the exit status if one is given, and with status 2 an error message."""
         words = [str(argument) for argument in arguments]
         done = subprocess.run(
             [self.binary, *words], cwd=self.folder, input=stdin, capture_output=True, timeout=120
         )
         said = done.stderr.decode(errors="replace")
-        assert done.returncode == status, f"nxa {shlex.join(words)}\n{said}"
-        assert status != 2 or "nxa: error: " in said
+        assert status in (None, done.returncode), f"nxa {shlex.join(words)}\n{said}"
+        assert done.returncode != 2 or "nxa: error: " in said
         return done
 
     def text(self, *arguments: object, stdin: bytes = b"") -> str:
@@ -37,6 +40,14 @@ class Nxa:
     def error(self, *arguments: object, stdin: bytes = b"") -> str:
         """The standard error of a run that fails."""
         return self(*arguments, status=2, stdin=stdin).stderr.decode()
+
+    def info(self, source: object):
+        """What `info --json` reports."""
+        return json.loads(self.text("info", "--json", source))
+
+    def array(self, source: object, *flags: object, pipeline: str = "x"):
+        """The pipeline's result as a NumPy array."""
+        return np.load(io.BytesIO(self("run", pipeline, source, *flags, "--to", "npy").stdout))
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,12 @@ target_sources(nxa PRIVATE
   flat_sink.cpp
   flat_source.cpp
   input_file.cpp
+  json_value.cpp
   locator.cpp
+  name_list.cpp
   number_text.cpp
   output_file.cpp
+  output_folder.cpp
   temporary_name.cpp
 )
 

@@ -49,4 +49,11 @@ struct FlatTarget {
 [[nodiscard]] std::unique_ptr<FlatSink> flat_sink(const File& file, Dtype dtype, const Dims& shape,
                                                   FlatTarget target);
 
+/// Makes sub-byte elements that take a byte each lie as in a Block.
+void keep_low_bits(std::byte* data, std::int64_t count, int bits);
+
+/// Copies `bytes` of `from`, from `offset` on, to `to_offset` in a file that can seek.
+void copy_bytes(ByteSource& from, std::int64_t offset, const File& to, std::int64_t to_offset,
+                std::int64_t bytes);
+
 }  // namespace nxa

@@ -19,18 +19,6 @@ std::byte* thread_buffer() {
   return scratch.take(buffer_bytes + 1);
 }
 
-void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
-  const std::uint64_t mask = 0x0101010101010101U * ((1U << bits) - 1);
-  std::int64_t i = 0;
-  for (; i + 8 <= count; i += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, data + i, 8);
-    word &= mask;
-    std::memcpy(data + i, &word, 8);
-  }
-  for (; i < count; ++i) data[i] &= std::byte(mask);
-}
-
 /// Gathers elements that need not be aligned, nor a whole number of elements apart.
 void gather(const std::byte* from, std::int64_t stride, std::int64_t count, int width,
             std::byte* to) {
@@ -152,6 +140,18 @@ class FileSource final : public FlatSource {
 };
 
 }  // namespace
+
+void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
+  const std::uint64_t mask = 0x0101010101010101U * ((1U << bits) - 1);
+  std::int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, data + i, 8);
+    word &= mask;
+    std::memcpy(data + i, &word, 8);
+  }
+  for (; i < count; ++i) data[i] &= std::byte(mask);
+}
 
 std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file, SourceTraits traits,
                                         FlatStorage storage) {

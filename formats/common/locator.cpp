@@ -48,6 +48,11 @@ std::string group_of(std::string_view name) {
   return std::string(name.substr(0, slash == name.npos ? 0 : slash));
 }
 
+std::string parent_name(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return std::string(name.substr(0, slash == name.npos ? 0 : slash));
+}
+
 bool is_within(std::string_view name, std::string_view group) {
   return group.empty() || name == group || (name.starts_with(group) && name[group.size()] == '/');
 }

@@ -25,6 +25,9 @@ struct Locator {
 /// All before the last '/', or "" if there is none.
 [[nodiscard]] std::string group_of(std::string_view name);
 
+/// The group that `name` lies in; the root lies in itself.
+[[nodiscard]] std::string parent_name(std::string_view name);
+
 /// Whether `name` is `group` or lies below it.
 [[nodiscard]] bool is_within(std::string_view name, std::string_view group);
 

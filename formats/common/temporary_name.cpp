@@ -116,6 +116,8 @@ fs::path partial_name(const fs::path& destination) {
   return hidden_sibling(destination, fmt::format(".{:08x}{:08x}.nxa-partial", random(), random()));
 }
 
+fs::path old_name(const fs::path& destination) { return hidden_sibling(destination, ".nxa-old"); }
+
 FileLock::FileLock(const fs::path& destination)
     : file_(lock_file_at(lock_name(destination))), name_(lock_name(destination)) {}
 

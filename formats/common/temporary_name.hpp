@@ -1,5 +1,6 @@
 // The names that nxa puts beside an output while it writes. They are hidden, and end in
-// ".nxa-partial" or ".nxa-lock", so that what `kill -9` leaves is never mistaken for data.
+// ".nxa-partial", ".nxa-old" or ".nxa-lock", so that what `kill -9` leaves is never mistaken for
+// data.
 #pragma once
 
 #include <filesystem>
@@ -27,6 +28,9 @@ void remove_temporary_files() noexcept;
 
 /// A fresh name for the file that will become `destination`.
 [[nodiscard]] std::filesystem::path partial_name(const std::filesystem::path& destination);
+
+/// Where a store waits while the new one takes its place, if the two cannot be swapped.
+[[nodiscard]] std::filesystem::path old_name(const std::filesystem::path& destination);
 
 /// The sole right, among nxa's runs, to change `destination`, which need not exist. The lock is on
 /// a file beside it, so it neither hinders readers nor is lost when the destination is replaced.

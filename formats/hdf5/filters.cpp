@@ -5,6 +5,7 @@
 
 #include "formats/common/codecs.hpp"
 #include "formats/damage.hpp"
+#include "formats/output.hpp"
 
 namespace nxa::hdf5 {
 
@@ -25,9 +26,6 @@ namespace {
 using Values = FilterCodec::Values;
 
 constexpr H5Z_filter_t zstd_filter = 32015;
-
-constexpr int default_gzip_level = 4;
-constexpr int default_zstd_level = 1;
 
 template <void (*decode)(ChunkBytes&, std::int64_t)>
 void without_values(ChunkBytes& chunk, Values /*values*/, std::int64_t most_bytes) {
@@ -84,11 +82,11 @@ void set_filters(hid_t properties, const Compression& compression, int element_b
   if (compression.codec == Compression::Codec::none) return;
   if (element_bytes > 1) check(H5Pset_shuffle(properties));
   if (compression.codec == Compression::Codec::gzip) {
-    check(H5Pset_deflate(properties, compression.level.value_or(default_gzip_level)));
+    check(H5Pset_deflate(properties, level_of(compression)));
     return;
   }
   // The library accepts a filter that it does not have only if that is optional.
-  const unsigned level = compression.level.value_or(default_zstd_level);
+  const unsigned level = level_of(compression);
   check(H5Pset_filter(properties, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &level));
 }
 

@@ -1,0 +1,51 @@
+#include "formats/common/name_list.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/common/locator.hpp"
+
+namespace nxa {
+namespace {
+
+/// Past this, a name's groups would take memory with the square of its length.
+constexpr int deepest_group = 64;
+
+}  // namespace
+
+void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes) {
+  std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
+  std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
+
+  std::set<std::string_view> groups;
+  const auto add_groups_of = [&](std::string_view member) {
+    std::size_t slash = member.find('/', name.size());
+    for (int depth = 0; slash != member.npos && depth < deepest_group; ++depth) {
+      groups.insert(member.substr(0, slash));
+      slash = member.find('/', slash + 1);
+    }
+  };
+  for (const ArrayInfo& array : contents.arrays) add_groups_of(array.name);
+  for (const Unsupported& object : contents.unsupported) add_groups_of(object.name);
+  for (const ArrayInfo& array : contents.arrays) groups.erase(array.name);
+
+  if (name.empty()) contents.groups.push_back({"", std::move(root_attributes)});
+  for (const std::string_view group : groups) contents.groups.push_back({std::string(group)});
+}
+
+void check_text_name(std::string_view file, std::string_view name) {
+  for (std::string_view rest = name; !rest.empty(); rest.remove_prefix(character_bytes(rest))) {
+    if (rest[0] == '\0' || ((rest[0] & 0x80) != 0 && character_bytes(rest) == 1)) {
+      fail("{}: cannot write the name '{}', which is not UTF-8 text", file, printable(name));
+    }
+  }
+}
+
+void refuse_existing_array(std::string_view file, std::string_view name) {
+  fail("{}: the array exists; give -O to replace it", label_of(file, name));
+}
+
+}  // namespace nxa

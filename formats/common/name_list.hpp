@@ -1,0 +1,21 @@
+// For formats that keep a plain list of names, in which a '/' is a character like any other.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/format.hpp"
+
+namespace nxa {
+
+/// Sorts a listing of `name`, and adds the groups that its names imply. Only the root, which has
+/// `root_attributes`, is there without members.
+void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes);
+
+/// Throws Error unless `name` is UTF-8 without a NUL, as JSON and zip need. `file` is for messages.
+void check_text_name(std::string_view file, std::string_view name);
+
+/// For an array that is added to a file that has one of its name.
+[[noreturn]] void refuse_existing_array(std::string_view file, std::string_view name);
+
+}  // namespace nxa
