@@ -8,6 +8,7 @@
 #include "array/text.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/npy/npy.hpp"
+#include "formats/safetensors/safetensors.hpp"
 
 namespace nxa {
 
@@ -21,8 +22,6 @@ Contents Reader::walk(const std::string& name, const Visit& visit) {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &npy_format,
-      &hdf5_format,
   };
   return formats;
 }
