@@ -9,6 +9,7 @@
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/npy/npy.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/zarr/zarr.hpp"
 
 namespace nxa {
 

@@ -1,0 +1,12 @@
+target_sources(nxa PRIVATE
+  codecs.cpp
+  consolidated.cpp
+  elements.cpp
+  encoding.cpp
+  metadata.cpp
+  reader.cpp
+  source.cpp
+  store.cpp
+  writer.cpp
+  zarr.cpp
+)

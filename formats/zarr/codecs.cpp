@@ -1,0 +1,289 @@
+#include "formats/zarr/codecs.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "array/text.hpp"
+#include "formats/common/codecs.hpp"
+#include "formats/common/flat.hpp"
+#include "formats/damage.hpp"
+#include "kernels/copy.hpp"
+#include "kernels/unaligned.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+/// Version 3 borrows version 2's codecs under a prefix.
+std::string short_name(std::string name) {
+  constexpr std::string_view prefix = "numcodecs.";
+  return name.starts_with(prefix) ? name.substr(prefix.size()) : std::move(name);
+}
+
+/// The place of a setting's value among `words`, of which the first is the default.
+int choice(const JsonValue& settings, std::string_view key,
+           std::initializer_list<std::string_view> words) {
+  const JsonValue* value = settings.find(key);
+  if (value == nullptr) return 0;
+  const auto* found = std::ranges::find(words, value->string());
+  if (found == words.end()) fail_damaged("its '{}' cannot be '{}'", key, value->text);
+  return int(found - words.begin());
+}
+
+[[noreturn]] void refuse_codec(const std::string& name) {
+  throw Unreadable(fmt::format("data behind the codec '{}', which nxa does not have", name), true);
+}
+
+void copy_into(ChunkBytes& chunk, std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, chunk.next(std::ssize(bytes)).begin());
+}
+
+Dims inner_counts(const Dims& shard, const Dims& inner) {
+  Dims counts;
+  for (int axis = 0; axis < shard.size() && inner.size() == shard.size(); ++axis) {
+    if (shard[axis] % inner[axis] == 0) counts.push_back(shard[axis] / inner[axis]);
+  }
+  if (counts.size() != shard.size() || inner.size() != shard.size()) {
+    fail_damaged("its inner chunks {} do not divide its shards {}", inner, shard);
+  }
+  if (product(counts) > max_chunks_in_shard) {
+    throw Unreadable(fmt::format("shards of more than the limit of {} chunks", max_chunks_in_shard),
+                     true);
+  }
+  return counts;
+}
+
+/// An offset and a length for each inner chunk.
+Dims index_shape(Dims counts) {
+  counts.push_back(2);
+  return counts;
+}
+
+}  // namespace
+
+Codecs Codecs::of_v2(const JsonValue& array, ElementType type, const Dims& chunk) {
+  Codecs codecs(type.dtype, chunk);
+  codecs.big_endian_ = type.big_endian;
+  if (choice(array, "order", {"C", "F"}) == 1) std::ranges::reverse(codecs.order_);
+  if (const JsonValue* filters = array.find("filters")) {
+    for (const JsonValue& filter : filters->list()) {
+      const std::string& name = filter.at("id").string();
+      if (name != "bitround") codecs.add_byte_codec(name, filter);  // It only acts on writing.
+    }
+  }
+  if (const JsonValue* compressor = array.find("compressor")) {
+    codecs.add_byte_codec(compressor->at("id").string(), *compressor);
+  }
+  codecs.check_size();
+  return codecs;
+}
+
+Codecs Codecs::of_v3(const JsonValue& list, Dtype dtype, const Dims& chunk) {
+  Codecs codecs(dtype, chunk);
+  bool serialized = false;
+  for (const JsonValue& codec : list.list()) {
+    const std::string& name = name_in(codec);
+    const JsonValue& settings = settings_of(codec);
+    if (serialized) {
+      codecs.add_byte_codec(short_name(name), settings);
+    } else if (name == "transpose") {
+      // Early writers gave version 2's letters.
+      const JsonValue& order = settings.at("order");
+      Dims axes = order.type == JsonValue::Type::string ? all_axes(chunk.size()) : order.shape();
+      if (!order.text.empty() && choice(settings, "order", {"C", "F"}) == 1) {
+        std::ranges::reverse(axes);
+      }
+      codecs.add_transpose(axes);
+    } else if (short_name(name) != "bitround") {
+      serialized = codecs.set_serializer(name, settings);
+      if (!serialized) refuse_codec(name);
+    }
+  }
+  if (!serialized) fail_damaged("none of its codecs turns elements into bytes");
+  if (codecs.plain_sharding() == nullptr) codecs.check_size();
+  return codecs;
+}
+
+void Codecs::add_transpose(const Dims& order) {
+  if (!std::ranges::is_permutation(order, order_)) {
+    fail_damaged("its transpose order {} does not name each axis once", order);
+  }
+  order_ = pick(order_, order);
+}
+
+bool Codecs::set_serializer(const std::string& name, const JsonValue& settings) {
+  if (name == "bytes") {
+    big_endian_ = choice(settings, "endian", {"little", "big"}) == 1;
+  } else if (name == "sharding_indexed") {
+    sharding_ = std::make_shared<Sharding>(settings, dtype_, stored_shape());
+  } else if (name == "packbits" && (dtype_ == Dtype::boolean || is_sub_byte(dtype_))) {
+    if (settings.find("first_bit") != nullptr || settings.find("last_bit") != nullptr) return false;
+    const int padding = choice(settings, "padding_encoding", {"none", "first_byte", "last_byte"});
+    packed_ = true;
+    bytes_before_ = padding == 1 ? 1 : 0;
+    bytes_after_ = padding == 2 ? 1 : 0;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Codecs::add_byte_codec(const std::string& name, const JsonValue& settings) {
+  ByteCodec codec{name};
+  if (name == "zstd") {
+    codec.decode = zstd_decode;
+  } else if (name == "blosc") {
+    codec.decode = blosc_decode;
+  } else if (name == "gzip") {
+    codec.decode = gzip_decode;
+  } else if (name == "zlib") {
+    codec.decode = zlib_decode;
+  } else if (name == "lz4") {
+    codec.decode = lz4_decode;
+  } else if (name == "crc32c" || name == "fletcher32") {
+    if (choice(settings, "location", {"end", "start"}) == 1) refuse_codec(name + " at the start");
+    const auto check = name == "crc32c" ? crc32c_decode : fletcher32_decode;
+    codec = {name, [check](ChunkBytes& chunk, std::int64_t) { check(chunk); }, false, 4};
+  } else if (name == "shuffle") {
+    const JsonValue* size = settings.find("elementsize");
+    const std::int64_t width = std::max<std::int64_t>(size != nullptr ? size->integer() : 4, 1);
+    codec = {name, [width](ChunkBytes& chunk, std::int64_t) { unshuffle(chunk, width); }, false};
+  } else {
+    refuse_codec(name);
+  }
+  byte_codecs_.push_back(std::move(codec));
+}
+
+void Codecs::check_size() const {
+  if (product(chunk_) * width_of(dtype_) <= max_chunk_bytes) return;
+  throw Unreadable(fmt::format("chunks of more than the limit of {}", size_text(max_chunk_bytes)),
+                   true);
+}
+
+std::string Codecs::compression() const {
+  const auto found = std::ranges::find(byte_codecs_, true, &ByteCodec::compresses);
+  if (found != byte_codecs_.end()) return found->name;
+  return sharding_ ? sharding_->inner().compression() : "";
+}
+
+const Sharding* Codecs::plain_sharding() const {
+  return byte_codecs_.empty() && std::ranges::is_sorted(order_) ? sharding_.get() : nullptr;
+}
+
+std::int64_t Codecs::serialized_bytes() const {
+  if (!packed_) return product(chunk_) * width_of(dtype_);
+  const Dtype packed = dtype_ == Dtype::boolean ? Dtype::bit : dtype_;
+  return bytes_before_ + packed_bytes(packed, product(chunk_)) + bytes_after_;
+}
+
+std::int64_t Codecs::most_stored_bytes() const {
+  // Each inner chunk may bring its codecs' headers.
+  constexpr std::int64_t framing = 1024;
+  const std::int64_t pieces = sharding_ ? product(sharding_->counts()) : 1;
+  return 2 * serialized_bytes() + pieces * framing + (64 << 10);
+}
+
+void Codecs::decode(ChunkBytes& chunk, const FillValue& fill) const {
+  for (const ByteCodec& codec : std::views::reverse(byte_codecs_)) {
+    const bool gives_elements = &codec == byte_codecs_.data() && !sharding_;
+    codec.decode(chunk, gives_elements ? serialized_bytes() : most_stored_bytes());
+  }
+  if (sharding_) {
+    sharding_->decode(chunk, fill);
+  } else {
+    deserialize(chunk);
+  }
+  if (std::ranges::is_sorted(order_)) return;
+  const ConstBlock stored = dense_block(chunk.bytes().data(), dtype_, stored_shape());
+  copy_block(stored, dense_block(chunk.next(chunk.size()).data(), dtype_, chunk_).permuted(order_));
+}
+
+void Codecs::deserialize(ChunkBytes& chunk) const {
+  if (chunk.size() != serialized_bytes()) {
+    fail_damaged("it holds {} bytes, not {}", chunk.size(), serialized_bytes());
+  }
+  std::byte* data = chunk.bytes().data();
+  if (packed_) {
+    const int bits = dtype_ == Dtype::boolean ? 1 : bits_of(dtype_);
+    const std::int64_t count = product(chunk_);
+    unpack_elements(data + bytes_before_, 0, count, bits, chunk.next(count).data());
+  } else if (is_sub_byte(dtype_)) {
+    keep_low_bits(data, chunk.size(), bits_of(dtype_));
+  } else if (big_endian_) {
+    const int width = width_of(part_of(dtype_));
+    swap_bytes(data, chunk.size() / width, width);
+  }
+}
+
+Sharding::Sharding(const JsonValue& settings, Dtype dtype, const Dims& shard)
+    : inner_(Codecs::of_v3(settings.at("codecs"), dtype, chunk_shape(settings.at("chunk_shape")))),
+      shard_(shard),
+      counts_(inner_counts(shard, inner_.chunk())),
+      index_(Codecs::of_v3(settings.at("index_codecs"), Dtype::uint64, index_shape(counts_))),
+      index_first_(choice(settings, "index_location", {"end", "start"}) == 1) {
+  inner_.check_size();
+  if (index_.sharding_ || !index_.compression().empty()) {
+    fail_damaged("its shards' index has no fixed size");
+  }
+}
+
+Sharding::Range Sharding::index_range(std::int64_t shard_bytes) const {
+  std::int64_t bytes = index_bytes();
+  for (const Codecs::ByteCodec& codec : index_.byte_codecs_) bytes += codec.added_bytes;
+  if (bytes > shard_bytes) fail_damaged("it is too short to hold a shard's index");
+  return {index_first_ ? 0 : shard_bytes - bytes, bytes};
+}
+
+void Sharding::decode_index(ChunkBytes& index) const {
+  try {
+    index_.decode(index, {});
+  } catch (const Error&) {
+    rethrow_in("its index");
+  }
+}
+
+std::optional<Sharding::Range> Sharding::find(const std::byte* index, const Dims& chunk,
+                                              std::int64_t shard_bytes) const {
+  const std::int64_t number = dot(chunk, c_strides(counts_));
+  const auto offset = load_unaligned<std::uint64_t>(index, 2 * number);
+  const auto bytes = load_unaligned<std::uint64_t>(index, 2 * number + 1);
+  if (offset == UINT64_MAX && bytes == UINT64_MAX) return std::nullopt;
+  if (offset > std::uint64_t(shard_bytes) || bytes > std::uint64_t(shard_bytes) - offset) {
+    fail_damaged("its index puts the inner chunk {} outside it", chunk);
+  }
+  return Range{std::int64_t(offset), std::int64_t(bytes)};
+}
+
+void Sharding::decode(ChunkBytes& shard, const FillValue& fill) const {
+  const std::span<const std::byte> stored = shard.bytes();
+  ChunkBytes index;
+  const Range place = index_range(shard.size());
+  copy_into(index, stored.subspan(place.offset, place.bytes));
+  decode_index(index);
+
+  const Dtype dtype = inner_.dtype_;
+  const Block all =
+      dense_block(shard.next(product(shard_) * width_of(dtype)).data(), dtype, shard_);
+  ChunkBytes chunk;
+  for_each_index(counts_, [&](const Dims& at) {
+    Dims start = at;
+    for (int axis = 0; axis < start.size(); ++axis) start[axis] *= inner_.chunk()[axis];
+    const Block to = all.part(start, inner_.chunk());
+    const std::optional<Range> range = find(index.bytes().data(), at, std::ssize(stored));
+    if (!range) return fill_block(fill, to);
+    copy_into(chunk, stored.subspan(range->offset, range->bytes));
+    inner_.decode(chunk, fill);
+    copy_block(dense_block(chunk.bytes().data(), dtype, inner_.chunk()), to);
+  });
+}
+
+Dims chunk_shape(const JsonValue& extents) {
+  const Dims chunk = extents.shape();
+  if (product(chunk) == 0) fail_damaged("its chunks {} hold nothing", chunk);
+  return chunk;
+}
+
+void fill_block(const FillValue& fill, const Block& to) {
+  copy_block({fill.data(), to.dtype, to.shape, Dims::filled(to.rank(), 0)}, to);
+}
+
+}  // namespace nxa::zarr

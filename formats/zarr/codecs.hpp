@@ -1,0 +1,121 @@
+// From a chunk's stored bytes to its elements. These errors do not name the file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/common/chunk_bytes.hpp"
+#include "formats/common/json_value.hpp"
+#include "formats/zarr/elements.hpp"
+#include "kernels/block.hpp"
+
+namespace nxa::zarr {
+
+/// A chunk is decoded whole, in memory.
+inline constexpr std::int64_t max_chunk_bytes = std::int64_t{4} << 30;
+inline constexpr std::int64_t max_chunks_in_shard = 1 << 24;
+
+using FillValue = std::vector<std::byte>;
+
+class Sharding;
+
+/// What lies between the chunks of one shape and their bytes.
+class Codecs {
+ public:
+  /// Both throw Unreadable for a codec that nxa lacks, or past the limits above.
+  [[nodiscard]] static Codecs of_v2(const JsonValue& array, ElementType type, const Dims& chunk);
+  [[nodiscard]] static Codecs of_v3(const JsonValue& list, Dtype dtype, const Dims& chunk);
+
+  [[nodiscard]] const Dims& chunk() const { return chunk_; }
+
+  /// The name of the codec that compresses, or "".
+  [[nodiscard]] std::string compression() const;
+
+  /// If the chunks are shards whose inner chunks can be read one at a time; else null.
+  [[nodiscard]] const Sharding* plain_sharding() const;
+
+  /// More than any writer stores for a chunk.
+  [[nodiscard]] std::int64_t most_stored_bytes() const;
+
+  /// Turns the stored bytes into a dense Block. Throws Damage.
+  void decode(ChunkBytes& chunk, const FillValue& fill) const;
+
+ private:
+  friend class Sharding;
+
+  struct ByteCodec {
+    std::string name;
+    std::function<void(ChunkBytes&, std::int64_t most_bytes)> decode;
+    bool compresses = true;
+    int added_bytes = 0;
+  };
+
+  Codecs(Dtype dtype, const Dims& chunk)
+      : dtype_(dtype), chunk_(chunk), order_(all_axes(chunk.size())) {}
+
+  [[nodiscard]] Dims stored_shape() const { return pick(chunk_, order_); }
+  [[nodiscard]] std::int64_t serialized_bytes() const;
+  void add_transpose(const Dims& order);
+  [[nodiscard]] bool set_serializer(const std::string& name, const JsonValue& settings);
+  void add_byte_codec(const std::string& name, const JsonValue& settings);
+  void check_size() const;
+  void deserialize(ChunkBytes& chunk) const;
+
+  Dtype dtype_;
+  Dims chunk_;
+  Dims order_;  // Stored axis `i` is the chunk's axis `order_[i]`.
+  bool big_endian_ = false;
+  bool packed_ = false;
+  int bytes_before_ = 0;  // Packed bits may have a count of their padding on either side.
+  int bytes_after_ = 0;
+  std::shared_ptr<const Sharding> sharding_;
+  std::vector<ByteCodec> byte_codecs_;  // In the order of encoding.
+};
+
+/// How a shard holds its inner chunks, and an index of them.
+class Sharding {
+ public:
+  struct Range {
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+  };
+
+  Sharding(const JsonValue& settings, Dtype dtype, const Dims& shard);
+
+  [[nodiscard]] const Codecs& inner() const { return inner_; }
+
+  /// The inner chunks along each axis.
+  [[nodiscard]] const Dims& counts() const { return counts_; }
+
+  /// Of the decoded index.
+  [[nodiscard]] std::int64_t index_bytes() const { return index_.serialized_bytes(); }
+
+  [[nodiscard]] Range index_range(std::int64_t shard_bytes) const;
+  void decode_index(ChunkBytes& index) const;
+
+  /// Where the decoded `index` puts an inner chunk; nothing if that is absent.
+  [[nodiscard]] std::optional<Range> find(const std::byte* index, const Dims& chunk,
+                                          std::int64_t shard_bytes) const;
+
+  /// Turns a whole shard into a dense Block.
+  void decode(ChunkBytes& shard, const FillValue& fill) const;
+
+ private:
+  Codecs inner_;
+  Dims shard_;
+  Dims counts_;
+  Codecs index_;
+  bool index_first_ = false;
+};
+
+/// Throws Damage for an extent of 0.
+[[nodiscard]] Dims chunk_shape(const JsonValue& extents);
+
+void fill_block(const FillValue& fill, const Block& to);
+
+}  // namespace nxa::zarr

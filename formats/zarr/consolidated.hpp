@@ -1,0 +1,29 @@
+// A group's copy of the metadata of all below it, which readers trust over the originals.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/zarr/store.hpp"
+
+namespace nxa::zarr {
+
+/// The text of each new or changed zarr.json, by the name of its node.
+using Changes = std::map<std::string, std::string>;
+
+/// Keeps those copies true while nodes are added. The store is whole after each step.
+class Consolidated {
+ public:
+  /// Takes the copies out of the groups above `changes`.
+  Consolidated(const Store& store, const Changes& changes);
+
+  /// Puts them back, with `changes` if these were made.
+  void restore(const Changes& changes);
+
+ private:
+  const Store& store_;
+  std::map<std::string, JsonValue> copies_;  // By the name of their group.
+};
+
+}  // namespace nxa::zarr

@@ -1,0 +1,166 @@
+#include "formats/zarr/elements.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+
+#include "array/dtype.hpp"
+#include "formats/damage.hpp"
+#include "formats/npy/descr.hpp"
+#include "kernels/cast.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+using Type = JsonValue::Type;
+
+constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+std::optional<Bytes> from_base64(std::string_view text, std::size_t size) {
+  if (text.size() != (size + 2) / 3 * 4) return std::nullopt;
+  Bytes bytes;
+  unsigned pending = 0;
+  int bits = 0;
+  for (const char digit : text.substr(0, text.find('='))) {
+    const std::size_t value = base64_digits.find(digit);
+    if (value == base64_digits.npos) return std::nullopt;
+    pending = pending << 6 | value;
+    bits += 6;
+    if (bits < 8) continue;
+    bits -= 8;
+    bytes.push_back(std::byte(pending >> bits));
+  }
+  return bytes.size() == size ? std::optional(bytes) : std::nullopt;
+}
+
+npy::Record parse_descr(const std::string& descr, std::optional<Dtype> void_dtype) {
+  try {
+    return npy::parse_descr({.type = npy::Literal::Type::string, .text = descr}, void_dtype);
+  } catch (const Error&) {
+    throw Unreadable(fmt::format("elements of the unknown type '{}'", descr), true);
+  }
+}
+
+/// Each field is [name, dtype] or [name, dtype, shape].
+bool has_numbers(const JsonValue& dtype) {
+  if (dtype.type == Type::string) {
+    const npy::Record record = parse_descr(dtype.text, std::nullopt);
+    return !record.pickled && record.members[0].numeric;
+  }
+  return std::ranges::any_of(dtype.list(), [](const JsonValue& field) {
+    return field.list().size() >= 2 && has_numbers(field.items[1]);
+  });
+}
+
+template <class Number, class... Base>
+std::optional<Number> number_in(std::string_view text, Base... base) {
+  Number number{};
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  return stop == text.end() && error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+/// Nothing if an integer dtype does not hold it.
+template <class Number>
+std::optional<Bytes> cast_number(Number number, Dtype from, Dtype to) {
+  Bytes element(width_of(to));
+  const CastKernel cast(from, to, Overflow::warn);
+  const bool lost = cast(reinterpret_cast<const std::byte*>(&number), element.data(), 1);
+  return lost && kind_of(to) != Kind::floating ? std::nullopt : std::optional(element);
+}
+
+std::optional<Bytes> parse_real(const JsonValue& value, Dtype dtype) {
+  const std::string_view text = value.text;
+  if (value.type == Type::boolean) return cast_number(text == "true", Dtype::boolean, dtype);
+  if (value.type == Type::string && text.starts_with("0x")) {
+    const auto bits = number_in<std::uint64_t>(text.substr(2), 16);
+    if (!bits || (bits_of(dtype) < 64 && *bits >> bits_of(dtype) != 0)) return std::nullopt;
+    const auto bytes = std::as_bytes(std::span(&*bits, 1)).first(width_of(dtype));
+    return Bytes(bytes.begin(), bytes.end());
+  }
+  if (kind_of(dtype) == Kind::integer) {
+    if (const auto n = number_in<std::int64_t>(text)) return cast_number(*n, Dtype::int64, dtype);
+    if (const auto n = number_in<std::uint64_t>(text)) return cast_number(*n, Dtype::uint64, dtype);
+  }
+  if (const auto n = number_in<double>(text)) return cast_number(*n, Dtype::float64, dtype);
+  return from_base64(text, width_of(dtype));
+}
+
+std::optional<Bytes> parse_element(const JsonValue& value, Dtype dtype) {
+  if (kind_of(dtype) != Kind::complex || value.type != Type::list) return parse_real(value, dtype);
+  if (value.items.size() != 2) return std::nullopt;
+  std::optional<Bytes> real = parse_real(value.items[0], part_of(dtype));
+  const std::optional<Bytes> imaginary = parse_real(value.items[1], part_of(dtype));
+  if (!real || !imaginary) return std::nullopt;
+  real->insert(real->end(), imaginary->begin(), imaginary->end());
+  return real;
+}
+
+}  // namespace
+
+const std::string& name_in(const JsonValue& extension) {
+  return extension.type == Type::string ? extension.text : extension.at("name").string();
+}
+
+const JsonValue& settings_of(const JsonValue& codec) {
+  static const JsonValue none{.type = JsonValue::Type::object};
+  const JsonValue* settings =
+      codec.type == JsonValue::Type::string ? nullptr : codec.find("configuration");
+  return settings != nullptr ? *settings : none;
+}
+
+ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype) {
+  if (dtype.type == Type::list)
+    throw Unreadable("records (a structured dtype)", has_numbers(dtype));
+  const npy::Record record = parse_descr(dtype.string(), void_dtype);
+  if (record.pickled) throw Unreadable("strings or other Python objects", false);
+  const npy::Member& member = record.members[0];
+  if (!member.dtype) throw Unreadable(member.reason, member.numeric);
+  return {*member.dtype, member.big_endian};
+}
+
+Dtype parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype) {
+  const std::string& name = name_in(data_type);
+  for (const Dtype dtype : all_dtypes) {
+    if (name == name_of(dtype) && dtype != Dtype::bit) return dtype;
+  }
+  const auto mentions = [&](std::string_view word) { return name.find(word) != name.npos; };
+  if (mentions("string") || mentions("utf32") || mentions("_bytes") || name == "bytes") {
+    throw Unreadable(fmt::format("strings ({})", name), false);
+  }
+  if (mentions("datetime")) throw Unreadable(fmt::format("dates and times ({})", name), false);
+  if (mentions("timedelta")) throw Unreadable(fmt::format("durations ({})", name), false);
+  if (mentions("struct")) throw Unreadable("records (a structured dtype)", true);
+  if (void_dtype && name == fmt::format("r{}", 8 * width_of(*void_dtype))) return *void_dtype;
+  throw Unreadable(fmt::format("elements of the unknown type '{}'", name), true);
+}
+
+std::vector<std::byte> parse_fill_value(const JsonValue& value, Dtype dtype) {
+  std::optional<Bytes> element = parse_element(value, dtype);
+  if (!element) fail_damaged("its fill_value {:.64} is no {} value", json_text(value), dtype);
+  return *std::move(element);
+}
+
+std::string encode_fill_attribute(double value) {
+  std::array<unsigned char, 9> bytes{};
+  std::memcpy(bytes.data(), &value, sizeof value);
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); i += 3) {
+    const unsigned group = bytes[i] << 16 | bytes[i + 1] << 8 | bytes[i + 2];
+    for (int shift = 18; shift >= 0; shift -= 6) text += base64_digits[group >> shift & 63];
+  }
+  text.back() = '=';
+  return text;
+}
+
+std::optional<double> decode_fill_attribute(const std::string& text) {
+  const std::optional<Bytes> bytes = from_base64(text, sizeof(double));
+  if (!bytes) return std::nullopt;
+  double value = 0;
+  std::memcpy(&value, bytes->data(), sizeof value);
+  return value;
+}
+
+}  // namespace nxa::zarr

@@ -1,0 +1,184 @@
+#include "formats/zarr/metadata.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/attribute_numbers.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/damage.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+using Type = JsonValue::Type;
+
+/// Removes the attribute, and returns its value.
+std::optional<Attribute::Value> take_attribute(Attributes& attributes, std::string_view name) {
+  const auto found = std::ranges::find(attributes, name, &Attribute::name);
+  if (found == attributes.end()) return std::nullopt;
+  Attribute::Value value = std::move(found->value);
+  attributes.erase(found);
+  return value;
+}
+
+void check_version(const JsonValue& json, int version) {
+  const std::int64_t stated = json.at("zarr_format").integer();
+  if (stated != version) fail("it is of Zarr version {}, but nxa reads 2 and 3", stated);
+}
+
+char separator_in(const JsonValue* value, char otherwise) {
+  if (value == nullptr) return otherwise;
+  if (value->string() != "." && value->text != "/") {
+    fail_damaged("its chunk keys' separator is neither '.' nor '/'");
+  }
+  return value->text[0];
+}
+
+/// An array without elements may state chunks without any.
+Dims chunks_of(const JsonValue& extents, const Dims& shape) {
+  Dims chunk = product(shape) == 0 ? extents.shape() : chunk_shape(extents);
+  if (chunk.size() != shape.size()) fail_damaged("its chunks {} do not fit shape {}", chunk, shape);
+  for (std::int64_t& extent : chunk) extent = std::max<std::int64_t>(extent, 1);
+  return chunk;
+}
+
+ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, ChunkKeys keys) {
+  const Sharding* sharding = codecs.plain_sharding();
+  info.chunks = sharding != nullptr ? sharding->inner().chunk() : codecs.chunk();
+  info.compression = codecs.compression();
+  if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
+  const JsonValue* fill_value = json.find("fill_value");
+  FillValue fill = fill_value != nullptr ? parse_fill_value(*fill_value, info.dtype)
+                                         : FillValue(width_of(info.dtype));
+  return {std::move(info), std::move(codecs), keys, std::move(fill)};
+}
+
+ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
+  check_version(json, 2);
+  const ElementType type = parse_v2_dtype(json.at("dtype"), void_dtype);
+  info.dtype = type.dtype;
+  info.layout = Layout(json.at("shape").shape());
+  const Dims chunk = chunks_of(json.at("chunks"), info.layout.shape());
+
+  // xarray names the axes in an attribute, and keeps its _FillValue as the fill value.
+  const auto dimensions = take_attribute(info.attributes, "_ARRAY_DIMENSIONS");
+  if (const auto* names =
+          dimensions ? std::get_if<std::vector<std::string>>(&*dimensions) : nullptr) {
+    info.axis_names = *names;
+  }
+  ArrayNode array = make_array(json, std::move(info), Codecs::of_v2(json, type, chunk),
+                               {false, separator_in(json.find("dimension_separator"), '.')});
+  if (dimensions && json.find("fill_value") != nullptr) {
+    set_attribute(array.info.attributes, {"_FillValue", array_of(type.dtype, {}, array.fill)});
+  }
+  return array;
+}
+
+/// A key that a later version or an extension adds may change what the chunks mean.
+void refuse_unknown_keys(const JsonValue& json) {
+  constexpr std::string_view known[] = {
+      "zarr_format",         "node_type",  "shape",  "data_type",  "chunk_grid",
+      "chunk_key_encoding",  "fill_value", "codecs", "attributes", "dimension_names",
+      "storage_transformers"};
+  for (const JsonValue& member : json.members()) {
+    if (std::ranges::count(known, member.key) > 0) continue;
+    const JsonValue* binding =
+        member.type == Type::object ? member.find("must_understand") : nullptr;
+    if (binding != nullptr && binding->text == "false") continue;
+    throw Unreadable(fmt::format("an array with the unknown key '{}'", member.key), true);
+  }
+  const JsonValue* transformers = json.find("storage_transformers");
+  if (transformers != nullptr && !transformers->list().empty()) {
+    const std::string& name = name_in(transformers->items[0]);
+    throw Unreadable(fmt::format("data behind the storage transformer '{}'", name), true);
+  }
+}
+
+ChunkKeys parse_chunk_keys(const JsonValue& encoding) {
+  const std::string& name = name_in(encoding);
+  if (name != "default" && name != "v2") {
+    throw Unreadable(fmt::format("chunks with the key encoding '{}'", name), true);
+  }
+  const bool prefixed = name == "default";
+  return {prefixed, separator_in(settings_of(encoding).find("separator"), prefixed ? '/' : '.')};
+}
+
+/// JSON has no dtypes, and xarray writes a float as base64.
+void restore_fill_attribute(ArrayInfo& info) {
+  const auto found = std::ranges::find(info.attributes, "_FillValue", &Attribute::name);
+  if (found == info.attributes.end()) return;
+  Attributes typed{*found};
+  if (const auto* text = std::get_if<std::string>(&found->value)) {
+    if (const std::optional<double> number = decode_fill_attribute(*text)) {
+      typed[0].value = array_of(Dtype::float64, {}, std::vector{*number});
+    }
+  }
+  if (kind_of(info.dtype) != Kind::complex && match_dtype(typed, info.dtype).empty()) {
+    *found = typed[0];
+  }
+}
+
+ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
+  info.dtype = parse_v3_dtype(json.at("data_type"), void_dtype);
+  refuse_unknown_keys(json);
+  info.layout = Layout(json.at("shape").shape());
+  const JsonValue& grid = json.at("chunk_grid");
+  if (name_in(grid) != "regular") {
+    throw Unreadable(fmt::format("chunks on the grid '{}'", name_in(grid)), true);
+  }
+  const Dims chunk = chunks_of(settings_of(grid).at("chunk_shape"), info.layout.shape());
+  if (const JsonValue* names = json.find("dimension_names")) {
+    for (const JsonValue& name : names->list()) {
+      info.axis_names.push_back(name.type == Type::null ? "" : name.string());
+    }
+  }
+  const auto note = take_attribute(info.attributes, dtype_attribute);
+  if (note && info.dtype == Dtype::boolean && to_json(*note) == R"("bit")") info.dtype = Dtype::bit;
+  restore_fill_attribute(info);
+  Codecs codecs = Codecs::of_v3(json.at("codecs"), info.dtype, chunk);
+  return make_array(json, std::move(info), std::move(codecs),
+                    parse_chunk_keys(json.at("chunk_key_encoding")));
+}
+
+Node parse_v3(const JsonValue& json, const std::string& name, std::optional<Dtype> void_dtype) {
+  check_version(json, 3);
+  const JsonValue* stated = json.find("attributes");
+  Attributes attributes = stated != nullptr ? attributes_of(*stated) : Attributes();
+  const std::string& type = json.at("node_type").string();
+  if (type == "group") return GroupInfo{name, std::move(attributes)};
+  if (type != "array") fail_damaged("its node_type is neither 'array' nor 'group'");
+  return parse_v3_array(json, {.name = name, .attributes = std::move(attributes)}, void_dtype);
+}
+
+}  // namespace
+
+std::string ChunkKeys::key(const std::string& array, const Dims& index) const {
+  std::string key = prefixed ? "c" : "";
+  for (const std::int64_t number : index) {
+    if (!key.empty()) key += separator;
+    key += std::to_string(number);
+  }
+  return join_names(array, key.empty() ? "0" : key);
+}
+
+std::optional<Node> read_node(const Store& store, const std::string& name,
+                              std::optional<Dtype> void_dtype) {
+  const auto read = [&](std::string_view key) { return store.read_json(join_names(name, key)); };
+  const std::optional<JsonValue> v3 = read(v3_key);
+  const std::optional<JsonValue> v2_array = v3 ? std::nullopt : read(v2_array_key);
+  if (!v3 && !v2_array && !read(v2_group_key)) return std::nullopt;
+  const std::optional<JsonValue> v2_attributes = v3 ? std::nullopt : read(v2_attributes_key);
+  try {
+    if (v3) return parse_v3(*v3, name, void_dtype);
+    Attributes attributes = v2_attributes ? attributes_of(*v2_attributes) : Attributes();
+    if (!v2_array) return GroupInfo{name, std::move(attributes)};
+    return parse_v2_array(*v2_array, {.name = name, .attributes = std::move(attributes)},
+                          void_dtype);
+  } catch (const Unreadable& unreadable) {
+    return Unsupported{name, unreadable.what(), unreadable.numeric};
+  } catch (const Error&) {
+    rethrow_in(label_of(store.name(), name) + ": cannot read the metadata");
+  }
+}
+
+}  // namespace nxa::zarr

@@ -1,0 +1,38 @@
+// What a store says of its groups and arrays.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "formats/format.hpp"
+#include "formats/zarr/codecs.hpp"
+#include "formats/zarr/store.hpp"
+
+namespace nxa::zarr {
+
+/// Marks an array of bool as one of bit, which the format lacks.
+inline constexpr std::string_view dtype_attribute = "nxa:dtype";
+
+/// How a chunk's index in the grid becomes its key.
+struct ChunkKeys {
+  bool prefixed = true;  ///< "c/0/1", or "0/1".
+  char separator = '/';
+
+  [[nodiscard]] std::string key(const std::string& array, const Dims& index) const;
+};
+
+struct ArrayNode {
+  ArrayInfo info;  ///< With the chunks that are decoded whole, and without its stored bytes.
+  Codecs codecs;
+  ChunkKeys keys;
+  FillValue fill;
+};
+
+using Node = std::variant<GroupInfo, ArrayNode, Unsupported>;
+
+/// Nothing if the folder `name` has no metadata. `void_dtype` is as in ReadOptions.
+[[nodiscard]] std::optional<Node> read_node(const Store& store, const std::string& name,
+                                            std::optional<Dtype> void_dtype);
+
+}  // namespace nxa::zarr

@@ -1,0 +1,107 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "array/fail.hpp"
+#include "formats/common/input_file.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/zarr/source.hpp"
+#include "formats/zarr/zarr.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+class StoreReader final : public Reader {
+ public:
+  StoreReader(const InputFile& folder, const ReadOptions& options)
+      : store_(std::make_shared<Store>(folder.path(), folder.name(), options.allow_external)),
+        void_dtype_(options.dtype) {}
+
+  Contents list(const std::string& name) override {
+    Listing listing;
+    std::error_code ignored;
+    if (is_node_name(name) && std::filesystem::is_directory(store_->path(name), ignored)) {
+      add(name, listing);
+    }
+    Contents& contents = listing.contents;
+    if (name.empty() && count(contents) == 0) {
+      fail("{}: it is not a Zarr store: it has no {}, {} or {}", store_->name(), v3_key,
+           v2_group_key, v2_array_key);
+    }
+    std::ranges::sort(contents.groups, {}, &GroupInfo::name);
+    std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
+    std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
+    return std::move(contents);
+  }
+
+  std::optional<OpenArray> open(const std::string& name) override {
+    if (!is_node_name(name)) return std::nullopt;
+    std::optional<Node> node = read_node(*store_, name, void_dtype_);
+    if (!node || std::holds_alternative<GroupInfo>(*node)) return std::nullopt;
+    if (const auto* other = std::get_if<Unsupported>(&*node)) {
+      fail("{}: cannot read {}", label_of(store_->name(), name), other->reason);
+    }
+    const ArrayNode& array = std::get<ArrayNode>(*node);
+    return OpenArray{array.info, open_source(store_, array)};
+  }
+
+ private:
+  struct Listing {
+    Contents contents;
+    std::set<std::pair<dev_t, ino_t>> folders;  ///< Those entered, since symlinks may loop.
+  };
+
+  static std::size_t count(const Contents& contents) {
+    return contents.groups.size() + contents.arrays.size() + contents.unsupported.size();
+  }
+
+  void add(const std::string& name, Listing& listing) const {
+    Contents& contents = listing.contents;
+    std::optional<Node> node = read_node(*store_, name, void_dtype_);
+    if (!node) {
+      // A folder without metadata is a group if there is something in it, and it is not hidden.
+      const std::size_t before = count(contents);
+      if (!std::filesystem::path(name).filename().native().starts_with('.')) {
+        add_members(name, listing);
+      }
+      if (count(contents) > before) contents.groups.push_back({name});
+    } else if (auto* group = std::get_if<GroupInfo>(&*node)) {
+      contents.groups.push_back(std::move(*group));
+      add_members(name, listing);
+    } else if (auto* array = std::get_if<ArrayNode>(&*node)) {
+      array->info.stored_bytes = store_->chunk_bytes(name);
+      contents.arrays.push_back(std::move(array->info));
+    } else {
+      contents.unsupported.push_back(std::get<Unsupported>(*node));
+    }
+  }
+
+  void add_members(const std::string& group, Listing& listing) const {
+    struct stat status{};
+    stat(store_->path(group).c_str(), &status);
+    const bool first_visit = listing.folders.emplace(status.st_dev, status.st_ino).second;
+    if (!first_visit) {
+      std::erase_if(listing.contents.groups, [&](const GroupInfo& in) { return in.name == group; });
+      listing.contents.unsupported.push_back({group, "another name of a group that is listed"});
+      return;
+    }
+    for (const std::string& folder : store_->folders_in(group)) {
+      if (!folder.ends_with(".nxa-partial")) add(join_names(group, folder), listing);
+    }
+  }
+
+  std::shared_ptr<const Store> store_;
+  std::optional<Dtype> void_dtype_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& folder,
+                                    const ReadOptions& options) {
+  if (!folder->is_folder()) fail("{}: it is not a folder, as a Zarr store is", folder->name());
+  return std::make_unique<StoreReader>(*folder, options);
+}
+
+}  // namespace nxa::zarr

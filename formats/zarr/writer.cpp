@@ -1,0 +1,155 @@
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
+#include "formats/zarr/consolidated.hpp"
+#include "formats/zarr/encoding.hpp"
+#include "formats/zarr/metadata.hpp"
+#include "formats/zarr/zarr.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+bool zarr_python_has(Dtype dtype) {
+  return dtype == Dtype::bit || dtype == Dtype::float16 ||
+         (kind_of(dtype) == Kind::floating ? bits_of(dtype) >= 32 : !is_sub_byte(dtype));
+}
+
+/// Writes the new and changed nodes beside the store, at their places in a tree like its own.
+class StoreWriter final : public Writer {
+ public:
+  StoreWriter(const std::filesystem::path& path, const WriteOptions& options)
+      : output_(path, options, {"a Zarr store", has_metadata}), options_(options) {
+    if (!output_.adds()) return;
+    old_.emplace(output_.destination(), output_.name(), /*allow_external=*/false);
+    if (!old_->open(std::string(v3_key))) {
+      fail("{}: nxa does not add to a store of Zarr version 2; convert it to a new one first",
+           output_.name());
+    }
+  }
+
+  bool add_group(const GroupInfo& group) override {
+    check_name(group.name);
+    make_group(group.name);
+    if (group.attributes.empty()) return true;
+    const std::optional<Node> old = old_node(group.name);
+    Attributes attributes = old ? std::get<GroupInfo>(*old).attributes : Attributes();
+    for (const Attribute& attribute : group.attributes) {
+      if (old) {
+        set_attribute(attributes, attribute);
+      } else {
+        attributes.push_back(attribute);
+      }
+    }
+    changes_[group.name] = group_metadata(attributes);
+    return true;
+  }
+
+  void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
+    check_name(spec.name);
+    if (!spec.name.empty()) make_group(parent_name(spec.name));
+    if (const std::optional<Node> old = old_node(spec.name)) {
+      if (std::holds_alternative<GroupInfo>(*old)) refuse(spec.name, "is a group");
+      if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
+    }
+    if (!changes_.emplace(spec.name, array_metadata(spec)).second) {
+      refuse(spec.name, "is taken by a group or another array");
+    }
+    arrays_.insert(spec.name);
+    if (!zarr_python_has(spec.dtype) && options_.warn && warned_.insert(spec.dtype).second) {
+      options_.warn(
+          fmt::format("{}: zarr-python needs an extension to read {}; a cast to {} suits "
+                      "every reader",
+                      output_.name(), spec.dtype,
+                      kind_of(spec.dtype) == Kind::floating ? Dtype::float32 : Dtype::int8));
+    }
+    fill(*chunk_sink(output_, spec));
+  }
+
+  void commit() override {
+    if (arrays_.empty()) make_group("");
+    for (const auto& [name, text] : changes_) {
+      output_.write(join_names(name, v3_key), std::as_bytes(std::span(text)));
+    }
+    if (!old_) return output_.commit();
+    if (changes_.empty()) return;
+
+    // One swap must bring all the changes, so it is of the smallest folder that holds them.
+    std::string top = changes_.begin()->first;
+    for (const auto& [name, text] : changes_) {
+      while (!is_within(name, top)) top = parent_name(top);
+    }
+    const bool is_old_group = !arrays_.contains(top) && old_node(top);
+    Consolidated consolidated(*old_, changes_);
+    try {
+      if (is_old_group) {
+        output_.keep_rest(top, [&](const std::string& name) { return arrays_.contains(name); });
+      }
+      output_.commit(top);
+    } catch (const Error&) {
+      consolidated.restore({});
+      throw;
+    }
+    consolidated.restore(changes_);
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& name, std::string_view state) const {
+    fail("{}: it {}; choose another name", label_of(output_.name(), name), state);
+  }
+
+  void check_name(const std::string& name) const {
+    check_text_name(output_.name(), name);
+    if (!is_node_name(name)) {
+      fail("{}: nothing in a Zarr store can be named '{}'", output_.name(), printable(name));
+    }
+  }
+
+  /// What the store that is added to has under `name`, whose parents have passed this already.
+  [[nodiscard]] std::optional<Node> old_node(const std::string& name) const {
+    if (!old_) return std::nullopt;
+    std::error_code error;
+    const auto status = std::filesystem::symlink_status(old_->path(name), error);
+    if (!exists(status)) return std::nullopt;
+    if (is_symlink(status)) refuse(name, "is a symlink, which nxa does not write through");
+    std::optional<Node> node = read_node(*old_, name, std::nullopt);
+    if (!node && !(is_directory(status) && std::filesystem::is_empty(old_->path(name), error))) {
+      refuse(name, "is there, but is neither an array nor a group");
+    }
+    return node;
+  }
+
+  /// With the groups above it.
+  void make_group(const std::string& name) {
+    if (arrays_.contains(name)) refuse(name, "is an array, so it cannot hold others");
+    if (!groups_.insert(name).second) return;
+    if (!name.empty()) make_group(parent_name(name));
+    const std::optional<Node> old = old_node(name);
+    if (!old) {
+      changes_[name] = group_metadata({});
+    } else if (!std::holds_alternative<GroupInfo>(*old)) {
+      refuse(name, "is an array, so it cannot hold others");
+    }
+  }
+
+  OutputFolder output_;
+  WriteOptions options_;
+  std::optional<Store> old_;  // The store that is added to.
+  Changes changes_;
+  std::set<std::string> arrays_;
+  std::set<std::string> groups_;  // Those known to be there, old or new.
+  std::set<Dtype> warned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
+                                      const WriteOptions& options) {
+  return std::make_unique<StoreWriter>(path, options);
+}
+
+}  // namespace nxa::zarr

@@ -1,0 +1,32 @@
+#include "formats/zarr/zarr.hpp"
+
+#include "formats/common/input_file.hpp"
+#include "formats/zarr/store.hpp"
+
+namespace nxa {
+namespace {
+
+bool probe(InputFile& file) {
+  if (!file.is_folder()) return false;
+  // Some writers leave out the metadata of a root group.
+  const std::filesystem::path named = (file.path() / "").parent_path();
+  return zarr::has_metadata(file.path()) || format_of_suffix(named.native()) == &zarr_format;
+}
+
+}  // namespace
+
+const Format zarr_format{
+    .name = "zarr",
+    .suffixes = {".zarr"},
+    .has_names = true,
+    .has_bare_arrays = true,
+    .has_attributes = true,
+    .has_chunks = true,
+    .codecs = {Compression::Codec::gzip, Compression::Codec::zstd},
+    .probe = probe,
+    .open = zarr::open_reader,
+    .create = zarr::create_writer,
+    .sink_traits = zarr::sink_traits,
+};
+
+}  // namespace nxa
