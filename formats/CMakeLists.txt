@@ -19,5 +19,6 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
 add_subdirectory(common)
 add_subdirectory(hdf5)
 add_subdirectory(npy)
+add_subdirectory(npz)
 add_subdirectory(safetensors)
 add_subdirectory(zarr)

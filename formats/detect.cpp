@@ -24,7 +24,6 @@ void refuse_foreign(const InputFile& file, std::string_view head) {
       {{"MATLAB 5.0"}, "a MATLAB file older than version 7.3", "save it with -v7.3"},
       {{"\x80\2", "\x80\3", "\x80\4", "\x80\5"}, "a Python pickle", "save it with numpy.save"},
       {{"version https://git-lfs"}, "a Git LFS pointer", "fetch the data with `git lfs pull`"},
-      {{"PK\3\4", "PK\5\6"}, "a zip archive", "unzip it first"},
       {{"\x1f\x8b"}, "gzip data", pipe_it},
       {{"\x28\xb5\x2f\xfd"}, "zstd data", pipe_it},
       {{"\3757zXZ\0"sv}, "xz data", pipe_it},

@@ -37,6 +37,15 @@ CHUNKS = "--chunks 3,4,5"
 
 FORMATS = [
     Format("npy", ".npy"),
+    Format("npz", ".npz", named=True, storages=("--compress gzip",)),
+    Format("safetensors", ".safetensors", lacks="complex128", named=True),
+    Format(
+        "zarr",
+        ".zarr",
+        named=True,
+        folder=True,
+        storages=(CHUNKS, f"{CHUNKS} --compress gzip", f"{CHUNKS} --compress none"),
+    ),
     Format("hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip")),
 ]
 
@@ -260,7 +269,7 @@ def test_a_signal_loses_nothing(nxa, form, noise, ending):
             assert snapshot(nxa.folder) == before
         assert [path.name for path in nxa.folder.glob("[!.]*")] == [f"old{form.suffix}"]
         assert_holds(nxa, form, f"old{form.suffix}", FIRST)
-    for flags in ways:
+    for flags in reversed(ways):  # What replaces a Zarr store cannot be added to.
         write(nxa, flags[1], SECOND, *flags[2:])
         assert_holds(nxa, form, flags[1], SECOND)
 

@@ -1,0 +1,210 @@
+#include "formats/npz/member.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "formats/damage.hpp"
+#include "formats/npz/crc.hpp"
+
+namespace nxa::npz {
+namespace {
+
+constexpr std::int64_t buffer_bytes = 256 << 10;
+
+/// What both kinds of member know.
+class ArchivedMember : public Member {
+ public:
+  ArchivedMember(std::shared_ptr<InputFile> file, const ZipEntry& entry, std::string name)
+      : file_(std::move(file)),
+        entry_(entry),
+        start_(data_offset(*file_, entry)),
+        name_(std::move(name)) {}
+
+  void reach(std::int64_t offset) final {
+    if (offset <= entry_.bytes) return;
+    fail_damaged("{}: the member is cut off: it has {} bytes, but needs {}", name_, entry_.bytes,
+                 offset);
+  }
+
+ protected:
+  void compare_crc(std::uint32_t crc) {
+    if (crc != entry_.crc) fail_damaged("{}: the data is damaged: its CRC does not match", name_);
+    checked_ = true;
+  }
+
+  std::shared_ptr<InputFile> file_;
+  ZipEntry entry_;
+  std::int64_t start_;
+  std::string name_;
+  bool checked_ = false;
+};
+
+/// Sums the CRC of long reads as they come, on their threads, so that few bytes are read twice.
+class StoredMember final : public ArchivedMember {
+ public:
+  using ArchivedMember::ArchivedMember;
+
+  [[nodiscard]] bool is_stream() const override { return false; }
+
+  void read(std::int64_t offset, std::span<std::byte> to) override {
+    const std::int64_t end = offset + std::ssize(to);
+    reach(end);
+    file_->read(start_ + offset, to);
+    bytes_read_ += std::ssize(to);
+    if (!checked_ && std::ssize(to) >= shortest_summed && claim(offset, end))
+      add_to_crc(offset, to);
+  }
+
+  void read_to_end() override {
+    if (entry_.bytes <= always_checked_bytes || bytes_read_ >= entry_.bytes / 8) check();
+  }
+
+  void check() override {
+    if (checked_) return;
+    std::vector<std::byte> buffer(std::min(buffer_bytes, entry_.bytes));
+    std::int64_t at = 0;
+    summed_.emplace(entry_.bytes, entry_.bytes);
+    for (const auto& [start, end] : summed_) {
+      while (at < start) {
+        const auto piece = std::span(buffer).first(std::min(start - at, buffer_bytes));
+        file_->read(start_ + at, piece);
+        add_to_crc(at, piece);
+        at += std::ssize(piece);
+      }
+      at = end;
+    }
+    summed_ = {{0, entry_.bytes}};
+    compare_crc(crc_);
+  }
+
+ private:
+  static constexpr std::int64_t always_checked_bytes = 32 << 20;
+  static constexpr std::int64_t shortest_summed = 8 << 10;
+  static constexpr std::size_t most_ranges = 1 << 14;
+
+  /// Notes the range as summed, unless a part of it is.
+  bool claim(std::int64_t start, std::int64_t end) {
+    const std::scoped_lock lock(mutex_);
+    const auto next = summed_.lower_bound(start);
+    const auto before = next == summed_.begin() ? summed_.end() : std::prev(next);
+    if (next != summed_.end() && next->first < end) return false;
+    if (before != summed_.end() && before->second > start) return false;
+    if (before != summed_.end() && before->second == start) {
+      start = before->first;
+    } else if (summed_.size() >= most_ranges) {
+      return false;
+    }
+    if (next != summed_.end() && next->first == end) end = summed_.extract(next).mapped();
+    summed_[start] = end;
+    return true;
+  }
+
+  void add_to_crc(std::int64_t offset, std::span<const std::byte> bytes) {
+    crc_ ^= crc_share(crc_of(bytes), entry_.bytes - offset - std::ssize(bytes));
+  }
+
+  std::mutex mutex_;
+  std::map<std::int64_t, std::int64_t> summed_;  // From the start of a range to its end.
+  std::atomic<std::uint32_t> crc_ = 0;
+  std::atomic<std::int64_t> bytes_read_ = 0;
+};
+
+/// Starts again when it is asked to go back.
+class DeflatedMember final : public ArchivedMember {
+ public:
+  using ArchivedMember::ArchivedMember;
+
+  [[nodiscard]] bool is_stream() const override { return true; }
+
+  void read(std::int64_t offset, std::span<std::byte> to) override {
+    reach(offset + std::ssize(to));
+    pass_to(offset);
+    inflate_into(to);
+  }
+
+  void read_to_end() override { check(); }
+
+  void check() override {
+    if (!checked_) {
+      pass_to(entry_.bytes);
+      compare_crc(state_->crc);
+    }
+    state_.reset();
+  }
+
+ private:
+  struct State {
+    State() {
+      if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) fail("out of memory");
+    }
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() { inflateEnd(&stream); }
+
+    z_stream stream{};
+    std::vector<std::byte> input;
+    std::int64_t taken = 0;  ///< Of the stored bytes.
+    std::int64_t position = 0;
+    std::uint32_t crc = 0;
+  };
+
+  void pass_to(std::int64_t offset) {
+    if (!state_ || offset < state_->position) state_ = std::make_unique<State>();
+    std::vector<std::byte> buffer(std::min(offset - state_->position, buffer_bytes));
+    while (state_->position < offset) {
+      inflate_into(std::span(buffer).first(std::min(offset - state_->position, buffer_bytes)));
+    }
+  }
+
+  void inflate_into(std::span<std::byte> to) {
+    z_stream& stream = state_->stream;
+    while (!to.empty()) {
+      if (stream.avail_in == 0) take_input();
+      const std::int64_t room = std::min(std::ssize(to), buffer_bytes);
+      stream.next_out = reinterpret_cast<Bytef*>(to.data());
+      stream.avail_out = room;
+      const int result = inflate(&stream, Z_NO_FLUSH);
+      if (result != Z_OK && (result != Z_STREAM_END || stream.avail_out != 0)) {
+        fail_damaged("{}: the data is damaged: its deflate stream is invalid", name_);
+      }
+      const std::int64_t made = room - stream.avail_out;
+      state_->crc = crc_of(to.first(made), state_->crc);
+      state_->position += made;
+      to = to.subspan(made);
+    }
+  }
+
+  /// Little at first, since a listing wants only the npy header.
+  void take_input() {
+    const std::int64_t wanted = state_->taken == 0 ? 1024 : buffer_bytes;
+    std::vector<std::byte>& input = state_->input;
+    input.resize(std::min(wanted, entry_.stored_bytes - state_->taken));
+    file_->read(start_ + state_->taken, input);
+    state_->taken += std::ssize(input);
+    state_->stream.next_in = reinterpret_cast<Bytef*>(input.data());
+    state_->stream.avail_in = input.size();
+  }
+
+  std::unique_ptr<State> state_;  // Only while it is being read.
+};
+
+}  // namespace
+
+std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const ZipEntry& entry,
+                                    std::string name) {
+  // Deflate shrinks nothing by more than this.
+  constexpr std::int64_t highest_ratio = 1032;
+  const bool stored = entry.method == stored_method;
+  if (stored ? entry.bytes != entry.stored_bytes
+             : entry.bytes / highest_ratio > entry.stored_bytes) {
+    fail_damaged("{}: the member's {} bytes cannot hold {}", name, entry.stored_bytes, entry.bytes);
+  }
+  if (stored) return std::make_shared<StoredMember>(std::move(file), entry, std::move(name));
+  return std::make_shared<DeflatedMember>(std::move(file), entry, std::move(name));
+}
+
+}  // namespace nxa::npz

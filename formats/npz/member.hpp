@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "formats/common/byte_source.hpp"
+#include "formats/npz/zip.hpp"
+
+namespace nxa::npz {
+
+/// The bytes of a stored member, or as a stream those of a deflated one.
+///
+/// read_to_end() checks their CRC. It spares a stored member of more than 32 MiB that, if less than
+/// an eighth of it has been read.
+class Member : public ByteSource {
+ public:
+  /// Reads what has not been read, and throws Damage unless the CRC is right.
+  virtual void check() = 0;
+};
+
+/// The entry is not encrypted, and has one of those two methods. `name` is for messages.
+[[nodiscard]] std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file,
+                                                  const ZipEntry& entry, std::string name);
+
+}  // namespace nxa::npz

@@ -1,0 +1,26 @@
+#include "formats/npz/npz.hpp"
+
+#include "formats/common/input_file.hpp"
+#include "formats/common/locator.hpp"
+
+namespace nxa {
+
+std::string npz::array_name(std::string_view member) {
+  constexpr std::string_view suffix = ".npy";
+  if (member.ends_with(suffix)) member.remove_suffix(suffix.size());
+  return clean_name(member);
+}
+
+const Format npz_format{
+    .name = "npz",
+    .suffixes = {".npz"},
+    .has_names = true,
+    .codecs = {Compression::Codec::gzip},
+    .probe =
+        [](InputFile& file) { return file.peek(0, 4) == "PK\3\4" || file.peek(0, 4) == "PK\5\6"; },
+    .open = npz::open_reader,
+    .create = npz::create_writer,
+    .sink_traits = npz::sink_traits,
+};
+
+}  // namespace nxa

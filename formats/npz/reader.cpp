@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <variant>
+
+#include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
+#include "formats/damage.hpp"
+#include "formats/npy/entry.hpp"
+#include "formats/npz/member.hpp"
+#include "formats/npz/npz.hpp"
+
+namespace nxa::npz {
+namespace {
+
+/// macOS's archiver adds a file of that name under this folder for each of the user's.
+bool is_named_as_npy(const ZipEntry& entry) {
+  return entry.name.ends_with(".npy") && !entry.name.starts_with("__MACOSX/");
+}
+
+bool is_decodable(const ZipEntry& entry) {
+  return !entry.encrypted() && (entry.method == stored_method || entry.method == deflate_method);
+}
+
+std::string packing_of(const ZipEntry& entry) {
+  if (entry.encrypted()) return "encrypted data";
+  const std::map<int, std::string_view> names{
+      {9, "Deflate64"}, {12, "bzip2"}, {14, "LZMA"}, {93, "zstd"}};
+  const auto found = names.find(entry.method);
+  return fmt::format(
+      "data behind the zip method {}; unzip it first",
+      found != names.end() ? std::string(found->second) : std::to_string(entry.method));
+}
+
+void refuse_other_archives(const InputFile& file, const std::vector<ZipEntry>& entries) {
+  if (std::ranges::any_of(entries, is_named_as_npy)) return;
+  for (const ZipEntry& entry : entries) {
+    const std::filesystem::path name = std::filesystem::path(entry.name).filename();
+    if (name == "data.pkl") {
+      fail(
+          "{}: it is a PyTorch checkpoint, a pickle, which nxa does not read; save it with "
+          "safetensors",
+          file.name());
+    }
+    if (name == "zarr.json" || name == ".zarray" || name == ".zgroup") {
+      fail("{}: it is a Zarr store in a zip archive; unzip it first", file.name());
+    }
+  }
+}
+
+std::string read_start(Member& member, std::int64_t count) {
+  member.reach(count);
+  std::string bytes(count, '\0');
+  member.read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+class ArchiveReader final : public Reader {
+ public:
+  ArchiveReader(std::shared_ptr<InputFile> file, const ReadOptions& options)
+      : file_(std::move(file)), void_dtype_(options.dtype) {
+    file_->spool();
+    entries_ = read_directory(*file_);
+    refuse_other_archives(*file_, entries_);
+    for (const ZipEntry& entry : entries_) {
+      if (entry.name.ends_with('/') && entry.bytes == 0) continue;
+      // Of two members with one name, NumPy too reads the later.
+      const ZipEntry*& named = by_name_[array_name(entry.name)];
+      if (named != nullptr && named->name != entry.name) {
+        fail("{}: its members '{}' and '{}' name the same array", file_->name(), named->name,
+             entry.name);
+      }
+      named = &entry;
+    }
+  }
+
+  Contents list(const std::string& name) override {
+    Contents contents;
+    for (const auto& [array, entry] : by_name_) {
+      if (!is_within(array, name) && !is_within(name, array)) continue;
+      const auto content = examine(array, *entry);
+      if (const auto* other = std::get_if<Unsupported>(&content)) {
+        if (is_within(array, name)) contents.unsupported.push_back(*other);
+        continue;
+      }
+      const std::size_t first = contents.arrays.size();
+      npy::list_members(std::get<npy::Entry>(content), name, contents);
+      for (ArrayInfo& info : std::span(contents.arrays).subspan(first)) add_storage(info, *entry);
+    }
+    complete_listing(contents, name, {});
+    return contents;
+  }
+
+  std::optional<OpenArray> open(const std::string& name) override {
+    // The name may be that of a structured array's member.
+    auto found = by_name_.find(name);
+    for (std::string above = name; found == by_name_.end() && !above.empty();) {
+      above = parent_name(above);
+      found = by_name_.find(above);
+    }
+    if (found == by_name_.end()) return std::nullopt;
+    const auto& [array, entry] = *found;
+    const auto content = examine(array, *entry);
+    if (const auto* other = std::get_if<Unsupported>(&content)) {
+      if (array != name) return std::nullopt;
+      fail("{}: cannot read {}", label_of(file_->name(), name), other->reason);
+    }
+    const npy::Entry& npy = std::get<npy::Entry>(content);
+    const npy::Member* member = npy::find_member(npy, name);
+    if (member == nullptr) return std::nullopt;
+    OpenArray opened = npy::open_member(npy, *member, bytes_of(*entry), file_->name());
+    add_storage(opened.info, *entry);
+    return opened;
+  }
+
+  void verify_rest() override {
+    for (const ZipEntry& entry : entries_) {
+      if (!is_decodable(entry)) continue;
+      const auto found = by_name_.find(array_name(entry.name));
+      Contents contents;
+      if (found != by_name_.end() && found->second == &entry) {
+        const auto content = examine(found->first, entry);
+        if (const auto* npy = std::get_if<npy::Entry>(&content))
+          npy::list_members(*npy, "", contents);
+      }
+      // Reading one of its arrays checks a member, unless that is a small part of a record.
+      const bool is_read =
+          contents.arrays.size() == 1 && contents.arrays[0].stored_bytes > entry.bytes / 2;
+      if (!is_read) bytes_of(entry)->check();
+    }
+  }
+
+ private:
+  static void add_storage(ArrayInfo& info, const ZipEntry& entry) {
+    if (entry.method == stored_method) return;
+    info.compression = "gzip";
+    const double share = double(info.stored_bytes) / double(entry.bytes);
+    info.stored_bytes = std::llround(share * double(entry.stored_bytes));
+  }
+
+  [[nodiscard]] std::shared_ptr<Member> bytes_of(const ZipEntry& entry) const {
+    return open_member(file_, entry, label_of(file_->name(), array_name(entry.name)));
+  }
+
+  [[nodiscard]] std::variant<npy::Entry, Unsupported> examine(const std::string& name,
+                                                              const ZipEntry& entry) const {
+    if (!is_decodable(entry)) return Unsupported{name, packing_of(entry), is_named_as_npy(entry)};
+    const std::shared_ptr<Member> member = bytes_of(entry);
+    const std::string prefix = read_start(*member, std::min(entry.bytes, npy::prefix_bytes));
+    if (!prefix.starts_with(npy::magic) && !is_named_as_npy(entry)) {
+      return Unsupported{name, "a file that is not npy"};
+    }
+    const auto parsed = [&](auto parse) {
+      try {
+        return parse();
+      } catch (const Error&) {
+        member->check();  // Damage is the likelier cause.
+        rethrow_in(label_of(file_->name(), name));
+      }
+    };
+    const std::string header =
+        read_start(*member, parsed([&] { return npy::header_bytes(prefix); }));
+    npy::Entry npy = parsed([&] { return npy::parse_entry(name, header, 0, void_dtype_); });
+    member->reach(npy.end());
+    // A damaged shape would leave the most unread, and so unchecked.
+    if (npy.end() < entry.bytes && !npy.header.record.pickled) member->check();
+    return npy;
+  }
+
+  std::shared_ptr<InputFile> file_;
+  std::optional<Dtype> void_dtype_;
+  std::vector<ZipEntry> entries_;
+  std::map<std::string, const ZipEntry*> by_name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
+                                    const ReadOptions& options) {
+  return std::make_unique<ArchiveReader>(file, options);
+}
+
+}  // namespace nxa::npz

@@ -1,0 +1,47 @@
+// The records of a zip archive, with those for sizes and offsets past 4 GiB.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "formats/common/input_file.hpp"
+
+namespace nxa::npz {
+
+inline constexpr std::int64_t max_directory_bytes = 256 << 20;
+
+inline constexpr std::uint16_t stored_method = 0;
+inline constexpr std::uint16_t deflate_method = 8;
+
+/// A member as the central directory has it; a local header may lack the sizes and the CRC.
+struct ZipEntry {
+  std::string name;
+  std::uint16_t flags = 1 << 11;  ///< The name is in UTF-8.
+  std::uint16_t method = stored_method;
+  std::uint32_t time = 0x21 << 16;  ///< 1 January 1980, so that equal arrays give equal files.
+  std::uint32_t crc = 0;
+  std::int64_t stored_bytes = 0;
+  std::int64_t bytes = 0;
+  std::int64_t offset = 0;  ///< Of the local header.
+
+  /// Where the next member or the directory starts. Not written.
+  std::int64_t end = 0;
+
+  [[nodiscard]] bool encrypted() const { return (flags & 1) != 0; }
+};
+
+/// In the directory's order. Throws Damage, also if members overlap. `file` is not a stream.
+[[nodiscard]] std::vector<ZipEntry> read_directory(InputFile& file);
+
+/// Where the member's stored bytes start, by its local header. Throws Damage.
+[[nodiscard]] std::int64_t data_offset(InputFile& file, const ZipEntry& entry);
+
+/// Its length depends on the name alone, so it can be written after the data.
+[[nodiscard]] std::string local_header(const ZipEntry& entry);
+
+/// The central directory that starts at `offset`, and the records that end the archive.
+[[nodiscard]] std::string directory_bytes(const std::vector<ZipEntry>& entries,
+                                          std::int64_t offset);
+
+}  // namespace nxa::npz
