@@ -8,6 +8,7 @@ add_executable(nxa_app
   commands/info.cpp
   commands/run.cpp
   commands/show.cpp
+  commands/verify.cpp
   destination.cpp
   grid.cpp
   inputs.cpp

@@ -11,6 +11,7 @@
 namespace nxa::app {
 
 inline constexpr int exit_success = 0;
+inline constexpr int exit_found = 1;  ///< A difference, or damage.
 inline constexpr int exit_error = 2;
 
 /// Parsing and help both come from this description.
@@ -34,11 +35,12 @@ extern const Command run_command;
 extern const Command show_command;
 extern const Command info_command;
 extern const Command explain_command;
+extern const Command verify_command;
 extern const Command help_command;
 
 /// In the order in which help lists them.
-inline constexpr const Command* all_commands[] = {&run_command, &show_command, &info_command,
-                                                  &explain_command, &help_command};
+inline constexpr const Command* all_commands[] = {&run_command,     &show_command,   &info_command,
+                                                  &explain_command, &verify_command, &help_command};
 
 /// Null if there is none.
 [[nodiscard]] inline const Command* find_command(std::string_view name) {

@@ -1,14 +1,17 @@
 #include "app/destination.hpp"
 
 #include "array/fail.hpp"
+#include "formats/stored_form.hpp"
 
 namespace nxa::app {
 
 ArraySpec Destination::spec_for(const Job& job) const {
+  const StoredForm stored = stored_form(job.result(), keeps_layout);
   ArraySpec spec{.dtype = job.result().dtype(),
-                 .shape = job.result().shape(),
+                 .shape = graph::shape_of(stored.elements),
                  .chunks = chunks,
-                 .compression = compression};
+                 .compression = compression,
+                 .view = stored.view};
   if (job.input) {
     const ArrayInfo& source = job.input->array.info;
     spec.name = source.name;
@@ -22,19 +25,27 @@ ArraySpec Destination::spec_for(const Job& job) const {
   return spec;
 }
 
+NodePtr Destination::elements_for(const Job& job) const {
+  return stored_form(job.result(), keeps_layout).elements;
+}
+
 std::optional<Destination> destination_of(const Arguments& arguments) {
   const auto path = arguments.text(flags::output);
   const auto to = arguments.text(flags::to);
   if (!path && !to) {
-    arguments.refuse(
-        {&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress, &flags::attr},
-        "without an output; give one with -o");
+    arguments.refuse({&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress,
+                      &flags::keep_layout, &flags::attr},
+                     "without an output; give one with -o");
     return std::nullopt;
   }
   Destination destination{
       .output = parse_output(path.value_or("-"), to ? &format_named(*to) : nullptr),
       .chunks = arguments.dims(flags::chunks)};
   destination.output.in_place = arguments.has(flags::in_place);
+  if (const Format& format = *destination.output.format; !format.has_layouts) {
+    arguments.refuse({&flags::keep_layout}, fmt::format("to {}, only to nxa", format.name));
+  }
+  destination.keeps_layout = arguments.has(flags::keep_layout);
   if (const auto codec = arguments.text(flags::compress)) {
     destination.compression = parse_compression(*codec);
   }

@@ -4,6 +4,7 @@
 
 #include "app/arguments.hpp"
 #include "app/job.hpp"
+#include "engine/graph.hpp"
 #include "formats/output.hpp"
 
 namespace nxa::app {
@@ -14,9 +15,13 @@ struct Destination {
   std::optional<Dims> chunks;
   std::optional<Compression> compression;
   Attributes attributes;
+  bool keeps_layout = false;
 
   /// The job's result, with the name, attributes and compression that it inherits from its input.
   [[nodiscard]] ArraySpec spec_for(const Job& job) const;
+
+  /// What fills that array.
+  [[nodiscard]] NodePtr elements_for(const Job& job) const;
 };
 
 /// Nothing without -o or --to, when the other flags for outputs are an error. Touches no file.

@@ -65,6 +65,8 @@ inline constexpr Flag to{"--to", "", "FORMAT",
 inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
                              "The shape of the output's chunks; -1 is a whole axis."};
 inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip[:LEVEL] or zstd[:LEVEL]."};
+inline constexpr Flag keep_layout{
+    "--keep-layout", "", "", "Store a view as that view, in no more bytes than its source (nxa)."};
 inline constexpr Flag attr{"--attr", "", "NAME=VALUE",
                            "Set an attribute: JSON if it parses, else text.", /*repeats=*/true};
 

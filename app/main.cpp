@@ -8,10 +8,12 @@
 #include "app/command_line.hpp"
 #include "app/terminal.hpp"
 #include "formats/common/temporary_name.hpp"
+#include "formats/common/temporary_tail.hpp"
 
 namespace {
 
 void end_by_signal(int signal) {
+  nxa::cut_temporary_tail();  // While its lock is still there.
   nxa::remove_temporary_files();
   std::signal(signal, SIG_DFL);
   std::raise(signal);

@@ -9,6 +9,8 @@ add_library(nxa STATIC
   io.cpp
   output.cpp
   selection.cpp
+  stored_form.cpp
+  verify.cpp
 )
 add_library(nxa::nxa ALIAS nxa)
 target_include_directories(nxa PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
@@ -18,6 +20,7 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
 
 add_subdirectory(common)
 add_subdirectory(hdf5)
+add_subdirectory(native)
 add_subdirectory(npy)
 add_subdirectory(npz)
 add_subdirectory(safetensors)

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "array/fail.hpp"
+#include "formats/damage.hpp"
 
 namespace nxa {
 namespace {
@@ -46,7 +46,7 @@ const Format& detect_format(InputFile& file) {
   }
   if (file.is_folder()) fail("{}: it is a folder; name a file in it", file.name());
   const std::string head = file.peek(0, 32);
-  if (head.empty()) fail("{}: it is empty", file.name());
+  if (head.empty()) fail_damaged("{}: it is empty", file.name());
   refuse_foreign(file, head);
   if (const Format* format = format_of_suffix(file.path().native())) return *format;
   fail("{}: its content is of no known format; nxa reads {}", file.name(),

@@ -7,6 +7,7 @@
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "formats/hdf5/hdf5.hpp"
+#include "formats/native/native.hpp"
 #include "formats/npy/npy.hpp"
 #include "formats/npz/npz.hpp"
 #include "formats/safetensors/safetensors.hpp"
@@ -24,7 +25,7 @@ Contents Reader::walk(const std::string& name, const Visit& visit) {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &npy_format, &npz_format, &hdf5_format, &zarr_format, &safetensors_format,
+      &native_format, &npy_format, &npz_format, &hdf5_format, &zarr_format, &safetensors_format,
   };
   return formats;
 }

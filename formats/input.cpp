@@ -77,6 +77,11 @@ std::string name_suggestion(const std::string& name, const std::vector<std::stri
        name_suggestion(*input.name, names));
 }
 
+Contents require_found(const Input& input, Contents contents) {
+  if (!input.name.value_or("").empty() && is_empty(contents)) fail_missing(input);
+  return contents;
+}
+
 [[noreturn]] void fail_without_arrays(const std::string& label, const Contents& contents) {
   std::vector<std::string> others;
   others.reserve(contents.unsupported.size());
@@ -125,10 +130,11 @@ OpenArray open_array(const Input& input) {
 }
 
 Contents list_contents(const Input& input) {
-  const std::string name = input.name.value_or("");
-  Contents contents = input.reader->list(name);
-  if (!name.empty() && is_empty(contents)) fail_missing(input);
-  return contents;
+  return require_found(input, input.reader->list(input.name.value_or("")));
+}
+
+Contents walk_contents(const Input& input, const Reader::Visit& visit) {
+  return require_found(input, input.reader->walk(input.name.value_or(""), visit));
 }
 
 }  // namespace nxa

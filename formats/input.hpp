@@ -28,4 +28,7 @@ struct Input {
 /// What the input's name selects, or all of the file. A name that is not there is an error.
 [[nodiscard]] Contents list_contents(const Input& input);
 
+/// The same, by Reader::walk().
+[[nodiscard]] Contents walk_contents(const Input& input, const Reader::Visit& visit);
+
 }  // namespace nxa

@@ -10,6 +10,7 @@
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/native/native.hpp"
 
 namespace nxa {
 namespace {
@@ -46,10 +47,6 @@ std::string file_label(const Output& output) {
 }
 
 [[noreturn]] void fail_without_format(const Output& output) {
-  if (output.path == "-") {
-    fail("standard output needs a format; give --to with one of {}",
-         fmt::join(format_names(), ", "));
-  }
   std::vector<std::string_view> suffixes;
   for (const Format* format : all_formats()) {
     suffixes.insert(suffixes.end(), format->suffixes.begin(), format->suffixes.end());
@@ -99,6 +96,7 @@ void check_codec(const Output& output, Compression::Codec codec) {
 Output parse_output(std::string_view text, const Format* to) {
   Locator locator = split_at_colon(text);
   Output output{std::move(locator.path), std::move(locator.name), to};
+  if (output.format == nullptr && output.path == "-") output.format = &native_format;
   if (output.format == nullptr) output.format = format_of_suffix(output.path);
   if (output.format == nullptr) fail_without_format(output);
   if (output.format->create == nullptr) {

@@ -18,7 +18,8 @@ struct Output {
   std::int64_t shard_size = 0;  ///< As in WriteOptions.
 };
 
-/// The format is `to` if that is given, else it comes from the suffix. Changes no file.
+/// The format is `to` if that is given, else it comes from the suffix, and is nxa for "-".
+/// Changes no file.
 [[nodiscard]] Output parse_output(std::string_view text, const Format* to);
 
 /// "gzip:6". Throws Error, with what would work, for an unknown codec or a level out of range.

@@ -8,12 +8,12 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache pkg-config
       echo libcli11-dev libfmt-dev nlohmann-json3-dev
-      echo libhdf5-dev libzstd-dev libdeflate-dev
+      echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
       echo libhwy-dev libsleef-dev libopenblas0-pthread
       ;;
     test)
-      echo catch2 python3-venv time
+      echo catch2 file python3-venv time
       echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
       ;;
     bench) echo python3-venv time ;;

@@ -184,7 +184,8 @@ int explain(const Arguments& arguments, const Options& options) {
   const auto destination = destination_of(arguments);
   const Job job = job_of(arguments, options);
   const SinkTraits sink = destination ? sink_of(*destination, job) : SinkTraits();
-  const PlanSummary plan = summarize_plan(node_of(job.result()), sink, options);
+  const NodePtr result = destination ? destination->elements_for(job) : node_of(job.result());
+  const PlanSummary plan = summarize_plan(result, sink, options);
   const std::vector<Stage> stages = stages_of(job);
   if (arguments.has(flags::json)) {
     print_json(stages, plan);
@@ -213,7 +214,7 @@ const Command explain_command{
         "output, which is not touched.",
     .flags = {&flags::json, &flags::shape, &flags::strides, &flags::offset, &flags::dtype,
               &flags::with, &flags::from, &flags::allow_external, &flags::output, &flags::overwrite,
-              &flags::to, &flags::chunks, &flags::compress, &flags::attr},
+              &flags::to, &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr},
     .examples = {"nxa explain 'transpose | reshape(-1)' --shape 3,4",
                  "nxa explain 'x - mean(x, 0)' big.npy --memory 64M"},
     .run = explain,

@@ -3,7 +3,6 @@
 #include "app/job.hpp"
 #include "app/print_array.hpp"
 #include "engine/execute.hpp"
-#include "ops/expr.hpp"
 
 namespace nxa::app {
 namespace {
@@ -13,7 +12,7 @@ int run(const Arguments& arguments, const Options& options) {
   if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
   const Job job = make_job(arguments.operands[0], arguments.operand(1), arguments, options);
   if (destination) {
-    const NodePtr result = node_of(job.result());
+    const NodePtr result = destination->elements_for(job);
     write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),
                 options.on_warning, [&](Sink& sink) { execute(result, sink, options); });
   } else {
@@ -37,8 +36,8 @@ const Command run_command{
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
         "input's name, and through views and casts its attributes.",
     .flags = {&flags::output, &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
-              &flags::compress, &flags::attr, &flags::full, &flags::with, &flags::from,
-              &flags::dtype, &flags::allow_external},
+              &flags::compress, &flags::keep_layout, &flags::attr, &flags::full, &flags::with,
+              &flags::from, &flags::dtype, &flags::allow_external},
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy"},

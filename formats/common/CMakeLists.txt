@@ -12,6 +12,7 @@ target_sources(nxa PRIVATE
   output_file.cpp
   output_folder.cpp
   temporary_name.cpp
+  temporary_tail.cpp
 )
 
 # Links a codec's library, statically where it can be: each shared one adds to every start.

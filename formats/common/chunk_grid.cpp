@@ -17,12 +17,10 @@ constexpr std::int64_t last_axis_favour = 4;
 }  // namespace
 
 ChunkGrid::ChunkGrid(Dims shape, Dims chunk) : shape_(std::move(shape)), chunk_(std::move(chunk)) {
-  Dims counts;
   for (int axis = 0; axis < shape_.size(); ++axis) {
     useful_chunk_.push_back(std::clamp<std::int64_t>(shape_[axis], 1, chunk_[axis]));
-    counts.push_back(ceil_div(shape_[axis], chunk_[axis]));
   }
-  grid_strides_ = c_strides(counts);
+  grid_strides_ = c_strides(chunk_counts(shape_, chunk_));
 }
 
 std::int64_t ChunkGrid::number(const Dims& index) const { return dot(index, grid_strides_); }
@@ -61,6 +59,13 @@ void ChunkGrid::for_each_piece(const Box& box,
   do {
     visit(piece);
   } while (advance());
+}
+
+Dims chunk_counts(const Dims& shape, const Dims& chunk) {
+  Dims counts;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    counts.push_back(ceil_div(shape[axis], chunk[axis]));
+  return counts;
 }
 
 Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes) {

@@ -43,6 +43,9 @@ class ChunkGrid {
   Dims grid_strides_;
 };
 
+/// How many chunks lie along each axis.
+[[nodiscard]] Dims chunk_counts(const Dims& shape, const Dims& chunk);
+
 /// A chunk shape of at most 1 MiB that serves slices along any axis and wastes little at the edges.
 [[nodiscard]] Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes);
 

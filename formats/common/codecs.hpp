@@ -25,6 +25,9 @@ void gzip_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 void zstd_encode(ChunkBytes& chunk, int level, bool checksum = false);
 void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 
+/// A frame for each of `parts` equal parts, into which the chunk's size divides.
+void zstd_encode_parts(ChunkBytes& chunk, int level, std::int64_t parts);
+
 /// numcodecs' framing: the decoded size in 32 little-endian bits, then one LZ4 block.
 void lz4_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 

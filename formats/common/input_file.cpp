@@ -70,6 +70,7 @@ std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> to) {
   if (!is_stream()) {
+    if (offset + std::ssize(to) > size_) fail_cut_off(offset + std::ssize(to));
     file_.read_at(start_ + offset, to);
     return;
   }
@@ -97,6 +98,10 @@ void InputFile::spool() {
   move_to_temporary();
 }
 
+void InputFile::spool_rest() {
+  if (is_stream()) move_to_temporary();
+}
+
 std::filesystem::path InputFile::seekable_path() {
   if (has_folder_) return path_;
   spool();
@@ -109,9 +114,9 @@ void InputFile::move_to_temporary() {
   copy.write(std::as_bytes(std::span(peeked_)));
   copy_rest(file_, copy);
   file_ = duplicate(copy.descriptor(), name_);
+  start_ = is_stream() ? -position() : 0;
   type_ = Type::file;
-  start_ = 0;
-  size_ = file_.size();
+  update_size();
   peeked_.clear();
 }
 

@@ -34,6 +34,9 @@ class InputFile final : public ByteSource {
   /// The bytes that it had when it was opened or spooled; of a stream, those that have come so far.
   [[nodiscard]] std::int64_t size() const { return size_; }
 
+  /// Learns the size of a file that has grown since.
+  void update_size() { size_ = file_.size() - start_; }
+
   /// `count` bytes from `offset` on, fewer at the end. Passes over nothing, so a stream keeps all
   /// up to their end in memory.
   [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count);
@@ -47,6 +50,9 @@ class InputFile final : public ByteSource {
 
   /// Turns a stream, of which nothing is gone yet, into a file in $TMPDIR.
   void spool();
+
+  /// The same for any stream. Offsets stay as they were, and what is gone must not be read.
+  void spool_rest();
 
   /// A path under which a library can open the same bytes and seek in them, while this lives.
   /// Spools if it must, and then gives a path as described for path_of().

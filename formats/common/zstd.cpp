@@ -30,17 +30,31 @@ std::size_t decompress(std::span<const std::byte> from, std::span<std::byte> to)
   return size;
 }
 
-}  // namespace
-
-void zstd_encode(ChunkBytes& chunk, int level, bool checksum) {
-  const std::span<const std::byte> from = chunk.bytes();
-  const std::span<std::byte> to = chunk.next(ZSTD_compressBound(from.size()));
+void compress(ChunkBytes& chunk, int level, bool checksum, std::int64_t parts) {
   ZSTD_CCtx* state = thread_state(ZSTD_createCCtx);
   ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(state, ZSTD_c_checksumFlag, checksum ? 1 : 0);
-  const std::size_t size = ZSTD_compress2(state, to.data(), to.size(), from.data(), from.size());
-  if (ZSTD_isError(size) != 0) fail("cannot compress with zstd: {}", ZSTD_getErrorName(size));
-  chunk.shrink(size);
+  const std::byte* from = chunk.bytes().data();
+  const std::size_t each = chunk.size() / parts;
+  const std::span<std::byte> to = chunk.next(parts * ZSTD_compressBound(each));
+  std::size_t done = 0;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    const std::size_t size =
+        ZSTD_compress2(state, to.data() + done, to.size() - done, from + part * each, each);
+    if (ZSTD_isError(size) != 0) fail("cannot compress with zstd: {}", ZSTD_getErrorName(size));
+    done += size;
+  }
+  chunk.shrink(done);
+}
+
+}  // namespace
+
+void zstd_encode(ChunkBytes& chunk, int level, bool checksum) {
+  compress(chunk, level, checksum, /*parts=*/1);
+}
+
+void zstd_encode_parts(ChunkBytes& chunk, int level, std::int64_t parts) {
+  compress(chunk, level, /*checksum=*/false, parts);
 }
 
 void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes) {

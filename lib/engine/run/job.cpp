@@ -74,9 +74,9 @@ Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape, const Di
     return {.time = runs_within(shape, block) * price::write_run + bytes * price::write_byte,
             .memory = bytes};
   }
-  // A chunk is gathered, filtered and compressed beside the block.
+  // A chunk is gathered, filtered and compressed beside the block, and then waits for its turn.
   const auto chunk = static_cast<double>(product(sink.chunks) * width_of(dtype));
-  return {.time = bytes * price::write_byte, .memory = bytes + 3 * chunk};
+  return {.time = bytes * price::write_byte, .memory = 2 * bytes + 3 * chunk};
 }
 
 std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink) {

@@ -1,0 +1,112 @@
+#include "formats/verify.hpp"
+
+#include <algorithm>
+
+#include "app/command.hpp"
+#include "app/inputs.hpp"
+#include "app/terminal.hpp"
+#include "app/words.hpp"
+#include "array/text.hpp"
+#include "engine/execute.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/damage.hpp"
+
+namespace nxa::app {
+namespace {
+
+/// The check of one input, which prints what it finds.
+class Check {
+ public:
+  Check(const Arguments& arguments, const Options& options)
+      : arguments_(arguments), options_(options), selection_(selection_of(arguments)) {}
+
+  /// Returns the exit status.
+  int run(const std::string& text) {
+    attempt([&] { check(text, open_operand(text, arguments_, options_)); });
+    return status_;
+  }
+
+ private:
+  void check(const std::string& text, const Input& input) {
+    const auto visit = [&](const OpenArray& array) {
+      if (!selection_.takes(input, array.info.name)) return;
+      verify_source(*array.source, options_, [&](const std::string& damage) { report(damage); });
+    };
+    const Contents contents = selection_.of(input, walk_contents(input, visit));
+    check_dtype_applied(input, contents.arrays, arguments_);
+    for (const Unsupported& object : contents.unsupported) pass_over(input, object);
+    if (!input.name && selection_.takes_all()) input.reader->verify_rest();
+    if (status_ != exit_success) return;
+
+    std::int64_t bytes = 0;
+    for (const ArrayInfo& array : contents.arrays) bytes += array.stored_bytes;
+    print_line(fmt::format("{}: {}, {}, {}", printable(text), styled("ok", Style::green),
+                           counted(std::ssize(contents.arrays), "array"), size_text(bytes)));
+  }
+
+  void pass_over(const Input& input, const Unsupported& object) {
+    const std::string label = label_of(input.path, object.name);
+    if (!object.numeric) {
+      options_.on_warning(fmt::format("{}: not checked: {}", label, object.reason));
+      return;
+    }
+    // Opening it tells damage from a kind of data that nxa does not read.
+    attempt([&] {
+      std::ignore = input.reader->open(object.name);
+      fail("{}: cannot read {}", label, object.reason);
+    });
+  }
+
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (const Damage& damage) {
+      report(damage.what());
+    } catch (const Error& error) {
+      flush_output();
+      print_error(error.what());
+      status_ = exit_error;
+    }
+  }
+
+  void report(const std::string& damage) {
+    print_line(printable(damage));
+    status_ = std::max(status_, exit_found);
+  }
+
+  const Arguments& arguments_;
+  const Options& options_;
+  Selection selection_;
+  int status_ = exit_success;
+};
+
+int verify(const Arguments& arguments, const Options& given) {
+  const Options options = with_defaults(given);
+  int status = exit_success;
+  for (const std::string& text : arguments.operands) {
+    status = std::max(status, Check(arguments, options).run(text));
+    flush_output();
+  }
+  return status;
+}
+
+}  // namespace
+
+const Command verify_command{
+    .name = "verify",
+    .usage = "INPUT...",
+    .least_operands = 1,
+    .most_operands = Command::any_number,
+    .summary = "Read everything, and check every checksum.",
+    .detail =
+        "Prints a line for each damaged chunk, and exits with 1 if there is any damage. An nxa "
+        "file has a checksum over every byte. In a format without checksums, only damage that "
+        "keeps an array from being read can show.",
+    .flags = {&flags::include, &flags::exclude, &flags::from, &flags::dtype,
+              &flags::allow_external},
+    .examples = {"nxa verify *.nxa", "nxa verify run.h5:/grid"},
+    .run = verify,
+};
+
+}  // namespace nxa::app

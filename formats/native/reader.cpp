@@ -1,0 +1,296 @@
+#include <algorithm>
+#include <exception>
+#include <set>
+#include <utility>
+
+#include "formats/common/locator.hpp"
+#include "formats/damage.hpp"
+#include "formats/native/chunks.hpp"
+#include "formats/native/fields.hpp"
+#include "formats/native/native.hpp"
+#include "formats/native/scanner.hpp"
+#include "formats/native/stream_source.hpp"
+
+namespace nxa::native {
+namespace {
+
+ArrayInfo info_of(const Description& array, const Entry& entry) {
+  return {.name = array.name,
+          .dtype = array.dtype,
+          .layout = array.layout(),
+          .chunks = array.view ? std::nullopt : array.chunks,
+          .compression = array.compressed ? "zstd" : "",
+          .stored_bytes = entry.stored_bytes,
+          .attributes = array.attributes,
+          .axis_names = array.axis_names};
+}
+
+/// Adds the groups, from `top` down, that are there only because something lies in them.
+void add_implied_groups(Contents& contents, const std::string& top) {
+  std::set<std::string> implied;
+  if (top.empty()) implied.insert("");
+  const auto add_parents = [&](std::string name) {
+    for (auto slash = name.rfind('/'); slash != name.npos && slash >= top.size();
+         slash = name.rfind('/')) {
+      name.resize(slash);
+      if (!implied.insert(name).second) return;
+    }
+  };
+  for (const ArrayInfo& array : contents.arrays) add_parents(array.name);
+  for (const Unsupported& object : contents.unsupported) add_parents(object.name);
+  for (const GroupInfo& group : contents.groups) add_parents(group.name);
+  for (const GroupInfo& group : contents.groups) implied.erase(group.name);
+  for (const std::string& name : implied) contents.groups.push_back({name});
+  std::ranges::sort(contents.groups, {}, &GroupInfo::name);
+}
+
+/// Finds arrays by the index of a file, or by scanning a stream for as long as it can stay one.
+class NativeReader final : public Reader {
+ public:
+  NativeReader(std::shared_ptr<InputFile> file, ReadOptions options)
+      : file_(std::move(file)), options_(std::move(options)), header_(read_header(*file_)) {
+    if ((header_.hints & replaces_nothing) == 0 && !options_.list_only) file_->spool();
+    if (file_->is_stream()) {
+      scanner_ = std::make_shared<Scanner>(file_, header_, Scanner::Mode::check);
+    } else {
+      read_directory();
+    }
+  }
+
+  Contents list(const std::string& name) override {
+    if (!options_.list_only) spool_rest();
+    while (scan_to_array()) {
+    }
+    Contents contents;
+    for (auto it = directory().lower_bound(name); it != directory().end(); ++it) {
+      if (!it->first.starts_with(name)) break;
+      if (is_within(it->first, name)) add_to(contents, it->first, it->second);
+    }
+    add_implied_groups(contents, name);
+    return contents;
+  }
+
+  std::optional<OpenArray> open(const std::string& name) override {
+    const bool means_the_only = name.empty() && (header_.hints & holds_one_array) != 0;
+    if (name.empty() && !means_the_only) return std::nullopt;
+    while (file_->is_stream() && !directory().contains(name) && scan_to_array()) {
+      if (means_the_only || scanner_->name() == name) {
+        return open_arriving([scanner = scanner_] { finish_stream(*scanner); });
+      }
+      if (is_within(scanner_->name(), name)) spool_rest(/*with_current=*/true);
+    }
+    const auto found = directory().find(name);
+    if (found == directory().end() || !found->second.is_array) return std::nullopt;
+    return open_stored(name, found->second);
+  }
+
+  Contents walk(const std::string& name, const Visit& visit) override {
+    std::int64_t visited_to = 0;
+    while (file_->is_stream() && scan_to_array()) {
+      const std::string array = scanner_->name();
+      visited_to = scanner_->offset();
+      if (is_within(array, name) && is_readable(array)) visit(open_arriving([] {}));
+    }
+    // In stored order. Damage to one array does not keep the others from their visit.
+    std::map<std::int64_t, std::string> rest;
+    for (const auto& [array, entry] : directory()) {
+      if (entry.is_array && entry.offset >= visited_to && is_within(array, name)) {
+        rest.emplace(entry.offset, array);
+      }
+    }
+    std::exception_ptr damage;
+    for (const auto& [offset, array] : rest) {
+      std::optional<OpenArray> opened;
+      try {
+        if (is_readable(array)) opened = open_stored(array, directory().at(array));
+      } catch (const Damage&) {
+        if (!damage) damage = std::current_exception();
+      }
+      if (opened) visit(*opened);
+    }
+    if (damage) std::rethrow_exception(damage);
+    return list(name);
+  }
+
+  void verify_rest() override {
+    while (scan_to_array()) {
+    }
+    if (!scanner_) check_records();
+    if (header_.length != 0 && file_->size() > header_.length) {
+      warn("", fmt::format("{} bytes after its end are left from an addition that did not finish",
+                           file_->size() - header_.length));
+    }
+  }
+
+ private:
+  [[nodiscard]] const Directory& directory() const {
+    return scanner_ ? scanner_->directory() : directory_;
+  }
+
+  [[nodiscard]] std::int64_t length() const {
+    return header_.length != 0 ? header_.length : file_->size();
+  }
+
+  void warn(const std::string& name, const std::string& message) {
+    std::string text = fmt::format("{}: {}", label_of(file_->name(), name), message);
+    if (options_.warn && warned_.insert(text).second) options_.warn(text);
+  }
+
+  void read_directory() {
+    try {
+      directory_ = Index(*file_, length()).directory();
+    } catch (const Damage&) {
+      Scanner scanner(file_, header_, Scanner::Mode::recover);
+      scanner.finish();
+      directory_ = scanner.directory();
+      warn("",
+           "its index is damaged, so its arrays were found without it; convert it to a new file");
+    }
+  }
+
+  /// Checks all but the elements of the arrays in the directory.
+  void check_records() {
+    Scanner scanner(file_, header_, Scanner::Mode::check);
+    bool is_live = false;
+    while (const std::optional<Record> record = scanner.next()) {
+      if (record->tag == Tag::array) {
+        const auto found = directory_.find(scanner.name());
+        is_live = found != directory_.end() && found->second.offset == record->offset;
+      }
+      if (is_live && (record->tag == Tag::chunk || record->tag == Tag::data)) scanner.leave_body();
+    }
+    scanner.finish();
+    if (scanner.directory() != Index(*file_, length()).directory()) {
+      fail_damaged("{}: its index does not agree with its records", file_->name());
+    }
+  }
+
+  /// Passes a stream's next description of an array, or else finishes it and returns false.
+  bool scan_to_array() {
+    if (!scanner_) return false;
+    while (const std::optional<Record> record = scanner_->next()) {
+      if (record->tag != Tag::array && record->tag != Tag::group) continue;
+      passed_[record->offset] = scanner_->description();
+      if (record->tag == Tag::array) return true;
+    }
+    scanner_->finish();
+    return false;
+  }
+
+  /// A header that had promised otherwise would have let the wrong array through.
+  static void finish_stream(Scanner& scanner) {
+    const std::string name = scanner.name();
+    const std::int64_t offset = scanner.directory().at(name).offset;
+    scanner.finish();
+    if (scanner.directory().at(name).offset != offset) {
+      fail_damaged("{}: a later record replaces it", label_of(scanner.file().name(), name));
+    }
+  }
+
+  /// Makes a file of what has not passed yet, and learns what that holds.
+  void spool_rest(bool with_current = false) {
+    if (!file_->is_stream() || scanner_->at_end()) return;
+    if (file_->can_spool()) {
+      file_->spool();
+      scanner_.reset();
+      return read_directory();
+    }
+    kept_from_ = with_current ? directory().at(scanner_->name()).offset : scanner_->offset();
+    file_->spool_rest();
+    while (scan_to_array()) {
+    }
+  }
+
+  template <class Decode>
+  auto decoded(const std::string& name, const Entry& entry, Decode decode) {
+    const std::string label = label_of(file_->name(), name);
+    std::optional<std::string_view> body;
+    if (const auto passed = passed_.find(entry.offset); passed != passed_.end()) {
+      body = passed->second;
+    } else if (const std::optional<Record> record = find_record(*file_, entry.offset, length());
+               record && record->tag == (entry.is_array ? Tag::array : Tag::group)) {
+      body = read_body(*file_, *record);
+    }
+    if (!body) fail_damaged("{}: its description, at byte {}, is damaged", label, entry.offset);
+    try {
+      auto result = decode(*body, [&](const std::string& message) { warn(name, message); });
+      if (result.name != name) fail_damaged("it is that of '{}'", result.name);
+      return result;
+    } catch (const TooNew&) {
+      throw;
+    } catch (const Error&) {
+      rethrow_in(label + ": cannot read its description");
+    }
+  }
+
+  Description describe(const std::string& name, const Entry& entry) {
+    try {
+      return decoded(name, entry, decode_array);
+    } catch (const TooNew& cause) {
+      fail("{}: it has {}; upgrade nxa", label_of(file_->name(), name), cause.what());
+    }
+  }
+
+  bool is_readable(const std::string& array) {
+    Contents contents;
+    add_to(contents, array, directory().at(array));
+    return contents.unsupported.empty();
+  }
+
+  void add_to(Contents& contents, const std::string& name, const Entry& entry) {
+    try {
+      if (entry.is_array) {
+        contents.arrays.push_back(info_of(decoded(name, entry, decode_array), entry));
+      } else {
+        contents.groups.push_back(decoded(name, entry, decode_group));
+      }
+    } catch (const TooNew& cause) {
+      contents.unsupported.push_back({name, cause.what(), entry.is_array});
+    }
+  }
+
+  /// The array whose description has just passed.
+  OpenArray open_arriving(std::function<void()> finish) {
+    const std::string name = scanner_->name();
+    const Description array = describe(name, directory().at(name));
+    if (!can_stream(array)) {
+      spool_rest(/*with_current=*/true);
+      return open_stored(name, directory().at(name));
+    }
+    return {info_of(array, directory().at(name)),
+            stream_source(scanner_, array, label_of(file_->name(), name), std::move(finish))};
+  }
+
+  OpenArray open_stored(const std::string& name, const Entry& entry) {
+    const std::string label = label_of(file_->name(), name);
+    if (file_->is_stream() || entry.offset < kept_from_) {
+      fail("{}: cannot go back in a stream; save it to a file first", label);
+    }
+    const Description array = describe(name, entry);
+    const std::optional<Record> table = find_record(*file_, entry.table, length());
+    if (!table) fail_damaged("{}: the record at byte {} is damaged", label, entry.table);
+    return {info_of(array, entry), array.chunks
+                                       ? chunk_source(file_, array, label, entry, *table)
+                                       : plain_source(file_, array, label, *table, length())};
+  }
+
+  std::shared_ptr<InputFile> file_;
+  ReadOptions options_;
+  FileHeader header_;
+  Directory directory_;
+  std::set<std::string> warned_;
+
+  // For a stream, also once its rest is spooled.
+  std::shared_ptr<Scanner> scanner_;
+  std::map<std::int64_t, std::string> passed_;  // The descriptions, by their offsets.
+  std::int64_t kept_from_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
+                                    const ReadOptions& options) {
+  return std::make_unique<NativeReader>(file, options);
+}
+
+}  // namespace nxa::native
