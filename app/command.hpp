@@ -36,11 +36,13 @@ extern const Command show_command;
 extern const Command info_command;
 extern const Command explain_command;
 extern const Command verify_command;
+extern const Command devices_command;
 extern const Command help_command;
 
 /// In the order in which help lists them.
-inline constexpr const Command* all_commands[] = {&run_command,     &show_command,   &info_command,
-                                                  &explain_command, &verify_command, &help_command};
+inline constexpr const Command* all_commands[] = {
+    &run_command,    &show_command,    &info_command, &explain_command,
+    &verify_command, &devices_command, &help_command};
 
 /// Null if there is none.
 [[nodiscard]] inline const Command* find_command(std::string_view name) {
