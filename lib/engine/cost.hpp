@@ -10,16 +10,20 @@ namespace price {
 inline constexpr double call = 250;         ///< Entering a node.
 inline constexpr double task = 10'000;      ///< Handing out a task.
 inline constexpr double memory_run = 15;    ///< Starting a run of bytes in memory.
-inline constexpr double read_run = 500;     ///< A system call that reads.
-inline constexpr double write_run = 5'000;  ///< One that writes.
+inline constexpr double read_run = 900;     ///< A system call that reads.
+inline constexpr double write_run = 4'000;  ///< One that writes, while it locks the file.
 inline constexpr double chunk = 3'000;      ///< Finding a chunk.
 inline constexpr double index = 2;          ///< Following an index.
 inline constexpr double sorted_index = 10;  ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
 inline constexpr double uncached_byte =
-    0.05;  ///< On top, for a buffer larger than the CPU's cache.
+    0.05;                                   ///< On top, for a buffer larger than the CPU's cache.
+inline constexpr double state_byte = 0.25;  ///< Bringing the state of a reduction up to date.
 inline constexpr double read_byte = 0.1;
 inline constexpr double write_byte = 0.2;
+/// On top, for the first `scrap_bytes` of each run, which the page cache takes in small pages.
+inline constexpr double scrap_byte = 0.8;
+inline constexpr double scrap_bytes = 24 << 10;
 inline constexpr double decode_byte = 0.6;
 inline constexpr double spill_byte = 0.6;  ///< Writing it, and reading it back.
 }  // namespace price

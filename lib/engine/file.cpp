@@ -79,8 +79,12 @@ void File::read_at(std::int64_t offset, std::span<std::byte> to) const {
 }
 
 void File::write_at(std::int64_t offset, std::span<const std::byte> from) const {
+  // A write locks the file, so a long one would keep the other threads waiting.
+  constexpr std::size_t piece = 1 << 20;
   const std::size_t put = transfer_all(*this, "write", from.size(), [&](std::size_t done) {
-    return pwrite(descriptor_, from.data() + done, from.size() - done, offset + std::int64_t(done));
+    const std::int64_t at = offset + std::int64_t(done);
+    const std::size_t rest = from.size() - done;
+    return pwrite(descriptor_, from.data() + done, rest <= piece ? rest : piece - at % piece, at);
   });
   if (put < from.size()) fail("{}: cannot write: it takes no more bytes", name_);
 }

@@ -38,16 +38,23 @@ Cost cost_of_chunks(const SourceTraits& traits, double chunks, double most) {
           .held_bytes_read = bytes};
 }
 
-/// Pieces of `layout` that follow its order in memory and fit the CPU's cache.
-Dims piece_of(const Layout& layout, int width) {
+/// Pieces of `layout` that follow its order in memory and fit the CPU's cache, but still fill whole
+/// cache lines of `to`.
+Dims piece_of(const Layout& layout, const Block& to) {
   constexpr std::int64_t piece_bytes = 256 << 10;
+  const int width = width_of(to.dtype);
+  Dims least = Dims::filled(to.rank(), 1);
+  const Dims order = memory_order(to.strides);
+  for (int k = to.rank() - 1; k >= 0; --k) {
+    least[order[k]] = std::min(ceil_div(cache_line, product(least) * width), to.shape[order[k]]);
+  }
   Dims piece = layout.shape();
   for (const std::int64_t axis : memory_order(layout.strides())) {
     if (layout.strides()[axis] == 0) break;
     piece[axis] = 1;
     const std::int64_t fitting = piece_bytes / (product(piece) * width);
-    piece[axis] = std::clamp<std::int64_t>(fitting, 1, layout.shape()[axis]);
-    if (fitting > 0) break;
+    piece[axis] = std::clamp<std::int64_t>(fitting, least[axis], layout.shape()[axis]);
+    if (fitting >= least[axis]) break;
   }
   return piece;
 }
@@ -176,7 +183,7 @@ void FlatLoadNode::fill(Workspace& space, const Box& box, const Block& to) const
     read_runs(*flat_, runs, to.data);
     return;
   }
-  const Grid pieces(box.count, piece_of(part, width_of(dtype())));
+  const Grid pieces(box.count, piece_of(part, to));
   for (std::int64_t i = 0; i < pieces.size(); ++i) {
     const Workspace::Scope scope(space);
     const Box piece = pieces.box(i);

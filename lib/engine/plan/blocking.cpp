@@ -67,10 +67,9 @@ std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(con
 }
 
 /// The smallest shape that is about as fast as any.
-Dims smallest_good(const std::vector<Candidate>& path) {
+Candidate smallest_good(const std::vector<Candidate>& path) {
   const double best = std::ranges::min(path, {}, &Candidate::time).time;
-  return std::ranges::find_if(path, [&](const Candidate& c) { return c.time <= best * 1.02; })
-      ->shape;
+  return *std::ranges::find_if(path, [&](const Candidate& c) { return c.time <= best * 1.02; });
 }
 
 class Search {
@@ -86,20 +85,21 @@ class Search {
     if (!sink_.chunks.empty()) grain_.phase = Dims::filled(domain.rank(), 0);
   }
 
-  std::vector<Candidate> blocks() const {
+  std::vector<Candidate> blocks(bool contiguous = false) const {
     const Dims unit = sink_.chunks.empty() ? Dims::filled(domain_.rank(), 1) : sink_.chunks;
-    return grow({domain_.count, unit, grain_.size, sink_.sequential, limits_.elements},
-                [&](const Dims& block) { return block_time(block); });
+    return grow(
+        {domain_.count, unit, grain_.size, contiguous || sink_.sequential, limits_.elements},
+        [&](const Dims& block) { return block_time(block); });
   }
 
   Blocking choose() const {
     const bool small = is_small();
-    const Dims block = small ? domain_.count : smallest_good(blocks());
+    const Dims block = small ? domain_.count : best_block();
     const Survey of_block(*graph_, typical_box(block));
     const bool holds = of_block.total.held_memory <= limits_.memory;
     const Shapes shapes{block, Dims::filled(block.size(), 1), grain_.size, false, max_elements};
     const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds); };
-    const Dims tile = small ? block : smallest_good(grow(shapes, time));
+    const Dims tile = small ? block : smallest_good(grow(shapes, time)).shape;
     const Survey of_tile(*graph_, typical_box(tile));
 
     Blocking blocking{.block = block,
@@ -126,6 +126,13 @@ class Search {
   }
 
  private:
+  /// Runs join only once a row is whole, which growing by the best step does not foresee.
+  Dims best_block() const {
+    const Candidate free = smallest_good(blocks());
+    const Candidate rows = smallest_good(blocks(/*contiguous=*/true));
+    return rows.time < free.time ? rows.shape : free.shape;
+  }
+
   /// Whether there is nothing to choose, which matters when arrays come by the thousand.
   bool is_small() const {
     if (product(domain_.count) > limits_.elements) return false;

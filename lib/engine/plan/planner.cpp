@@ -95,16 +95,17 @@ class Planner {
     return along->length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits_.elements);
   }
 
-  /// Whether the largest tiles would still look through the indices many times over.
+  /// Whether tiles that stay in the CPU's last cache would look through many indices many times.
   bool needs_sorting(const ScatterNode& scatter) const {
     const int axis = scatter.along().axis;
     const Box& region = regions_.at(&scatter);
     const double width = width_of(scatter.dtype());
     const double row = std::min(double(c_strides(region.count)[axis]), 1024 / width);
-    const double tile = std::min(limits_.memory / width, double(limits_.elements));
+    const double tile =
+        std::min(std::min(limits_.memory, 0x1p24) / width, double(limits_.elements));
     const auto extent = static_cast<double>(region.count[axis]);
     const double looks = extent * row / tile;
-    return looks > 8 && looks * double(scatter.operand(1).shape()[axis]) > 8 * extent;
+    return looks > 3 && looks * double(scatter.operand(1).shape()[axis]) > extent;
   }
 
   bool can_scan_into(const ScanNode& scan, const Sink& sink) const {

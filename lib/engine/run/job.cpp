@@ -1,5 +1,7 @@
 #include "engine/run/job.hpp"
 
+#include <algorithm>
+
 namespace nxa {
 namespace {
 
@@ -71,8 +73,11 @@ Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape, const Di
             .memory = is_sub_byte(dtype) ? bytes : 0};
   }
   if (sink.chunks.empty()) {
-    return {.time = runs_within(shape, block) * price::write_run + bytes * price::write_byte,
-            .memory = bytes};
+    const double runs = runs_within(shape, block);
+    const double scraps = std::min(bytes, runs * price::scrap_bytes);
+    return {
+        .time = runs * price::write_run + bytes * price::write_byte + scraps * price::scrap_byte,
+        .memory = bytes};
   }
   // A chunk is gathered, filtered and compressed beside the block, and then waits for its turn.
   const auto chunk = static_cast<double>(product(sink.chunks) * width_of(dtype));
