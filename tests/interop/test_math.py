@@ -1,6 +1,9 @@
 """Matrix products, random numbers and complex edge cases, beside NumPy."""
 
 import itertools
+import json
+import os
+import subprocess
 
 import h5py
 import ml_dtypes
@@ -62,6 +65,39 @@ def test_large_products_take_operands_as_they_lie(nxa, dtype, orders):
     x = np.asarray(whole_numbers((600, 1100), dtype, 1), order=orders[0])
     y = np.asarray(whole_numbers((1100, 700), dtype, 2), order=orders[1])
     assert_same(run(nxa, "x @ y", x, y=y), x @ y)
+
+
+def test_large_products_need_no_openblas(nxa, monkeypatch):
+    # On x86-64 this makes OpenBLAS choose a kernel so slow that nxa declines it.
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Prescott")
+    x = whole_numbers((700, 700), "c8")
+    assert_same(run(nxa, "x @ transpose", x), x @ x.T)
+
+
+def test_openblas_starts_no_threads_and_leaves_all_cpus(nxa):
+    command = [nxa.binary, "run", "uniform(900, 900) | x @ x", "--threads", "1", "-o", "-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.read(1000)  # Some of the product is done, and the rest waits for the pipe.
+        with open(f"/proc/{process.pid}/maps") as maps:
+            is_loaded = "openblas" in maps.read()
+        threads = os.listdir(f"/proc/{process.pid}/task")
+        cpus = os.sched_getaffinity(process.pid)
+        process.stdout.read()
+    if not is_loaded:
+        pytest.skip("OpenBLAS is not installed")
+    assert len(threads) == 1
+    assert cpus == os.sched_getaffinity(0)
+
+
+def test_plans_of_products(nxa):
+    def plan(shape, *flags):
+        return json.loads(nxa.text("explain", "x @ x", "--shape", shape, "--json", *flags))
+
+    assert plan("4096,4096")["bytes_read"] == 4 * 4096**2
+    assert plan("4096,4096")["peak_memory"] < 512 << 20
+    assert plan("100000,100000")["spill_bytes"] == 0
+    assert plan("100000,100000", "--memory", "64M")["peak_memory"] <= 64 << 20
+    assert plan("1000000000")["bytes_read"] == pytest.approx(4e9, rel=1e-3)
 
 
 @pytest.mark.parametrize("memory", ["1M", "16M", "1G"])

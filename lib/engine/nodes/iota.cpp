@@ -34,8 +34,12 @@ class IotaNode final : public Node {
     for (int axis = rank() - 1; axis >= 0; --axis) {
       const std::int64_t step = part.strides[axis];
       const std::int64_t count = box.count[axis];
-      for (std::int64_t i = 1; i < count; ++i) {
-        for (std::int64_t j = 0; j < done; ++j) values[i * done + j] = values[j] + i * step;
+      if (done == 1) {
+        for (std::int64_t i = 1; i < count; ++i) values[i] = values[0] + i * step;
+      } else {
+        for (std::int64_t i = 1; i < count; ++i) {
+          for (std::int64_t j = 0; j < done; ++j) values[i * done + j] = values[j] + i * step;
+        }
       }
       done *= count;
     }

@@ -182,9 +182,10 @@ std::int64_t part_length(const Dims& shape, std::int64_t inner) {
 
 }  // namespace
 
+bool is_matmul(const Node& node) { return dynamic_cast<const MatmulNode*>(&node) != nullptr; }
+
 bool is_partial_products(const Node& node) {
-  const auto* matmul = dynamic_cast<const MatmulNode*>(&node);
-  return matmul != nullptr && matmul->has_parts();
+  return is_matmul(node) && static_cast<const MatmulNode&>(node).has_parts();
 }
 
 NodePtr graph::matmul(const NodePtr& a, const NodePtr& b) {

@@ -205,9 +205,8 @@ class Planner {
     stored_.sources[source.get()] = store.source;
   }
 
-  bool fits_in_memory(double bytes) const {
-    return bytes <= double(options_.memory) / 2 - double(kept_memory_);
-  }
+  double room() const { return double(options_.memory) / 2 - double(kept_memory_); }
+  bool fits_in_memory(double bytes) const { return bytes <= room(); }
 
   /// In memory while half the budget lasts; else in a file, in tiles if they are given.
   Store make_store(Dtype dtype, const Dims& shape, const Dims& tile = {}) {
@@ -264,7 +263,8 @@ class Planner {
         if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return std::nullopt;
         return bytes;
       };
-      const auto wasteful = node_worth_keeping(draft.graph, domain, blocking, bytes_to_keep);
+      const auto wasteful =
+          node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
       if (!wasteful) {
         const Grid grid(domain.count, blocking.block, blocking.phase,
                         job->task_order(domain.rank()));

@@ -1,13 +1,14 @@
 #include "engine/plan/waste.hpp"
 
 #include "engine/nodes/gather.hpp"
+#include "engine/nodes/matmul.hpp"
 #include "engine/nodes/reduce.hpp"
 #include "engine/plan/survey.hpp"
 
 namespace nxa {
 
 std::optional<int> node_worth_keeping(
-    const Subgraph& graph, const Box& domain, const Blocking& blocking,
+    const Subgraph& graph, const Box& domain, const Blocking& blocking, double room,
     const std::function<std::optional<double>(int)>& bytes_to_keep) {
   if (blocking.crowded && bytes_to_keep(*blocking.crowded)) return blocking.crowded;
   if (blocking.overflows) {
@@ -38,8 +39,13 @@ std::optional<int> node_worth_keeping(
       const bool indexed = is_gather && operand == graph.operands(i)[0];
       ideal[i] += (indexed ? actual : ideal)[operand] / graph.uses(operand);
     }
+    // In a pass of its own, a product would still go over its operands many times.
+    if (is_matmul(*graph.node(i))) ideal[i] = actual[i] * once.time / blocking.costs[i].time;
     const std::optional<double> bytes = bytes_to_keep(i);
     if (!bytes) continue;
+    // A file that is read over and over, as by a matrix product, is better held in memory.
+    const bool reread = blocking.costs[i].bytes_read > 3 * (once.bytes_read + once.held_bytes_read);
+    if (reread && *bytes <= room && actual[i] - ideal[i] > total / 50 + 10 * price::task) return i;
     // Keeping takes memory or disk that streaming does not, so it must win clearly.
     const double keeping = 10 * price::task + 2 * *bytes * price::spill_byte;
     const double gain = actual[i] - 1.25 * ideal[i] - keeping;
