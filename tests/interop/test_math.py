@@ -1,5 +1,6 @@
 """Matrix products, random numbers and complex edge cases, beside NumPy."""
 
+import ctypes.util
 import itertools
 import json
 import os
@@ -74,17 +75,25 @@ def test_large_products_need_no_openblas(nxa, monkeypatch):
     assert_same(run(nxa, "x @ transpose", x), x @ x.T)
 
 
+@pytest.mark.skipif(not ctypes.util.find_library("openblas"), reason="OpenBLAS is not installed")
 def test_openblas_starts_no_threads_and_leaves_all_cpus(nxa):
-    command = [nxa.binary, "run", "uniform(900, 900) | x @ x", "--threads", "1", "-o", "-"]
+    command = [
+        nxa.binary,
+        "run",
+        "uniform(2048, 2048) | x @ x",
+        "--threads=1",
+        "--to=npy",
+        "-o",
+        "-",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        process.stdout.read(1000)  # Some of the product is done, and the rest waits for the pipe.
+        process.stdout.read(100_000)  # Some of the product is done; the rest waits for the pipe.
         with open(f"/proc/{process.pid}/maps") as maps:
             is_loaded = "openblas" in maps.read()
         threads = os.listdir(f"/proc/{process.pid}/task")
         cpus = os.sched_getaffinity(process.pid)
         process.stdout.read()
-    if not is_loaded:
-        pytest.skip("OpenBLAS is not installed")
+    assert is_loaded
     assert len(threads) == 1
     assert cpus == os.sched_getaffinity(0)
 
@@ -97,7 +106,15 @@ def test_plans_of_products(nxa):
     assert plan("4096,4096")["peak_memory"] < 512 << 20
     assert plan("100000,100000")["spill_bytes"] == 0
     assert plan("100000,100000", "--memory", "64M")["peak_memory"] <= 64 << 20
-    assert plan("1000000000")["bytes_read"] == pytest.approx(4e9, rel=1e-3)
+    assert plan("1000000000")["peak_memory"] < 64 << 20
+
+
+def test_chunks_are_decoded_once_for_a_product(nxa):
+    with h5py.File(nxa.folder / "x.h5", "w") as file:
+        file.create_dataset("x", (4200, 4200), "f4", chunks=(300, 300), compression="gzip")
+    plan = nxa.text("explain", "x @ x", "x.h5:/x")
+    assert "keep float32 [4200, 4200]" in plan
+    assert "67.3 MiB read" in plan
 
 
 @pytest.mark.parametrize("memory", ["1M", "16M", "1G"])

@@ -46,6 +46,14 @@ bool is_file_read_by_index(const Subgraph& graph, int node) {
   });
 }
 
+/// Whether a large matrix product would have too few tasks to keep many threads busy.
+bool idles_in_a_product(const Subgraph& graph, const Box& domain, const Blocking& blocking) {
+  if (product(domain.count) < 1 << 16 || product(domain.count) > 4 * product(blocking.block)) {
+    return false;
+  }
+  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return is_matmul(*node); });
+}
+
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner {
  public:
@@ -263,8 +271,13 @@ class Planner {
         if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return std::nullopt;
         return bytes;
       };
-      const auto wasteful =
-          node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
+      auto wasteful = node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
+      if (!wasteful && idles_in_a_product(draft.graph, domain, blocking)) {
+        // The blocks may be so few only because each would repeat work.
+        const Blocking finer =
+            choose_blocking(draft.graph, domain, *job, {limits.memory, product(domain.count) / 16});
+        wasteful = node_worth_keeping(draft.graph, domain, finer, room(), bytes_to_keep);
+      }
       if (!wasteful) {
         const Grid grid(domain.count, blocking.block, blocking.phase,
                         job->task_order(domain.rank()));

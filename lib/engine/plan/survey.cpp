@@ -20,13 +20,16 @@ void add_demand(std::vector<Need>& demands, const Box& box, double times) {
 Cost cost_of(const Node& node, const std::vector<Need>& demands) {
   Cost sum;
   Box bounds = demands[0].box;
+  double times = 1;
   for (const Need& demand : demands) {
     sum.add(node.cost(demand.box), demand.times);
     bounds = bounding_box(bounds, demand.box);
+    times = std::max(times, demand.times);
   }
   if (sum.held_time == 0) return sum;
   // Boxes that lie close together find each other's chunks still held.
-  const Cost together = node.cost(bounds);
+  Cost together;
+  together.add(node.cost(bounds), times);
   if (together.held_time < sum.held_time && together.held_memory <= sum.held_memory) {
     sum.held_time = together.held_time;
     sum.held_memory = together.held_memory;
