@@ -125,4 +125,14 @@ JOBS = [
     ),
     sum_job(0),
     sum_job(1),
+    Job(
+        "transpose(x[:4096, :4096]) @ x[:4096, -4096:]",
+        expected=lambda x: (x[:4096, :4096].T.astype(np.float64) @ x[:4096, -4096:]).astype("f4"),
+        peers={
+            "NumPy": numpy_scripts("x[:4096, :4096].T @ x[:4096, -4096:]"),
+            "PyTorch": torch_scripts("x[:4096, :4096].T @ x[:4096, -4096:]"),
+        },
+        floor=READ,
+        rtol=1e-5,
+    ),
 ]

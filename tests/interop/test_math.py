@@ -201,9 +201,9 @@ def test_random_numbers_follow_their_definition(nxa, seed):
     np.testing.assert_array_max_ulp(drawn("normal", "f32"), normal.astype("f4"), 1)
 
 
+SAME_NAMES = "abs sign sqrt exp exp2 log log2 log10 sin cos tan tanh isnan isinf isfinite angle"
 COMPLEX_FUNCTIONS = {
-    **{name: getattr(np, name) for name in "abs sign sqrt exp exp2 log log2 log10".split()},
-    **{name: getattr(np, name) for name in "sin cos tan tanh isnan isinf isfinite angle".split()},
+    **{name: getattr(np, name) for name in SAME_NAMES.split()},
     "recip": np.reciprocal,
     "x * transpose": lambda x: x * x.T,
     "x / transpose": lambda x: x / x.T,
