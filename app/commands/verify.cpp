@@ -1,6 +1,8 @@
 #include "formats/verify.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <tuple>
 
 #include "app/command.hpp"
 #include "app/inputs.hpp"
@@ -28,9 +30,20 @@ class Check {
 
  private:
   void check(const std::string& text, const Input& input) {
+    // After a failure, a stream cannot go on to its next array.
+    std::error_code ignored;
+    const bool is_file = std::filesystem::is_regular_file(input.path, ignored) ||
+                         std::filesystem::is_directory(input.path, ignored);
     const auto visit = [&](const OpenArray& array) {
       if (!selection_.takes(input, array.info.name)) return;
-      verify_source(*array.source, options_, [&](const std::string& damage) { report(damage); });
+      const auto read = [&] {
+        verify_source(*array.source, options_, [&](const std::string& damage) { report(damage); });
+      };
+      if (is_file) {
+        attempt(read);
+      } else {
+        read();
+      }
     };
     const Contents contents = selection_.of(input, walk_contents(input, visit));
     check_dtype_applied(input, contents.arrays, arguments_);

@@ -22,14 +22,14 @@ constexpr std::int64_t trial_place_bytes = 4096;
 
 /// How many words apart neighbours lie, along the axes where they lie closest.
 std::vector<std::int64_t> steps_of(const Description& array, const Dims& shape) {
+  if (is_sub_byte(array.dtype)) return {};
   const Layout layout = array.view ? *array.view : Layout(shape);
   const int words_per_element = width_of(array.dtype) / width_of(part_of(array.dtype));
   const std::int64_t count = product(shape);
   std::vector<std::int64_t> steps;
   for (const std::int64_t stride : layout.strides()) {
     const std::int64_t apart = std::abs(stride);
-    if (apart == 0 || apart >= count) continue;
-    if (!is_sub_byte(array.dtype)) steps.push_back(apart * words_per_element);
+    if (apart > 0 && apart < count) steps.push_back(apart * words_per_element);
   }
   std::ranges::sort(steps);
   steps.erase(std::unique(steps.begin(), steps.end()), steps.end());

@@ -7,6 +7,7 @@
 
 #include "formats/common/chunk_grid.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/common/temporary_tail.hpp"
 #include "formats/damage.hpp"
@@ -190,7 +191,7 @@ class NativeWriter final : public Writer {
     if (same != directory_.end() && same->second.is_array) {
       if (!is_array) fail("{}: it is an array, so it cannot become a group", label);
       if (added_.contains(name)) fail("{}: two arrays have this name", label);
-      if (!overwrite_) fail("{}: the array exists; give -O to replace it", label);
+      if (!overwrite_) refuse_existing_array(file().name(), name);
       return;
     }
     const auto child = directory_.lower_bound(name + '/');

@@ -168,6 +168,12 @@ def test_files_are_smaller_than_hdf5s_with_shuffle_and_gzip(nxa, kind, share):
     assert same(read(nxa.folder / "a.nxa")["data"].values, array)
 
 
+def test_noise_that_repeats_far_apart_is_compressed(nxa):
+    array = np.resize(np.random.default_rng(0).random(5003, "f4"), (700, 900))
+    write(nxa, "a.nxa", array)
+    assert (nxa.folder / "a.nxa").stat().st_size < array.nbytes / 8
+
+
 def test_incompressible_chunks_are_stored_plain(nxa):
     array = random_array("float32", (600, 500))
     write(nxa, "a.nxa", array)
