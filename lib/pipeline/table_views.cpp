@@ -147,7 +147,8 @@ std::vector<Operation> view_and_storage_rows() {
        .detail = "Each side of '->' names the axes. Parentheses group several into one, 1 is an "
                  "axis of extent 1, and '...' stands for any number of axes. It is a view wherever "
                  "strides can express it, and otherwise a copy.",
-       .examples = {{"arange(6) | rearrange('(h w) -> w h', h=2)", "[[0, 3],\n [1, 4],\n [2, 5]]"}},
+       .examples = {{R"(arange(6) | rearrange("(h w) -> w h", h=2))",
+                     "[[0, 3],\n [1, 4],\n [2, 5]]"}},
        .build = build_rearrange},
       {.name = "bitcast",
        .group = Group::view,
