@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t longest_value = 200;
 constexpr int deepest_branch = 32;
 
-Json json_of(const ArrayInfo& array) {
+Json array_json(const ArrayInfo& array) {
   return Json::object({
       {"name", array.name},
       {"dtype", name_of(array.dtype)},
@@ -38,7 +38,7 @@ Json json_of(const ArrayInfo& array) {
 
 void print_json(const Input& input, const Contents& contents) {
   std::vector<Json> arrays(contents.arrays.size());
-  std::ranges::transform(contents.arrays, arrays.begin(), json_of);
+  std::ranges::transform(contents.arrays, arrays.begin(), array_json);
   std::vector<Json> unsupported(contents.unsupported.size());
   std::ranges::transform(contents.unsupported, unsupported.begin(), [](const Unsupported& object) {
     return Json::object({{"name", object.name}, {"reason", object.reason}});

@@ -8,14 +8,14 @@
 namespace nxa {
 namespace {
 
-struct Free {
+struct FreeZstd {
   void operator()(ZSTD_CCtx* state) const { ZSTD_freeCCtx(state); }
   void operator()(ZSTD_DCtx* state) const { ZSTD_freeDCtx(state); }
 };
 
 template <class State>
 State* thread_state(State* (*create)()) {
-  thread_local std::unique_ptr<State, Free> state;
+  thread_local std::unique_ptr<State, FreeZstd> state;
   if (!state) state.reset(create());
   if (!state) fail("out of memory");
   return state.get();

@@ -17,8 +17,8 @@ inline constexpr double index = 2;          ///< Following an index.
 inline constexpr double sorted_index = 10;  ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
 inline constexpr double uncached_byte =
-    0.05;                                   ///< On top, for a buffer larger than the CPU's cache.
-inline constexpr double state_byte = 0.25;  ///< Bringing the state of a reduction up to date.
+    0.05;                                  ///< On top, for a buffer larger than the CPU's cache.
+inline constexpr double state_byte = 0.1;  ///< Bringing the state of a reduction up to date.
 inline constexpr double read_byte = 0.1;
 inline constexpr double write_byte = 0.2;
 /// On top, for the first `scrap_bytes` of each run, which the page cache takes in small pages.

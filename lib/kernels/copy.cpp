@@ -4,13 +4,12 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "array/memory.hpp"
 #include "kernels/strided_copy.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa {
 namespace {
-
-constexpr std::int64_t cache_line = 64;
 
 void insert_in_order(CopyAxes& axes, CopyAxis axis) {
   axes.push_back(axis);
@@ -34,12 +33,12 @@ void merge_runs(StridedCopy& copy) {
 
 /// The order in which to copy item by item: a piece of `line` at each index of `near`, then the
 /// next piece, and all of that at each index of the axes that remain.
-struct Walk {
+struct CopyWalk {
   CopyAxis line;
   CopyAxes near;  ///< Axes that come back to the cache lines that a piece touches.
   std::int64_t piece;
 
-  explicit Walk(StridedCopy& copy) {
+  explicit CopyWalk(StridedCopy& copy) {
     constexpr std::int64_t long_enough = 8;
     CopyAxes& axes = copy.axes;
     int longest = 0;
@@ -62,7 +61,7 @@ struct Walk {
 
 template <class Move>
 void copy_items(StridedCopy& copy, Move move) {
-  const Walk walk(copy);
+  const CopyWalk walk(copy);
   const CopyAxis line = walk.line;
   for_each_position(copy.axes, copy.from, copy.to, [&](const std::byte* source, std::byte* target) {
     for (std::int64_t start = 0; start < line.extent; start += walk.piece) {

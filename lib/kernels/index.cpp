@@ -15,7 +15,7 @@ namespace nxa {
 namespace {
 
 /// A walk over three blocks of one shape, a row at a time. All steps count bytes.
-class Rows {
+class IndexedRows {
  public:
   /// Of the block that the indices point into, of the other one, and of the indices.
   struct Steps {
@@ -23,7 +23,7 @@ class Rows {
   };
 
   /// With `joins_items`, elements that lie together and share an index become one item.
-  Rows(const Dims& shape, std::array<Dims, 3> strides, int width, bool joins_items)
+  IndexedRows(const Dims& shape, std::array<Dims, 3> strides, int width, bool joins_items)
       : shape_(shape), strides_(std::move(strides)), item_bytes_(width) {
     coalesce(shape_, strides_);
     const bool together = strides_[0].back() == 1 && strides_[1].back() == 1;
@@ -134,12 +134,13 @@ IndexRange resolve_indices(const Block& indices, const IndexedAxis& along) {
 void gather_block(const ConstBlock& from, int axis, std::int64_t first, const ConstBlock& indices,
                   const Block& to) {
   const int width = width_of(to.dtype);
-  const Rows rows(to.shape, {without_axis(from.strides, axis), to.strides, indices.strides}, width,
-                  /*joins_items=*/true);
+  const IndexedRows rows(to.shape, {without_axis(from.strides, axis), to.strides, indices.strides},
+                         width,
+                         /*joins_items=*/true);
   const std::int64_t pitch = from.strides[axis] * width;
   with_copier(rows.item_bytes(), [&](auto copy) {
     rows.for_each([source = from.data, target = to.data, chosen = indices.data, first, pitch, copy](
-                      Rows::Steps at, Rows::Steps step, std::int64_t length) {
+                      IndexedRows::Steps at, IndexedRows::Steps step, std::int64_t length) {
       for (std::int64_t i = 0; i < length; ++i) {
         const auto index = load_unaligned<std::int64_t>(chosen + at.index + i * step.index) - first;
         copy(source + (at.indexed + i * step.indexed + index * pitch),
@@ -152,13 +153,15 @@ void gather_block(const ConstBlock& from, int axis, std::int64_t first, const Co
 void scatter_block(ScatterOp op, const ConstBlock& from, int axis, std::int64_t first,
                    const ConstBlock& indices, const Block& to) {
   const int width = width_of(to.dtype);
-  const Rows rows(from.shape, {without_axis(to.strides, axis), from.strides, indices.strides},
-                  width, /*joins_items=*/op == ScatterOp::set);
+  const IndexedRows rows(from.shape,
+                         {without_axis(to.strides, axis), from.strides, indices.strides}, width,
+                         /*joins_items=*/op == ScatterOp::set);
   const std::int64_t pitch = to.strides[axis] * width;
   const auto extent = static_cast<std::uint64_t>(to.shape[axis]);
   const auto scatter = [&](auto update) {
     rows.for_each([source = from.data, target = to.data, chosen = indices.data, first, pitch,
-                   extent, update](Rows::Steps at, Rows::Steps step, std::int64_t length) {
+                   extent,
+                   update](IndexedRows::Steps at, IndexedRows::Steps step, std::int64_t length) {
       for (std::int64_t i = 0; i < length; ++i) {
         const auto index = load_unaligned<std::int64_t>(chosen + at.index + i * step.index) - first;
         if (static_cast<std::uint64_t>(index) >= extent) continue;
@@ -174,11 +177,11 @@ void scatter_block(ScatterOp op, const ConstBlock& from, int axis, std::int64_t 
 }
 
 void add_block(const ConstBlock& from, const Block& to) {
-  const Rows rows(to.shape, {to.strides, from.strides, Dims::filled(to.rank(), 0)},
-                  width_of(to.dtype), /*joins_items=*/false);
+  const IndexedRows rows(to.shape, {to.strides, from.strides, Dims::filled(to.rank(), 0)},
+                         width_of(to.dtype), /*joins_items=*/false);
   with_addend(to.dtype, [&]<class Number>(Number) {
-    rows.for_each([source = from.data, target = to.data](Rows::Steps at, Rows::Steps step,
-                                                         std::int64_t length) {
+    rows.for_each([source = from.data, target = to.data](
+                      IndexedRows::Steps at, IndexedRows::Steps step, std::int64_t length) {
       for (std::int64_t i = 0; i < length; ++i) {
         add_item<Number>(source + at.plain + i * step.plain,
                          target + at.indexed + i * step.indexed);

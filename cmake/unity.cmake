@@ -1,0 +1,32 @@
+# Compiles each folder of a target as one file. Most of a file's time goes to the headers that all
+# share, so this more than halves a full build, and clang-tidy's run. Names in unnamed namespaces
+# must therefore be unique within a folder.
+function(nxa_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(base ${target} SOURCE_DIR)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
+    if(generated OR NOT source MATCHES "\\.cpp$")
+      continue()
+    endif()
+    # Highway compiles a file several times over, by including it.
+    file(STRINGS ${source} includes_itself REGEX "foreach_target")
+    if(NOT includes_itself)
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+if(NXA_UNITY)
+  get_property(unit_tests GLOBAL PROPERTY NXA_UNIT_TESTS)
+  foreach(target nxa_core nxa nxa_app ${unit_tests})
+    if(TARGET ${target})
+      nxa_compile_by_folder(${target})
+    endif()
+  endforeach()
+endif()

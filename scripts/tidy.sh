@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Usage: scripts/tidy.sh [BUILD_FOLDER]
+# Runs clang-tidy on all that a configured build compiles, and on the library's sample.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=${1:-build}
+tidy=(clang-tidy-19 --quiet --config-file=.clang-tidy --extra-arg=-Wno-unknown-warning-option)
+
+{
+  sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$/\1/p' "$build/compile_commands.json" | sort -u |
+    xargs -d '\n' -n 1 -P "$(nproc)" "${tidy[@]}" -p "$build"
+  "${tidy[@]}" samples/library/*.cpp -- -std=c++20 -Ilib/include -Iformats/include
+} 2>&1 | sed '/^[0-9]* warnings\? generated\.$/d'
