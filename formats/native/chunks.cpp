@@ -1,5 +1,6 @@
 #include "formats/native/chunks.hpp"
 
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -29,7 +30,6 @@ class ChunkSink final : public Sink {
     grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
       ConstBlock part = values.part(piece.in_box, piece.within.count);
       if (!is_dense(part)) {
-        // Compressed chunks may have left `free` unaligned.
         thread_local Scratch gathered;
         const Block dense =
             dense_block(gathered.take(part.size() * width_of(part.dtype)), part.dtype, part.shape);
@@ -40,7 +40,7 @@ class ChunkSink final : public Sink {
       auto [filter, bytes] =
           encode_chunk(array_, part.shape, elements, level_, thread_chunk_bytes());
       if (bytes.data() != values.at(piece.in_box)) {
-        std::ranges::copy(bytes, free);
+        std::memcpy(free, bytes.data(), bytes.size());
         bytes = {std::exchange(free, free + bytes.size()), bytes.size()};
       }
       waiting.emplace_back(head_for(Tag::chunk, bytes, grid_.number(piece.chunk)), bytes);

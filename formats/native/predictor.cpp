@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace nxa::native {
 namespace {
@@ -25,25 +26,28 @@ unsigned lag_count(const Filter& filter) {
   return std::ranges::find(filter.lags, 0U) - filter.lags.begin();
 }
 
-/// Differencing by several lags in turn is a sum with one term for each subset of them.
-template <class Word>
-void write_strip(const Word* words, const Filter& filter, std::int64_t first, std::int64_t count,
-                 Word* __restrict to) {
-  std::copy_n(words + first, count, to);
-  const unsigned lags = lag_count(filter);
-  if (lags == 0) return;
-  for (unsigned subset = 1; subset < 1U << lags; ++subset) {
-    std::int64_t back = 0;
-    for (unsigned k = 0; k < lags; ++k) back += (subset >> k & 1) != 0 ? filter.lags[k] : 0;
-    const std::int64_t start = std::max<std::int64_t>(back - first, 0);
-    if (std::popcount(subset) % 2 == 1) {
-      for (std::int64_t i = start; i < count; ++i) to[i] -= words[first - back + i];
-    } else {
-      for (std::int64_t i = start; i < count; ++i) to[i] += words[first - back + i];
-    }
+/// Differencing by several lags in turn is a sum with one term for each subset of them. Writes some
+/// of the `count` residuals, and returns how many.
+template <int lags, class Word>
+std::int64_t write_strip(const Word* words, const Filter& filter, std::int64_t first,
+                         std::int64_t count, Word* __restrict to) {
+  static constexpr std::array<Word, 512> before_the_start{};
+  std::array<const Word*, 1 << lags> terms;
+  for (unsigned subset = 0; subset < terms.size(); ++subset) {
+    std::int64_t at = first;
+    for (int k = 0; k < lags; ++k) at -= (subset >> k & 1) != 0 ? filter.lags[k] : 0;
+    terms[subset] = at < 0 ? before_the_start.data() : words + at;
+    if (at < 0) count = std::min<std::int64_t>({count, -at, before_the_start.size()});
   }
-  constexpr int sign = 8 * sizeof(Word) - 1;
-  for (std::int64_t i = 0; i < count; ++i) to[i] = Word(to[i] << 1) ^ Word(0 - (to[i] >> sign));
+  for (std::int64_t i = 0; i < count; ++i) {
+    Word sum = 0;
+#pragma GCC unroll 8
+    for (unsigned subset = 0; subset < terms.size(); ++subset) {
+      sum += std::popcount(subset) % 2 == 0 ? terms[subset][i] : Word(0 - terms[subset][i]);
+    }
+    to[i] = Word(sum << 1) ^ Word(0 - (sum >> (8 * sizeof(Word) - 1)));
+  }
+  return count;
 }
 
 template <class Word>
@@ -90,11 +94,16 @@ float sample_bits(Bytes words, const Filter& filter) {
 
 void write_residuals(Bytes words, const Filter& filter, std::int64_t first, std::int64_t count,
                      std::byte* to) {
+  if (lag_count(filter) == 0) {
+    std::memcpy(to, words.data() + first * filter.word_bytes, count * filter.word_bytes);
+    return;
+  }
   with_word_type(filter.word_bytes, [&]<class Word>(Word) {
-    constexpr std::int64_t strip = 4096 / sizeof(Word);
-    for (std::int64_t done = 0; done < count; done += strip) {
-      write_strip(reinterpret_cast<const Word*>(words.data()), filter, first + done,
-                  std::min(strip, count - done), reinterpret_cast<Word*>(to) + done);
+    constexpr std::array by_lags{write_strip<1, Word>, write_strip<2, Word>, write_strip<3, Word>};
+    for (std::int64_t done = 0; done < count;) {
+      done += by_lags[lag_count(filter) - 1](reinterpret_cast<const Word*>(words.data()), filter,
+                                             first + done, count - done,
+                                             reinterpret_cast<Word*>(to) + done);
     }
   });
 }

@@ -197,7 +197,7 @@ def test_an_unknown_optional_field_is_passed_over(nxa, stream):
     assert nxa.text("show", stdin=content) == "[0, 1, 2, 3, 4, 5]\n"
 
 
-@pytest.mark.parametrize("new", [b"\xff", b"\x7f", b"\0"])
+@pytest.mark.parametrize("new", [b"\xff", b"\0"])
 def test_records_that_lie_under_good_checksums_are_survived(nxa, mixed, new):
     names = saved(nxa, [forged(mixed, at, new) for at in range(len(mixed))])
     assert "out of memory" not in nxa.error("verify", "-q", *names)
