@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(nxa_app
   arguments.cpp
   command_line.cpp
+  commands/convert.cpp
   commands/devices.cpp
   commands/explain.cpp
   commands/help.cpp

@@ -32,6 +32,7 @@ struct Command {
 };
 
 extern const Command run_command;
+extern const Command convert_command;
 extern const Command show_command;
 extern const Command info_command;
 extern const Command explain_command;
@@ -41,8 +42,8 @@ extern const Command help_command;
 
 /// In the order in which help lists them.
 inline constexpr const Command* all_commands[] = {
-    &run_command,    &show_command,    &info_command, &explain_command,
-    &verify_command, &devices_command, &help_command};
+    &run_command,     &convert_command, &show_command,    &info_command,
+    &explain_command, &verify_command,  &devices_command, &help_command};
 
 /// Null if there is none.
 [[nodiscard]] inline const Command* find_command(std::string_view name) {

@@ -16,9 +16,8 @@ ArraySpec Destination::spec_for(const Job& job) const {
     const ArrayInfo& source = job.input->array.info;
     spec.name = source.name;
     if (job.trace.keeps_attributes) spec.attributes = source.attributes;
-    const bool within_hdf5 = output.format == job.input->format && output.format->name == "hdf5";
-    if (!compression && within_hdf5 && !source.compression.empty()) {
-      spec.compression = Compression{Compression::Codec::gzip};
+    if (!compression && job.input->format != nullptr) {
+      spec.compression = inherited_compression(*job.input->format, source, output);
     }
   }
   for (const Attribute& attribute : attributes) set_attribute(spec.attributes, attribute);
@@ -31,21 +30,25 @@ NodePtr Destination::elements_for(const Job& job) const {
 
 std::optional<Destination> destination_of(const Arguments& arguments) {
   const auto path = arguments.text(flags::output);
-  const auto to = arguments.text(flags::to);
-  if (!path && !to) {
+  if (!path && !arguments.has(flags::to)) {
     arguments.refuse({&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress,
                       &flags::keep_layout, &flags::attr},
                      "without an output; give one with -o");
     return std::nullopt;
   }
-  Destination destination{
-      .output = parse_output(path.value_or("-"), to ? &format_named(*to) : nullptr),
-      .chunks = arguments.dims(flags::chunks)};
+  return destination_of(path.value_or("-"), arguments);
+}
+
+Destination destination_of(std::string_view text, const Arguments& arguments) {
+  const auto to = arguments.text(flags::to);
+  Destination destination{.output = parse_output(text, to ? &format_named(*to) : nullptr),
+                          .chunks = arguments.dims(flags::chunks)};
   destination.output.in_place = arguments.has(flags::in_place);
   if (const Format& format = *destination.output.format; !format.has_layouts) {
     arguments.refuse({&flags::keep_layout}, fmt::format("to {}, only to nxa", format.name));
   }
   destination.keeps_layout = arguments.has(flags::keep_layout);
+  destination.output.shard_size = arguments.bytes(flags::shard_size).value_or(0);
   if (const auto codec = arguments.text(flags::compress)) {
     destination.compression = parse_compression(*codec);
   }

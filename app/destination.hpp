@@ -24,6 +24,9 @@ struct Destination {
   [[nodiscard]] NodePtr elements_for(const Job& job) const;
 };
 
+/// For the output that users call `text`. Touches no file.
+[[nodiscard]] Destination destination_of(std::string_view text, const Arguments& arguments);
+
 /// Nothing without -o or --to, when the other flags for outputs are an error. Touches no file.
 [[nodiscard]] std::optional<Destination> destination_of(const Arguments& arguments);
 

@@ -87,4 +87,12 @@ Job make_job(const std::string& pipeline, std::shared_ptr<Source> x, const Argum
   return join(parsed, JobInput{{info, std::move(x)}}, arguments, options);
 }
 
+BoundPipeline::BoundPipeline(const std::string& text, const Arguments& arguments,
+                             const Options& options)
+    : pipeline_(checked_pipeline(text, arguments)) {
+  for (const auto& [name, input] : arguments.pairs(flags::with)) {
+    named_.emplace(name, expr_of(open_array(open_bound(input, arguments, options)).source));
+  }
+}
+
 }  // namespace nxa::app

@@ -33,4 +33,18 @@ struct Job {
 [[nodiscard]] Job make_job(const std::string& pipeline, std::shared_ptr<Source> x,
                            const Arguments& arguments, const Options& options);
 
+/// A pipeline with the arrays of --with, to be applied to any number of inputs.
+class BoundPipeline {
+ public:
+  BoundPipeline(const std::string& text, const Arguments& arguments, const Options& options);
+
+  [[nodiscard]] pipeline::Trace operator()(const Expr& x) const {
+    return pipeline::trace(pipeline_, x, named_);
+  }
+
+ private:
+  Pipeline pipeline_;
+  NamedArrays named_;
+};
+
 }  // namespace nxa::app

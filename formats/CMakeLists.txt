@@ -19,6 +19,7 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
                                   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(common)
+add_subdirectory(convert)
 add_subdirectory(hdf5)
 add_subdirectory(native)
 add_subdirectory(npy)

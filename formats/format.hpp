@@ -19,7 +19,7 @@
 namespace nxa {
 
 class InputFile;
-struct Conversion;
+class Conversion;
 using Warn = std::function<void(const std::string& message)>;
 
 struct ArrayInfo {

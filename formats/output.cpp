@@ -55,16 +55,6 @@ std::string file_label(const Output& output) {
        fmt::join(suffixes, " "));
 }
 
-void check_name(const Output& output, const std::string& name) {
-  if (name.empty()) fail("{}: '/' is the root group; name an array in it", file_label(output));
-  for (const std::filesystem::path& part : std::filesystem::path(name)) {
-    if (part == "." || part == "..") {
-      fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",
-           file_label(output), name, part.string());
-    }
-  }
-}
-
 Dims fit_chunks(const Output& output, Dims chunks, const Dims& shape) {
   if (!output.format->has_chunks) {
     fail("{}: {} has no chunks; leave --chunks out", file_label(output), output.format->name);
@@ -133,6 +123,23 @@ Compression parse_compression(std::string_view text) {
 int level_of(const Compression& compression) {
   const auto* row = std::ranges::find(codec_rows, compression.codec, &CodecRow::codec);
   return compression.level.value_or(row->default_level);
+}
+
+void check_name(const Output& output, const std::string& name) {
+  if (name.empty()) fail("{}: '/' is the root group; name an array in it", file_label(output));
+  for (const std::filesystem::path& part : std::filesystem::path(name)) {
+    if (part == "." || part == "..") {
+      fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",
+           file_label(output), name, part.string());
+    }
+  }
+}
+
+std::optional<Compression> inherited_compression(const Format& format, const ArrayInfo& source,
+                                                 const Output& output) {
+  if (output.format != &format || format.name != "hdf5" || source.compression.empty()) return {};
+  return Compression{source.compression == "zstd" ? Compression::Codec::zstd
+                                                  : Compression::Codec::gzip};
 }
 
 ArraySpec fit_to_output(const Output& output, ArraySpec spec) {

@@ -28,6 +28,14 @@ struct Output {
 /// The level that was asked for, or else the codec's default.
 [[nodiscard]] int level_of(const Compression& compression);
 
+/// Throws Error for a name that is empty, or could lead out of its group.
+void check_name(const Output& output, const std::string& name);
+
+/// For an array that comes from `source` in a file of `format`: HDF5 stays compressed if it was.
+[[nodiscard]] std::optional<Compression> inherited_compression(const Format& format,
+                                                               const ArrayInfo& source,
+                                                               const Output& output);
+
 /// The array as the output will hold it. Its name is the output's, else the spec's, else "data".
 /// Chunk extents of -1, or past the array's, become the array's. Chunks or a codec that the format
 /// lacks are an error.

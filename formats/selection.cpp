@@ -22,7 +22,7 @@ void add_holders(std::set<std::string>& groups, const Objects& objects) {
   for (const auto& object : objects) {
     std::string name = object.name;
     while (!name.empty()) {
-      name = group_of(name);
+      name = parent_name(name);
       if (!groups.insert(name).second) break;
     }
   }
@@ -85,6 +85,9 @@ Contents Selection::filter(const Input& input, Contents contents) const {
   for (const GroupInfo& group : empty_groups) kept.insert(group.name);
   kept.insert(input.name.value_or(""));
   std::erase_if(contents.groups, [&](const auto& group) { return !kept.contains(group.name); });
+  std::erase_if(contents.unread_attributes, [&](const Unsupported& attribute) {
+    return is_left(attribute) && !kept.contains(attribute.name);
+  });
   return contents;
 }
 

@@ -62,6 +62,10 @@ void crc32c_decode(ChunkBytes& chunk);
 
 [[nodiscard]] std::uint32_t crc32c(std::span<const std::byte> bytes);
 
+/// The decoded size that the first frame states, or else `otherwise`.
+[[nodiscard]] std::uint64_t zstd_stated_bytes(std::span<const std::byte> from,
+                                              std::uint64_t otherwise);
+
 /// `to` has room for as many bytes as `from` has.
 void unshuffle(std::span<const std::byte> from, std::byte* to, std::int64_t element_bytes);
 

@@ -43,11 +43,6 @@ std::string join_names(std::string_view group, std::string_view name) {
   return fmt::format("{}{}{}", group, group.empty() || name.empty() ? "" : "/", name);
 }
 
-std::string group_of(std::string_view name) {
-  const std::size_t slash = name.rfind('/');
-  return std::string(name.substr(0, slash == name.npos ? 0 : slash));
-}
-
 std::string parent_name(std::string_view name) {
   const std::size_t slash = name.rfind('/');
   return std::string(name.substr(0, slash == name.npos ? 0 : slash));

@@ -22,9 +22,6 @@ struct Locator {
 /// "group/name", or the one of them that is not empty.
 [[nodiscard]] std::string join_names(std::string_view group, std::string_view name);
 
-/// All before the last '/', or "" if there is none.
-[[nodiscard]] std::string group_of(std::string_view name);
-
 /// The group that `name` lies in; the root lies in itself.
 [[nodiscard]] std::string parent_name(std::string_view name);
 

@@ -86,6 +86,11 @@ void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   chunk.shrink(decompress(from, chunk.next(most_bytes)));
 }
 
+std::uint64_t zstd_stated_bytes(std::span<const std::byte> from, std::uint64_t otherwise) {
+  const auto size = ZSTD_getFrameContentSize(from.data(), from.size());
+  return size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR ? otherwise : size;
+}
+
 void zstd_decode_block(std::span<const std::byte> from, std::span<std::byte> to) {
   if (decompress(from, to) != to.size()) fail_damaged("one of its zstd frames is too short");
 }

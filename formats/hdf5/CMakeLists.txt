@@ -16,13 +16,20 @@ target_sources(nxa PRIVATE
   chunk_source.cpp
   dataset.cpp
   destination.cpp
+  dimensions.cpp
   filters.cpp
   hdf5.cpp
   library.cpp
   netcdf.cpp
+  new_dataset.cpp
   object.cpp
   outside.cpp
   reader.cpp
+  references.cpp
+  relink_scales.cpp
+  scales.cpp
+  transcribe.cpp
+  transcript.cpp
   types.cpp
   writer.cpp
 )

@@ -1,5 +1,7 @@
 #include "formats/hdf5/attributes.hpp"
 
+#include <hdf5_hl.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -11,9 +13,12 @@
 namespace nxa::hdf5 {
 namespace {
 
-constexpr std::string_view bookkeeping[] = {"DIMENSION_LIST", "REFERENCE_LIST",
-                                            "_NCProperties",  "_Netcdf4Coordinates",
-                                            "_Netcdf4Dimid",  "_nc3_strict"};
+bool is_bookkeeping(hid_t object, const std::string& name) {
+  if (name == "CLASS" || name == "NAME")
+    return text_attribute(object, "CLASS") == "DIMENSION_SCALE";
+  return is_scale_bookkeeping(name) || name == labels_attribute || name == "_NCProperties" ||
+         name == "_nc3_strict";
+}
 
 std::vector<std::string> read_strings(hid_t attribute, hid_t type, std::size_t count) {
   std::vector<std::string> strings;
@@ -53,26 +58,6 @@ Array read_numbers(hid_t attribute, const Field& field, Dims shape) {
     std::ranges::copy(stored, claim.writable_bytes().begin());
   }
   return array;
-}
-
-std::vector<std::string> attribute_names(hid_t object) {
-  std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  // The library stops at an attribute of a type too new for it. Its object is still of use.
-  H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names);
-  std::ranges::sort(names);
-  return names;
-}
-
-void write_value(hid_t object, const std::string& name, hid_t type, const Dims& shape,
-                 const void* data) {
-  const Id link(H5Pcreate(H5P_ATTRIBUTE_CREATE));
-  check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
-  const Id attribute(H5Acreate2(object, name.c_str(), type, make_space(shape), link, H5P_DEFAULT));
-  if (product(shape) > 0) check(H5Awrite(attribute, type, data));
 }
 
 void write_strings(hid_t object, const std::string& name, std::span<const std::string> strings,
@@ -115,6 +100,25 @@ void write_attribute(hid_t object, const Attribute& attribute, Flavour flavour) 
 
 }  // namespace
 
+bool is_scale_bookkeeping(std::string_view name) {
+  return name == "DIMENSION_LIST" || name == "REFERENCE_LIST" || name == "_Netcdf4Coordinates" ||
+         name == "_Netcdf4Dimid";
+}
+
+AttributeNames attribute_names(hid_t object) {
+  using Ordered = std::vector<std::pair<H5O_msg_crt_idx_t, std::string>>;
+  Ordered ordered;
+  const auto add = [](hid_t, const char* name, const H5A_info_t* info, void* list) -> herr_t {
+    static_cast<Ordered*>(list)->emplace_back(info->corder_valid ? info->corder : 0, name);
+    return 0;
+  };
+  AttributeNames found;
+  found.complete = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &ordered) >= 0;
+  std::ranges::sort(ordered);
+  for (auto& [order, name] : ordered) found.names.push_back(std::move(name));
+  return found;
+}
+
 std::optional<Attribute::Value> read_attribute(hid_t object, const char* name) {
   if (H5Aexists(object, name) <= 0) return std::nullopt;
   const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
@@ -140,13 +144,23 @@ std::string text_attribute(hid_t object, const char* name) {
   return text != nullptr ? *text : "";
 }
 
-Attributes read_attributes(hid_t object, Flavour flavour) {
+std::vector<int> integers_attribute(hid_t object, const char* name) {
+  if (H5Aexists(object, name) <= 0) return {};
+  const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
+  std::vector<int> values(check(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute)))));
+  if (values.empty() || H5Aread(attribute, H5T_NATIVE_INT, values.data()) < 0) return {};
+  return values;
+}
+
+Attributes read_attributes(hid_t object, Flavour flavour, std::vector<std::string>* unread) {
+  AttributeNames found = attribute_names(object);
+  if (!found.complete && unread != nullptr) unread->emplace_back("that cannot be decoded");
+  std::ranges::sort(found.names);
   Attributes attributes;
-  for (const std::string& name : attribute_names(object)) {
-    if (std::ranges::count(bookkeeping, name) > 0) continue;
-    const bool names_scale = name == "CLASS" || name == "NAME";
-    if (names_scale && text_attribute(object, "CLASS") == "DIMENSION_SCALE") continue;
+  for (const std::string& name : found.names) {
+    if (is_bookkeeping(object, name)) continue;
     std::optional<Attribute::Value> value = read_attribute(object, name.c_str());
+    if (!value && unread != nullptr) unread->push_back(fmt::format("'{}'", name));
     if (!value) continue;
     Array* array = std::get_if<Array>(&*value);
     if (flavour == Flavour::netcdf && array != nullptr && array->size() == 1) {
@@ -155,6 +169,26 @@ Attributes read_attributes(hid_t object, Flavour flavour) {
     attributes.push_back({name, std::move(*value)});
   }
   return attributes;
+}
+
+Id create_attribute(hid_t object, const std::string& name, hid_t type, hid_t space) {
+  if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()));
+  const Id link(H5Pcreate(H5P_ATTRIBUTE_CREATE));
+  check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
+  return Id(H5Acreate2(object, name.c_str(), type, space, link, H5P_DEFAULT));
+}
+
+void write_value(hid_t object, const std::string& name, hid_t type, const Dims& shape,
+                 const void* data) {
+  const Id attribute = create_attribute(object, name, type, make_space(shape));
+  if (product(shape) > 0) check(H5Awrite(attribute, type, data));
+}
+
+void write_labels(hid_t dataset, std::span<const std::string> names) {
+  if (std::ranges::all_of(names, &std::string::empty)) return;
+  for (unsigned axis = 0; axis < names.size(); ++axis) {
+    check(H5DSset_label(dataset, axis, names[axis].c_str()));
+  }
 }
 
 void write_attributes(hid_t object, const Attributes& attributes, Flavour flavour) {

@@ -88,10 +88,15 @@ class FieldSource final : public ChunkedSource {
           std::clamp<std::int64_t>(stored_shape_[axis] - region.start.back(), 0, piece_[axis]));
     }
     const bool padded = !padding_.empty() && region.count != piece_;
+    const auto place = [&] {
+      return fmt::format("{}: cannot read the chunk at {}", traits().name, region.start);
+    };
     try {
       if (!raw_ || padded || !decode_stored(region, chunk)) read_converted(region, padded, chunk);
+    } catch (const Obstacle& obstacle) {
+      fail_at(place(), obstacle);
     } catch (const Error&) {
-      rethrow_in(fmt::format("{}: cannot read the chunk at {}", traits().name, region.start));
+      rethrow_in(place());
     }
     field_.number.normalize(chunk.bytes().data(), product(grid().chunk()));
   }
@@ -144,14 +149,8 @@ class FieldSource final : public ChunkedSource {
     const Lock lock;
     const Id in_file(H5Dget_space(object_.id));
     const Id in_memory = make_space(piece_);
-    const auto select = [&](hid_t space, const Dims& start) {
-      check(H5Sselect_hyperslab(space, H5S_SELECT_SET, Sizes(start).data(), nullptr,
-                                Sizes(region.count).data(), nullptr));
-    };
-    if (!piece_.empty()) {
-      select(in_file, region.start);
-      select(in_memory, Dims::filled(piece_.size(), 0));
-    }
+    select_box(in_file, region.start, region.count);
+    select_box(in_memory, Dims::filled(piece_.size(), 0), region.count);
     check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, H5P_DEFAULT, to.data()));
   }
 

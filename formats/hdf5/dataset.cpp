@@ -21,7 +21,8 @@ std::optional<FlatStorage> flat_storage(const Dataset& dataset, const Field& fie
   const auto file_bytes = hsize_t(dataset.object.file->input()->size());
   if (address > file_bytes || stored > file_bytes ||
       std::int64_t(stored) / element_bytes < product(dataset.shape)) {
-    throw Obstacle("damaged: its storage does not fit its shape and its file");
+    throw Obstacle("damaged: its storage does not fit its shape and its file",
+                   Obstacle::Kind::damage);
   }
   FlatStorage storage{.offset = std::int64_t(address) + field.offset,
                       .big_endian = field.number.big_endian};
@@ -45,11 +46,12 @@ Dataset::Dataset(Object opened, std::optional<Dtype> opaque_dtype)
       fields(fields_of(type, opaque_dtype)) {
   const Id space(H5Dget_space(object.id));
   if (H5Sget_simple_extent_type(space) == H5S_NULL) {
-    throw Obstacle("a null dataspace", /*numeric=*/false);
+    throw Obstacle("a null dataspace", Obstacle::Kind::not_numeric);
   }
   shape = shape_of(space);
   if (!chunk.empty() && (chunk.size() != shape.size() || product(chunk) == 0)) {
-    throw Obstacle(fmt::format("damaged: it has the shape {} and the chunks {}", shape, chunk));
+    throw Obstacle(fmt::format("damaged: it has the shape {} and the chunks {}", shape, chunk),
+                   Obstacle::Kind::damage);
   }
 }
 

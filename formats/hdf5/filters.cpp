@@ -25,6 +25,10 @@ namespace {
 
 using Values = FilterCodec::Values;
 
+constexpr H5Z_filter_t lzf_filter = 32000;
+constexpr H5Z_filter_t blosc_filter = 32001;
+constexpr H5Z_filter_t lz4_filter = 32004;
+constexpr H5Z_filter_t bitshuffle_filter = 32008;
 constexpr H5Z_filter_t zstd_filter = 32015;
 
 template <void (*decode)(ChunkBytes&, std::int64_t)>
@@ -64,10 +68,10 @@ constexpr FilterCodec codecs[] = {
     {.id = H5Z_FILTER_SCALEOFFSET, .name = "scaleoffset"},
     {.id = 305, .name = "lzo"},
     {.id = 307, .name = "bzip2"},
-    {.id = 32000, .name = "lzf", .decode = without_values<lzf_decode>},
-    {.id = 32001, .name = "blosc", .decode = without_values<blosc_decode>},
-    {.id = 32004, .name = "lz4", .decode = without_values<lz4_blocks_decode>},
-    {.id = 32008, .name = "bitshuffle", .least_values = 3, .decode = decode_bitshuffle},
+    {.id = lzf_filter, .name = "lzf", .decode = without_values<lzf_decode>},
+    {.id = blosc_filter, .name = "blosc", .decode = without_values<blosc_decode>},
+    {.id = lz4_filter, .name = "lz4", .decode = without_values<lz4_blocks_decode>},
+    {.id = bitshuffle_filter, .name = "bitshuffle", .least_values = 3, .decode = decode_bitshuffle},
     {.id = 32013, .name = "zfp"},
     {.id = zstd_filter,
      .name = "zstd",
@@ -76,7 +80,60 @@ constexpr FilterCodec codecs[] = {
     {.id = 32026, .name = "blosc2"},
 };
 
+const FilterCodec* find_codec(H5Z_filter_t id) {
+  const FilterCodec* codec = std::ranges::find(codecs, id, &FilterCodec::id);
+  return codec != std::end(codecs) ? codec : nullptr;
+}
+
+/// The library does not tell a filter the chunk's size. Most codecs take only what a chunk states.
+std::int64_t room_for(H5Z_filter_t id, Values values, std::span<const std::byte> stored) {
+  constexpr std::uint64_t largest_chunk = std::uint64_t{1} << 32;
+  std::uint64_t room = largest_chunk;
+  if (id == zstd_filter) room = zstd_stated_bytes(stored, largest_chunk);
+  if (id == lzf_filter && values.size() > 2 && values[2] > 0) room = 2 * std::uint64_t{values[2]};
+  return std::int64_t(std::min(room, largest_chunk));
+}
+
+/// An H5Z_func_t. It fails to encode, upon which the library stores a chunk without the filter.
+template <H5Z_filter_t id>
+std::size_t decode_for_library(unsigned flags, std::size_t count, const unsigned* values,
+                               std::size_t size, std::size_t* capacity, void** buffer) noexcept {
+  if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
+  try {
+    // The thread's shared buffers may be the ones that the library is reading into.
+    thread_local ChunkBytes chunk;
+    std::copy_n(static_cast<const std::byte*>(*buffer), size, chunk.next(size).data());
+    find_codec(id)->decode(chunk, {values, count}, room_for(id, {values, count}, chunk.bytes()));
+    void* decoded = chunk.size() > 0 ? H5resize_memory(*buffer, chunk.size()) : nullptr;
+    if (decoded == nullptr) return 0;
+    std::ranges::copy(chunk.bytes(), static_cast<std::byte*>(decoded));
+    *buffer = decoded;
+    return *capacity = chunk.size();
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+template <H5Z_filter_t id>
+void register_filter() {
+  const H5Z_class2_t filter{.version = H5Z_CLASS_T_VERS,
+                            .id = id,
+                            .encoder_present = 1,
+                            .decoder_present = 1,
+                            .name = find_codec(id)->name.data(),
+                            .filter = decode_for_library<id>};
+  check(H5Zregister(&filter));
+}
+
 }  // namespace
+
+void register_filters() {
+  register_filter<lzf_filter>();
+  register_filter<blosc_filter>();
+  register_filter<lz4_filter>();
+  register_filter<bitshuffle_filter>();
+  register_filter<zstd_filter>();
+}
 
 void set_filters(hid_t properties, const Compression& compression, int element_bytes) {
   if (compression.codec == Compression::Codec::none) return;
@@ -85,7 +142,7 @@ void set_filters(hid_t properties, const Compression& compression, int element_b
     check(H5Pset_deflate(properties, level_of(compression)));
     return;
   }
-  // The library accepts a filter that it does not have only if that is optional.
+  // Optional, so that a library without the filter can still write to the dataset.
   const unsigned level = level_of(compression);
   check(H5Pset_filter(properties, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &level));
 }
@@ -101,8 +158,8 @@ Filters::Filters(hid_t properties) : filters_(check(H5Pget_nfilters(properties))
                                      sizeof name, name, nullptr));
     filter.values.resize(std::min(count, filter.values.size()));
 
-    const FilterCodec* codec = std::ranges::find(codecs, filter.id, &FilterCodec::id);
-    if (codec != std::end(codecs) && count >= codec->least_values) filter.codec = codec;
+    const FilterCodec* codec = find_codec(filter.id);
+    if (codec != nullptr && count >= codec->least_values) filter.codec = codec;
     filter.name = filter.codec != nullptr ? codec->name : name;
   }
 }

@@ -12,6 +12,10 @@ namespace nxa::hdf5 {
 
 struct FilterCodec;
 
+/// Lets the library use the decoders that are not its own, for what only it can read: virtual
+/// datasets, and datatypes that it must convert.
+void register_filters();
+
 /// Adds the filters for `compression` to a chunked dataset's creation properties.
 void set_filters(hid_t properties, const Compression& compression, int element_bytes);
 

@@ -27,6 +27,7 @@ const Format hdf5_format{
     .has_names = true,
     .has_attributes = true,
     .has_chunks = true,
+    .adds_in_place = true,
     .codecs = {Compression::Codec::gzip, Compression::Codec::zstd},
     .probe = has_signature,
     .open = hdf5::open_reader,

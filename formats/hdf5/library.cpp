@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "array/axes.hpp"
+#include "formats/damage.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -40,7 +41,15 @@ void throw_library_error() {
   }
   std::string cause = "no cause given";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first_cause, &cause);
-  throw Obstacle(fmt::format("the HDF5 library reports: {}", cause));
+  // What a later release of the library wrote has a version or a class that this one rejects.
+  const bool too_new = cause.find("version") != cause.npos || cause.find("unknown") != cause.npos;
+  throw Obstacle(fmt::format("the HDF5 library reports: {}", cause),
+                 too_new ? Obstacle::Kind::unreadable : Obstacle::Kind::damage);
+}
+
+void fail_at(std::string_view context, const Obstacle& obstacle) {
+  if (obstacle.kind() == Obstacle::Kind::damage) fail_damaged("{}: {}", context, obstacle.what());
+  fail("{}: {}", context, obstacle.what());
 }
 
 Id::Id(const Id& other) : id_(other.id_) {
@@ -75,9 +84,28 @@ Dims shape_of(hid_t space) {
   return to_shape(sizes, check(H5Sget_simple_extent_dims(space, sizes, nullptr)));
 }
 
-Id make_space(const Dims& shape) {
+std::vector<bool> unlimited_axes(hid_t space) {
+  hsize_t maxima[H5S_MAX_RANK];
+  std::vector<bool> unlimited(check(H5Sget_simple_extent_dims(space, nullptr, maxima)));
+  for (std::size_t axis = 0; axis < unlimited.size(); ++axis) {
+    unlimited[axis] = maxima[axis] == H5S_UNLIMITED;
+  }
+  return unlimited;
+}
+
+Id make_space(const Dims& shape, const std::vector<bool>& unlimited) {
   if (shape.empty()) return Id(H5Screate(H5S_SCALAR));
-  return Id(H5Screate_simple(shape.size(), Sizes(shape).data(), nullptr));
+  std::vector<hsize_t> maxima(shape.begin(), shape.end());
+  for (std::size_t axis = 0; axis < unlimited.size(); ++axis) {
+    if (unlimited[axis]) maxima[axis] = H5S_UNLIMITED;
+  }
+  return Id(H5Screate_simple(shape.size(), Sizes(shape).data(), maxima.data()));
+}
+
+void select_box(hid_t space, const Dims& start, const Dims& count) {
+  if (count.empty()) return;
+  check(H5Sselect_hyperslab(space, H5S_SELECT_SET, Sizes(start).data(), nullptr,
+                            Sizes(count).data(), nullptr));
 }
 
 Dims chunk_of(hid_t properties) {

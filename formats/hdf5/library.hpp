@@ -25,15 +25,23 @@ class Lock {
 /// Why an object cannot be read or written. The message names neither it nor its file.
 class Obstacle : public Error {
  public:
-  /// `numeric` is false where it is known that no numbers lie behind the obstacle.
-  explicit Obstacle(const std::string& reason, bool numeric = true)
-      : Error(reason), numeric_(numeric) {}
+  enum class Kind {
+    unreadable,   ///< Numbers may lie behind it.
+    not_numeric,  ///< None do.
+    damage,
+  };
 
-  [[nodiscard]] bool numeric() const { return numeric_; }
+  explicit Obstacle(const std::string& reason, Kind kind = Kind::unreadable)
+      : Error(reason), kind_(kind) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
 
  private:
-  bool numeric_;
+  Kind kind_;
 };
+
+/// Throws "`context`: REASON", as Damage or as a plain Error.
+[[noreturn]] void fail_at(std::string_view context, const Obstacle& obstacle);
 
 /// Throws Obstacle with the first cause of the last call's failure.
 [[noreturn]] void throw_library_error();
@@ -45,14 +53,14 @@ Result check(Result result) {
   return result;
 }
 
-/// Runs `work` under the lock. An Obstacle becomes the Error "`context`: REASON".
+/// Runs `work` under the lock. An Obstacle ends in fail_at().
 template <class Work>
 auto locked(std::string_view context, Work work) {
   const Lock lock;
   try {
     return work();
   } catch (const Obstacle& obstacle) {
-    fail("{}: {}", context, obstacle.what());
+    fail_at(context, obstacle);
   }
 }
 
@@ -96,7 +104,13 @@ class Sizes {
 
 /// The shape of a dataspace that is not null.
 [[nodiscard]] Dims shape_of(hid_t space);
-[[nodiscard]] Id make_space(const Dims& shape);
+[[nodiscard]] std::vector<bool> unlimited_axes(hid_t space);
+
+/// `unlimited` has an entry for each axis, or none.
+[[nodiscard]] Id make_space(const Dims& shape, const std::vector<bool>& unlimited = {});
+
+/// Selects `count` indices from `start` on, unless the rank is 0.
+void select_box(hid_t space, const Dims& start, const Dims& count);
 
 /// The chunk shape in a dataset's creation properties; empty if it has no chunks.
 [[nodiscard]] Dims chunk_of(hid_t properties);

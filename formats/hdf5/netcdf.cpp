@@ -10,29 +10,37 @@
 namespace nxa::hdf5 {
 namespace {
 
-/// An entry of a scale's REFERENCE_LIST.
-struct ScaleUse {
-  hobj_ref_t dataset;
-  int dimension;
-};
-
-std::vector<ScaleUse> uses_of(hid_t scale) {
-  if (H5Aexists(scale, "REFERENCE_LIST") <= 0) return {};
-  const Id type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
-  check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
-  check(H5Tinsert(type, "dimension", offsetof(ScaleUse, dimension), H5T_NATIVE_INT));
-  const Id attribute(H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT));
-  std::vector<ScaleUse> uses(product(shape_of(Id(H5Aget_space(attribute)))));
-  if (!uses.empty()) check(H5Aread(attribute, type, uses.data()));
-  return uses;
-}
-
 std::int64_t extent_of(hid_t dataset, int axis) {
   const Dims shape = shape_of(Id(H5Dget_space(dataset)));
   return axis >= 0 && axis < shape.size() ? shape[axis] : 0;
 }
 
+bool has_netcdf_mark(hid_t object) {
+  return H5Aexists(object, "_Netcdf4Dimid") > 0 || H5Aexists(object, "_Netcdf4Coordinates") > 0;
+}
+
+}  // namespace
+
+Id scale_use_type() {
+  Id type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
+  check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
+  check(H5Tinsert(type, "dimension", offsetof(ScaleUse, dimension), H5T_NATIVE_INT));
+  return type;
+}
+
+std::vector<ScaleUse> uses_of(hid_t scale) {
+  if (H5Aexists(scale, "REFERENCE_LIST") <= 0) return {};
+  const Id attribute(H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT));
+  std::vector<ScaleUse> uses(product(shape_of(Id(H5Aget_space(attribute)))));
+  if (!uses.empty()) check(H5Aread(attribute, scale_use_type(), uses.data()));
+  return uses;
+}
+
+bool is_scale(hid_t dataset) { return text_attribute(dataset, "CLASS") == "DIMENSION_SCALE"; }
+
 std::int64_t length_of(hid_t scale) {
+  const std::vector<bool> unlimited = unlimited_axes(Id(H5Dget_space(scale)));
+  if (unlimited.empty() || !unlimited[0]) return extent_of(scale, 0);
   std::int64_t length = is_placeholder(scale) ? 0 : extent_of(scale, 0);
   for (const ScaleUse& use : uses_of(scale)) {
     // A variable that was deleted without being detached leaves its entry behind.
@@ -42,18 +50,8 @@ std::int64_t length_of(hid_t scale) {
   return length;
 }
 
-bool has_netcdf_mark(hid_t object) {
-  return H5Aexists(object, "_Netcdf4Dimid") > 0 || H5Aexists(object, "_Netcdf4Coordinates") > 0;
-}
-
-bool is_scale(hid_t dataset) { return text_attribute(dataset, "CLASS") == "DIMENSION_SCALE"; }
-
-}  // namespace
-
 bool is_placeholder(hid_t dataset) {
-  return text_attribute(dataset, "NAME")
-             .starts_with("This is a netCDF dimension but not a netCDF variable.") &&
-         is_scale(dataset);
+  return text_attribute(dataset, "NAME").starts_with(placeholder_mark) && is_scale(dataset);
 }
 
 bool is_netcdf(const Object& object) {
@@ -81,11 +79,10 @@ std::vector<Id> scales_of(hid_t dataset, int axis) {
 }
 
 Dims UnlimitedDimensions::shape_of_variable(const Object& dataset, const Dims& stored) {
-  hsize_t maxima[H5S_MAX_RANK];
-  check(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset.id)), nullptr, maxima));
+  const std::vector<bool> unlimited = unlimited_axes(Id(H5Dget_space(dataset.id)));
   Dims shape = stored;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (maxima[axis] != H5S_UNLIMITED) continue;
+    if (!unlimited[axis]) continue;
     const std::vector<Id> scales =
         axis == 0 && is_scale(dataset.id) ? std::vector{dataset.id} : scales_of(dataset.id, axis);
     if (scales.empty()) continue;

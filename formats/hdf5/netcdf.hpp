@@ -12,6 +12,25 @@ namespace nxa::hdf5 {
 /// Before the name of a variable that has a dimension's name without being its coordinates.
 inline constexpr std::string_view non_coordinate_prefix = "_nc4_non_coord_";
 
+/// Starts the NAME of a placeholder.
+inline constexpr std::string_view placeholder_mark =
+    "This is a netCDF dimension but not a netCDF variable.";
+
+/// An entry of a scale's REFERENCE_LIST.
+struct ScaleUse {
+  hobj_ref_t dataset;
+  std::int32_t dimension;
+  std::int32_t padding = 0;
+};
+
+[[nodiscard]] Id scale_use_type();
+[[nodiscard]] std::vector<ScaleUse> uses_of(hid_t scale);
+
+[[nodiscard]] bool is_scale(hid_t dataset);
+
+/// That of the scale, or if it is unlimited, of its longest user.
+[[nodiscard]] std::int64_t length_of(hid_t scale);
+
 /// Whether a dataset only stands for a dimension, and has no data.
 [[nodiscard]] bool is_placeholder(hid_t dataset);
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <tuple>
 
 #include "formats/common/external.hpp"
+#include "formats/common/locator.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -25,17 +27,25 @@ Id open_for_reading(const fs::path& path, bool unnamed) {
   } catch (const Obstacle& obstacle) {
     const std::string_view cause = obstacle.what();
     if (const std::size_t at = cause.find("stored_eof = "); at != std::string_view::npos) {
-      throw Obstacle(fmt::format("the file is cut off: it has {} bytes, but needs {}",
-                                 fs::file_size(path),
-                                 cause.substr(cause.find_first_of("0123456789", at))));
+      throw Obstacle(
+          fmt::format("the file is cut off: it has {} bytes, but needs {}", fs::file_size(path),
+                      cause.substr(cause.find_first_of("0123456789", at))),
+          Obstacle::Kind::damage);
     }
     if (cause.find("lock file") != std::string_view::npos) {
       throw Obstacle(
           "another program has it open for writing; to read it all the same, set "
           "HDF5_USE_FILE_LOCKING=FALSE");
     }
-    throw Obstacle(fmt::format("not an HDF5 file, or a damaged or cut-off one ({})", cause));
+    throw Obstacle(fmt::format("not an HDF5 file, or a damaged or cut-off one ({})", cause),
+                   obstacle.kind());
   }
+}
+
+std::string link_value(hid_t group, const std::string& name, const H5L_info_t& info) {
+  std::string value(info.u.val_size, '\0');
+  check(H5Lget_val(group, name.c_str(), value.data(), value.size(), H5P_DEFAULT));
+  return value;
 }
 
 /// Follows links, as many as most_hops in all.
@@ -48,14 +58,16 @@ class Walk {
     H5L_info_t info{};
     check(H5Lget_info(group.id, name.c_str(), &info, H5P_DEFAULT));
     if (info.type == H5L_TYPE_HARD) {
-      return Object{group.file, Id(H5Oopen(group.id, name.c_str(), group.file->object_access()))};
+      // H5Oopen ignores a dataset's access properties.
+      const hid_t dataset = H5Dopen2(group.id, name.c_str(), group.file->object_access());
+      return Object{group.file,
+                    Id(dataset >= 0 ? dataset : H5Oopen(group.id, name.c_str(), H5P_DEFAULT))};
     }
     if (info.type != H5L_TYPE_SOFT && info.type != H5L_TYPE_EXTERNAL) {
       throw BrokenLink("a user-defined link");
     }
     if (++hops_ > most_hops) throw BrokenLink("a loop of links");
-    std::string value(info.u.val_size, '\0');
-    check(H5Lget_val(group.id, name.c_str(), value.data(), value.size(), H5P_DEFAULT));
+    const std::string value = link_value(group.id, name, info);
     return info.type == H5L_TYPE_SOFT ? soft_link(group, value.c_str())
                                       : external_link(group, value);
   }
@@ -176,14 +188,27 @@ std::vector<std::string> split_path(std::string_view path) {
   return names;
 }
 
-std::vector<std::string> link_names(hid_t group) {
-  std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+std::vector<Link> links_of(hid_t group) {
+  std::vector<Link> links;
+  const auto add = [](hid_t, const char* name, const H5L_info_t* info, void* list) -> herr_t {
+    static_cast<std::vector<Link>*>(list)->push_back(
+        {name, info->type == H5L_TYPE_HARD, info->corder_valid ? info->corder : 0});
     return 0;
   };
-  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names));
-  return names;
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &links));
+  std::ranges::sort(links, {}, [](const Link& link) { return std::tie(link.order, link.name); });
+  return links;
+}
+
+std::optional<std::string> soft_link_target(const Object& root, const std::string& path) {
+  const Object group = follow_path(root, parent_name(path)).value();
+  const std::string name = split_path(path).back();
+  H5L_info_t info{};
+  check(H5Lget_info(group.id, name.c_str(), &info, H5P_DEFAULT));
+  if (info.type != H5L_TYPE_SOFT || group.file != root.file) return std::nullopt;
+  std::string target = link_value(group.id, name, info);
+  target.pop_back();  // The NUL.
+  return target;
 }
 
 std::optional<Object> follow_link(const Object& group, const std::string& name) {

@@ -63,7 +63,7 @@ struct Object {
 /// A link that leads to nothing.
 class BrokenLink : public Obstacle {
  public:
-  explicit BrokenLink(const std::string& reason) : Obstacle(reason, /*numeric=*/false) {}
+  explicit BrokenLink(const std::string& reason) : Obstacle(reason, Obstacle::Kind::not_numeric) {}
 };
 
 [[nodiscard]] Object root_of(const std::shared_ptr<OpenFile>& file);
@@ -71,7 +71,18 @@ class BrokenLink : public Obstacle {
 /// The parts of "a/b", without empty ones and ".".
 [[nodiscard]] std::vector<std::string> split_path(std::string_view path);
 
-[[nodiscard]] std::vector<std::string> link_names(hid_t group);
+struct Link {
+  std::string name;
+  bool hard = false;
+  std::int64_t order = 0;
+};
+
+/// In the order of their creation where the group knows it, else of their names.
+[[nodiscard]] std::vector<Link> links_of(hid_t group);
+
+/// The path that the link at `path` holds, if it is a soft link of the root's own file.
+[[nodiscard]] std::optional<std::string> soft_link_target(const Object& root,
+                                                          const std::string& path);
 
 /// What the group's link `name` leads to; nothing if it has no such link.
 [[nodiscard]] std::optional<Object> follow_link(const Object& group, const std::string& name);

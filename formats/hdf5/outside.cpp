@@ -48,7 +48,8 @@ void examine_raw_files(const Object& dataset, hid_t properties) {
     const std::uint64_t used = std::min<std::uint64_t>(size, needed);
     if (const std::uint64_t has = std::filesystem::file_size(*path); has < offset + used) {
       throw Obstacle(fmt::format("data in '{}', which is cut off: it has {} bytes, but needs {}",
-                                 name, has, offset + used));
+                                 name, has, offset + used),
+                     Obstacle::Kind::damage);
     }
     needed -= used;
   }

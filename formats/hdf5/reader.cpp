@@ -1,12 +1,16 @@
+#include "formats/hdf5/reader.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "array/axes.hpp"
+#include "formats/common/locator.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/dataset.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/hdf5/netcdf.hpp"
+#include "formats/hdf5/scales.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -16,29 +20,21 @@ constexpr std::size_t deepest_groups = 256;
 // Groups that link to each other twice over have exponentially many names.
 constexpr int most_names_of_group = 10'000;
 
-std::string join(const std::string& parent, const std::string& child) {
-  return parent.empty() || child.empty() ? parent + child : parent + "/" + child;
-}
-
-Attributes attributes_of(const Object& object) {
-  return read_attributes(object.id, is_netcdf(object) ? Flavour::netcdf : Flavour::plain);
+Attributes attributes_of(const Object& object, std::vector<std::string>* unread = nullptr) {
+  return read_attributes(object.id, is_netcdf(object) ? Flavour::netcdf : Flavour::plain, unread);
 }
 
 /// As follow_link, under the names that NetCDF shows.
 std::optional<Object> find_child(const Object& group, const std::string& name) {
-  std::optional<Object> child = follow_link(group, std::string(non_coordinate_prefix) + name);
-  if (!child) child = follow_link(group, name);
+  if (!group.is_group()) return std::nullopt;
+  std::optional<Object> child = follow_link(group, link_name(group.id, name));
   if (child && child->is_dataset() && is_placeholder(child->id)) return std::nullopt;
   return child;
 }
 
 std::vector<std::string> child_names(const Object& group) {
-  std::vector<std::string> names = link_names(group.id);
-  for (std::string& name : names) {
-    if (name.starts_with(non_coordinate_prefix) && name != non_coordinate_prefix) {
-      name.erase(0, non_coordinate_prefix.size());
-    }
-  }
+  std::vector<std::string> names;
+  for (Link& link : links_of(group.id)) names.push_back(shown_name(std::move(link.name)));
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
@@ -56,10 +52,10 @@ std::optional<Place> find_place(const Object& root, const std::string& name, std
   Place place{root};
   for (const std::string& part : split_path(name)) {
     if (place.object.is_dataset()) {
-      place.member = join(place.member, part);
+      place.member = join_names(place.member, part);
       continue;
     }
-    reached = place.name = join(place.name, part);
+    reached = place.name = join_names(place.name, part);
     std::optional<Object> child = find_child(place.object, part);
     if (!child) return std::nullopt;
     place.object = std::move(*child);
@@ -67,11 +63,11 @@ std::optional<Place> find_place(const Object& root, const std::string& name, std
   return place;
 }
 
-/// All but the stored bytes, which take a pass over the index of chunks.
+/// All but the attributes, and the stored bytes and axis names, which take time to find.
 ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field& field,
                    const Dims& shape) {
   dataset.require_readable(field);
-  ArrayInfo info{.name = join(name, field.name),
+  ArrayInfo info{.name = join_names(name, field.name),
                  .dtype = field.number.dtype,
                  .compression = dataset.filters.compression()};
   try {
@@ -80,20 +76,23 @@ ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field&
     throw Obstacle(error.what());
   }
   if (!dataset.chunk.empty()) info.chunks = with_extents(dataset.chunk, field);
-  if (field.name.empty()) info.attributes = attributes_of(dataset.object);
   return info;
 }
 
 /// Gathers the contents below one name.
 class Listing {
  public:
-  Listing(const std::string& file_name, const ReadOptions& options, UnlimitedDimensions& unlimited)
-      : file_name_(file_name), options_(options), unlimited_(unlimited) {}
+  Listing(const Object& root, const ReadOptions& options, UnlimitedDimensions& unlimited)
+      : root_(root),
+        file_name_(root.file->input()->name()),
+        options_(options),
+        unlimited_(unlimited),
+        scales_(root) {}
 
-  Contents run(const Object& root, const std::string& name) {
+  Contents run(const std::string& name) {
     std::string reached;
     try {
-      if (const std::optional<Place> place = find_place(root, name, reached)) add(*place);
+      if (const std::optional<Place> place = find_place(root_, name, reached)) add(*place);
     } catch (const Obstacle& obstacle) {
       if (reached.empty()) throw;
       add_unsupported(reached, obstacle);
@@ -123,14 +122,15 @@ class Listing {
            name, most_names_of_group);
     }
     const std::vector<std::string> children = child_names(group);
-    contents_.groups.push_back({name, attributes_of(group)});
+    contents_.groups.push_back({name, noted_attributes(group, name)});
 
     ancestors_.push_back(identity);
     for (const std::string& child : children) {
       try {
-        if (auto object = find_child(group, child)) add({std::move(*object), join(name, child)});
+        if (auto object = find_child(group, child))
+          add({std::move(*object), join_names(name, child)});
       } catch (const Obstacle& obstacle) {
-        add_unsupported(join(name, child), obstacle);
+        add_unsupported(join_names(name, child), obstacle);
       }
     }
     ancestors_.pop_back();
@@ -148,24 +148,41 @@ class Listing {
       try {
         ArrayInfo info = describe(place.name, dataset, field, shape);
         const double share = double(field.bytes()) / double(H5Tget_size(dataset.type));
+        if (field.name.empty()) {
+          info.attributes = noted_attributes(place.object, place.name);
+          info.axis_names = axis_names(place.object.id, scales_.of(place.object, place.name));
+          if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
+        }
         info.stored_bytes = std::llround(stored * std::min(share, 1.0));
         contents_.arrays.push_back(std::move(info));
       } catch (const Obstacle& obstacle) {
-        add_unsupported(join(place.name, field.name), obstacle);
+        add_unsupported(join_names(place.name, field.name), obstacle);
       }
     }
     if (!has_members) return;
-    contents_.groups.push_back({join(place.name, place.member),
-                                place.member.empty() ? attributes_of(place.object) : Attributes()});
+    contents_.groups.push_back(
+        {join_names(place.name, place.member),
+         place.member.empty() ? noted_attributes(place.object, place.name) : Attributes()});
+  }
+
+  Attributes noted_attributes(const Object& object, const std::string& name) {
+    std::vector<std::string> unread;
+    Attributes attributes = attributes_of(object, &unread);
+    for (std::string& which : unread)
+      contents_.unread_attributes.push_back({name, std::move(which)});
+    return attributes;
   }
 
   void add_unsupported(const std::string& name, const Obstacle& obstacle) {
-    contents_.unsupported.push_back({name, obstacle.what(), obstacle.numeric()});
+    contents_.unsupported.push_back(
+        {name, obstacle.what(), obstacle.kind() != Obstacle::Kind::not_numeric});
   }
 
+  const Object& root_;
   const std::string& file_name_;
   const ReadOptions& options_;
   UnlimitedDimensions& unlimited_;
+  ScaleIndex scales_;
   Contents contents_;
   std::vector<Object::Identity> ancestors_;
   std::map<Object::Identity, int> names_of_group_;
@@ -175,12 +192,14 @@ class FileReader final : public Reader {
  public:
   FileReader(const std::shared_ptr<InputFile>& file, const ReadOptions& options)
       : file_name_(file->name()), options_(options), root_(locked(file_name_, [&] {
+          register_filters();
           return root_of(std::make_shared<OpenFile>(file, options.allow_external));
         })) {}
 
+  [[nodiscard]] const Object& root() const { return root_; }
+
   Contents list(const std::string& name) override {
-    return locked(file_name_,
-                  [&] { return Listing(file_name_, options_, unlimited_).run(root_, name); });
+    return locked(file_name_, [&] { return Listing(root_, options_, unlimited_).run(name); });
   }
 
   std::optional<OpenArray> open(const std::string& name) override {
@@ -199,6 +218,7 @@ class FileReader final : public Reader {
 
     const Dims shape = unlimited_.shape_of_variable(dataset.object, dataset.shape);
     ArrayInfo info = describe(place.name, dataset, *field, shape);
+    if (field->name.empty()) info.attributes = attributes_of(dataset.object);
     const std::string full_name = file_name_ + ":" + info.name;
     warn_of_missing(full_name, dataset.outside.missing);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
@@ -219,6 +239,23 @@ class FileReader final : public Reader {
 };
 
 }  // namespace
+
+const Object* root_read_by(const Reader& reader) {
+  const auto* own = dynamic_cast<const FileReader*>(&reader);
+  return own != nullptr ? &own->root() : nullptr;
+}
+
+std::string shown_name(std::string link) {
+  if (link.starts_with(non_coordinate_prefix) && link != non_coordinate_prefix) {
+    link.erase(0, non_coordinate_prefix.size());
+  }
+  return link;
+}
+
+std::string link_name(hid_t group, const std::string& name) {
+  const std::string hidden = std::string(non_coordinate_prefix) + name;
+  return check(H5Lexists(group, hidden.c_str(), H5P_DEFAULT)) > 0 ? hidden : name;
+}
 
 std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
                                     const ReadOptions& options) {

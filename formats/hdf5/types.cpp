@@ -137,7 +137,8 @@ std::optional<Number> complex_compound(hid_t type) {
 
 Number opaque_number(hid_t type, std::optional<Dtype> dtype) {
   if (dtype && width_of(*dtype) == size_of(type)) return {.dtype = *dtype};
-  throw Obstacle(fmt::format("opaque {}-byte elements", size_of(type)), /*numeric=*/false);
+  throw Obstacle(fmt::format("opaque {}-byte elements", size_of(type)),
+                 Obstacle::Kind::not_numeric);
 }
 
 Number number_of(hid_t type, std::optional<Dtype> opaque_dtype) {
@@ -154,10 +155,10 @@ Number number_of(hid_t type, std::optional<Dtype> opaque_dtype) {
       throw Obstacle(fmt::format("{}-byte complex numbers of no known dtype", size_of(type)));
 #endif
     case H5T_OPAQUE: return opaque_number(type, opaque_dtype);
-    case H5T_STRING: throw Obstacle("strings", /*numeric=*/false);
-    case H5T_REFERENCE: throw Obstacle("references", /*numeric=*/false);
-    case H5T_VLEN: throw Obstacle("variable-length sequences", /*numeric=*/false);
-    case H5T_TIME: throw Obstacle("times", /*numeric=*/false);
+    case H5T_STRING: throw Obstacle("strings", Obstacle::Kind::not_numeric);
+    case H5T_REFERENCE: throw Obstacle("references", Obstacle::Kind::not_numeric);
+    case H5T_VLEN: throw Obstacle("variable-length sequences", Obstacle::Kind::not_numeric);
+    case H5T_TIME: throw Obstacle("times", Obstacle::Kind::not_numeric);
     default: throw Obstacle("an unknown datatype");
   }
 }

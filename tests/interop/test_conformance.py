@@ -45,7 +45,9 @@ FORMATS = [
         folder=True,
         storages=(CHUNKS, f"{CHUNKS} --compress gzip", f"{CHUNKS} --compress none"),
     ),
-    Format("hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip")),
+    Format(
+        "hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip", "--compress zstd")
+    ),
 ]
 
 # Text does not keep every bit, so these have tests of their own.

@@ -1,0 +1,6 @@
+target_sources(nxa PRIVATE
+  conversion.cpp
+  convert.cpp
+  kept_axes.cpp
+  brief_list.cpp
+)

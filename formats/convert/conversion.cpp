@@ -1,0 +1,212 @@
+#include "formats/convert/conversion.hpp"
+
+#include <algorithm>
+
+#include "array/axes.hpp"
+#include "engine/execute.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/damage.hpp"
+#include "ops/expr.hpp"
+
+namespace nxa {
+namespace {
+
+/// Stands for an array while it is planned for, so that thousands need not be open at once.
+class AbsentSource final : public Source {
+ public:
+  explicit AbsentSource(const ArrayInfo& info)
+      : Source({info.name, info.dtype, Layout(info.layout.shape())}) {}
+
+  void read(const Box& /*box*/, const Block& /*to*/) override { fail("this array is not open"); }
+};
+
+class DiscardingSink final : public Sink {
+ public:
+  DiscardingSink() : Sink({.in_memory = true}) {}
+
+  void write(const Box& /*box*/, const Block& /*values*/, const WaitForTurn& /*wait*/) override {}
+};
+
+std::int64_t bytes_of(const ArrayInfo& array) {
+  return product(array.layout.shape()) * width_of(array.dtype);
+}
+
+}  // namespace
+
+Conversion::Conversion(const Input& input, const Output& output, const ConvertOptions& request,
+                       Options options)
+    : input_(input),
+      output_(output),
+      request_(request),
+      options_(with_defaults(std::move(options))),
+      contents_(list_contents(input)) {
+  renames_array_ = contents_.groups.empty() && contents_.arrays.size() == 1 &&
+                   contents_.arrays[0].name == input.name.value_or("");
+  const bool had_arrays = !contents_.arrays.empty();
+  contents_ = request.selection.of(input, std::move(contents_));
+  if (had_arrays && contents_.arrays.empty() && contents_.unsupported.empty()) {
+    fail("{}: --exclude leaves nothing to convert", label(input.name.value_or("")));
+  }
+  choose();
+  if (!output.format->has_names) require_one_array();
+  for (Transfer& transfer : transfers_) plan(transfer);
+
+  const auto is_rechunked = [](const Transfer& transfer) { return transfer.to.chunks.has_value(); };
+  if (request.chunks && std::ranges::none_of(transfers_, is_rechunked)) {
+    fail("{}: --chunks {} is for arrays of {} axes, and there is none", label(""), *request.chunks,
+         request.chunks->size());
+  }
+}
+
+void Conversion::choose() {
+  request_.choice.require_matches(input_, contents_, "--where");
+  const std::vector<Kind>& kinds = request_.kinds;
+  for (ArrayInfo& array : contents_.arrays) {
+    const bool chosen = request_.choice.takes(input_, array.name) &&
+                        (kinds.empty() || std::ranges::count(kinds, kind_of(array.dtype)) > 0);
+    total_bytes_ += bytes_of(array);
+    transfers_.push_back({.from = std::move(array), .chosen = chosen});
+  }
+  contents_.arrays.clear();
+}
+
+void Conversion::require_one_array() const {
+  if (transfers_.size() == 1) return;
+  const std::string top = label(input_.name.value_or(""));
+  if (transfers_.empty()) fail("{}: it holds no array that nxa can read", top);
+  BriefList names;
+  for (const Transfer& transfer : transfers_) names.add(fmt::format("'{}'", transfer.from.name));
+  fail("{}: it holds {}, but {} holds one array; choose one as PATH:NAME, or write another format",
+       top, names.text(), output_.format->name);
+}
+
+void Conversion::plan(Transfer& transfer) {
+  const ArrayInfo& from = transfer.from;
+  ArraySpec& to = transfer.to;
+  to = {.name = output_name(from.name),
+        .dtype = from.dtype,
+        .shape = from.layout.shape(),
+        .attributes = from.attributes,
+        .compression = request_.compression,
+        .axis_names = from.axis_names};
+  // The first of the arrays that were appended to an npy file has no name.
+  if (from.name.empty() && !renames_array_) to.name = join_names(to.name, "data");
+  for (int axis = 0; axis < to.shape.size(); ++axis) transfer.axes.emplace_back(axis);
+
+  if (transfer.chosen && request_.pipeline) apply_pipeline(transfer);
+  if (transfer.chosen) {
+    for (const Attribute& attribute : request_.attributes) set_attribute(to.attributes, attribute);
+  }
+  // A single array gets the usual message for chunks of another rank.
+  if (request_.chunks && (request_.chunks->size() == to.shape.size() || transfers_.size() == 1)) {
+    to.chunks = request_.chunks;
+  }
+  if (!to.compression) to.compression = inherited_compression(*input_.format, from, output_);
+  if (!to.attributes.empty() && !output_.format->has_attributes) {
+    leave_out("the attributes", from.name);
+  }
+
+  Output file = output_;
+  file.name.reset();
+  to = fit_to_output(file, std::move(to));
+  if (transfer.computed || (transfer.chosen && !request_.attributes.empty())) {
+    match_attributes(output_, to, options_.on_warning);
+  }
+}
+
+void Conversion::apply_pipeline(Transfer& transfer) {
+  const ArrayInfo& from = transfer.from;
+  ArraySpec& to = transfer.to;
+  const auto source = std::make_shared<AbsentSource>(from);
+  try {
+    const pipeline::Trace trace = request_.pipeline(expr_of(source));
+    if (trace.computes_on_input && has_packing(from.attributes)) packed_.add(from.name);
+    to.dtype = trace.result().dtype();
+    to.shape = trace.result().shape();
+    transfer.axes = kept_axes(node_of(trace.result()), *source);
+  } catch (const Error&) {
+    rethrow_in(label(from.name));
+  }
+  transfer.computed = true;
+
+  if (from.axis_names.empty()) return;
+  to.axis_names.clear();
+  for (const std::optional<int> axis : transfer.axes) {
+    to.axis_names.push_back(axis ? from.axis_names[*axis] : "");
+  }
+  for (int axis = 0; axis < std::ssize(from.axis_names); ++axis) {
+    if (!from.axis_names[axis].empty() && std::ranges::count(transfer.axes, axis) == 0) {
+      detach(from.name);
+    }
+  }
+}
+
+std::string Conversion::output_name(const std::string& name) const {
+  if (!output_.name) return name;
+  const std::size_t top = input_.name.value_or("").size();
+  return join_names(*output_.name, top == 0 ? name : name.substr(std::min(top + 1, name.size())));
+}
+
+void Conversion::fill(const Transfer& transfer, Sink& sink) {
+  const std::string& name = transfer.from.name;
+  const std::optional<OpenArray> array = input_.reader->open(name);
+  if (!array) fail("{}: it is listed, but cannot be opened under that name", label(name));
+  Expr result = expr_of(array->source);
+  if (transfer.computed) result = request_.pipeline(result).result();
+  if (result.dtype() != transfer.to.dtype || result.shape() != transfer.to.shape) {
+    fail("{}: it changed while it was being converted", label(name));
+  }
+
+  const std::int64_t bytes = bytes_of(transfer.from);
+  Options options = options_;
+  if (options_.on_warning) {
+    options.on_warning = [&](const std::string& message) {
+      options_.on_warning(fmt::format("{}: {}", label(name), message));
+    };
+  }
+  if (options_.on_progress) {
+    options.on_progress = [&](std::int64_t done, std::int64_t total) {
+      const double part = double(done) / double(std::max<std::int64_t>(total, 1));
+      options_.on_progress(done_bytes_ + std::int64_t(part * double(bytes)), total_bytes_);
+    };
+  }
+  execute(node_of(result), sink, options);
+  done_bytes_ += bytes;
+}
+
+void Conversion::check(const Transfer& transfer) {
+  DiscardingSink sink;
+  fill(transfer, sink);
+}
+
+void Conversion::leave_out(const Unsupported& object) {
+  if (object.numeric) {
+    fail("{}: cannot read it: {}; leave it out with --exclude", label(object.name), object.reason);
+  }
+  left_out_.add(fmt::format("'{}' ({})", object.name, object.reason));
+}
+
+void Conversion::leave_out(std::string_view what, const std::string& name) {
+  left_out_.add(name.empty() ? std::string(what) : fmt::format("{} of '{}'", what, name));
+}
+
+void Conversion::detach(const std::string& name) { detached_.insert(name); }
+
+void Conversion::report() const {
+  const auto warn = [&](const BriefList& names, std::string_view before, std::string_view after) {
+    if (names.empty() || !options_.on_warning) return;
+    options_.on_warning(fmt::format("{}: {} {}{}", label(""), before, names.text(), after));
+  };
+  BriefList detached;
+  for (const std::string& name : detached_) detached.add(name);
+  warn(packed_, "the pipeline computes on the values of",
+       " as stored, without their packing attributes; --unpack applies those");
+  warn(detached, "the pipeline moves axes, which are detached from their coordinates in", "");
+  warn(left_out_, fmt::format("the {} output leaves out", output_.format->name), "");
+}
+
+std::string Conversion::label(const std::string& name) const {
+  return label_of(input_.path == "-" ? "standard input" : input_.path, name);
+}
+
+}  // namespace nxa

@@ -1,0 +1,77 @@
+// Giving the datasets of a file that is being written their dimension scales.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/format.hpp"
+#include "formats/hdf5/attributes.hpp"
+#include "formats/hdf5/netcdf.hpp"
+
+namespace nxa::hdf5 {
+
+struct Dimension {
+  std::string path;
+  std::int64_t length = 0;
+  bool unlimited = false;
+
+  /// Whether the dataset at `path` is written, and holds the coordinates. If not, a scale of that
+  /// path and length serves if the file has one, and else NetCDF's placeholder is made.
+  bool written = false;
+
+  int order = std::numeric_limits<int>::max();  ///< NetCDF lists dimensions by this.
+};
+
+/// Gathers dimensions and their users, and writes each one's attributes once: the library's own
+/// way to attach a scale takes time in proportion to its users so far.
+class Dimensions {
+ public:
+  using Number = std::size_t;
+
+  /// Under NetCDF's flavour, dimensions get numbers.
+  Dimensions(hid_t file, Flavour flavour) : file_(file), flavour_(flavour) {}
+
+  Number add(Dimension dimension);
+
+  /// A placeholder for an axis that has no name, shared by those like it in the dataset's group.
+  Number unnamed(const std::string& dataset, int axis, std::int64_t length);
+
+  /// Whether the dataset is still without scales. One that replaces another has inherited them.
+  [[nodiscard]] bool accepts(const std::string& dataset) const;
+
+  void attach(std::string dataset, std::vector<std::vector<Number>> axes);
+
+  /// Adds and attaches the dimensions that arrays name. An array of one axis that is named for
+  /// itself has its coordinates.
+  void attach_by_name(std::span<const ArraySpec> arrays);
+
+  void write();
+
+ private:
+  struct Entry {
+    Dimension dimension;
+    hobj_ref_t reference = 0;
+    int netcdf_id = 0;
+    std::vector<ScaleUse> uses;
+  };
+  struct Variable {
+    std::string path;
+    std::vector<std::vector<Number>> axes;
+  };
+
+  [[nodiscard]] Id open(const std::string& path) const;
+  [[nodiscard]] Id scale_for(Dimension& dimension) const;
+  void write_variable(const Variable& variable);
+
+  hid_t file_;
+  Flavour flavour_;
+  std::vector<Entry> entries_;
+  std::vector<Variable> variables_;
+  std::map<std::string, Number> unnamed_;
+};
+
+}  // namespace nxa::hdf5

@@ -1,0 +1,181 @@
+#include "formats/hdf5/new_dataset.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "array/text.hpp"
+#include "formats/common/chunked_sink.hpp"
+#include "formats/common/flat.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/hdf5/filters.hpp"
+#include "formats/hdf5/types.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+// Libraries before 2.0 read no chunk of 4 GiB, and one may grow a little when it is compressed.
+constexpr std::int64_t largest_chunk_bytes = 4000LL << 20;
+
+/// A chunk may exceed only an unlimited axis, which needs one even while it is empty.
+Dims fitted_chunks(const ArraySpec& spec, const std::vector<bool>& unlimited) {
+  const bool grows = std::ranges::count(unlimited, true) > 0;
+  Dims chunk = grows ? spec.chunks.value() : chunks_for(spec);
+  for (int axis = 0; axis < chunk.size(); ++axis) {
+    if (grows && unlimited[axis]) continue;
+    chunk[axis] = std::clamp<std::int64_t>(spec.shape[axis], 1, chunk[axis]);
+  }
+  return chunk;
+}
+
+/// NetCDF wants _FillValue as the dataset's fill value too.
+void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type) {
+  const auto fill = std::ranges::find(spec.attributes, "_FillValue", &Attribute::name);
+  const Array* value = fill != spec.attributes.end() ? std::get_if<Array>(&fill->value) : nullptr;
+  if (value == nullptr || value->dtype() != spec.dtype || value->size() != 1) return;
+  check(H5Pset_fill_value(properties, type, stored_bytes(*value).data()));
+}
+
+Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type) {
+  Id properties = creation_properties(H5P_DATASET_CREATE);
+  mirror_fill_value(properties, spec, type);
+  if (chunk.empty()) {
+    check(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
+    check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
+    return properties;
+  }
+  if (const std::int64_t bytes = product(chunk) * width_of(spec.dtype);
+      bytes > largest_chunk_bytes) {
+    throw Obstacle(fmt::format("chunks of {} take {}, but HDF5 holds at most {} in one", chunk,
+                               size_text(bytes), size_text(largest_chunk_bytes)));
+  }
+  check(H5Pset_chunk(properties, chunk.size(), Sizes(chunk).data()));
+  if (spec.compression) set_filters(properties, *spec.compression, width_of(spec.dtype));
+  return properties;
+}
+
+class DatasetSink final : public ChunkedSink {
+ public:
+  DatasetSink(Id dataset, ChunkGrid grid, std::string context)
+      : ChunkedSink(std::move(grid)),
+        dataset_(std::move(dataset)),
+        filters_(Id(H5Dget_create_plist(dataset_))),
+        context_(std::move(context)) {}
+
+ private:
+  void encode_chunk(ChunkBytes& chunk) override { filters_.encode(chunk); }
+
+  void store_chunk(const Dims& index, std::span<const std::byte> encoded) override {
+    const Sizes start(grid().box(index).start);
+    locked(context_, [&] {
+      check(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, start.data(), encoded.size(), encoded.data()));
+    });
+  }
+
+  Id dataset_;
+  Filters filters_;
+  std::string context_;
+};
+
+/// Notices the finite values with an exponent of all ones, which HDF5 converts to infinity or NaN.
+class LargeValueWatch final : public Sink {
+ public:
+  LargeValueWatch(Sink& sink, Dtype dtype)
+      : Sink(sink.traits()), sink_(sink), four_bits_(dtype == Dtype::float4_e2m1fn) {}
+
+  void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override {
+    const auto is_large = [&](std::byte element) {
+      const int code = std::to_integer<int>(element);
+      return four_bits_ ? (code & 0x6) == 0x6 : (code & 0x78) == 0x78 && (code & 0x7) != 0x7;
+    };
+    if (!seen_ && std::any_of(values.data, values.data + values.size(), is_large)) seen_ = true;
+    sink_.write(box, values, wait_for_turn);
+  }
+
+  [[nodiscard]] bool seen() const { return seen_; }
+  [[nodiscard]] int least_large() const { return four_bits_ ? 4 : 256; }
+
+ private:
+  Sink& sink_;
+  bool four_bits_;
+  std::atomic<bool> seen_ = false;
+};
+
+bool netcdf_has(Dtype dtype) {
+  return dtype == Dtype::float32 || dtype == Dtype::float64 ||
+         (kind_of(dtype) == Kind::integer && !is_sub_byte(dtype));
+}
+
+std::unique_ptr<Sink> make_sink(const Target& target, const ArraySpec& spec, const Dims& chunk,
+                                const Id& dataset) {
+  if (!chunk.empty()) {
+    return std::make_unique<DatasetSink>(dataset, ChunkGrid(spec.shape, chunk),
+                                         target.context(spec.name));
+  }
+  const haddr_t address = product(spec.shape) > 0 ? H5Dget_offset(dataset) : 0;
+  if (address == HADDR_UNDEF) throw_library_error();
+  return flat_sink(target.file, spec.dtype, spec.shape, {.offset = std::int64_t(address)});
+}
+
+/// Warns of what other readers will get wrong.
+void fill_watched(const Target& target, const ArraySpec& spec, Sink& sink,
+                  const std::function<void(Sink&)>& fill) {
+  const auto warn = [&](const std::string& message) {
+    if (target.warn) target.warn(label_of(target.file.name(), spec.name) + ": " + message);
+  };
+  if (target.flavour == Flavour::netcdf && !netcdf_has(spec.dtype)) {
+    warn(
+        fmt::format("NetCDF has no {}, so its readers may skip this array; cast it to float32 or "
+                    "an integer dtype for them",
+                    spec.dtype));
+  }
+  if (spec.dtype != Dtype::float8_e4m3fn && spec.dtype != Dtype::float4_e2m1fn) return fill(sink);
+  LargeValueWatch watch(sink, spec.dtype);
+  fill(watch);
+  if (!watch.seen()) return;
+  warn(
+      fmt::format("other HDF5 readers take {} values of magnitude {} and more for infinity or "
+                  "NaN; nxa reads them back, and cast(float16) suits all",
+                  spec.dtype, watch.least_large()));
+}
+
+}  // namespace
+
+Dims chunks_for(const ArraySpec& spec) {
+  if (product(spec.shape) == 0) return {};
+  if (spec.chunks) return *spec.chunks;
+  const bool compressed = spec.compression && spec.compression->codec != Compression::Codec::none;
+  return compressed ? automatic_chunks(spec.shape, width_of(spec.dtype)) : Dims();
+}
+
+void write_dataset(const Target& target, const ArraySpec& spec, const Inheritance& inheritance,
+                   const std::function<void(Sink&)>& fill) {
+  const std::string context = target.context(spec.name);
+  const Dims chunk = fitted_chunks(spec, inheritance.unlimited);
+  Destination destination = locked(context, [&] { return Destination(target, spec.name); });
+
+  // The dataset gets its name only when it is complete. In a copy of the file, the one that it
+  // replaces can go first, and leave it its space.
+  Id dataset;
+  std::unique_ptr<Sink> sink = locked(context, [&] {
+    if (!target.in_place) destination.vacate();
+    const Id type = inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype);
+    dataset = Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, inheritance.unlimited),
+                                dataset_properties(spec, chunk, type), H5P_DEFAULT));
+    if (inheritance.write_attributes) {
+      inheritance.write_attributes(dataset);
+    } else {
+      write_attributes(dataset, spec.attributes, target.flavour);
+    }
+    return make_sink(target, spec, chunk, dataset);
+  });
+  fill_watched(target, spec, *sink, fill);
+  sink.reset();
+  locked(context, [&] {
+    destination.vacate();
+    check(H5Olink(dataset, destination.group(), destination.name(), link_creation(), H5P_DEFAULT));
+    destination.pass_scales_to(dataset);
+    dataset.close();
+  });
+}
+
+}  // namespace nxa::hdf5

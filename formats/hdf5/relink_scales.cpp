@@ -1,0 +1,140 @@
+#include "formats/hdf5/relink_scales.hpp"
+
+#include <map>
+
+#include "formats/common/locator.hpp"
+#include "formats/hdf5/dimensions.hpp"
+#include "formats/hdf5/scales.hpp"
+
+namespace nxa::hdf5 {
+namespace {
+
+using Action = Step::Action;
+
+bool makes_dataset(const Step& step) {
+  return step.action == Action::copy || step.action == Action::rewrite;
+}
+
+class Relinker {
+ public:
+  Relinker(Conversion& conversion, const Object& root, std::span<const Step> steps,
+           const Target& target)
+      : conversion_(conversion),
+        root_(root),
+        steps_(steps),
+        file_(target.id),
+        netcdf_(target.flavour == Flavour::netcdf),
+        index_(root) {
+    for (const Step& step : steps) {
+      if (makes_dataset(step)) copies_.try_emplace(step.identity, &step);
+    }
+  }
+
+  void run() {
+    std::vector<std::pair<const Step*, AxisScales>> variables;
+    netcdf_ |= is_netcdf(root_);
+    for (const Step& step : steps_) {
+      if (!makes_dataset(step)) continue;
+      const Object source = follow_path(root_, step.from).value();
+      AxisScales axes = source.is_dataset() ? index_.of(source, step.name) : AxisScales();
+      if (axes.empty()) continue;
+      netcdf_ |= is_netcdf(source);
+      variables.emplace_back(&step, std::move(axes));
+    }
+
+    Dimensions dimensions(file_, netcdf_ ? Flavour::netcdf : Flavour::plain);
+    for (const auto& [step, axes] : variables) {
+      if (dimensions.accepts(step->to)) attach(dimensions, *step, axes);
+    }
+    // A dimension that nothing uses belongs to its group all the same.
+    for (const Step& step : steps_) {
+      if (step.action != Action::group || !netcdf_) continue;
+      if (!conversion_.request().selection.include.empty()) break;
+      for (const Scale& scale : index_.in(step.name)) {
+        if (scale.placeholder) number_of(dimensions, scale, step.to);
+      }
+    }
+    dimensions.write();
+  }
+
+ private:
+  using Number = Dimensions::Number;
+
+  void attach(Dimensions& dimensions, const Step& step, const AxisScales& scales) {
+    const Id copy(H5Oopen(file_, step.to.c_str(), H5P_DEFAULT));
+    const Dims shape = shape_of(Id(H5Dget_space(copy)));
+    std::vector<std::vector<Number>> axes(shape.size());
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const std::optional<int> kept =
+          step.action == Action::rewrite ? step.transfers[0]->axes[axis] : axis;
+      if (kept && *kept < std::ssize(scales)) {
+        for (const Scale& scale : scales[*kept]) {
+          const auto number = number_of(dimensions, scale, parent_name(step.to));
+          if (number) axes[axis].push_back(*number);
+          if (!number) note_loss(scale, step);
+        }
+      }
+      if (netcdf_ && axes[axis].empty()) {
+        axes[axis].push_back(dimensions.unnamed(step.to, axis, shape[axis]));
+      }
+    }
+    dimensions.attach(step.to, std::move(axes));
+  }
+
+  void note_loss(const Scale& scale, const Step& user) {
+    if (copies_.contains(scale.identity)) conversion_.detach(user.name);
+  }
+
+  /// Nothing if the scale has moved, or is missing from a file that can do without it.
+  std::optional<Number> number_of(Dimensions& dimensions, const Scale& scale,
+                                  const std::string& users_group) {
+    if (const auto known = numbers_.find(scale.identity); known != numbers_.end()) {
+      return known->second;
+    }
+    Dimension dimension{.length = scale.length, .unlimited = scale.unlimited};
+    dimension.order = scale.netcdf_id.value_or(dimension.order);
+    if (const auto copy = copies_.find(scale.identity); copy != copies_.end()) {
+      if (!stays_scale(*copy->second)) return std::nullopt;
+      dimension.path = copy->second->to;
+      dimension.written = true;
+    } else if (netcdf_ && scale.group) {
+      dimension.path = join_names(group_for(*scale.group, users_group), scale.name);
+    } else {
+      return std::nullopt;
+    }
+    return numbers_[scale.identity] = dimensions.add(std::move(dimension));
+  }
+
+  /// Where the input's `group` has its dimensions in the output.
+  [[nodiscard]] std::string group_for(const std::string& group,
+                                      const std::string& users_group) const {
+    const std::string top = conversion_.input().name.value_or("");
+    const std::string new_top = conversion_.output_name(top);
+    if (new_top == top || is_within(group, top)) return conversion_.output_name(group);
+    return steps_.front().action == Action::group ? new_top : users_group;
+  }
+
+  Conversion& conversion_;
+  const Object& root_;
+  std::span<const Step> steps_;
+  hid_t file_;
+  bool netcdf_;
+  ScaleIndex index_;
+  std::map<Object::Identity, const Step*> copies_;
+  std::map<Object::Identity, Number> numbers_;
+};
+
+}  // namespace
+
+bool stays_scale(const Step& step) {
+  if (step.action != Action::rewrite) return step.action == Action::copy;
+  const KeptAxes& axes = step.transfers[0]->axes;
+  return !axes.empty() && axes[0] == 0;
+}
+
+void relink_scales(Conversion& conversion, const Object& root, std::span<const Step> steps,
+                   const Target& target) {
+  Relinker(conversion, root, steps, target).run();
+}
+
+}  // namespace nxa::hdf5

@@ -1,0 +1,394 @@
+"""nxa convert, with h5py, netCDF4 and NumPy as the readers of what it writes."""
+
+import json
+import os
+import subprocess
+
+import h5py
+import hdf5plugin
+import netCDF4
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+RAMP = np.arange(24, dtype="f4").reshape(4, 6)
+CUBE = np.arange(48, dtype="f4").reshape(3, 4, 4)
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model():
+    with h5py.File("model.h5", "w") as file:
+        file.attrs["title"] = "small"
+        for name in ("embed", "layer/0/weight", "layer/0/norm", "layer/1/weight"):
+            file[name] = RAMP
+        file["embed"].attrs["units"] = "m"
+        file["layer/steps"] = np.arange(3)
+        file["layer"].attrs["depth"] = 2
+        file["mask"] = RAMP > 3
+        file.create_group("spare")
+
+
+def convert(nxa, *arguments):
+    """Returns the warnings."""
+    return nxa("convert", *arguments).stderr.decode().splitlines()
+
+
+def dtypes(nxa, path):
+    arrays = json.loads(nxa.text("info", "--json", path))["arrays"]
+    return {array["name"]: array["dtype"] for array in arrays}
+
+
+def names(path):
+    found = []
+    with h5py.File(path) as file:
+        file.visit(found.append)
+    return found
+
+
+def test_groups_and_attributes_are_kept(nxa, model):
+    assert convert(nxa, "model.h5", "out.h5") == []
+    assert names("out.h5") == names("model.h5")
+    with h5py.File("out.h5") as file:
+        assert (file.attrs["title"], file["layer"].attrs["depth"]) == ("small", 2)
+        assert file["embed"].attrs["units"] == "m"
+        assert_array_equal(file["layer/1/weight"], RAMP)
+    assert "-O" in nxa.error("convert", "model.h5", "out.h5")
+    convert(nxa, "model.h5", "model.h5", "-O", "--include", "mask")
+    assert names("model.h5") == ["mask"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (
+            "model.h5 out.h5 --include *weight",
+            "layer layer/0 layer/0/weight layer/1 layer/1/weight",
+        ),
+        ("model.h5 out.h5 --include /embed --include m?sk", "embed mask"),
+        ("model.h5 out.h5 --exclude layer/*", "embed mask spare"),
+        ("model.h5 out.h5 --include layer/0/* --exclude *norm", "layer layer/0 layer/0/weight"),
+        ("model.h5:layer/1 out.h5", "layer layer/1 layer/1/weight"),
+        ("model.h5:layer out.h5 --include steps", "layer layer/steps"),
+        ("model.h5:layer/0 out.h5:first", "first first/norm first/weight"),
+        ("model.h5:layer/steps out.h5:a/n", "a a/n"),
+        ("model.h5 out.h5:old --include mask", "old old/mask"),
+    ],
+)
+def test_names_and_patterns_select(nxa, model, arguments, expected):
+    assert convert(nxa, *arguments.split()) == []
+    assert names("out.h5") == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("flags", "changed"),
+    [
+        ("", "embed layer/0/norm layer/0/weight layer/1/weight layer/steps mask"),
+        ("--kind float --except *norm*", "embed layer/0/weight layer/1/weight"),
+        ("--kind int --kind bool", "layer/steps mask"),
+        ("--where layer/* --except */1/* --kind float", "layer/0/norm layer/0/weight"),
+    ],
+)
+def test_the_pipeline_and_attributes_reach_the_chosen_arrays(nxa, model, flags, changed):
+    convert(nxa, "model.h5", "out.h5", "-e", "cast(f16)", "--attr", "half=1", *flags.split())
+    before, changed = dtypes(nxa, "model.h5"), changed.split()
+    assert dtypes(nxa, "out.h5") == before | dict.fromkeys(changed, "float16")
+    with h5py.File("out.h5") as file:
+        assert [name for name in before if "half" in file[name].attrs] == changed
+        assert file["embed"].attrs["units"] == "m"
+        assert_array_equal(file["embed"], RAMP)
+
+
+def test_bound_arrays_serve_every_array(nxa, model):
+    np.save("b.npy", RAMP[0])
+    convert(nxa, "model.h5", "out.h5", "-e", "x - b", "-w", "b=b.npy", "--kind", "float")
+    with h5py.File("out.h5") as file:
+        for name in ("embed", "layer/1/weight"):
+            assert_array_equal(file[name], RAMP - RAMP[0])
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--include layer", "'layer/*'"),
+        ("--include mask --include nothing", "'nothing' matches no array"),
+        ("--exclude *", "leaves nothing"),
+        ("-e x --where nothing", "--where 'nothing' matches no array"),
+        ("--where mask", "without -e or --attr"),
+        ("-e x --kind real", "float, int, complex or bool"),
+        ("-e sum(1)", "model.h5:layer/steps: "),
+        ("-e cast(i4) --strict", "model.h5:embed: "),
+        ("--chunks 1,1,1", "arrays of 3 axes"),
+        ("--shard-size 1G", "does not apply to hdf5"),
+        ("--shard-size 0", "--shard-size"),
+        ("--in-place", "PATH:NAME"),
+        ("--to npy", "holds one array"),
+    ],
+)
+def test_mistakes_write_nothing(nxa, model, flags, said):
+    assert said in nxa.error("convert", "model.h5", "out.h5", *flags.replace("i4", "int4").split())
+    assert os.listdir() == ["model.h5"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",)], ids=str)
+def test_a_name_adds_to_a_file(nxa, model, flags):
+    with h5py.File("out.h5", "w") as file:
+        file["net/own"], file["net"].attrs["depth"] = 1, 9
+    [warning] = convert(nxa, "model.h5:layer", "out.h5:net", *flags)
+    assert "'depth'" in warning
+    assert "-O" in nxa.error("convert", "model.h5:layer", "out.h5:net", *flags)
+    assert convert(nxa, "model.h5:layer", "out.h5:net", "-O", "-e", "x + 1", *flags) == []
+    with h5py.File("out.h5") as file:
+        assert (file["net/own"][()], file["net"].attrs["depth"]) == (1, 2)
+        assert_array_equal(file["net/steps"], [1, 2, 3])
+    assert "--in-place" in nxa.error("convert", "out.h5:net", "out.h5:copy", "--in-place")
+
+
+def test_arrays_without_names_get_one(nxa):
+    with open("two.npy", "wb") as file:
+        np.save(file, RAMP)
+        np.save(file, RAMP.T)
+    np.save("one.npy", RAMP)
+    for source, output in (("one.npy", "a.h5"), ("one.npy", "a.h5:x"), ("two.npy", "a.h5:two")):
+        convert(nxa, source, output)
+    with open("one.npy", "rb") as file:
+        nxa("convert", "-", "a.h5:piped", stdin=file.read())
+    assert names("a.h5") == ["data", "piped", "two", "two/1", "two/data", "x"]
+    with h5py.File("a.h5") as file:
+        assert_array_equal(file["two/1"], RAMP.T)
+        assert_array_equal(file["piped"], RAMP)
+
+
+def test_one_warning_names_what_is_left_out(nxa):
+    with h5py.File("a.h5", "w") as file:
+        file["x"], file["note"], file.attrs["title"] = RAMP, "words", "t"
+        file["x"].attrs.update({"units": "m", "self": file.ref})
+        file.create_group("spare")
+    [warning] = convert(nxa, "a.h5", "out.npy")
+    for part in ("attributes of 'x'", "'note' (strings)", "'self'", "file's attributes", "'spare'"):
+        assert part in warning
+    assert_array_equal(np.load("out.npy"), RAMP)
+    nxa.error("convert", "a.h5", "strict.npy", "--strict")
+    assert not os.path.exists("strict.npy")
+
+
+def test_numbers_that_cannot_be_read_are_copied_or_refused(nxa):
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = RAMP
+        file.create_dataset("odd", data=np.zeros(999), **hdf5plugin.BZip2())
+    assert "--exclude" in nxa.error("convert", "a.h5", "out.npy")
+    assert "bzip2" in nxa.error("convert", "a.h5", "out.h5", "-e", "x + 1")
+    convert(nxa, "a.h5", "out.npy", "--exclude", "odd")
+    convert(nxa, "a.h5", "out.h5", "-e", "x + 1", "--where", "x")
+    with h5py.File("out.h5") as file:
+        assert_array_equal(file["odd"], np.zeros(999))
+
+
+def test_a_damaged_chunk_is_not_passed_on(nxa):
+    with h5py.File("a.h5", "w") as file:
+        dataset = file.create_dataset("x", data=RAMP, compression="gzip")
+        dataset.id.write_direct_chunk((0, 0), b"nonsense")
+    assert "deflate" in nxa.error("convert", "a.h5", "out.h5")
+    assert os.listdir() == ["a.h5"]
+
+
+def test_hdf5_keeps_its_other_objects(nxa):
+    table = np.array([(1, b"ab"), (2, b"c")], [("n", ">i2"), ("s", "S2")])
+    colours = h5py.enum_dtype({"red": 1, "blue": 4}, "u1")
+    with h5py.File("other.h5", "w") as file:
+        file["y"] = RAMP
+    with h5py.File("a.h5", "w", track_order=True) as file:
+        file["soft"] = h5py.SoftLink("/z/x")
+        x = file.create_dataset(
+            "z/x", data=RAMP, maxshape=(None, 6), dtype=">f4", compression="lzf"
+        )
+        file["hard"], file["z/up"], file["table"], file["texts"] = x, file, table, ["a", "ö"]
+        file["enum"], file["type"] = np.array([4, 1], colours), np.dtype("i2")
+        file["dangling"] = h5py.SoftLink("/nowhere")
+        file["outer"] = h5py.ExternalLink("other.h5", "y")
+        file["null"] = h5py.Empty("f4")
+        file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"))[1] = [1, 2, 3]
+        file["cells"] = np.array([file["z"].ref, h5py.Reference(), x.ref], h5py.ref_dtype)
+        file.attrs.update({"row": x.regionref[2], "record": table[0], "fixed": np.bytes_("f")})
+        file.attrs["pair"] = np.array([(7, x.ref)], [("n", "i1"), ("to", h5py.ref_dtype)])
+    assert convert(nxa, "a.h5", "out.h5") == []
+    os.remove("other.h5")
+    with h5py.File("out.h5") as file:
+        x = file["z/x"]
+        assert (x.dtype, x.maxshape, x.compression) == (">f4", (None, 6), "lzf")
+        assert list(file)[:5] == ["z", "hard", "table", "texts", "enum"]
+        assert file["hard"] == x and file["z/up"] == file["/"]
+        assert [file.get(n, getlink=True).path for n in ("soft", "dangling")] == [
+            "/z/x",
+            "/nowhere",
+        ]
+        assert_array_equal(file["outer"], RAMP)
+        assert_array_equal(file["table"], table)
+        assert list(file["texts"].asstr()) == ["a", "ö"] and list(file["ragged"][1]) == [1, 2, 3]
+        assert (file["type"].dtype, file["null"].shape) == ("i2", None)
+        assert [file[to] if to else None for to in file["cells"]] == [file["z"], None, x]
+        assert_array_equal(x[file.attrs["row"]], RAMP[2:3])
+        assert file[file.attrs["pair"][0]["to"]] == x
+        assert (file.attrs["record"], file.attrs["fixed"]) == (table[0], b"f")
+
+    [warning] = convert(
+        nxa, "out.h5", "less.h5", "--exclude", "z/*", "--exclude=hard", "--exclude=soft"
+    )
+    assert "some references" in warning
+    convert(nxa, "out.h5", "packed.h5", "--compress", "gzip", "-e", "x * 2", "--where", "table/n")
+    with h5py.File("packed.h5") as file:
+        assert (file["z/x"].maxshape, file["z/x"].compression) == ((None, 6), "gzip")
+        assert h5py.check_enum_dtype(file["enum"].dtype) == {"red": 1, "blue": 4}
+        assert_array_equal(file["table/n"], [2, 4])
+
+
+def test_data_in_other_files_moves_into_the_output(nxa):
+    RAMP.tofile("data.raw")
+    with h5py.File("a.h5", "w") as file:
+        raw = file.create_dataset("raw", RAMP.shape, "f4", external="data.raw")
+        layout = h5py.VirtualLayout(RAMP.shape, "f4")
+        layout[:] = h5py.VirtualSource(raw)
+        file.create_virtual_dataset("virtual", layout)
+    convert(nxa, "a.h5", "out.h5")
+    os.remove("a.h5")
+    os.remove("data.raw")
+    with h5py.File("out.h5") as file:
+        assert_array_equal([file["raw"], file["virtual"]], [RAMP, RAMP])
+
+
+def test_scales_and_labels_stay_with_the_axes_that_stay(nxa):
+    with h5py.File("a.h5", "w") as file:
+        file["x"], file["rows"], file["columns"] = RAMP, np.arange(4), np.arange(6)
+        for axis, name in zip(file["x"].dims, ("rows", "columns"), strict=True):
+            file[name].make_scale(name)
+            axis.attach_scale(file[name])
+            axis.label = name[0]
+    assert convert(nxa, "a.h5", "same.h5") == []
+    assert len(convert(nxa, "a.h5", "flipped.h5", "-e", "flip(0)", "--where", "x")) == 1
+    for path, expected in (("same.h5", ["rows", "columns"]), ("flipped.h5", ["", "columns"])):
+        with h5py.File(path) as file:
+            assert ["".join(axis) for axis in file["x"].dims] == expected
+            assert [axis.label for axis in file["x"].dims] == [name[:1] for name in expected]
+
+
+@pytest.fixture
+def weather():
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.title = "weather"
+        for name, length in {"time": None, "lat": 4, "lon": 4, "unused": 7, "z": 2}.items():
+            file.createDimension(name, length)
+        t = file.createVariable("t", "f4", ("time", "lat", "lon"), zlib=True, fill_value=np.nan)
+        t[:] = CUBE
+        t.setncatts({f"note{n}": "text" for n in range(12, 0, -1)})
+        file.createVariable("time", "f8", "time")[:] = range(3)
+        file.createVariable("lat", "f4", "lat")[:] = range(4)
+        file.createVariable("lon", "i4", "lat")[:] = range(4)
+        file.createVariable("z", "f4", ("z", "lat"))[:] = CUBE[0, :2]
+        file.createVariable("short", "i2", "time")[:1] = 5
+        file.createVariable("scalar", "f8")[...] = 2.5
+        file.createVariable("names", str, "z")[:] = np.array(["low", "high"], object)
+        kind = file.createEnumType("u1", "kind", {"sea": 0, "land": 1})
+        file.createVariable("ground", kind, "lat", fill_value=0)[:] = [0, 1, 1, 0]
+        file.createGroup("sub").createDimension("own", 4)
+        file["sub"].createVariable("u", "f4", ("own", "lon"))[:] = CUBE[1]
+
+
+def describe(group):
+    """All that NetCDF shows, in its order."""
+    return [
+        [(name, len(axis), axis.isunlimited()) for name, axis in group.dimensions.items()],
+        [
+            (name, str(v.dtype), v.dimensions, str(v.__dict__), np.ma.asarray(v[...]).tolist())
+            for name, v in group.variables.items()
+        ],
+        str(group.__dict__),
+        {name: describe(child) for name, child in group.groups.items()},
+    ]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["", "--compress gzip:1", "--compress none --chunks -1,2,2", "-e contiguous --kind float"],
+)
+def test_netcdf_shows_the_copy_as_the_original(nxa, weather, flags):
+    assert convert(nxa, "a.nc", "b.nc", *flags.split()) == []
+    with netCDF4.Dataset("a.nc") as original, netCDF4.Dataset("b.nc", "a") as copy:
+        assert describe(copy) == describe(original)
+        copy["t"][3] = CUBE[0]
+        copy.createVariable("later", "f4", ("time", "lon"))
+    with netCDF4.Dataset("b.nc") as copy:
+        assert (copy["t"].shape, copy["later"].shape) == ((4, 4, 4), (4, 4))
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "expected", "dimensions"),
+    [
+        ("cast(f64)", CUBE, "time lat lon"),
+        ("x - mean(x, 0)", CUBE - CUBE.mean(0), "time lat lon"),
+        ("cumsum(1)", CUBE.cumsum(1), "time lat lon"),
+        ("permute(0, 2, 1)", CUBE.transpose(0, 2, 1), "time dim1_4 dim2_4"),
+        ("flip(1)", CUBE[:, ::-1], "time dim1_4 lon"),
+        ("x[::2]", CUBE[::2], "dim0_2 lat lon"),
+        ("mean(0)", CUBE.mean(0), "lat lon"),
+        ("reshape(3, 16)", CUBE.reshape(3, 16), "time dim1_16"),
+        ("max", CUBE.max(), ""),
+    ],
+)
+def test_an_axis_that_moves_is_detached(nxa, weather, pipeline, expected, dimensions):
+    warnings = convert(nxa, "a.nc", "b.nc", "-e", pipeline, "--where", "t")
+    assert ["detached" in line for line in warnings] == [True] * (dimensions != "time lat lon")
+    with netCDF4.Dataset("b.nc") as file:
+        assert file["t"].dimensions == tuple(dimensions.split())
+        assert_array_equal(file["t"][...], expected)
+        assert file["t"]._FillValue.dtype == file["t"].dtype
+
+
+def test_moved_coordinates_leave_their_users(nxa, weather):
+    [warning] = convert(nxa, "a.nc", "b.nc", "-e", "x[::2]", "--where", "lat")
+    assert "detached" in warning
+    with netCDF4.Dataset("b.nc") as file:
+        assert file["t"].dimensions == ("time", "dim1_4", "lon")
+        assert (list(file["lat"][:]), file["z"].shape) == ([0, 2], (2, 4))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name", "dimensions"),
+    [
+        ("a.nc b.nc --include t", "t", ("time", "lat", "lon")),
+        ("a.nc:lon b.nc", "lon", ("lat",)),
+        ("a.nc:sub b.nc", "sub/u", ("own", "lon")),
+        ("a.nc:sub b.nc:moved", "moved/u", ("own", "lon")),
+        ("a.nc:t a.nc:again", "again", ("time", "lat", "lon")),
+        ("a.nc a.nc:inner", "inner/z", ("z", "lat")),
+    ],
+)
+def test_a_part_of_a_netcdf_file_keeps_its_dimensions(nxa, weather, arguments, name, dimensions):
+    assert convert(nxa, *arguments.split()) == []
+    with netCDF4.Dataset(arguments.split()[1][:4], "a") as file:
+        assert file[name].dimensions == dimensions
+        assert file[name][...].count() == file[name].size > 0
+
+
+def test_thousands_of_arrays_need_few_descriptors(nxa):
+    with h5py.File("a.h5", "w") as file:
+        for number in range(2000):
+            file[f"{number % 7}/{number}"] = [number]
+    limited = 'ulimit -n 32 && "$0" convert a.h5 out.h5 -e "x + 1"'
+    subprocess.run(["sh", "-c", limited, nxa.binary], check=True)
+    with h5py.File("out.h5") as file:
+        assert all(file[f"{n % 7}/{n}"][0] == n + 1 for n in range(0, 2000, 9))
+
+
+def test_rechunking_stays_within_the_budget(nxa):
+    source = "arange(2 ** 25) | cast(i32) | reshape(128, 512, 512)"
+    nxa("run", source, "-o", "a.h5", "--chunks", "1,-1,-1", "--compress", "zstd")
+    flags = ["--chunks", "-1,32,32", "--memory", "16M"]
+    command = ["time", "--format=%M", nxa.binary, "convert", "a.h5", "out.h5", *flags]
+    assert int(subprocess.run(command, check=True, capture_output=True).stderr) < (16 + 48) << 10
+    with h5py.File("out.h5") as file:
+        assert file["data"].chunks == (128, 32, 32)
+        assert_array_equal(file["data"][:, 500, 77], np.arange(128) * 512 * 512 + 500 * 512 + 77)
