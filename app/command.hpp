@@ -31,6 +31,14 @@ struct Command {
   int (*run)(const Arguments& arguments, const Options& options) = nullptr;
 };
 
+/// A command's own flags, then those that open_operand follows.
+[[nodiscard]] inline std::vector<const Flag*> with_input_flags(std::vector<const Flag*> own) {
+  own.insert(own.end(),
+             {&flags::name, &flags::unpack, &flags::allow_external, &flags::from, &flags::dtype,
+              &flags::shape, &flags::skip, &flags::endian, &flags::order});
+  return own;
+}
+
 extern const Command run_command;
 extern const Command convert_command;
 extern const Command show_command;

@@ -24,6 +24,10 @@ inline constexpr Flag from{"--from", "", "FORMAT",
                            "Read INPUT as this format, whatever its content and suffix."};
 inline constexpr Flag dtype{"--dtype", "", "DTYPE",
                             "The dtype of elements whose type the input does not tell."};
+inline constexpr Flag name{"--name", "", "NAME", "The array to take from every INPUT."};
+inline constexpr Flag unpack{"--unpack", "", "",
+                             "Apply each input's scale_factor, add_offset and _Unsigned, and turn "
+                             "its fill and missing values into NaN."};
 inline constexpr Flag allow_external{"--allow-external", "", "",
                                      "Let an input name files outside its own folder."};
 
@@ -43,12 +47,23 @@ inline constexpr Flag kind{"--kind", "", "KIND",
                            "Apply -e and --attr only to float, int, complex or bool arrays.",
                            /*repeats=*/true};
 
-// An input that is only described.
-inline constexpr Flag shape{"--shape", "", "2,3,4",
-                            "Instead of INPUT, an array of this shape; float32 unless --dtype."};
+// Raw inputs.
+inline constexpr Flag shape{"--shape", "", "480,-1",
+                            "The shape of a raw INPUT; -1 is as many as it holds."};
+inline constexpr Flag skip{"--skip", "", "BYTES", "The length of a raw INPUT's header."};
+inline constexpr Flag endian{"--endian", "", "little|big", "The byte order of a raw INPUT."};
+inline constexpr Flag order{"--order", "", "C|F", "F if a raw INPUT's first axis varies fastest."};
+
+// Several inputs.
+inline constexpr Flag stack{"--stack", "", "", "Join the inputs along a new axis."};
+inline constexpr Flag cat{"--cat", "", "", "Join the inputs along one of their axes."};
+inline constexpr Flag axis{"--axis", "", "N", "The axis of --stack or --cat; by default 0."};
+
+// An input that is only described, by --shape.
 inline constexpr Flag strides{"--strides", "", "12,4,1",
-                              "Its strides, in elements; by default C order."};
-inline constexpr Flag offset{"--offset", "", "N", "The position of its first element."};
+                              "Without INPUT: the strides, in elements; by default C order."};
+inline constexpr Flag offset{"--offset", "", "N",
+                             "Without INPUT: the position of the first element."};
 
 // Outputs.
 inline constexpr Flag output{"--output", "-o", "OUTPUT",

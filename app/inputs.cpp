@@ -3,37 +3,111 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
+#include "app/command.hpp"
 #include "array/fail.hpp"
+#include "array/text.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/join.hpp"
 
 namespace nxa::app {
 namespace {
 
-Input open_as(std::string_view text, const Format* format, std::optional<Dtype> dtype,
-              const Arguments& arguments, const Options& options, bool list_only = false) {
+/// Whether `flag` has the second of its two values, in any letter case.
+bool chooses(const Arguments& arguments, const Flag& flag, std::string_view usual,
+             std::string_view other) {
+  const std::string text = arguments.text(flag).value_or(std::string(usual));
+  if (lower_case(text) == lower_case(other)) return true;
+  if (lower_case(text) == lower_case(usual)) return false;
+  fail("{} takes {} or {}, not '{}'", flag.name, usual, other, text);
+}
+
+std::optional<RawOptions> raw_options(const Arguments& arguments) {
+  const auto given = [&](const Flag* flag) { return arguments.has(*flag); };
+  if (std::ranges::none_of(std::array{&flags::shape, &flags::skip, &flags::endian, &flags::order},
+                           given)) {
+    return std::nullopt;
+  }
+  RawOptions raw{.skip = arguments.integer(flags::skip).value_or(0),
+                 .big_endian = chooses(arguments, flags::endian, "little", "big"),
+                 .fortran_order = chooses(arguments, flags::order, "C", "F")};
+  if (const auto shape = arguments.dims(flags::shape)) raw.shape = *shape;
+  return raw;
+}
+
+/// What reaches every input, bound or positional.
+ReadOptions read_options(const Arguments& arguments, const Options& options) {
+  return {.allow_external = arguments.has(flags::allow_external),
+          .warn = options.on_warning,
+          .unpack = arguments.has(flags::unpack),
+          .threads = options.threads};
+}
+
+Input open_as(std::string_view text, const Format* format, const ReadOptions& options) {
   if (text == "-" && isatty(STDIN_FILENO) != 0) {
     fail("standard input is a terminal; name an INPUT, or pipe one in");
   }
-  return open_input(text, format,
-                    {.dtype = dtype,
-                     .allow_external = arguments.has(flags::allow_external),
-                     .warn = options.on_warning,
-                     .list_only = list_only});
+  return open_input(text, format, options);
+}
+
+std::optional<Joining> joining_of(const Arguments& arguments) {
+  const bool stack = arguments.has(flags::stack);
+  if (stack) arguments.refuse({&flags::cat}, "with --stack; give one of the two");
+  if (!stack && !arguments.has(flags::cat)) {
+    arguments.refuse({&flags::axis}, "without --stack or --cat");
+    return std::nullopt;
+  }
+  return Joining{.stack = stack, .axis = arguments.integer(flags::axis).value_or(0)};
 }
 
 }  // namespace
 
 Input open_operand(std::string_view text, const Arguments& arguments, const Options& options,
                    bool list_only) {
+  ReadOptions read = read_options(arguments, options);
+  read.list_only = list_only;
+  if (const auto dtype = arguments.text(flags::dtype)) read.dtype = parse_dtype(*dtype);
+  read.raw = raw_options(arguments);
   const auto from = arguments.text(flags::from);
-  const auto dtype = arguments.text(flags::dtype);
-  return open_as(text, from ? &format_named(*from) : nullptr,
-                 dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt, arguments, options,
-                 list_only);
+  Input input = open_as(text, from ? &format_named(*from) : nullptr, read);
+  if (const auto name = arguments.text(flags::name)) {
+    if (name->empty()) fail("--name is empty; give a name, or leave the flag out");
+    if (input.name) fail("{}: it names an array, and so does --name; leave one out", text);
+    input.name = clean_name(*name);
+  }
+  return input;
 }
 
 Input open_bound(std::string_view text, const Arguments& arguments, const Options& options) {
-  return open_as(text, nullptr, std::nullopt, arguments, options);
+  return open_as(text, nullptr, read_options(arguments, options));
+}
+
+JobInput open_operands(std::span<const std::string> texts, const Arguments& arguments,
+                       const Options& options) {
+  const std::optional<Joining> joining = joining_of(arguments);
+  if (!joining) {
+    if (texts.size() > 1) {
+      fail("several inputs need --stack or --cat, or bind one to a name, as in -w y={}", texts[1]);
+    }
+    const Input input = open_operand(texts[0], arguments, options);
+    return {open_array(input), input.format};
+  }
+  const auto open = [texts = std::vector(texts.begin(), texts.end()), arguments, options](
+                        std::size_t number, const Warn& warn) {
+    return open_operand(texts[number], arguments, {.threads = options.threads, .on_warning = warn});
+  };
+  Joined joined = join_inputs(texts.size(), open, *joining, options);
+  return {std::move(joined.array), joined.format};
+}
+
+void refuse_operand_flags(const Arguments& arguments, std::initializer_list<const Flag*> but) {
+  for (const Flag* flag : with_input_flags({&flags::stack, &flags::cat, &flags::axis})) {
+    const bool reaches_bound = flag == &flags::unpack || flag == &flags::allow_external;
+    if (std::ranges::count(but, flag) > 0 || (reaches_bound && arguments.has(flags::with)))
+      continue;
+    arguments.refuse({flag}, "without an INPUT");
+  }
 }
 
 void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,

@@ -7,9 +7,12 @@ add_library(nxa STATIC
   format.cpp
   input.cpp
   io.cpp
+  join.cpp
+  joined_source.cpp
   output.cpp
   selection.cpp
   stored_form.cpp
+  unpack.cpp
   verify.cpp
 )
 add_library(nxa::nxa ALIAS nxa)
@@ -20,9 +23,12 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
 
 add_subdirectory(common)
 add_subdirectory(convert)
+add_subdirectory(csv)
 add_subdirectory(hdf5)
+add_subdirectory(json)
 add_subdirectory(native)
 add_subdirectory(npy)
 add_subdirectory(npz)
+add_subdirectory(raw)
 add_subdirectory(safetensors)
 add_subdirectory(zarr)

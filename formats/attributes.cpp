@@ -44,18 +44,6 @@ Cast cast(const Array& numbers, Dtype dtype) {
   return {result, lost_range};
 }
 
-/// JSON has no NaN, and some writers store a missing value as text.
-std::optional<Array> numbers_in(const Attribute::Value& value) {
-  if (const auto* numbers = std::get_if<Array>(&value)) return *numbers;
-  const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr) return std::nullopt;
-  double number = 0;
-  const char* end = text->data() + text->size();
-  const auto [stop, error] = std::from_chars(text->data(), end, number);
-  if (stop != end || error != std::errc()) return std::nullopt;
-  return array_of(Dtype::float64, {}, std::vector{number});
-}
-
 bool is_any_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -91,6 +79,17 @@ void set_attribute(Attributes& attributes, Attribute attribute) {
   } else {
     *found = std::move(attribute);
   }
+}
+
+std::optional<Array> numbers_in(const Attribute::Value& value) {
+  if (const auto* numbers = std::get_if<Array>(&value)) return *numbers;
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) return std::nullopt;
+  double number = 0;
+  const char* end = text->data() + text->size();
+  const auto [stop, error] = std::from_chars(text->data(), end, number);
+  if (stop != end || error != std::errc()) return std::nullopt;
+  return array_of(Dtype::float64, {}, std::vector{number});
 }
 
 Array cast_numbers(const Array& numbers, Dtype dtype) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -29,6 +30,9 @@ using Attributes = std::vector<Attribute>;
 
 /// Replaces the attribute of the same name, or appends it.
 void set_attribute(Attributes& attributes, Attribute attribute);
+
+/// Takes text that spells a number too: JSON has no NaN, and some writers store numbers as text.
+[[nodiscard]] std::optional<Array> numbers_in(const Attribute::Value& value);
 
 /// An attribute's numbers as another dtype. A cast that loses range is an error.
 [[nodiscard]] Array cast_numbers(const Array& numbers, Dtype dtype);

@@ -1,7 +1,9 @@
 #include "formats/detect.hpp"
 
-#include <fmt/ranges.h>
+#include <algorithm>
+#include <cctype>
 
+#include "formats/csv/csv.hpp"
 #include "formats/damage.hpp"
 
 namespace nxa {
@@ -38,19 +40,25 @@ void refuse_foreign(const InputFile& file, std::string_view head) {
   }
 }
 
+bool is_text_with_digits(std::string_view head) {
+  const auto is_control = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
+  return std::ranges::none_of(head, is_control) && head.find_first_of("0123456789") != head.npos;
+}
+
 }  // namespace
 
-const Format& detect_format(InputFile& file) {
+const Format& detect_format(InputFile& file, bool may_be_raw) {
   for (const Format* format : all_formats()) {
     if (format->probe != nullptr && format->probe(file)) return *format;
   }
   if (file.is_folder()) fail("{}: it is a folder; name a file in it", file.name());
-  const std::string head = file.peek(0, 32);
+  const std::string head = file.peek(0, 4096);
   if (head.empty()) fail_damaged("{}: it is empty", file.name());
   refuse_foreign(file, head);
   if (const Format* format = format_of_suffix(file.path().native())) return *format;
-  fail("{}: its content is of no known format; nxa reads {}", file.name(),
-       fmt::join(format_names(), ", "));
+  if (!may_be_raw && is_text_with_digits(head)) return csv_format;
+  fail("{}: its content is of no known format; give --from raw or --from csv if it is one of those",
+       file.name());
 }
 
 }  // namespace nxa

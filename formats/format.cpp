@@ -6,10 +6,13 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/csv/csv.hpp"
 #include "formats/hdf5/hdf5.hpp"
+#include "formats/json/json.hpp"
 #include "formats/native/native.hpp"
 #include "formats/npy/npy.hpp"
 #include "formats/npz/npz.hpp"
+#include "formats/raw/raw.hpp"
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -25,7 +28,8 @@ Contents Reader::walk(const std::string& name, const Visit& visit) {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &native_format, &npy_format, &npz_format, &hdf5_format, &zarr_format, &safetensors_format,
+      &native_format,      &npy_format, &npz_format, &hdf5_format, &zarr_format,
+      &safetensors_format, &raw_format, &csv_format, &json_format,
   };
   return formats;
 }

@@ -55,6 +55,14 @@ struct Contents {
   std::vector<Unsupported> unread_attributes;
 };
 
+/// How the elements of a raw file lie, which it cannot tell itself.
+struct RawOptions {
+  Dims shape = {-1};  ///< One extent may be -1, for as many as the file holds.
+  std::int64_t skip = 0;
+  bool big_endian = false;
+  bool fortran_order = false;
+};
+
 struct ReadOptions {
   std::optional<Dtype> dtype;  ///< Of elements whose type the file does not tell.
   bool allow_external = false;
@@ -62,6 +70,10 @@ struct ReadOptions {
 
   /// Whether no array will be opened, so that listing a stream need not keep its data.
   bool list_only = false;
+
+  std::optional<RawOptions> raw;  ///< An error for any other format.
+  bool unpack = false;            ///< As in formats/unpack.hpp; open_input sees to it.
+  int threads = 0;                ///< For parsing text; as in Options.
 };
 
 struct OpenArray {

@@ -11,6 +11,8 @@
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/detect.hpp"
+#include "formats/raw/raw.hpp"
+#include "formats/unpack.hpp"
 
 namespace nxa {
 namespace {
@@ -107,17 +109,35 @@ OpenArray open_named_or_only(const Input& input) {
        list_text(names), label_of(input.path, names[0]));
 }
 
+const Format& choose_format(InputFile& file, const Format* from, const ReadOptions& options) {
+  if (file.is_folder()) return detect_format(file);
+  if (from != nullptr) return *from;
+  if (options.dtype && format_of_suffix(file.path().native()) == &raw_format) return raw_format;
+  return detect_format(file, /*may_be_raw=*/options.dtype || options.raw);
+}
+
 }  // namespace
 
 Input open_input(std::string_view text, const Format* from, const ReadOptions& options) {
   Locator locator = locate(text);
   const auto file = std::make_shared<InputFile>(locator.path);
-  const Format& format = from != nullptr && !file->is_folder() ? *from : detect_format(*file);
+  const bool is_stream = !file->has_folder();
+  const Format& format = choose_format(*file, from, options);
+  if (format.open == nullptr) {
+    fail("{}: nxa writes {}, but does not read it", file->name(), format.name);
+  }
+  if (options.raw && &format != &raw_format) {
+    fail("{}: it is {}, and --shape, --skip, --endian and --order apply only with --from raw",
+         file->name(), format.name);
+  }
+  std::unique_ptr<Reader> reader = format.open(file, options);
   return {.path = std::move(locator.path),
           .name = std::move(locator.name),
           .format = &format,
-          .reader = format.open(file, options),
-          .dtype = options.dtype};
+          .reader = options.unpack ? unpacking(std::move(reader)) : std::move(reader),
+          .dtype = options.dtype,
+          .unpacked = options.unpack,
+          .is_stream = is_stream};
 }
 
 OpenArray open_array(const Input& input) {

@@ -16,9 +16,12 @@ struct Input {
   const Format* format = nullptr;
   std::unique_ptr<Reader> reader;
   std::optional<Dtype> dtype;  ///< As in ReadOptions.
+  bool unpacked = false;       ///< Whether the reader gives packed arrays unpacked.
+  bool is_stream = false;      ///< Whether it can be opened only once.
 };
 
 /// The format is `from` if that is given; else it comes from the content, else from the suffix.
+/// A raw suffix is believed if there is a dtype.
 [[nodiscard]] Input open_input(std::string_view text, const Format* from,
                                const ReadOptions& options);
 

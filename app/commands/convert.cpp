@@ -57,10 +57,10 @@ const Command convert_command{
         "excluded.\n"
         "-e and --attr apply to the arrays that --where, --except and --kind choose, by default "
         "all; the others are copied as they are. --chunks applies to the arrays of its rank.",
-    .flags = {&flags::pipeline, &flags::with, &flags::attr, &flags::where, &flags::except,
-              &flags::kind, &flags::include, &flags::exclude, &flags::overwrite, &flags::in_place,
-              &flags::to, &flags::chunks, &flags::compress, &flags::shard_size, &flags::from,
-              &flags::dtype, &flags::allow_external},
+    .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::attr, &flags::where,
+                               &flags::except, &flags::kind, &flags::include, &flags::exclude,
+                               &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
+                               &flags::compress, &flags::shard_size}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

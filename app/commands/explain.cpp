@@ -34,12 +34,12 @@ class DescribedSource : public FlatSource {
 Job job_of(const Arguments& arguments, const Options& options) {
   const std::string& pipeline = arguments.operands[0];
   const auto shape = arguments.dims(flags::shape);
-  if (!shape) {
-    arguments.refuse({&flags::strides, &flags::offset}, "without --shape");
-    return make_job(pipeline, arguments.operand(1), arguments, options);
+  const auto inputs = std::span(arguments.operands).subspan(1);
+  if (!shape || !inputs.empty()) {
+    arguments.refuse({&flags::strides, &flags::offset}, shape ? "to an INPUT" : "without --shape");
+    return make_job(pipeline, inputs, arguments, options);
   }
-  if (arguments.operand(1)) fail("give either an INPUT or --shape, not both");
-  arguments.refuse({&flags::from}, "without an INPUT");
+  refuse_operand_flags(arguments, {&flags::shape, &flags::dtype});
   const Dtype dtype = parse_dtype(arguments.text(flags::dtype).value_or("float32"));
   const Layout layout(*shape, arguments.dims(flags::strides).value_or(Layout(*shape).strides()),
                       arguments.integer(flags::offset).value_or(0));
@@ -202,19 +202,21 @@ int explain(const Arguments& arguments, const Options& options) {
 
 const Command explain_command{
     .name = "explain",
-    .usage = "PIPELINE [INPUT]",
+    .usage = "PIPELINE [INPUT...]",
     .least_operands = 1,
-    .most_operands = 2,
+    .most_operands = Command::any_number,
     .summary = "Show each stage's layout and the plan's cost, without running it.",
     .detail =
         "A view only changes the layout. Any other stage is described as a new array in C order, "
         "though the plan fuses stages and seldom holds one whole. For a small result, the "
-        "position of each element in its buffer is drawn.\n"
+        "position of each element in its buffer is drawn. Without INPUT, --shape describes one, of "
+        "float32 unless --dtype is given.\n"
         "The plan is that of writing all of the result to an npy file, or with -o to that "
         "output, which is not touched.",
-    .flags = {&flags::json, &flags::shape, &flags::strides, &flags::offset, &flags::dtype,
-              &flags::with, &flags::from, &flags::allow_external, &flags::output, &flags::overwrite,
-              &flags::to, &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr},
+    .flags = with_input_flags({&flags::json, &flags::strides, &flags::offset, &flags::with,
+                               &flags::output, &flags::overwrite, &flags::to, &flags::chunks,
+                               &flags::compress, &flags::keep_layout, &flags::attr, &flags::stack,
+                               &flags::cat, &flags::axis}),
     .examples = {"nxa explain 'transpose | reshape(-1)' --shape 3,4",
                  "nxa explain 'x - mean(x, 0)' big.npy --memory 64M"},
     .run = explain,

@@ -257,8 +257,7 @@ const Command info_command{
         "PATH:NAME lists one array or group. The stored size is shown where it is not the "
         "array's own, and the layout where it is not C order. Long attributes are cut short, "
         "except in JSON. An input that fails does not keep the others from being listed.",
-    .flags = {&flags::json, &flags::include, &flags::exclude, &flags::from, &flags::dtype,
-              &flags::allow_external},
+    .flags = with_input_flags({&flags::json, &flags::include, &flags::exclude}),
     .examples = {"nxa info run.h5", "nxa info run.h5 --include 'grid/*'", "nxa info --json *.npy"},
     .run = info,
 };

@@ -10,7 +10,8 @@ namespace {
 int run(const Arguments& arguments, const Options& options) {
   const auto destination = destination_of(arguments);
   if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
-  const Job job = make_job(arguments.operands[0], arguments.operand(1), arguments, options);
+  const Job job =
+      make_job(arguments.operands[0], std::span(arguments.operands).subspan(1), arguments, options);
   if (destination) {
     const NodePtr result = destination->elements_for(job);
     write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),
@@ -25,22 +26,25 @@ int run(const Arguments& arguments, const Options& options) {
 
 const Command run_command{
     .name = "run",
-    .usage = "PIPELINE [INPUT] [-o OUTPUT]",
+    .usage = "PIPELINE [INPUT...] [-o OUTPUT]",
     .least_operands = 1,
-    .most_operands = 2,
+    .most_operands = Command::any_number,
     .summary = "Send an array through a pipeline, and write or print the result.",
     .detail =
         "A pipeline is stages joined by '|'; in each, x is the array that flows in. One that "
-        "starts with '-' goes after '--'. Without INPUT, x is standard input.\n"
+        "starts with '-' goes after '--'. Without INPUT, x is standard input. Several inputs need "
+        "--stack or --cat.\n"
         "Every write is all or nothing, and an existing output is refused without -O. "
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
         "input's name, and through views and casts its attributes.",
-    .flags = {&flags::output, &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
-              &flags::compress, &flags::keep_layout, &flags::attr, &flags::full, &flags::with,
-              &flags::from, &flags::dtype, &flags::allow_external},
+    .flags =
+        with_input_flags({&flags::output, &flags::overwrite, &flags::in_place, &flags::to,
+                          &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr,
+                          &flags::full, &flags::with, &flags::stack, &flags::cat, &flags::axis}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
-                 "nxa run 'abs(x - y) | max' a.npy -w y=b.npy"},
+                 "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",
+                 "nxa run 'mean(0, skipna=true)' --cat --unpack --name t2m 2024-*.nc -o mean.npy"},
     .run = run,
 };
 

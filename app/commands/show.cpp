@@ -7,7 +7,7 @@ namespace {
 
 int show(const Arguments& arguments, const Options& options) {
   const std::string pipeline = arguments.text(flags::pipeline).value_or("x");
-  const Job job = make_job(pipeline, arguments.operand(0), arguments, options);
+  const Job job = make_job(pipeline, arguments.operands, arguments, options);
   print_array(job.result(), arguments.has(flags::full), options);
   return exit_success;
 }
@@ -16,15 +16,15 @@ int show(const Arguments& arguments, const Options& options) {
 
 const Command show_command{
     .name = "show",
-    .usage = "[INPUT]",
-    .most_operands = 1,
+    .usage = "[INPUT...]",
+    .most_operands = Command::any_number,
     .summary = "Print an array's values.",
     .detail =
         "Of an array with over 1,000 elements, only the edges are read and printed. A float is "
         "the shortest decimal that reads back to the same float64, or float32 for the narrower "
         "ones. Without INPUT, the array is standard input.",
-    .flags = {&flags::pipeline, &flags::full, &flags::with, &flags::from, &flags::dtype,
-              &flags::allow_external},
+    .flags = with_input_flags(
+        {&flags::pipeline, &flags::full, &flags::with, &flags::stack, &flags::cat, &flags::axis}),
     .examples = {"nxa show a.npy", "nxa show run.h5:/grid/temp -e 'x[0]' --full"},
     .run = show,
 };

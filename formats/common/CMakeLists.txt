@@ -13,6 +13,7 @@ target_sources(nxa PRIVATE
   output_folder.cpp
   temporary_name.cpp
   temporary_tail.cpp
+  text_sink.cpp
 )
 
 # Links a codec's library, statically where it can be: each shared one adds to every start.

@@ -15,9 +15,9 @@ namespace nxa {
 namespace {
 
 /// The dtype that C++ has a type for, and that prints the same.
-Dtype wide_dtype(Dtype dtype) {
+Dtype wide_dtype(Dtype dtype, NumberStyle style) {
   switch (kind_of(dtype)) {
-    case Kind::boolean: return Dtype::uint8;
+    case Kind::boolean: return style == NumberStyle::csv ? Dtype::uint64 : Dtype::uint8;
     case Kind::integer: return is_signed(dtype) ? Dtype::int64 : Dtype::uint64;
     case Kind::floating: return dtype == Dtype::float64 ? dtype : Dtype::float32;
     case Kind::complex: break;
@@ -95,7 +95,7 @@ void append_complex(std::complex<Float> value, NumberStyle style, std::string& t
 }  // namespace
 
 NumberText::NumberText(Dtype dtype, NumberStyle style)
-    : wide_(wide_dtype(dtype)), widen_(dtype, wide_, Overflow::warn), style_(style) {}
+    : wide_(wide_dtype(dtype, style)), widen_(dtype, wide_, Overflow::warn), style_(style) {}
 
 void NumberText::append(const std::byte* element, std::string& text) const {
   switch (wide_) {

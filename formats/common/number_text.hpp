@@ -11,6 +11,7 @@ namespace nxa {
 
 enum class NumberStyle {
   plain,  ///< nan, -inf, 1.0+2.0j
+  csv,    ///< As plain, but booleans are 0 and 1, which every reader of CSV takes.
   json,   ///< "NaN", "-Infinity", [1.0, 2.0]
 };
 

@@ -120,7 +120,7 @@ void Conversion::apply_pipeline(Transfer& transfer) {
   const auto source = std::make_shared<AbsentSource>(from);
   try {
     const pipeline::Trace trace = request_.pipeline(expr_of(source));
-    if (trace.computes_on_input && has_packing(from.attributes)) packed_.add(from.name);
+    if (trace.computes_on.contains("x") && has_packing(from.attributes)) packed_.add(from.name);
     to.dtype = trace.result().dtype();
     to.shape = trace.result().shape();
     transfer.axes = kept_axes(node_of(trace.result()), *source);

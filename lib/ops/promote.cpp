@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "array/dtype.hpp"
@@ -48,6 +49,14 @@ Dtype promote(Dtype a, Dtype b) {
       ladder, [&](Dtype dtype) { return holds(dtype, stand_in(a)) && holds(dtype, stand_in(b)); });
 }
 
+Dtype promote(std::vector<Dtype> dtypes) {
+  // From the highest kind down, so that int8 and uint8 do not widen each other past a float16.
+  std::ranges::sort(dtypes, std::greater(), [](Dtype dtype) { return kind_of(dtype); });
+  Dtype common = dtypes.front();
+  for (const Dtype dtype : dtypes) common = promote(common, dtype);
+  return common;
+}
+
 Dtype common_dtype(std::span<const Expr> operands) {
   std::vector<Dtype> dtypes;
   Kind weak_kind = Kind::boolean;
@@ -60,10 +69,7 @@ Dtype common_dtype(std::span<const Expr> operands) {
   }
   if (dtypes.empty()) return default_dtype(weak_kind);
 
-  // From the highest kind down, so that int8 and uint8 do not widen each other past a float16.
-  std::ranges::sort(dtypes, std::greater(), [](Dtype dtype) { return kind_of(dtype); });
-  Dtype common = dtypes.front();
-  for (const Dtype dtype : dtypes) common = promote(common, dtype);
+  const Dtype common = promote(std::move(dtypes));
   if (weak_kind <= kind_of(common)) return common;
   if (kind_of(common) == Kind::floating) return promote(common, Dtype::complex64);
   return default_dtype(weak_kind);

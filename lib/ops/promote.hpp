@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "nxa/expr.hpp"
 
@@ -12,6 +13,9 @@ namespace nxa::ops {
 
 /// NumPy 2's promotion. In a mixed pair, the dtypes that NumPy lacks count as their stand-ins.
 [[nodiscard]] Dtype promote(Dtype a, Dtype b);
+
+/// The same for one or more dtypes, in any order.
+[[nodiscard]] Dtype promote(std::vector<Dtype> dtypes);
 
 /// The dtype of an elementwise operation on these operands, some of which may be weak.
 /// The 8- and 4-bit floats count as float32.

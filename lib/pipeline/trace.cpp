@@ -14,7 +14,7 @@ namespace {
 
 /// Where a step's values come from.
 struct Lineage {
-  bool is_input = false;  ///< They are those of `x`, moved or cast.
+  std::string array;      ///< They are those of the array of this name, moved or cast; else "".
   bool is_piped = false;  ///< They are an earlier stage's, moved.
 };
 
@@ -49,14 +49,14 @@ class Tracer {
         fail_showing(program_.text, place_of(error, step), error.what(), note_on(step));
       }
     }
-    trace_.keeps_attributes = lineages_.back().is_input;
+    trace_.keeps_attributes = lineages_.back().array == "x";
     return std::move(trace_);
   }
 
  private:
   void yield(Expr result, Lineage lineage) {
     results_.push_back(std::move(result));
-    lineages_.push_back(lineage);
+    lineages_.push_back(std::move(lineage));
   }
 
   void perform(const Expr& constant, Place /*place*/) { yield(constant, {}); }
@@ -64,11 +64,11 @@ class Tracer {
   void perform(const Load& load, Place /*place*/) {
     if (load.name == "x") {
       if (!x_) fail("the pipeline uses x, but there is no input");
-      return yield(ops::strong(*x_), {.is_input = true});
+      return yield(ops::strong(*x_), {.array = load.name});
     }
     const auto found = named_.find(load.name);
     if (found == named_.end()) fail("no array is given for '{}'", load.name);
-    yield(found->second, {});
+    yield(found->second, {.array = load.name});
   }
 
   void perform(const Call& call, Place /*place*/) {
@@ -79,9 +79,11 @@ class Tracer {
     if (operation.group == Group::view && !operation.changes_meaning) {
       lineage = lineages_[operands[0]];
     } else if (operation.group == Group::storage) {
-      lineage.is_input = lineages_[operands[0]].is_input;
+      lineage.array = lineages_[operands[0]].array;
     } else if (operation.group == Group::elementwise || operation.group == Group::reduction) {
-      for (const std::size_t i : operands) trace_.computes_on_input |= lineages_[i].is_input;
+      for (const std::size_t i : operands) {
+        if (!lineages_[i].array.empty()) trace_.computes_on.insert(lineages_[i].array);
+      }
     }
     yield(operation.build(Arguments(call, results_)), lineage);
   }
@@ -92,7 +94,7 @@ class Tracer {
       trace_.stages.push_back(stage_of(result, place));
       result = trace_.result();
     }
-    yield(result, {.is_input = lineages_[pipe.from.index].is_input, .is_piped = true});
+    yield(result, {.array = lineages_[pipe.from.index].array, .is_piped = true});
   }
 
   [[nodiscard]] Stage stage_of(const Expr& result, Place place) const {

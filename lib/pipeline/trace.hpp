@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,8 @@ struct Trace {
   /// Whether only views (but bitcast) and storage operations lead from `x` to the result.
   bool keeps_attributes = false;
 
-  /// Whether an elementwise operation or a reduction works on values of `x`.
-  bool computes_on_input = false;
+  /// The arrays, `x` among them, on whose values an elementwise operation or a reduction works.
+  std::set<std::string> computes_on;
 
   [[nodiscard]] const Expr& result() const { return stages.back().result; }
 };

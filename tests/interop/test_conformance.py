@@ -48,6 +48,7 @@ FORMATS = [
     Format(
         "hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip", "--compress zstd")
     ),
+    Format("raw", ".raw", told="--from raw --dtype {dtype} --shape {shape}"),
 ]
 
 # Text does not keep every bit, so these have tests of their own.

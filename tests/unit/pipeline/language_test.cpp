@@ -311,7 +311,7 @@ TEST_CASE("a trace tells which stages are views") {
 TEST_CASE("a trace tells what becomes of the input's values") {
   const auto traced = [](const char* text) {
     const auto trace = pipeline::trace(Pipeline(text, {"w"}), grid(), {{"w", grid()}});
-    return std::pair(trace.keeps_attributes, trace.computes_on_input);
+    return std::pair(trace.keeps_attributes, trace.computes_on.contains("x"));
   };
   CHECK(traced("transpose | flatten | cast(f16) | to(host) | contiguous") ==
         std::pair(true, false));

@@ -1,0 +1,1 @@
+target_sources(nxa PRIVATE cell.cpp csv.cpp parse.cpp records.cpp table.cpp)

@@ -1,0 +1,35 @@
+// What the text of one cell means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace nxa::csv {
+
+/// Whether it is empty, or a word such as NA.
+[[nodiscard]] bool is_missing(std::string_view cell);
+
+/// "#N/A" and its like, which are cells though they start as comments do.
+[[nodiscard]] bool starts_with_spreadsheet_error(std::string_view text);
+
+/// The cell as std::from_chars reads numbers: without a plus sign, and with a point for a decimal
+/// comma, an 'e' for Fortran's 'D' and a hyphen for a minus sign.
+void respell(std::string_view cell, std::string& plain);
+
+/// Whether respell makes a number of it, of any size.
+[[nodiscard]] bool is_number(std::string_view cell);
+
+/// "true" and "false", in any letter case.
+[[nodiscard]] std::optional<bool> boolean_in(std::string_view cell);
+
+/// Whether text that is no number may be meant as one, as "1.5x", "$5" and "true" may.
+[[nodiscard]] bool resembles_number(std::string_view cell);
+
+/// Whether the point or comma in a number may as well set off its thousands: "1.234", not "0.234".
+[[nodiscard]] bool may_be_grouped(std::string_view number);
+
+/// For messages: in quotes, and cut short if it is long.
+[[nodiscard]] std::string in_quotes(std::string_view cell);
+
+}  // namespace nxa::csv

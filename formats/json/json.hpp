@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/format.hpp"
+
+namespace nxa {
+
+/// Nested lists on one line. Only written.
+extern const Format json_format;
+
+}  // namespace nxa

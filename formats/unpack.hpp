@@ -1,0 +1,26 @@
+// Arrays that store their values packed, by the CF conventions of NetCDF.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "formats/format.hpp"
+
+namespace nxa {
+
+/// The values that `array` means: its integers are read as unsigned if `_Unsigned` says so, those
+/// equal to `_FillValue` or a `missing_value` become NaN, and the others are multiplied by
+/// `scale_factor`, then `add_offset` is added. Those attributes and `valid_*` are removed.
+///
+/// The dtype is float32 if that holds the stored one and neither scale nor offset takes 64 bits,
+/// else float64. An array without any of the five attributes comes back as it is.
+/// Throws Error if one of them holds no number.
+[[nodiscard]] OpenArray unpack(OpenArray array);
+
+/// A Reader that lists and opens the arrays of `reader` as unpack() gives them.
+[[nodiscard]] std::unique_ptr<Reader> unpacking(std::unique_ptr<Reader> reader);
+
+/// If the array has_packing, warns that "ACTION the values as stored", and returns true.
+bool warn_of_packing(const OpenArray& array, std::string_view action, const Warn& warn);
+
+}  // namespace nxa

@@ -1,0 +1,143 @@
+"""CSV as people save it reads like the clean file, or is an error with its line and column."""
+
+import io
+
+import numpy as np
+import pytest
+
+NAN = np.nan
+TABLE = [[1.5, -2.0], [30.25, 4.0]]
+
+
+def read(nxa, text, picks="", *flags):
+    (nxa.folder / "t.csv").write_bytes(text.encode())
+    return np.load(io.BytesIO(nxa("run", "x", f"t.csv{picks}", *flags, "--to", "npy").stdout))
+
+
+def assert_same(got, expected):
+    np.testing.assert_array_equal(got, np.array(expected), strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2\n30.25,4",
+        "\ufeff1.5,-2\r\n30.25,4\r\n",
+        "1.5,-2\r30.25,4\r",
+        "1,5;-2\n30,25;4\n",
+        "1.5;-2\n30.25;4\n",
+        "1,5\t-2\n30,25\t4\n",
+        "  1.5   -2 \n\t30.25 4\n",
+        "1,5 -2\n30,25 4\n",
+        '"1.5","-2"\n"30.25", "4" \n',
+        '"1,5",-2\n"30,25",4\n',
+        "+1.5 , \u22122\n3.025D+01 , 4e0\n",
+        "1.5,-2,\n30.25,4,\n",
+        ",a,b,\n,1.5,-2,\n,30.25,4,\n",
+        "# made by hand\n\n1.5,-2\n  \n# 7,8\n30.25,4\n\n",
+        "a,b\n1.5,-2\n,\n30.25,4\n,\n",
+        'Run 5\n\n"a, b","c\n""d"""\nm,s\n1.5,-2\n30.25,4\n',
+        "sep=;\nMessung, Tag 2;\nWeg;Zeit\n1,5;-2\n30,25;4\n",
+        "Operator,Ann\nRate,50\nGain,1,2\na,b\n1.5,-2\n30.25,4\n",
+        "Results of run 5\nTime (s)  Speed (m/s)\n--------  ------\n1.5  -2\n30.25  4\n",
+    ],
+)
+def test_each_spelling_gives_the_clean_table(nxa, text):
+    assert_same(read(nxa, text), TABLE)
+    piped = nxa("run", "x", "--to", "npy", stdin=text.encode()).stdout
+    assert_same(np.load(io.BytesIO(piped)), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,234\n5,678\n", [[1, 234], [5, 678]]),
+        ("1,234;5,678\n", [[1.234, 5.678]]),
+        ("1.234;0.678\n", [[1.234, 0.678]]),
+        ("my value\n1\n9007199254740993\n", [1, 9007199254740993]),
+        ("7", [7]),
+        ('1\n""\n3\n', [1, NAN, 3]),
+        ("1,,NA\n#N/A,nan,-Inf\n", [[1, NAN, NAN], [NAN, NAN, -np.inf]]),
+        ("1\t\t3\n\t5\t6\n", [[1, NAN, 3], [NAN, 5, 6]]),
+        (",2,\n1,2,\n1,2,3\n", [[NAN, 2, NAN], [1, 2, NAN], [1, 2, 3]]),
+        ("a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
+        ("NA,NA\n1,2\n", [[NAN, NAN], [1, 2]]),
+        ("99999999999999999999\n1e-999\n", [1e20, 0.0]),
+    ],
+)
+def test_dtype_shape_and_missing_values(nxa, text, expected):
+    assert_same(read(nxa, text), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "picks", "expected"),
+    [
+        ('name,age,size\nBo,,2\n"Li,\nJr",4,5\n', ":size,age", [[2, NAN], [5, 4]]),
+        ("name,age\nBo,\nLi,4\n", ":age", [NAN, 4]),
+        ("Sales\nland;2020;2021\nPeru;1,5;2\n", ":2020", [1.5]),
+        ("day,v\n5 Jan 2020 10:00,3\n6 Jan 2020 10:00,4\n", ":v", [3, 4]),
+        ("t,v\ns,m/s\n1,2\n", ":v,v", [[2, 2]]),
+        ('"a,b",m/s\n1,2\n', ":a,b", [1]),
+        ("# x y\n1 2\n3 4\n", ":y", [2, 4]),
+    ],
+)
+def test_columns_are_picked_by_name(nxa, text, picks, expected):
+    assert_same(read(nxa, text, picks), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "message"),
+    [
+        ("1,2\r\n\r\n3\r\n", "", "line 3, column 2: the row has 1 cell"),
+        ("1,2\n3,4,5\n", "", "line 2, column 3: the row has 3 cells"),
+        ("1,x\n3,4\n", "", "line 1, column 2: 'x' is not a number"),
+        ("x,1\n3,4\n", "", "line 1, column 1: 'x' is not a number"),
+        ("1.5x\n2\n", "", "line 1, column 1: '1.5x' is not"),
+        ("1,2\nTotal,\n", "", "line 2, column 1: 'Total' is not"),
+        ("1,2\n#DIV/0!,4\n", "", "line 2, column 1: '#DIV/0!' is not"),
+        ('"1,234.5"\n7\n', "", "line 1, column 1: '1,234.5' is not a number; write it without"),
+        ("1\t1 234\n2\t5 678\n", "", "line 1, column 2: '1 234' is not"),
+        ('1,"2,345"\n', "", "line 1, column 2: '2,345' is ambiguous"),
+        ("1;2.345\n", "", "line 1, column 2: '2.345' is ambiguous"),
+        ("1,5;2\n3;4.25\n", "", "line 2, column 2: '4.25' is ambiguous"),
+        ("Wert\n1,5\n2,25\n", "", "line 2, column 1: '1,5' is ambiguous"),
+        ("a,b\n1,5,2,5\n", "", "line 2, column 3: the row has 4 cells, but the header has 2"),
+        ('a,b\n1,"x\n2,y\n', ":a", "line 2, column 2: the quote is never closed"),
+        ("1\n9223372036854775808\n", "", "line 2, column 1: int64 cannot hold"),
+        ("1\n1e999\n", "", "line 2, column 1: float64 cannot hold '1e999'"),
+        ("1,256\n", " --dtype uint8", "line 1, column 2: uint8 cannot hold '256'"),
+        ("1.0,1.5\n", " --dtype int32", "line 1, column 2: int32 cannot hold '1.5'"),
+        ("1,,3\n", " --dtype int32", "line 1, column 2: int32 cannot hold an empty cell"),
+        ("TRUE,2\n1,0\n", " --dtype bool", "line 1, column 2: bool cannot hold '2'"),
+        ("speed,t\n1,2\n", ":sped", "no column 'sped' (it has speed, t); did you mean 'speed'?"),
+        ("1,2\n3,4\n", ":1", "it has no header"),
+        ("a,a\n1,2\n", ":a", "several columns are named 'a'"),
+        ("a,b\n", "", "it holds no numbers"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
+    (nxa.folder / "t.csv").write_bytes(text.encode())
+    assert message in nxa.error("show", *f"t.csv{words}".split())
+
+
+def test_a_first_row_of_booleans_is_no_header(nxa):
+    expected = [[True, False], [False, True]]
+    assert_same(read(nxa, "a,b\nTRUE,false\n0,True\n", "", "--dtype", "bool"), expected)
+
+
+def test_a_large_file_is_read_in_order_on_many_threads(nxa):
+    array = np.random.default_rng(1).integers(-(10**9), 10**9, (60_000, 2))
+    rows = [f'{a},"note\r\n{a},""{b}""",{b}\r\n' for a, b in array.tolist()]
+    text = "a,note,b\r\n" + "".join(rows)
+    assert_same(read(nxa, text, ":a,b", "--threads", 4), array)
+    assert_same(read(nxa, text + "0.5,,-0", ":a,b", "--threads", 4), [*array, [0.5, -0.0]])
+
+    rows[30_000] = rows[50_000] = "1,,?\r\n"
+    (nxa.folder / "t.csv").write_bytes(("a,note,b\r\n" + "".join(rows)).encode())
+    assert "line 60002, column 3" in nxa.error("show", "t.csv:a,b", "--threads", 4)
+
+
+def test_rows_may_be_longer_than_a_task(nxa):
+    array = np.random.default_rng(2).normal(size=(3, 40_000))
+    np.savetxt(nxa.folder / "wide.txt", array)
+    assert_same(np.load(io.BytesIO(nxa("run", "x", "wide.txt", "--to", "npy").stdout)), array)

@@ -1,0 +1,84 @@
+"""Raw files, and CSV and JSON output, against NumPy and Python's own readers."""
+
+import io
+import json
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+
+def result(nxa, *arguments, stdin=b""):
+    return np.load(io.BytesIO(nxa("run", *arguments, "--to", "npy", stdin=stdin).stdout))
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "<f4", ">f8", ">c8"])
+@pytest.mark.parametrize("order", "CF")
+def test_raw_is_read_as_numpy_wrote_it(nxa, dtype, order):
+    array = np.random.default_rng(1).uniform(0, 200, (30, 7, 11)).astype(dtype)
+    content = b"\x93NUMPY!" + array.tobytes(order)
+    (nxa.folder / "a.BIN").write_bytes(content)
+    endian = "big" if dtype[0] == ">" else "little"
+    flags = ["--dtype", array.dtype.name, "--skip", 7, "--endian", endian, "--order", order]
+    for shape in ("30,7,11", "30,-1,11"):
+        told = [*flags, "--shape", shape]
+        np.testing.assert_array_equal(result(nxa, "x", "a.BIN", *told), array)
+        piped = result(nxa, "x[3:, ::2]", "--from", "raw", *told, stdin=content)
+        np.testing.assert_array_equal(piped, array[3:, ::2])
+
+
+def test_raw_packs_sub_byte_elements_lowest_bits_first(nxa):
+    bits = np.random.default_rng(2).integers(0, 2, (13, 5)).astype(bool)
+    np.save(nxa.folder / "bits.npy", bits)
+    packed = np.packbits(bits, bitorder="little").tobytes()
+    assert nxa("run", "cast(bit)", "bits.npy", "--to", "raw").stdout == packed
+    assert nxa("run", "[1, -2, 3] | cast(int4)", "--to", "raw").stdout == b"\xe1\x03"
+
+
+@pytest.mark.parametrize("length", [23, 25])
+def test_raw_of_another_length_is_an_error(nxa, length):
+    (nxa.folder / "a.raw").write_bytes(bytes(length))
+    for shape in ("2,3", "2,-1"):
+        flags = ["--from", "raw", "--dtype", "f32", "--shape", shape]
+        assert f"{length} bytes" in nxa.error("run", "x[0, 0]", "a.raw", *flags)
+        assert f"{length} bytes" in nxa.error("run", "x[0, 0]", *flags, stdin=bytes(length))
+
+
+def any_values(dtype, shape):
+    kind = np.dtype(getattr(ml_dtypes, dtype, dtype))
+    codes = 2 if dtype == "bool" else 16 if dtype in ("int4", "float4_e2m1fn") else 256
+    size = int(np.prod(shape)) * kind.itemsize
+    return np.random.default_rng(3).integers(0, codes, size, np.uint8).view(kind).reshape(shape)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    "float64 float32 float16 bfloat16 float4_e2m1fn int64 uint64 int8 int4 bool".split(),  # noqa: SIM905
+)
+def test_csv_reads_back_the_same_values(nxa, dtype):
+    array = any_values(dtype, (301, 7))
+    header = f"{{'descr': '{dtype}', 'fortran_order': False, 'shape': (301, 7)}}".encode()
+    npy = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + array.tobytes()
+    nxa("run", "x", "-o", "a.csv", stdin=npy)
+    wide = dtype if dtype.endswith("64") else "float32"
+    with np.errstate(invalid="ignore"):
+        expected = array.astype(wide)
+    np.testing.assert_array_equal(np.loadtxt(nxa.folder / "a.csv", wide, delimiter=","), expected)
+    np.testing.assert_array_equal(result(nxa, f"cast({wide})", "a.csv", "--dtype", dtype), expected)
+
+
+def test_text_is_in_order_whatever_the_threads_do(nxa):
+    array = np.random.default_rng(4).normal(size=(700, 500))
+    np.save(nxa.folder / "a.npy", array)
+    flags = ["transpose", "a.npy", "--threads", 4, "--memory", "2M"]
+    assert json.loads(nxa.text("run", *flags, "--to", "json")) == array.T.tolist()
+    nxa("run", *flags, "-o", "a.TSV")
+    lines = ["\t".join(map(repr, row)) for row in array.T.tolist()]
+    assert (nxa.folder / "a.TSV").read_text().splitlines() == lines
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (0,), (2, 0, 3), (0, 2), (2, 1, 3), (3, 2, 1, 1)])
+def test_json_is_numpys_list(nxa, shape):
+    array = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    np.save(nxa.folder / "a.npy", array)
+    assert nxa.text("run", "x", "a.npy", "--to", "json") == json.dumps(array.tolist()) + "\n"
