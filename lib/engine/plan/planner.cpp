@@ -20,6 +20,7 @@
 namespace nxa {
 namespace {
 
+using NodeSet = std::set<const Node*>;
 using SourceSet = std::set<std::shared_ptr<Source>>;
 
 /// Making a box recurses through the graph, so a deeper one is cut into passes.
@@ -240,6 +241,12 @@ class Planner {
       const double most = std::min(limits_.memory / 8, 0x1p20) / width_of(node->dtype());
       while (extent > 1 && double(product(tile)) > most) extent = ceil_div(extent, 2);
     }
+    // Blocks are made of whole tiles, and should be made of whole chunks too.
+    const Grain grain = grain_of(draft.graph, region);
+    for (int axis = 0; axis < tile.size(); ++axis) {
+      const bool cuts = tile[axis] > grain.size[axis] && tile[axis] < region.count[axis];
+      if (cuts) tile[axis] -= tile[axis] % grain.size[axis];
+    }
     return tile;
   }
 
@@ -254,46 +261,77 @@ class Planner {
     return {std::max(limits_.memory, needed), limits_.elements};
   }
 
+  /// A pass as it would run now, and the node of its draft that it would pay most to keep first.
+  struct Trial {
+    Draft draft;
+    Blocking blocking;
+    std::optional<int> wasteful;
+  };
+
+  Trial try_pass(const std::vector<NodePtr>& roots, const Box& domain, const Job& job,
+                 const NodeSet& not_to_keep) const {
+    Draft draft = make_draft(roots, stored_, options_.fuse);
+    const BlockLimits limits = limits_with_chunks(draft.graph);
+    Blocking blocking = choose_blocking(draft.graph, domain, job, limits);
+    const auto bytes_to_keep = [&](int i) -> std::optional<double> {
+      const Node* origin = draft.origins[i].get();
+      const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
+      const bool in_memory = load != nullptr && load->source()->traits().in_memory;
+      if (in_memory || !regions_.contains(origin) || not_to_keep.contains(origin)) return {};
+      const double bytes = double(product(regions_.at(origin).count)) * width_of(origin->dtype());
+      if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return {};
+      return bytes;
+    };
+    auto wasteful = node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
+    if (!wasteful && idles_in_a_product(draft.graph, domain, blocking)) {
+      // The blocks may be so few only because each would repeat work.
+      const Blocking finer =
+          choose_blocking(draft.graph, domain, job, {limits.memory, product(domain.count) / 16});
+      wasteful = node_worth_keeping(draft.graph, domain, finer, room(), bytes_to_keep);
+    }
+    return {std::move(draft), std::move(blocking), wasteful};
+  }
+
+  /// Where the trial's waste starts. If the node's own pass would waste time too, then keeping what
+  /// lies below it may be enough for both.
+  int source_of_waste(const Trial& trial, NodeSet not_to_keep) const {
+    const std::vector<NodePtr>& origins = trial.draft.origins;
+    int chosen = *trial.wasteful;
+    while (!trial.blocking.crowded && !trial.blocking.overflows) {
+      const NodePtr& node = origins[chosen];
+      const Box& region = regions_.at(node.get());
+      not_to_keep.insert(node.get());
+      const auto job = copy_job(node->dtype(), memory_store(node->dtype(), region.count).sink);
+      const Trial own = try_pass({node}, region, *job, not_to_keep);
+      if (!own.wasteful) break;
+      const auto lower = std::ranges::find(origins, own.draft.origins[*own.wasteful]);
+      if (lower == origins.end()) break;
+      chosen = static_cast<int>(lower - origins.begin());
+    }
+    return chosen;
+  }
+
   /// Adds the pass, after those that keep whatever it would otherwise waste time on.
   void add_pass(std::string purpose, const std::vector<NodePtr>& roots, const Box& domain,
                 std::unique_ptr<Job> job, const Node* being_kept = nullptr) {
-    std::set<const Node*> tried{being_kept};
-    while (true) {
-      const Draft draft = make_draft(roots, stored_, options_.fuse);
-      const BlockLimits limits = limits_with_chunks(draft.graph);
-      const Blocking blocking = choose_blocking(draft.graph, domain, *job, limits);
-      const auto bytes_to_keep = [&](int i) -> std::optional<double> {
-        const Node* origin = draft.origins[i].get();
-        const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
-        const bool in_memory = load != nullptr && load->source()->traits().in_memory;
-        if (in_memory || !regions_.contains(origin) || tried.contains(origin)) return std::nullopt;
-        const double bytes = double(product(regions_.at(origin).count)) * width_of(origin->dtype());
-        if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return std::nullopt;
-        return bytes;
-      };
-      auto wasteful = node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
-      if (!wasteful && idles_in_a_product(draft.graph, domain, blocking)) {
-        // The blocks may be so few only because each would repeat work.
-        const Blocking finer =
-            choose_blocking(draft.graph, domain, *job, {limits.memory, product(domain.count) / 16});
-        wasteful = node_worth_keeping(draft.graph, domain, finer, room(), bytes_to_keep);
-      }
-      if (!wasteful) {
-        const Grid grid(domain.count, blocking.block, blocking.phase,
-                        job->task_order(domain.rank()));
-        finish_pass({std::move(purpose), draft.roots, domain, blocking.block, blocking.tile, grid,
-                     std::move(job)},
-                    draft.graph, blocking);
-        return;
-      }
+    NodeSet tried{being_kept};
+    Trial trial = try_pass(roots, domain, *job, tried);
+    for (; trial.wasteful; trial = try_pass(roots, domain, *job, tried)) {
+      const int chosen = source_of_waste(trial, tried);
       // With room to spare, since a block may straddle the spill's tiles.
       const BlockLimits modest{limits_.memory / 4, limits_.elements};
       const Box block =
           domain.part(Dims::filled(domain.rank(), 0), largest_block(nullptr, domain, *job, modest));
-      const std::optional<Box> wanted = regions_of(draft.graph, block)[*wasteful];
-      tried.insert(draft.origins[*wasteful].get());
-      keep({&draft.origins[*wasteful], 1}, wanted ? std::optional(wanted->count) : std::nullopt);
+      const std::optional<Box> wanted = regions_of(trial.draft.graph, block)[chosen];
+      const NodePtr& node = trial.draft.origins[chosen];
+      tried.insert(node.get());
+      keep({&node, 1}, wanted ? std::optional(wanted->count) : std::nullopt);
     }
+    const Blocking& blocking = trial.blocking;
+    const Grid grid(domain.count, blocking.block, blocking.phase, job->task_order(domain.rank()));
+    finish_pass({std::move(purpose), trial.draft.roots, domain, blocking.block, blocking.tile, grid,
+                 std::move(job)},
+                trial.draft.graph, blocking);
   }
 
   void finish_pass(Pass pass, const Subgraph& graph, const Blocking& blocking) {

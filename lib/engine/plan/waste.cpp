@@ -1,6 +1,5 @@
 #include "engine/plan/waste.hpp"
 
-#include "engine/nodes/gather.hpp"
 #include "engine/nodes/matmul.hpp"
 #include "engine/nodes/reduce.hpp"
 #include "engine/plan/survey.hpp"
@@ -32,12 +31,9 @@ std::optional<int> node_worth_keeping(
     const Cost once = graph.node(i)->cost(*regions[i]);
     actual[i] = blocking.costs[i].time;
     ideal[i] = once.time + once.held_time;
-    const bool is_gather = dynamic_cast<const GatherNode*>(graph.node(i).get()) != nullptr;
     for (const int operand : graph.operands(i)) {
       actual[i] += actual[operand] / graph.uses(operand);
-      // What indices waste, they would waste just as much in the pass that keeps their result.
-      const bool indexed = is_gather && operand == graph.operands(i)[0];
-      ideal[i] += (indexed ? actual : ideal)[operand] / graph.uses(operand);
+      ideal[i] += ideal[operand] / graph.uses(operand);
     }
     // In a pass of its own, a product would still go over its operands many times.
     if (is_matmul(*graph.node(i))) ideal[i] = actual[i] * once.time / blocking.costs[i].time;

@@ -148,6 +148,7 @@ TEST_CASE("a plan stays within its budget at any size") {
     CAPTURE(budget, sink.sequential, passes);
     CHECK(plan.peak_memory <= budget);
     CHECK(plan.bytes_read <= 8 * product(shape) * 8);
+    CHECK(plan.spill_bytes <= 2.2 * product(shape) * 8);
   }
 }
 
