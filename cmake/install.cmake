@@ -13,4 +13,5 @@ install(FILES cmake/nxa-config.cmake ${PROJECT_BINARY_DIR}/nxa-config-version.cm
 
 if(NXA_BUILD_APP)
   install(TARGETS nxa_app)
+  install(FILES formats/native/magic DESTINATION ${CMAKE_INSTALL_DATADIR}/nxa)
 endif()

@@ -20,6 +20,9 @@ constexpr std::int64_t least_plane_bytes = 256;
 constexpr std::int64_t trial_places = 4;
 constexpr std::int64_t trial_place_bytes = 4096;
 
+// For fewer bytes, the trials would take several times as long as the chunk itself.
+constexpr std::int64_t least_tried_bytes = 2 * trial_places * trial_place_bytes;
+
 /// How many words apart neighbours lie, along the axes where they lie closest.
 std::vector<std::int64_t> steps_of(const Description& array, const Dims& shape) {
   if (is_sub_byte(array.dtype)) return {};
@@ -46,14 +49,12 @@ void compress_residuals(ChunkBytes& chunk, const Filter& filter, int level) {
 
 std::int64_t trial_size(Bytes bytes, const Filter& filter) {
   thread_local ChunkBytes trial;
-  const std::int64_t size = std::ssize(bytes);
-  const std::int64_t places = std::clamp<std::int64_t>(size / trial_place_bytes, 1, trial_places);
-  const std::int64_t each = std::min(size, trial_place_bytes);
-  std::byte* sample = trial.next(places * each).data();
-  for (std::int64_t place = 0; place < places; ++place) {
-    const std::int64_t start = place * (size / places) + (size / places - each) / 2;
-    write_residuals(bytes, filter, start / filter.word_bytes, each / filter.word_bytes,
-                    sample + place * each);
+  const std::int64_t stretch = std::ssize(bytes) / trial_places;
+  std::byte* sample = trial.next(trial_places * trial_place_bytes).data();
+  for (std::int64_t place = 0; place < trial_places; ++place) {
+    const std::int64_t start = place * stretch + (stretch - trial_place_bytes) / 2;
+    write_residuals(bytes, filter, start / filter.word_bytes, trial_place_bytes / filter.word_bytes,
+                    sample + place * trial_place_bytes);
   }
   compress_residuals(trial, filter, /*level=*/1);
   return trial.size();
@@ -65,7 +66,7 @@ Filter choose_filter(Bytes bytes, int word_bytes, std::span<const std::int64_t> 
   std::vector<Filter> rivals;
   if (predicted.lags[0] != 0) rivals.push_back({.word_bytes = predicted.word_bytes});
   if (word_bytes > 1) rivals.push_back({.word_bytes = 1});
-  if (rivals.empty()) return predicted;
+  if (rivals.empty() || std::ssize(bytes) < least_tried_bytes) return predicted;
 
   Filter best = predicted;
   std::int64_t least = trial_size(bytes, best) * 97 / 100;

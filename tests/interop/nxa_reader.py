@@ -70,11 +70,12 @@ def record_at(file: bytes, offset: int, tag: str = "") -> Record:
 
 def fields_of(body: bytes, known: str) -> Fields:
     fields: Fields = {}
-    while body:
-        tag, size = struct.unpack_from("<4sI", body)
+    at = 0
+    while at < len(body):
+        tag, size = struct.unpack_from("<4sI", body, at)
         require(tag[:1].islower() or tag.decode() in known.split(), "field")
-        fields.setdefault(tag.decode(), []).append(body[8 : 8 + size])
-        body = body[8 + size :]
+        fields.setdefault(tag.decode(), []).append(body[at + 8 : at + 8 + size])
+        at += 8 + size
     return fields
 
 
@@ -88,10 +89,10 @@ def elements(data: bytes, fields: Fields, shape: list[int]) -> Array:
     require(len(data) == -(-count * bits // 8), "size")
     codes = np.frombuffer(data, np.uint8)
     if bits < 8:
-        codes = (codes[:, None] >> np.arange(0, 8, bits, np.uint8) & (1 << bits) - 1).ravel()
+        codes = (codes[:, None] >> np.arange(0, 8, bits, dtype=np.uint8) & (1 << bits) - 1).ravel()
         require(not codes[count:].any(), "last byte")
         codes = codes[:count]
-    return codes.view(dtype).reshape(shape)
+    return np.asarray(codes.view(dtype).reshape(shape))
 
 
 def attribute(body: bytes) -> tuple[str, Any]:
@@ -146,8 +147,7 @@ def stored_elements(file: bytes, fields: Fields, shape: list[int], table: int) -
     for number, (box, offset) in enumerate(zip(itertools.product(*spans), offsets, strict=True)):
         chunk = record_at(file, offset, "CHNK")
         require(chunk.number == number, "table")
-        part = result[(*box, ...)]
-        part[...] = elements(chunk_bytes(chunk), fields, list(part.shape))
+        result[box] = elements(chunk_bytes(chunk), fields, list(result[box].shape))
     return result
 
 
@@ -158,7 +158,8 @@ def values(file: bytes, fields: Fields, table: int) -> Array:
     first, *strides = integers(fields["VIEW"][0])
     indices = np.indices(shape, sparse=True)
     positions = np.asarray(first + sum(i * s for i, s in zip(indices, strides, strict=True)))
-    return stored_elements(file, fields, [positions.max(initial=-1) + 1], table)[positions]
+    stored = stored_elements(file, fields, [positions.max(initial=-1) + 1], table)
+    return np.asarray(stored[positions])
 
 
 def item(file: bytes, tag: str, offset: int, table: int) -> Item:

@@ -232,6 +232,55 @@ def test_arrays_and_groups_do_not_take_each_others_place(nxa):
     assert list(listed(nxa, "a.nxa:g")) == ["g/a"]
 
 
+def test_groups_and_axis_names_survive_a_conversion_and_a_pipe(nxa):
+    fixture = HERE / "version1/groups.nxa"
+    stream = nxa("convert", fixture, "-").stdout
+    nxa("convert", "-", "a.nxa", stdin=stream)
+    for content in (fixture.read_bytes(), stream, (nxa.folder / "a.nxa").read_bytes()):
+        items = nxa_reader.read(content)
+        assert items[""].attributes == {"title": "Groups"}
+        assert items["empty"].attributes == {}
+        assert items["a/b"].attributes == {"note": "deep"}
+        assert items["a/b/transposed"].axes == ["x", ""]
+        assert same(items["a/b/transposed"].values, items["ramp"].values.T)
+        assert list(listed(nxa, "-:a", content)) == ["a/b/transposed"]
+
+
+def test_every_dtype_of_attribute_comes_back(nxa):
+    for dtype in DTYPES:
+        nxa(
+            "run",
+            f"zeros(1, dtype={dtype})",
+            "--attr=valid_range=[1, 0, 1]",
+            "-o",
+            f"a.nxa:{dtype}",
+        )
+    nxa("convert", "a.nxa", "b.nxa")
+    items = read(nxa.folder / "b.nxa")
+    for dtype in DTYPES:
+        expected = np.array([1, 0, 1]).astype(items[dtype].values.dtype)
+        assert same(items[dtype].attributes["valid_range"], expected)
+
+
+def test_thousands_of_small_arrays_take_little_room(nxa):
+    arrays = {f"layers.{n}.bias": np.arange(n, n + 4) for n in range(3000)}
+    np.savez(nxa.folder / "a.npz", **arrays)
+    nxa("convert", "a.npz", "a.nxa")
+    assert (nxa.folder / "a.nxa").stat().st_size < len(arrays) * 400
+    items = read(nxa.folder / "a.nxa")
+    assert all(same(items[name].values, array) for name, array in arrays.items())
+
+
+def test_a_reader_is_not_disturbed_by_additions(nxa):
+    nxa("run", "arange(2000000)", "-o", "a.nxa:first")
+    command = [nxa.binary, "run", "x", "a.nxa:first", "--to", "npy"]
+    with subprocess.Popen(command, cwd=nxa.folder, stdout=subprocess.PIPE) as reader:
+        start = reader.stdout.read(100)
+        nxa("run", "zeros(2000000)", "-o", "a.nxa:first", "-O")
+        assert parts(start + reader.stdout.read())[2] == np.arange(2000000).tobytes()
+    assert reader.returncode == 0
+
+
 def test_file_knows_the_magic_that_the_manual_shows(nxa):
     magic = HERE.parents[1] / "formats/native/magic"
     assert magic.read_text().partition("\n")[2] in (HERE.parents[1] / "man/nxa.5.md").read_text()
