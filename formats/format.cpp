@@ -50,7 +50,8 @@ const Format& format_named(std::string_view name) {
 }
 
 const Format* format_of_suffix(std::string_view path) {
-  const std::string lower = lower_case(path);
+  // A shell completes a folder's name with a slash.
+  const std::string lower = lower_case(path.substr(0, path.find_last_not_of('/') + 1));
   for (const Format* format : all_formats()) {
     for (const std::string_view suffix : format->suffixes) {
       if (lower.ends_with(suffix)) return format;

@@ -60,4 +60,16 @@ void Consolidated::restore(const Changes& changes) {
   }
 }
 
+std::optional<std::filesystem::path> consolidated_above(std::filesystem::path folder) {
+  folder = std::filesystem::absolute(folder).lexically_normal();
+  while (folder.has_relative_path() && has_metadata(folder.parent_path())) {
+    folder = folder.parent_path();
+    const Store store(folder, folder.string(), /*allow_external=*/true);
+    const std::optional<JsonValue> json = store.read_json(std::string(v3_key));
+    if (json ? json->find(copy_key) != nullptr : store.open(".zmetadata").has_value())
+      return folder;
+  }
+  return std::nullopt;
+}
+
 }  // namespace nxa::zarr

@@ -1,9 +1,10 @@
 // A group's copy of the metadata of all below it, which readers trust over the originals.
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "formats/zarr/store.hpp"
 
@@ -25,5 +26,8 @@ class Consolidated {
   const Store& store_;
   std::map<std::string, JsonValue> copies_;  // By the name of their group.
 };
+
+/// The group above `folder` that has such a copy, if it lies in a larger store with one.
+[[nodiscard]] std::optional<std::filesystem::path> consolidated_above(std::filesystem::path folder);
 
 }  // namespace nxa::zarr

@@ -24,6 +24,12 @@ class StoreWriter final : public Writer {
  public:
   StoreWriter(const std::filesystem::path& path, const WriteOptions& options)
       : output_(path, options, {"a Zarr store", has_metadata}), options_(options) {
+    if (const auto above = consolidated_above(output_.destination()); above && options.warn) {
+      options.warn(
+          fmt::format("{}: it lies in {}, whose consolidated metadata will be out of date; "
+                      "write to that store, with the name after a colon",
+                      output_.name(), above->string()));
+    }
     if (!output_.adds()) return;
     old_.emplace(output_.destination(), output_.name(), /*allow_external=*/false);
     if (!old_->open(std::string(v3_key))) {

@@ -9,8 +9,7 @@ namespace {
 bool probe(InputFile& file) {
   if (!file.is_folder()) return false;
   // Some writers leave out the metadata of a root group.
-  const std::filesystem::path named = (file.path() / "").parent_path();
-  return zarr::has_metadata(file.path()) || format_of_suffix(named.native()) == &zarr_format;
+  return zarr::has_metadata(file.path()) || format_of_suffix(file.path().native()) == &zarr_format;
 }
 
 }  // namespace
