@@ -87,7 +87,7 @@ def elements(data: bytes, fields: Fields, shape: list[int]) -> Array:
     dtype, bits = DTYPES[integers(fields["TYPE"][0])[0]]
     count = math.prod(shape)
     require(len(data) == -(-count * bits // 8), "size")
-    codes = np.frombuffer(data, np.uint8)
+    codes: Array = np.frombuffer(data, np.uint8)
     if bits < 8:
         codes = (codes[:, None] >> np.arange(0, 8, bits, dtype=np.uint8) & (1 << bits) - 1).ravel()
         require(not codes[count:].any(), "last byte")
