@@ -1,5 +1,6 @@
 """The nxa format: against the reader that follows nxa(5), its sizes, its layouts and additions."""
 
+import io
 import json
 import os
 import subprocess
@@ -125,6 +126,22 @@ def test_a_kept_layout_comes_back_as_that_view(nxa, pipeline, dtype):
     assert_reads(
         nxa, nxa("run", pipeline, "in.npy", "--keep-layout", "-o", "-").stdout, view(array)
     )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_keeping_the_layout_of_random_views_changes_no_value(nxa, seed):
+    random = np.random.default_rng(seed)
+    moves = ["transpose", "x[1:]", "x[::-1]", "x[..., ::2]", "x[..., 1:]", "x[None]", "window(2)"]
+    moves += ["reshape(-1, 1)", "bitcast(uint4)", "cast(uint4)", "cast(bit)", "x[::3]"]
+    for _ in range(6):
+        dtype = random.choice(["uint16", "uint8", "int4"])
+        chain = [str(move) for move in random.choice(moves, random.integers(1, 5))]
+        if "cast(bit)" in chain:
+            chain = [move for move in chain if move != "bitcast(uint4)"]
+        pipeline, source = " | ".join(chain), as_npy(random_array(dtype, (9, 10, 11)))
+        expected = nxa("run", pipeline, "--to", "npy", stdin=source).stdout
+        kept = nxa("run", pipeline, "--keep-layout", "-o", "-", stdin=source).stdout
+        assert_reads(nxa, kept, np.load(io.BytesIO(expected)))
 
 
 def test_a_vast_view_costs_only_what_it_stores(nxa):
