@@ -5,7 +5,6 @@
 
 #include "array/fail.hpp"
 #include "engine/array_ends.hpp"
-#include "engine/nodes/load.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/plan/resources.hpp"
 #include "kernels/door.hpp"
@@ -59,9 +58,11 @@ class Reporter {
   std::int64_t tasks_done_ = 0;
 };
 
-/// Whether the pass is one task, or only hands over what is in memory.
-bool is_slight(const Pass& pass) {
-  return pass.grid.size() == 1 || dynamic_cast<const LoadNode*>(pass.roots[0].get()) != nullptr;
+/// Whether the pass only finishes off a small result that earlier ones, which read so much, left in
+/// memory.
+bool is_slight(const Pass& pass, std::int64_t bytes_read) {
+  const std::int64_t made = product(pass.domain.count) * width_of(pass.roots[0]->dtype());
+  return pass.bytes_read == 0 && (pass.grid.size() == 1 || made <= bytes_read / 16);
 }
 
 using Sources = std::vector<std::shared_ptr<Source>>;
@@ -98,7 +99,7 @@ PlanSummary summarize_plan(const NodePtr& result, const SinkTraits& sink, const 
   PlanSummary summary{.peak_memory = plan.peak_memory, .spill_bytes = plan.spill_bytes};
   for (const Pass& pass : plan.passes) {
     const bool only_one = summary.passes.empty() && &pass == &plan.passes.back();
-    if (pass.bytes_read == 0 && is_slight(pass) && !only_one) continue;
+    if (is_slight(pass, summary.bytes_read) && !only_one) continue;
     summary.passes.push_back(
         {pass.purpose, pass.domain.count, pass.block, pass.grid.size(), pass.bytes_read});
     summary.bytes_read = std::min(summary.bytes_read + pass.bytes_read, std::int64_t{1} << 62);

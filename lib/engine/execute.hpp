@@ -22,7 +22,7 @@ struct PlanSummary {
     std::int64_t bytes_read = 0;
   };
 
-  /// Handing over a result that an earlier pass left in memory is not a pass.
+  /// Handing over a small result that an earlier pass left in memory is not a pass.
   std::vector<Pass> passes;
   std::int64_t bytes_read = 0;  ///< From sources and spills, as decoded.
   std::int64_t peak_memory = 0;

@@ -42,7 +42,8 @@ struct Candidate {
   double time;  ///< For each element.
 };
 
-/// From the smallest shape up, each one the best way to double the one before.
+/// From the smallest shape up, each one the best way to double the one before, or where that is
+/// past a limit, to add half.
 std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(const Dims&)>& time) {
   Dims least = shapes.unit;
   for (int axis = 0; axis < least.size(); ++axis) {
@@ -54,10 +55,13 @@ std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(con
     for (int axis = least.size() - 1; axis >= 0; --axis) {
       Dims shape = path.back().shape;
       if (shape[axis] == shapes.bounds[axis]) continue;
-      shape[axis] = shapes.next_extent(axis, shape[axis]);
-      if (product(shape) <= shapes.most_elements) {
+      const std::int64_t extent = shape[axis];
+      for (const std::int64_t doubled : {extent, extent - extent / 4}) {
+        shape[axis] = shapes.next_extent(axis, doubled);
+        if (shape[axis] <= extent || product(shape) > shapes.most_elements) continue;
         const double each = time(shape) / elements_of(shape);
         if (each < best.time * 0.999) best = {shape, each};
+        if (each != infeasible) break;
       }
       if (shapes.contiguous) break;
     }

@@ -30,7 +30,7 @@ constexpr std::size_t most_reductions_in_a_pass = 16;
 /// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.
 BlockLimits limits_for(const Options& options) {
   const auto budget = static_cast<double>(options.memory);
-  const double share = std::max({budget / 16, std::min(budget / 4, 0x1p24), 0x1p16});
+  const double share = std::max({budget / 16, std::min(budget * 0.4, 0x1p24), 0x1p16});
   return {share, options.block_elements > 0 ? options.block_elements : max_elements};
 }
 
