@@ -7,6 +7,7 @@ interleaved runs. Of each peer's scripts the fastest is reported. Every result i
 import argparse
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,8 +17,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from format_jobs import FORMAT_JOBS
 from jobs import JOBS, Array, Job
 
+ALL_JOBS = [*JOBS, *FORMAT_JOBS]
 MIB = 1 << 20
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
 TRIALS = 2
@@ -31,15 +34,18 @@ class Contender:
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
 
-    def run(self, folder: Path, expected: Array) -> None:
-        (folder / "out.npy").unlink(missing_ok=True)
+    def run(self, job: Job, folder: Path, expected: Array) -> None:
+        for old in folder.glob("out.*"):
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
         # A direct child would report this process's peak, which it inherits, as its own.
         measured = ["time", "--format=%M", "--output=peak", *self.command]
         start = time.perf_counter()
         subprocess.run(measured, cwd=folder, stdout=subprocess.DEVNULL, check=True)
         self.seconds.append(time.perf_counter() - start)
         self.peak_bytes = max(self.peak_bytes, int((folder / "peak").read_text()) * 1024)
-        if self.rtol is not None and not matches(folder / "out.npy", expected, self.rtol):
+        if self.rtol is not None and not matches(
+            job.load(folder / job.output), expected, self.rtol
+        ):
             sys.exit(f"{self.name} gave a wrong result")
 
     @property
@@ -47,8 +53,7 @@ class Contender:
         return statistics.median(self.seconds)
 
 
-def matches(path: Path, expected: Array, rtol: float) -> bool:
-    got = np.load(path, mmap_mode="r")
+def matches(got: Array, expected: Array, rtol: float) -> bool:
     if (got.shape, got.itemsize) != (expected.shape, expected.itemsize):
         return False
     bits = f"u{got.itemsize}"
@@ -63,17 +68,14 @@ def make_input(path: Path, size: int) -> Array:
     count = size // 4
     rows = round(math.sqrt(count) * 1.04) | 1
     x = np.random.default_rng(0).random((rows, count // rows | 1), dtype=np.float32)
-    with path.open("wb") as file:
-        np.save(file, x)
-        file.flush()
-        os.fsync(file.fileno())  # So that writing it back disturbs no run.
+    np.save(path, x)
     return x
 
 
-def fastest(candidates: list[Contender], folder: Path, expected: Array) -> Contender:
+def fastest(candidates: list[Contender], job: Job, folder: Path, expected: Array) -> Contender:
     for _ in range(TRIALS):
         for candidate in candidates:
-            candidate.run(folder, expected)
+            candidate.run(job, folder, expected)
     best = min(candidates, key=lambda candidate: min(candidate.seconds))
     best.seconds.clear()
     return best
@@ -82,7 +84,7 @@ def fastest(candidates: list[Contender], folder: Path, expected: Array) -> Conte
 def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
     """The candidates for each row of the job's report, with nxa first."""
     binary = str(Path(os.environ["NXA"]).resolve())
-    nxa = [binary, "run", job.pipeline, "in.npy", "-o", "out.npy", *job.flags]
+    nxa = [binary, *job.arguments]
     peers = [
         [
             Contender(f"{peer} ({variant})", [sys.executable, "-c", script], PEER_RTOL)
@@ -112,13 +114,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", type=int, default=512, help="of the input in MiB (512)")
     parser.add_argument("--repeats", type=int, default=5, help="timed runs of each program (5)")
     parser.add_argument("--only", default="", help="run the jobs whose name contains this")
-    parser.add_argument(
-        "--skip", nargs="+", default=[], choices=["numpy", "pytorch"], help="peers to leave out"
-    )
+    peers = sorted({peer.split()[0].lower() for job in ALL_JOBS for peer in job.peers})
+    parser.add_argument("--skip", nargs="+", default=[], choices=peers, help="peers to leave out")
     arguments = parser.parse_args()
     if min(arguments.size, arguments.repeats) < 1:
         parser.error("--size and --repeats are at least 1")
-    if not any(arguments.only in job.name for job in JOBS):
+    if not any(arguments.only in job.name for job in ALL_JOBS):
         parser.error(f"no job's name contains {arguments.only!r}")
     return arguments
 
@@ -130,12 +131,14 @@ def main() -> None:
         x = make_input(folder / "in.npy", arguments.size * MIB)
         print(f"float32 {list(x.shape)}, {x.nbytes / MIB:.0f} MiB, in {folder.parent} ($TMPDIR)")
         print(f"{len(os.sched_getaffinity(0))} CPUs, NumPy {np.__version__}")
-        for job in (job for job in JOBS if arguments.only in job.name):
-            expected = np.ascontiguousarray(job.expected(x))
-            contenders = [fastest(row, folder, expected) for row in entrants(job, arguments.skip)]
+        for job in (job for job in ALL_JOBS if arguments.only in job.name):
+            expected = np.ascontiguousarray(job.expected(job.prepare(folder, x)))
+            os.sync()  # So that writing the input back disturbs no run.
+            rows = entrants(job, arguments.skip)
+            contenders = [fastest(row, job, folder, expected) for row in rows]
             for _ in range(arguments.repeats):
                 for contender in contenders:
-                    contender.run(folder, expected)
+                    contender.run(job, folder, expected)
             report(job, contenders)
 
 

@@ -1,7 +1,8 @@
-"""The benchmark's jobs. Each reads the float32 matrix in.npy, and writes out.npy in C order."""
+"""The benchmark's jobs. By default one reads the float32 matrix in.npy, and writes out.npy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import ml_dtypes
@@ -15,6 +16,11 @@ COPY = ("cp", "--reflink=never", "in.npy", "out.npy")
 READ = ("cat", "in.npy")
 
 
+def load_npy(path: Path) -> Array:
+    array: Array = np.load(path, mmap_mode="r")
+    return array
+
+
 @dataclass(frozen=True)
 class Job:
     pipeline: str
@@ -23,10 +29,23 @@ class Job:
     floor: tuple[str, ...] = COPY
     flags: tuple[str, ...] = ()
     rtol: float = 0
+    source: str = "in.npy"
+    output: str = "out.npy"
+    whole_file: bool = False  # Whether nxa converts every array of the source.
+    # Makes the source in the folder from the matrix, and returns the values that it holds.
+    prepare: Callable[[Path, Array], Array] = lambda folder, x: x
+    load: Callable[[Path], Array] = load_npy
+    title: str = ""
 
     @property
     def name(self) -> str:
-        return " ".join([self.pipeline, *self.flags])
+        return self.title or " ".join([self.pipeline, *self.flags])
+
+    @property
+    def arguments(self) -> list[str]:
+        if self.whole_file:
+            return ["convert", self.source, self.output, "-e", self.pipeline, *self.flags]
+        return ["run", self.pipeline, self.source, "-o", self.output, *self.flags]
 
 
 def numpy_script(body: str, mapped: bool = True) -> str:

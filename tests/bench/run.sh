@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: tests/bench/run.sh [OPTION...]     (--help lists them)
-# Times nxa beside NumPy and PyTorch. $NXA names another binary than a fresh build, and
+# Times nxa beside Python libraries. $NXA names another binary than a fresh build, and
 # $NXA_BENCH_PYTHON another Python than that of build/bench-venv.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
