@@ -7,7 +7,7 @@
 #include "formats/common/flat.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
+#include "formats/common/single_writer.hpp"
 #include "formats/damage.hpp"
 #include "formats/npy/entry.hpp"
 
@@ -115,25 +115,12 @@ class NpyReader final : public Reader {
   bool at_end_ = false;
 };
 
-class NpyWriter final : public Writer {
- public:
-  NpyWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, {.overwrite = options.overwrite}, {}) {}
-
-  void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
-    const File& file = output_.file();
-    if (std::exchange(has_array_, true)) fail("{}: npy holds only one array", file.name());
-    const std::string header = npy::make_header(spec.dtype, spec.shape);
-    file.write(std::as_bytes(std::span(header)));
-    fill(*flat_sink(file, spec.dtype, spec.shape, {std::ssize(header), output_.sequential()}));
-  }
-
-  void commit() override { output_.commit(); }
-
- private:
-  OutputFile output_;
-  bool has_array_ = false;
-};
+void write_npy(const OutputFile& output, const ArraySpec& spec, const SingleWriter::Fill& fill) {
+  const File& file = output.file();
+  const std::string header = npy::make_header(spec.dtype, spec.shape);
+  file.write(std::as_bytes(std::span(header)));
+  fill(*flat_sink(file, spec.dtype, spec.shape, {std::ssize(header), output.sequential()}));
+}
 
 }  // namespace
 
@@ -143,8 +130,10 @@ const Format npy_format{
     .probe = [](InputFile& file) { return file.peek(0, std::ssize(npy::magic)) == npy::magic; },
     .open = [](const std::shared_ptr<InputFile>& file, const ReadOptions& options)
         -> std::unique_ptr<Reader> { return std::make_unique<NpyReader>(file, options); },
-    .create = [](const std::filesystem::path& path, const WriteOptions& options)
-        -> std::unique_ptr<Writer> { return std::make_unique<NpyWriter>(path, options); },
+    .create = [](const std::filesystem::path& path,
+                 const WriteOptions& options) -> std::unique_ptr<Writer> {
+      return std::make_unique<SingleWriter>(path, options, WriteStyle(), write_npy);
+    },
     .sink_traits = [](const ArraySpec&) { return SinkTraits{}; },
 };
 
