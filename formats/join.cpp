@@ -10,6 +10,7 @@
 #include "formats/common/spooled_source.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/joined_source.hpp"
+#include "formats/npz/npz.hpp"
 #include "formats/unpack.hpp"
 #include "ops/promote.hpp"
 
@@ -32,7 +33,8 @@ bool is_same(const Attribute::Value& a, const Attribute::Value& b) {
 /// Looks at each input once.
 class Survey {
  public:
-  Survey(Joining joining, const Options& options) : joining_(joining), options_(options) {}
+  Survey(std::size_t count, Joining joining, const Options& options)
+      : all_stay_open_(count <= most_open_members), joining_(joining), options_(options) {}
 
   void add(const Input& input) {
     const OpenArray array = open_array(input);
@@ -49,7 +51,7 @@ class Survey {
     Member& member = members_.emplace_back(Member{traits.dtype, shape});
     starts_.push_back(starts_.back() + (joining_.stack ? 1 : shape[axis_]));
     if (starts_.back() > max_elements) fail("{}: the joined axis is too long", traits.name);
-    if (input.is_stream || traits.sequential || input.format == &csv_format) {
+    if (needs_spool(input, traits)) {
       member.spooled = spool(array.source);
     } else {
       add_grain(*array.source);
@@ -128,6 +130,12 @@ class Survey {
     });
   }
 
+  /// Text would be parsed at each opening, and an npz's one CRC cannot be checked across several.
+  [[nodiscard]] bool needs_spool(const Input& input, const SourceTraits& traits) const {
+    return input.is_stream || traits.sequential || input.format == &csv_format ||
+           (input.format == &npz_format && !all_stay_open_);
+  }
+
   std::shared_ptr<Source> spool(const std::shared_ptr<Source>& source) {
     if (!spool_) spool_ = std::make_shared<File>(File::temporary());
     const SourceTraits& traits = source->traits();
@@ -164,6 +172,7 @@ class Survey {
     return with_axis(chunks);
   }
 
+  bool all_stay_open_;
   Joining joining_;
   const Options& options_;
   int axis_ = 0;
@@ -185,7 +194,7 @@ class Survey {
 }  // namespace
 
 Joined join_inputs(std::size_t count, OpenInput open, Joining joining, const Options& options) {
-  Survey survey(joining, options);
+  Survey survey(count, joining, options);
   for (std::size_t number = 0; number < count; ++number) {
     survey.add(open(number, options.on_warning));
   }

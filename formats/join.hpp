@@ -28,7 +28,7 @@ struct Joined {
 /// and warns once if values are packed.
 ///
 /// Each input is opened now, and again when it is read; at most 16 are open at a time. Those that
-/// can be read only once or in order, and text, are copied now to one file in $TMPDIR.
+/// cannot well be read that way, such as pipes and text, are copied now to one file in $TMPDIR.
 [[nodiscard]] Joined join_inputs(std::size_t count, OpenInput open, Joining joining,
                                  const Options& options);
 

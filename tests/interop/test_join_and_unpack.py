@@ -74,6 +74,19 @@ def test_pipes_and_text_join(nxa):
     assert_same(np.load(nxa.folder / "out.npy"), np.concatenate(arrays).T)
 
 
+@pytest.mark.parametrize("count", [2, 18])
+def test_npz_files_join_with_their_crcs_checked(nxa, count):
+    arrays = np.random.default_rng(1).integers(0, 9, (count, 300, 100))
+    names = [f"{number}.npz" for number in range(count)]
+    for number, name in enumerate(names):
+        (np.savez if number % 2 else np.savez_compressed)(nxa.folder / name, arrays[number])
+    assert_same(result(nxa, "x", "--stack", "--axis", -1, *names), np.stack(arrays, -1))
+    damaged = bytearray((nxa.folder / "1.npz").read_bytes())
+    damaged[100_000] ^= 1
+    (nxa.folder / "1.npz").write_bytes(damaged)
+    assert "1.npz:arr_0: the data is damaged" in nxa.error("run", "max(0)", "--stack", *names)
+
+
 def write_netcdf(path, stored, fill=None, chunked=True, **attributes):
     with netCDF4.Dataset(path, "w") as file:
         axes = [file.createDimension(f"d{k}", n) for k, n in enumerate(stored.shape)]
@@ -108,6 +121,16 @@ def test_unpacking_matches_netcdf4(nxa, stored, fill, attributes, dtype, chunked
     assert_same(result(nxa, "x", "a.nc:t", "--unpack"), expected)
     assert_same(result(nxa, "transpose(y)[::2]", "-w", "y=a.nc:t", "--unpack"), expected.T[::2])
     assert_same(result(nxa, "x", "a.nc:t"), values)
+
+
+@pytest.mark.parametrize("output", ["b.nc", "b.nxa"])
+def test_convert_unpacks(nxa, output):
+    stored = np.arange(12, dtype="i2").reshape(3, 4)
+    write_netcdf(nxa.folder / "a.nc", stored, 5, scale_factor=0.1, units="K")
+    nxa("convert", "a.nc", output, "--unpack")
+    assert_same(result(nxa, "x", f"{output}:t", "--unpack"), read_netcdf(nxa.folder / "a.nc", "f8"))
+    (array,) = json.loads(nxa.text("info", "--json", f"{output}:t"))["arrays"]
+    assert (array["dtype"], array["attributes"]) == ("float64", {"units": "K"})
 
 
 def test_only_the_fill_value_itself_is_missing(nxa):
