@@ -7,6 +7,7 @@ interleaved runs. Of each peer's scripts the fastest is reported. Every result i
 import argparse
 import math
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -19,11 +20,11 @@ from pathlib import Path
 import numpy as np
 from format_jobs import FORMAT_JOBS
 from jobs import JOBS, Array, Job
+from neighbour_jobs import NEIGHBOUR_JOBS
 
 ALL_JOBS = [*JOBS, *FORMAT_JOBS]
 MIB = 1 << 20
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
-TRIALS = 2
 
 
 @dataclass
@@ -72,8 +73,12 @@ def make_input(path: Path, size: int) -> Array:
     return x
 
 
-def fastest(candidates: list[Contender], job: Job, folder: Path, expected: Array) -> Contender:
-    for _ in range(TRIALS):
+def fastest(
+    candidates: list[Contender], job: Job, folder: Path, expected: Array, trials: int
+) -> Contender:
+    if len(candidates) == 1:
+        return candidates[0]
+    for _ in range(trials):
         for candidate in candidates:
             candidate.run(job, folder, expected)
     best = min(candidates, key=lambda candidate: min(candidate.seconds))
@@ -97,6 +102,14 @@ def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
     return [[Contender("nxa", nxa, job.rtol)], *peers, [floor]]
 
 
+def start_up(contender: Contender) -> Contender | None:
+    """What a Python script takes before it starts on its job."""
+    if contender.command[0] != sys.executable:
+        return None
+    imports = re.findall(r"^(?:import|from) .*", contender.command[-1], re.MULTILINE)
+    return Contender("  of which start-up", [sys.executable, "-c", "\n".join(imports)], None)
+
+
 def report(job: Job, contenders: list[Contender]) -> None:
     print(f"\n{job.name:<34}{'median':>9}{'range':>17}{'time/nxa':>10}{'memory':>11}")
     for contender in contenders:
@@ -113,13 +126,22 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tests/bench/run.sh", description=__doc__)
     parser.add_argument("--size", type=int, default=512, help="of the input in MiB (512)")
     parser.add_argument("--repeats", type=int, default=5, help="timed runs of each program (5)")
+    parser.add_argument("--trials", type=int, default=2, help="runs that pick a peer's script (2)")
+    parser.add_argument(
+        "--neighbours",
+        dest="jobs",
+        action="store_const",
+        const=NEIGHBOUR_JOBS,
+        default=ALL_JOBS,
+        help="run the main jobs' neighbours instead: other widths, shapes and axes",
+    )
     parser.add_argument("--only", default="", help="run the jobs whose name contains this")
     peers = sorted({peer.split()[0].lower() for job in ALL_JOBS for peer in job.peers})
     parser.add_argument("--skip", nargs="+", default=[], choices=peers, help="peers to leave out")
     arguments = parser.parse_args()
-    if min(arguments.size, arguments.repeats) < 1:
-        parser.error("--size and --repeats are at least 1")
-    if not any(arguments.only in job.name for job in ALL_JOBS):
+    if min(arguments.size, arguments.repeats, arguments.trials) < 1:
+        parser.error("--size, --repeats and --trials are at least 1")
+    if not any(arguments.only in job.name for job in arguments.jobs):
         parser.error(f"no job's name contains {arguments.only!r}")
     return arguments
 
@@ -131,11 +153,12 @@ def main() -> None:
         x = make_input(folder / "in.npy", arguments.size * MIB)
         print(f"float32 {list(x.shape)}, {x.nbytes / MIB:.0f} MiB, in {folder.parent} ($TMPDIR)")
         print(f"{len(os.sched_getaffinity(0))} CPUs, NumPy {np.__version__}")
-        for job in (job for job in ALL_JOBS if arguments.only in job.name):
+        for job in (job for job in arguments.jobs if arguments.only in job.name):
             expected = np.ascontiguousarray(job.expected(job.prepare(folder, x)))
             os.sync()  # So that writing the input back disturbs no run.
             rows = entrants(job, arguments.skip)
-            contenders = [fastest(row, job, folder, expected) for row in rows]
+            best = [fastest(row, job, folder, expected, arguments.trials) for row in rows]
+            contenders = [each for one in best for each in (one, start_up(one)) if each]
             for _ in range(arguments.repeats):
                 for contender in contenders:
                     contender.run(job, folder, expected)

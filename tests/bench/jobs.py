@@ -1,5 +1,6 @@
 """The benchmark's jobs. By default one reads the float32 matrix in.npy, and writes out.npy."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -93,17 +94,68 @@ np.save('out.npy', ({expression}).numpy())
     }
 
 
-def sum_job(axis: int) -> Job:
+def shaped(x: Array, *shape: int) -> Array:
+    """As many of the elements as fill the shape, in which one extent is -1."""
+    return x.ravel()[: x.size - x.size % -math.prod(shape)].reshape(shape)
+
+
+def from_formed(job: Job, form: Callable[[Array], Array]) -> Job:
+    """The job on formed.npy, which holds `form` of the matrix."""
+
+    def prepare(folder: Path, x: Array) -> Array:
+        formed = form(x)
+        np.save(folder / "formed.npy", formed)
+        return formed
+
+    def moved(text: str) -> str:
+        return text.replace("in.npy", "formed.npy")
+
+    peers = {
+        peer: {variant: moved(script) for variant, script in scripts.items()}
+        for peer, scripts in job.peers.items()
+    }
+    floor = tuple(map(moved, job.floor))
+    return replace(job, source="formed.npy", prepare=prepare, peers=peers, floor=floor)
+
+
+def sum_job(axis: int | None) -> Job:
+    argument = "" if axis is None else axis
     return Job(
-        f"sum({axis})",
+        f"sum({argument})",
         expected=lambda x: x.sum(axis, dtype=np.float64).astype(np.float32),
         peers={
-            "NumPy": numpy_scripts(f"x.sum({axis})"),
-            "PyTorch": torch_scripts(f"x.sum({axis})"),
+            "NumPy": numpy_scripts(f"x.sum({argument})"),
+            "PyTorch": torch_scripts(f"x.sum({argument})"),
         },
         floor=READ,
         rtol=2e-7,
     )
+
+
+def cast_job(name: str, numpy_type: str, in_torch: str) -> Job:
+    return Job(
+        f"cast({name})",
+        expected=lambda x: x.astype(eval(numpy_type, {"np": np, "ml_dtypes": ml_dtypes})),
+        peers={
+            "NumPy": numpy_scripts(f"x.astype({numpy_type})"),
+            "NumPy in blocks": blocked_scripts(f"b.astype({numpy_type})"),
+            "PyTorch": torch_scripts(in_torch),
+        },
+    )
+
+
+def numpy_job(pipeline: str, expression: str) -> Job:
+    return Job(
+        pipeline,
+        expected=lambda x: eval(expression, {"np": np, "x": x}),
+        peers={"NumPy": numpy_scripts(expression)},
+    )
+
+
+def mean_of_windows(x: Array) -> Array:
+    rows = x[:-2].astype(np.float64) + x[1:-1] + x[2:]
+    means: Array = ((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9).astype(np.float32)
+    return means
 
 
 TRANSPOSE = Job(
@@ -119,15 +171,21 @@ TRANSPOSE = Job(
 JOBS = [
     TRANSPOSE,
     replace(TRANSPOSE, flags=("--memory", "32M"), peers={}),
-    Job(
-        "cast(bf16)",
-        expected=lambda x: x.astype(ml_dtypes.bfloat16),
-        peers={
-            "NumPy": numpy_scripts("x.astype(ml_dtypes.bfloat16)"),
-            "NumPy in blocks": blocked_scripts("b.astype(ml_dtypes.bfloat16)"),
-            "PyTorch": torch_scripts("x.bfloat16().view(torch.int16)"),
-        },
+    from_formed(
+        Job(
+            "permute(0, 2, 3, 1)",
+            expected=lambda x: x.transpose(0, 2, 3, 1),
+            peers={
+                "NumPy": numpy_scripts("np.ascontiguousarray(x.transpose(0, 2, 3, 1))"),
+                "NumPy in blocks": blocked_scripts("np.ascontiguousarray(b.transpose(0, 2, 3, 1))"),
+                "PyTorch": torch_scripts("x.permute(0, 2, 3, 1).contiguous()"),
+            },
+        ),
+        lambda x: shaped(x, -1, 47, 149, 143),
     ),
+    cast_job("bf16", "ml_dtypes.bfloat16", "x.bfloat16().view(torch.int16)"),
+    cast_job("f16", "np.float16", "x.half()"),
+    cast_job("fp8", "ml_dtypes.float8_e4m3fn", "x.to(torch.float8_e4m3fn).view(torch.int8)"),
     Job(
         "sqrt(x * x + 1) * 0.5 | cast(f16)",
         expected=lambda x: (np.sqrt(x * x + 1) * 0.5).astype(np.float16),
@@ -142,8 +200,33 @@ JOBS = [
             ),
         },
     ),
+    sum_job(None),
     sum_job(0),
     sum_job(1),
+    Job(
+        "sin",
+        expected=lambda x: np.sin(x, dtype=np.float64).astype(np.float32),
+        peers={
+            "NumPy": numpy_scripts("np.sin(x)", in_place="y = np.sin(x, out=x)"),
+            "NumPy in blocks": blocked_scripts("np.sin(b)"),
+            "PyTorch": torch_scripts("x.sin()", "x.sin_()"),
+        },
+        rtol=2e-7,
+    ),
+    Job(
+        "window(3, 3) | mean(-2, -1)",
+        expected=mean_of_windows,
+        peers={
+            "NumPy": numpy_scripts(
+                "((r := x[:-2] + x[1:-1] + x[2:])[:, :-2] + r[:, 1:-1] + r[:, 2:]) / 9"
+            ),
+            "PyTorch": torch_scripts("torch.nn.functional.avg_pool2d(x[None], 3, 1)[0]"),
+        },
+        rtol=2e-7,
+    ),
+    numpy_job("take(argmax(1) // 2)", "x.take(x.argmax(1) // 2, 0)"),
+    numpy_job("cat(x[:, 5000:], x[:, :5000], axis=1)", "np.hstack([x[:, 5000:], x[:, :5000]])"),
+    numpy_job("pad(1)", "np.pad(x, 1)"),
     Job(
         "transpose(x[:4096, :4096]) @ x[:4096, -4096:]",
         expected=lambda x: (x[:4096, :4096].T.astype(np.float64) @ x[:4096, -4096:]).astype("f4"),
