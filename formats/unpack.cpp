@@ -244,6 +244,8 @@ class UnpackingReader final : public Reader {
 
   void verify_rest() override { stored_->verify_rest(); }
 
+  [[nodiscard]] Reader& stored() { return *stored_; }
+
  private:
   static Contents unpacked(Contents contents) {
     for (ArrayInfo& info : contents.arrays) info = unpacked_info(std::move(info));
@@ -271,6 +273,11 @@ OpenArray unpack(OpenArray array) {
 
 std::unique_ptr<Reader> unpacking(std::unique_ptr<Reader> reader) {
   return std::make_unique<UnpackingReader>(std::move(reader));
+}
+
+Reader& stored_reader(Reader& reader) {
+  auto* unpacker = dynamic_cast<UnpackingReader*>(&reader);
+  return unpacker != nullptr ? unpacker->stored() : reader;
 }
 
 bool warn_of_packing(const OpenArray& array, std::string_view action, const Warn& warn) {

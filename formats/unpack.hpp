@@ -20,6 +20,9 @@ namespace nxa {
 /// A Reader that lists and opens the arrays of `reader` as unpack() gives them.
 [[nodiscard]] std::unique_ptr<Reader> unpacking(std::unique_ptr<Reader> reader);
 
+/// The Reader that unpacking() was given, or `reader` itself if it did not come from there.
+[[nodiscard]] Reader& stored_reader(Reader& reader);
+
 /// If the array has_packing, warns that "ACTION the values as stored", and returns true.
 bool warn_of_packing(const OpenArray& array, std::string_view action, const Warn& warn);
 

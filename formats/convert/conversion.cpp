@@ -6,6 +6,7 @@
 #include "engine/execute.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
+#include "formats/unpack.hpp"
 #include "ops/expr.hpp"
 
 namespace nxa {
@@ -50,6 +51,7 @@ Conversion::Conversion(const Input& input, const Output& output, const ConvertOp
   choose();
   if (!output.format->has_names) require_one_array();
   for (Transfer& transfer : transfers_) plan(transfer);
+  if (input.unpacked) mark_unpacked();
 
   const auto is_rechunked = [](const Transfer& transfer) { return transfer.to.chunks.has_value(); };
   if (request.chunks && std::ranges::none_of(transfers_, is_rechunked)) {
@@ -141,6 +143,18 @@ void Conversion::apply_pipeline(Transfer& transfer) {
   }
 }
 
+void Conversion::mark_unpacked() {
+  Contents stored = stored_reader(*input_.reader).list(input_.name.value_or(""));
+  for (Transfer& transfer : transfers_) {
+    ArrayInfo& from = transfer.from;
+    const auto array = std::ranges::lower_bound(stored.arrays, from.name, {}, &ArrayInfo::name);
+    if (array == stored.arrays.end() || array->attributes.size() == from.attributes.size())
+      continue;
+    from.attributes = std::move(array->attributes);
+    transfer.computed = true;
+  }
+}
+
 std::string Conversion::output_name(const std::string& name) const {
   if (!output_.name) return name;
   const std::size_t top = input_.name.value_or("").size();
@@ -152,7 +166,7 @@ void Conversion::fill(const Transfer& transfer, Sink& sink) {
   const std::optional<OpenArray> array = input_.reader->open(name);
   if (!array) fail("{}: it is listed, but cannot be opened under that name", label(name));
   Expr result = expr_of(array->source);
-  if (transfer.computed) result = request_.pipeline(result).result();
+  if (transfer.chosen && request_.pipeline) result = request_.pipeline(result).result();
   if (result.dtype() != transfer.to.dtype || result.shape() != transfer.to.shape) {
     fail("{}: it changed while it was being converted", label(name));
   }

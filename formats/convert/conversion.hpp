@@ -14,10 +14,10 @@ namespace nxa {
 
 /// What becomes of one array.
 struct Transfer {
-  ArrayInfo from;
+  ArrayInfo from;  ///< With the attributes that are stored, even where they have been applied.
   ArraySpec to;
   bool chosen = false;    ///< Whether it gets the request's pipeline and attributes.
-  bool computed = false;  ///< Whether its values may change.
+  bool computed = false;  ///< Whether its values may differ from the stored ones.
   KeptAxes axes;
 };
 
@@ -59,6 +59,7 @@ class Conversion {
   void choose();
   void plan(Transfer& transfer);
   void apply_pipeline(Transfer& transfer);
+  void mark_unpacked();
   void require_one_array() const;
   [[nodiscard]] std::string label(const std::string& name) const;
 

@@ -59,7 +59,7 @@ Id make_group(hid_t file, const std::string& path) {
 }
 
 Destination::Destination(const Target& target, const std::string& path)
-    : group_(make_group(target.id, parent_name(path))), name_(path.substr(path.rfind('/') + 1)) {
+    : group_(make_group(target.id, parent_name(path))), name_(last_part(path)) {
   if (name_.empty()) throw Obstacle("that is the root group; give the array a name");
   name_ = link_name(group_, name_);
   taken_ = exists(group_, name_);

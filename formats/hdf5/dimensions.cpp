@@ -3,6 +3,7 @@
 #include <hdf5_hl.h>
 
 #include <algorithm>
+#include <set>
 
 #include "formats/common/locator.hpp"
 #include "formats/hdf5/destination.hpp"
@@ -10,7 +11,9 @@
 namespace nxa::hdf5 {
 namespace {
 
-std::string last_part(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+bool holds_coordinates(const ArraySpec& array) {
+  return array.axis_names[0] == last_part(array.name);
+}
 
 /// One more than the highest number of a NetCDF dimension in the file.
 int free_netcdf_id(hid_t file) {
@@ -67,7 +70,7 @@ void Dimensions::attach(std::string dataset, std::vector<std::vector<Number>> ax
 void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
   std::map<std::pair<std::string, std::int64_t>, Number> known;
   for (const ArraySpec& array : arrays) {
-    if (array.axis_names != std::vector{last_part(array.name)} || !accepts(array.name)) continue;
+    if (!holds_coordinates(array) || !accepts(array.name)) continue;
     known[{array.name, array.shape[0]}] =
         add({array.name, array.shape[0], false, /*written=*/true});
   }
@@ -89,6 +92,23 @@ void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
     for (int axis = 0; axis < array.shape.size(); ++axis)
       axes.push_back({dimension_of(array, axis)});
     attach(array.name, std::move(axes));
+  }
+
+  // Any other variable must leave a dimension's name to its placeholder.
+  std::set<std::string> placeholders;
+  for (const Entry& entry : entries_) {
+    if (!entry.dimension.written) placeholders.insert(entry.dimension.path);
+  }
+  for (Variable& variable : variables_) {
+    const auto is_own = [&](Number number) {
+      return entries_[number].dimension.path == variable.path;
+    };
+    if (!placeholders.contains(variable.path) || is_own(variable.axes[0][0])) continue;
+    const std::string hidden = join_names(
+        parent_name(variable.path), std::string(non_coordinate_prefix) + last_part(variable.path));
+    check(
+        H5Lmove(file_, variable.path.c_str(), file_, hidden.c_str(), link_creation(), H5P_DEFAULT));
+    variable.path = hidden;
   }
 }
 

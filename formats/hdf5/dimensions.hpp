@@ -45,8 +45,8 @@ class Dimensions {
 
   void attach(std::string dataset, std::vector<std::vector<Number>> axes);
 
-  /// Adds and attaches the dimensions that arrays name. An array of one axis that is named for
-  /// itself has its coordinates.
+  /// Adds and attaches the dimensions that arrays name. An array whose first axis has its own name
+  /// holds that dimension's coordinates.
   void attach_by_name(std::span<const ArraySpec> arrays);
 
   void write();

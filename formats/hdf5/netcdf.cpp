@@ -38,6 +38,10 @@ std::vector<ScaleUse> uses_of(hid_t scale) {
 
 bool is_scale(hid_t dataset) { return text_attribute(dataset, "CLASS") == "DIMENSION_SCALE"; }
 
+bool has_scales(hid_t dataset) {
+  return H5Aexists(dataset, "DIMENSION_LIST") > 0 || is_scale(dataset);
+}
+
 std::int64_t length_of(hid_t scale) {
   const std::vector<bool> unlimited = unlimited_axes(Id(H5Dget_space(scale)));
   if (unlimited.empty() || !unlimited[0]) return extent_of(scale, 0);

@@ -28,6 +28,9 @@ struct ScaleUse {
 
 [[nodiscard]] bool is_scale(hid_t dataset);
 
+/// Whether any scale is attached to the dataset, or it is one.
+[[nodiscard]] bool has_scales(hid_t dataset);
+
 /// That of the scale, or if it is unlimited, of its longest user.
 [[nodiscard]] std::int64_t length_of(hid_t scale);
 

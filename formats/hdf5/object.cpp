@@ -52,11 +52,12 @@ std::string link_value(hid_t group, const std::string& name, const H5L_info_t& i
 class Walk {
  public:
   std::optional<Object> link(const Object& group, const std::string& name) {
-    if (!group.is_group() || check(H5Lexists(group.id, name.c_str(), H5P_DEFAULT)) == 0) {
-      return std::nullopt;
-    }
+    if (!group.is_group()) return std::nullopt;
     H5L_info_t info{};
-    check(H5Lget_info(group.id, name.c_str(), &info, H5P_DEFAULT));
+    if (H5Lget_info(group.id, name.c_str(), &info, H5P_DEFAULT) < 0) {
+      if (check(H5Lexists(group.id, name.c_str(), H5P_DEFAULT)) == 0) return std::nullopt;
+      throw Obstacle("a damaged link", Obstacle::Kind::damage);
+    }
     if (info.type == H5L_TYPE_HARD) {
       // H5Oopen ignores a dataset's access properties.
       const hid_t dataset = H5Dopen2(group.id, name.c_str(), group.file->object_access());

@@ -71,6 +71,11 @@ class BrokenLink : public Obstacle {
 /// The parts of "a/b", without empty ones and ".".
 [[nodiscard]] std::vector<std::string> split_path(std::string_view path);
 
+/// What follows the last '/'.
+[[nodiscard]] inline std::string last_part(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 struct Link {
   std::string name;
   bool hard = false;

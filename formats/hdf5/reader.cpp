@@ -47,9 +47,9 @@ struct Place {
   std::string member;
 };
 
-/// `reached` is the name so far, which on an Obstacle is that of the object at fault.
-std::optional<Place> find_place(const Object& root, const std::string& name, std::string& reached) {
-  Place place{root};
+/// `name` counts from `place`. `reached` is the full name so far, which on an Obstacle is that of
+/// the object at fault.
+std::optional<Place> find_place(Place place, const std::string& name, std::string& reached) {
   for (const std::string& part : split_path(name)) {
     if (place.object.is_dataset()) {
       place.member = join_names(place.member, part);
@@ -92,7 +92,7 @@ class Listing {
   Contents run(const std::string& name) {
     std::string reached;
     try {
-      if (const std::optional<Place> place = find_place(root_, name, reached)) add(*place);
+      if (const std::optional<Place> place = find_place({root_}, name, reached)) add(*place);
     } catch (const Obstacle& obstacle) {
       if (reached.empty()) throw;
       add_unsupported(reached, obstacle);
@@ -205,7 +205,12 @@ class FileReader final : public Reader {
   std::optional<OpenArray> open(const std::string& name) override {
     return locked(fmt::format("{}: cannot read '{}'", file_name_, name), [&] {
       std::string reached;
-      const std::optional<Place> place = find_place(root_, name, reached);
+      if (const std::string group = parent_name(name);
+          !last_group_ || join_names(last_group_->name, last_group_->member) != group) {
+        last_group_ = find_place({root_}, group, reached);
+      }
+      const auto place =
+          last_group_ ? find_place(*last_group_, last_part(name), reached) : std::nullopt;
       return place && place->object.is_dataset() ? open_field(*place) : std::nullopt;
     });
   }
@@ -235,6 +240,7 @@ class FileReader final : public Reader {
   std::string file_name_;
   ReadOptions options_;
   Object root_;
+  std::optional<Place> last_group_;  // Arrays are mostly opened group by group.
   UnlimitedDimensions unlimited_;
 };
 

@@ -1,5 +1,6 @@
 #include "formats/hdf5/relink_scales.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "formats/common/locator.hpp"
@@ -34,11 +35,13 @@ class Relinker {
     std::vector<std::pair<const Step*, AxisScales>> variables;
     netcdf_ |= is_netcdf(root_);
     for (const Step& step : steps_) {
-      if (!makes_dataset(step)) continue;
+      if (!step.has_scales) continue;
       const Object source = follow_path(root_, step.from).value();
-      AxisScales axes = source.is_dataset() ? index_.of(source, step.name) : AxisScales();
+      AxisScales axes = index_.of(source, step.name);
       if (axes.empty()) continue;
+      // A placeholder is all that marks the files of NetCDF's first releases.
       netcdf_ |= is_netcdf(source);
+      for (const auto& scales : axes) netcdf_ |= std::ranges::any_of(scales, &Scale::placeholder);
       variables.emplace_back(&step, std::move(axes));
     }
 

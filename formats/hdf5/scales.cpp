@@ -26,12 +26,11 @@ Scale scale_of(const Object& object, std::string name, std::optional<std::string
 }  // namespace
 
 AxisScales ScaleIndex::of(const Object& dataset, const std::string& name) {
-  const bool own_scale = is_scale(dataset.id);
-  if (!own_scale && H5Aexists(dataset.id, "DIMENSION_LIST") <= 0) return {};
+  if (!has_scales(dataset.id)) return {};
   AxisScales axes(shape_of(Id(H5Dget_space(dataset.id))).size());
   if (axes.empty()) return axes;
 
-  if (own_scale) {
+  if (is_scale(dataset.id)) {
     axes[0].push_back(describe(dataset, name));
     // A scale cannot have scales, so NetCDF numbers its other dimensions.
     const std::vector<int> ids = integers_attribute(dataset.id, "_Netcdf4Coordinates");

@@ -14,6 +14,7 @@
 #include "formats/hdf5/relink_scales.hpp"
 #include "formats/hdf5/transcript.hpp"
 #include "formats/hdf5/types.hpp"
+#include "formats/unpack.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -68,6 +69,7 @@ class Transcriber {
       : conversion_(conversion),
         target_(target),
         root_(std::move(root)),
+        last_group_("", root_),
         copier_(target.id, paths_) {}
 
   void run(const std::vector<Step>& steps) {
@@ -90,8 +92,14 @@ class Transcriber {
                        label_of(root_.file->input()->name(), step.name));
   }
 
-  [[nodiscard]] Object source_of(const Step& step) const {
-    return follow_path(root_, step.from).value();
+  /// Most steps are in the same group as the one before.
+  [[nodiscard]] Object source_of(const Step& step) {
+    if (step.from.empty()) return root_;
+    if (std::string path = parent_name(step.from); path != last_group_.first) {
+      last_group_.second = follow_path(root_, path).value();
+      last_group_.first = std::move(path);
+    }
+    return follow_link(last_group_.second, last_part(step.from)).value();
   }
 
   void take(const Step& step) {
@@ -137,9 +145,10 @@ class Transcriber {
     const Transfer& transfer = *step.transfers[0];
     ArraySpec spec = transfer.to;
     spec.name = step.to;
-    Inheritance inheritance = locked(context(step), [&] { return inherit(step, spec); });
+    const Object source = locked(context(step), [&] { return source_of(step); });
+    Inheritance inheritance =
+        locked(context(step), [&] { return inherit(source, transfer, spec); });
     inheritance.write_attributes = [&](hid_t dataset) {
-      const Object source = source_of(step);
       copy_attributes(step, source, dataset);
       if (transfer.computed && H5Aexists(source.id, labels_attribute) > 0) {
         write_labels(dataset, spec.axis_names);
@@ -149,9 +158,7 @@ class Transcriber {
   }
 
   /// Keeps the chunks, unlimited axes and enum that still fit.
-  [[nodiscard]] Inheritance inherit(const Step& step, ArraySpec& spec) const {
-    const Transfer& transfer = *step.transfers[0];
-    const Object source = source_of(step);
+  static Inheritance inherit(const Object& source, const Transfer& transfer, ArraySpec& spec) {
     std::vector<bool> unlimited = unlimited_axes(Id(H5Dget_space(source.id)));
     unlimited.resize(transfer.from.layout.shape().size());
 
@@ -186,8 +193,8 @@ class Transcriber {
                            destination.name(), link_creation(), H5P_DEFAULT));
     } else {
       const Object group = follow_path(root_, parent_name(step.from)).value();
-      check(H5Lcopy(group.id, split_path(step.from).back().c_str(), destination.group(),
-                    destination.name(), link_creation(), H5P_DEFAULT));
+      check(H5Lcopy(group.id, last_part(step.from).c_str(), destination.group(), destination.name(),
+                    link_creation(), H5P_DEFAULT));
     }
   }
 
@@ -226,6 +233,7 @@ class Transcriber {
   Conversion& conversion_;
   const Target& target_;
   Object root_;
+  std::pair<std::string, Object> last_group_;
   std::map<Object::Identity, std::string> paths_;
   ValueCopier copier_;
 
@@ -236,7 +244,7 @@ class Transcriber {
 }  // namespace
 
 bool transcribe(Conversion& conversion, const Target& target) {
-  const Object* root = root_read_by(*conversion.input().reader);
+  const Object* root = root_read_by(stored_reader(*conversion.input().reader));
   if (root == nullptr) return false;
   const std::optional<std::vector<Step>> steps =
       locked(root->file->input()->name(), [&] { return make_transcript(conversion, *root); });

@@ -141,6 +141,7 @@ class TranscriptPlanner {
     if (copied && !plain && !step.transfers.empty() && request_.compression) {
       conversion_.leave_out("the change of compression", step.name);
     }
+    step.has_scales = has_scales(dataset.id);
     add_step(std::move(step), copied ? Action::copy : Action::rewrite);
   }
 

@@ -25,6 +25,7 @@ struct Step {
   std::string from;  ///< The path of links in the input.
   std::string to;    ///< The same in the output.
   Object::Identity identity{};
+  bool has_scales = false;                 ///< Whether the dataset has any, or is one.
   std::vector<const Transfer*> transfers;  ///< Those that the step carries out.
   std::string linked;                      ///< The output's path for a hard link.
 };

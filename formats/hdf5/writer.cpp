@@ -4,10 +4,12 @@
 #include <cerrno>
 
 #include "array/text.hpp"
+#include "formats/common/locator.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/hdf5/dimensions.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/hdf5/new_dataset.hpp"
+#include "formats/hdf5/reader.hpp"
 #include "formats/hdf5/transcribe.hpp"
 
 namespace nxa::hdf5 {
@@ -84,7 +86,11 @@ class FileWriter final : public Writer {
     };
     write_dataset(target_, spec, {.write_attributes = with_labels}, fill);
     if (netcdf && !spec.axis_names.empty()) {
-      variables_.push_back({.name = spec.name, .shape = spec.shape, .axis_names = spec.axis_names});
+      const std::string path = locked(target_.context(spec.name), [&] {
+        const std::string group = parent_name(spec.name);
+        return join_names(group, link_name(make_group(target_.id, group), last_part(spec.name)));
+      });
+      variables_.push_back({.name = path, .shape = spec.shape, .axis_names = spec.axis_names});
     }
   }
 

@@ -392,3 +392,41 @@ def test_rechunking_stays_within_the_budget(nxa):
     with h5py.File("out.h5") as file:
         assert file["data"].chunks == (128, 32, 32)
         assert_array_equal(file["data"][:, 500, 77], np.arange(128) * 512 * 512 + 500 * 512 + 77)
+
+
+@pytest.mark.parametrize("suffix", ["nxa", "zarr"])
+def test_netcdf_comes_back_from_formats_with_axis_names(nxa, weather, suffix):
+    [warning] = convert(nxa, "a.nc", f"b.{suffix}")
+    assert "'names' (strings)" in warning
+    assert convert(nxa, f"b.{suffix}", "c.nc") == []
+    with netCDF4.Dataset("a.nc") as original, netCDF4.Dataset("c.nc", "a") as copy:
+        assert copy.title == "weather" and copy["t"].note3 == "text"
+        for name in ("t", "time", "lat", "short", "scalar", "sub/u"):
+            assert_array_equal(copy[name][...].data, original[name][...].data)
+        for name in ("t", "time", "lat", "short", "scalar", "sub/u", "z", "lon"):
+            assert copy[name].dimensions == original[name].dimensions
+
+
+def test_netcdf_from_before_its_hidden_attributes_keeps_its_dimensions(nxa):
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.createDimension("x", 6)
+        file.createVariable("v", "f4", "x")[:] = RAMP[0]
+    with h5py.File("a.nc", "a") as file:
+        for item in (file, file["x"], file["v"]):
+            for name in [name for name in item.attrs if name.startswith("_N")]:
+                del item.attrs[name]
+    convert(nxa, "a.nc", "b.h5")
+    with netCDF4.Dataset("b.h5") as file:
+        assert file["v"].dimensions == ("x",)
+
+
+def test_unpacking_keeps_a_netcdf_file_whole(nxa, weather):
+    with netCDF4.Dataset("a.nc", "a") as file:
+        packed = file.createVariable("packed", "i2", "lat", fill_value=-1)
+        packed.setncatts({"scale_factor": np.float32(0.5), "units": "m", "valid_min": np.int16(0)})
+        packed[:3] = [1, 2, 3]
+    assert convert(nxa, "a.nc", "b.nc", "--unpack") == []
+    with netCDF4.Dataset("b.nc") as file:
+        assert (file["packed"].dtype, file["packed"].__dict__) == ("f4", {"units": "m"})
+        assert_array_equal(file["packed"][:].data, [1, 2, 3, np.nan])
+        assert file.dimensions["time"].isunlimited() and file["names"][1] == "high"

@@ -165,6 +165,9 @@ def test_a_flipped_bit_fails_fletcher32(nxa):
         file.seek(at + 5)
         file.write(b"\1")
     assert "fletcher32" in nxa.error("show", "a.h5")
+    nxa("verify", "a.h5", status=1)
+    os.truncate("a.h5", at)
+    nxa("verify", "a.h5", status=1)
 
 
 def test_the_librarys_own_filters_are_read_and_others_named(nxa):
