@@ -16,7 +16,7 @@ packages_of() {
       echo catch2 file python3-venv time
       echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
       ;;
-    bench) echo python3-venv time ;;
+    bench) echo hdf5-tools python3-venv time ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;
     *) echo "$0: there is no group '$1'" >&2 && return 2 ;;
   esac

@@ -1,7 +1,7 @@
 """Times nxa beside its peers, and beside the floor: a program that only moves the input's bytes.
 
 Each time is that of a whole process with its input in the page cache, and the median of several
-interleaved runs. Of each peer's scripts the fastest is reported. Every result is checked.
+interleaved runs. Of each peer's scripts the fastest is reported. Every array is checked.
 """
 
 import argparse
@@ -19,10 +19,11 @@ from pathlib import Path
 
 import numpy as np
 from format_jobs import FORMAT_JOBS
+from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
 from neighbour_jobs import NEIGHBOUR_JOBS
 
-ALL_JOBS = [*JOBS, *FORMAT_JOBS]
+ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS]
 MIB = 1 << 20
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
 
@@ -99,7 +100,8 @@ def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
         if peer.split()[0].lower() not in skipped
     ]
     floor = Contender(f"floor ({job.floor[0]})", list(job.floor), None)
-    return [[Contender("nxa", nxa, job.rtol)], *peers, [floor]]
+    peers += [[Contender(program[0], list(program), None)] for program in job.programs]
+    return [[Contender("nxa", nxa, None if job.report else job.rtol)], *peers, [floor]]
 
 
 def start_up(contender: Contender) -> Contender | None:

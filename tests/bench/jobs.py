@@ -37,6 +37,8 @@ class Job:
     prepare: Callable[[Path, Array], Array] = lambda folder, x: x
     load: Callable[[Path], Array] = load_npy
     title: str = ""
+    report: tuple[str, ...] = ()  # If given, nxa's arguments for a job that only prints.
+    programs: tuple[tuple[str, ...], ...] = ()  # Its peers, whose output is not checked either.
 
     @property
     def name(self) -> str:
@@ -44,6 +46,8 @@ class Job:
 
     @property
     def arguments(self) -> list[str]:
+        if self.report:
+            return list(self.report)
         if self.whole_file:
             return ["convert", self.source, self.output, "-e", self.pipeline, *self.flags]
         return ["run", self.pipeline, self.source, "-o", self.output, *self.flags]
