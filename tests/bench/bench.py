@@ -21,9 +21,10 @@ import numpy as np
 from format_jobs import FORMAT_JOBS
 from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
+from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
 
-ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS]
+ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS]
 MIB = 1 << 20
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
 
@@ -91,6 +92,8 @@ def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
     """The candidates for each row of the job's report, with nxa first."""
     binary = str(Path(os.environ["NXA"]).resolve())
     nxa = [binary, *job.arguments]
+    if job.piped:
+        nxa = ["sh", "-c", '"$0" run x in.npy -o - | "$0" "$@"', *nxa]
     peers = [
         [
             Contender(f"{peer} ({variant})", [sys.executable, "-c", script], PEER_RTOL)
@@ -99,7 +102,8 @@ def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
         for peer, scripts in job.peers.items()
         if peer.split()[0].lower() not in skipped
     ]
-    floor = Contender(f"floor ({job.floor[0]})", list(job.floor), None)
+    floor_name = "cat | cat" if job.piped else job.floor[0]
+    floor = Contender(f"floor ({floor_name})", list(job.floor), None)
     peers += [[Contender(program[0], list(program), None)] for program in job.programs]
     return [[Contender("nxa", nxa, None if job.report else job.rtol)], *peers, [floor]]
 

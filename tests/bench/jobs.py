@@ -33,6 +33,7 @@ class Job:
     source: str = "in.npy"
     output: str = "out.npy"
     whole_file: bool = False  # Whether nxa converts every array of the source.
+    piped: bool = False  # Whether another nxa sends in.npy to its standard input.
     # Makes the source in the folder from the matrix, and returns the values that it holds.
     prepare: Callable[[Path, Array], Array] = lambda folder, x: x
     load: Callable[[Path], Array] = load_npy
