@@ -138,8 +138,11 @@ class TranscriptPlanner {
     }
     if (!copied && !plain) return add_members(std::move(step));
     if (add_alias(step, std::ranges::any_of(step.transfers, &Transfer::chosen))) return;
-    if (copied && !plain && !step.transfers.empty() && request_.compression) {
-      conversion_.leave_out("the change of compression", step.name);
+    const auto wants_other_storage = [&](const Transfer* member) {
+      return member->to.chunks || request_.compression;
+    };
+    if (copied && std::ranges::any_of(step.transfers, wants_other_storage)) {
+      conversion_.leave_out("the change of chunks or compression", step.name);
     }
     step.has_scales = has_scales(dataset.id);
     add_step(std::move(step), copied ? Action::copy : Action::rewrite);

@@ -246,6 +246,17 @@ def test_hdf5_keeps_its_other_objects(nxa):
         assert_array_equal(file["table/n"], [2, 4])
 
 
+@pytest.mark.parametrize("flag", ["--chunks=1", "--compress=gzip"])
+def test_a_compound_keeps_its_storage_with_a_warning(nxa, flag):
+    table = np.array([(1, 2.5), (3, 4.5)], "i4,f8")
+    with h5py.File("a.h5", "w") as file:
+        file["table"] = table
+    [warning] = convert(nxa, "a.h5", "out.h5", flag)
+    assert "chunks or compression of 'table'" in warning
+    with h5py.File("out.h5") as file:
+        assert_array_equal(file["table"], table)
+
+
 def test_data_in_other_files_moves_into_the_output(nxa):
     RAMP.tofile("data.raw")
     with h5py.File("a.h5", "w") as file:
