@@ -59,7 +59,7 @@ class Contender:
 def matches(got: Array, expected: Array, rtol: float) -> bool:
     if (got.shape, got.itemsize) != (expected.shape, expected.itemsize):
         return False
-    bits = f"u{got.itemsize}"
+    bits = f"u{min(got.itemsize, 8)}"
     return got.flags.c_contiguous and (
         np.array_equal(got.view(bits), expected.view(bits))
         or (rtol > 0 and np.allclose(got.view(expected.dtype), expected, rtol=rtol, atol=0))
@@ -160,7 +160,7 @@ def main() -> None:
         print(f"float32 {list(x.shape)}, {x.nbytes / MIB:.0f} MiB, in {folder.parent} ($TMPDIR)")
         print(f"{len(os.sched_getaffinity(0))} CPUs, NumPy {np.__version__}")
         for job in (job for job in arguments.jobs if arguments.only in job.name):
-            expected = np.ascontiguousarray(job.expected(job.prepare(folder, x)))
+            expected = np.asarray(job.expected(job.prepare(folder, x)), order="C")
             os.sync()  # So that writing the input back disturbs no run.
             rows = entrants(job, arguments.skip)
             best = [fastest(row, job, folder, expected, arguments.trials) for row in rows]
