@@ -12,6 +12,7 @@
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "engine/execute.hpp"
+#include "engine/node.hpp"
 #include "ops/expr.hpp"
 
 namespace nxa::app {
@@ -62,6 +63,8 @@ SinkTraits sink_of(const Destination& destination, const Job& job) {
   return sink;
 }
 
+std::string site_of(const Stage& stage) { return node_of(stage.result)->site().id(); }
+
 Json json_of(const Stage& stage) {
   const Layout& layout = layout_of(stage.result);
   return Json::object({
@@ -74,7 +77,7 @@ Json json_of(const Stage& stage) {
       {"contiguous", layout.contiguous()},
       {"distinct", layout.distinct()},
       {"view", stage.view},
-      {"device", "host"},
+      {"device", site_of(stage)},
   });
 }
 
@@ -104,15 +107,19 @@ void print_stages(const std::vector<Stage>& stages, bool has_input) {
                {"strides"},
                {"offset", Table::Align::right},
                {"span"},
-               {"layout"}});
+               {"layout"},
+               {"device"}});
+  const bool has_devices =
+      std::ranges::any_of(stages, [](const Stage& stage) { return site_of(stage) != "host"; });
   for (const Stage& stage : stages) {
     const Layout& layout = layout_of(stage.result);
     const bool is_input = has_input && &stage == &stages.front();
     const std::string makes = stage.view ? "view" : "new";
-    table.add_row(
-        {stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
-         to_string(layout.shape()), to_string(layout.strides()), std::to_string(layout.offset()),
-         fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout)});
+    table.add_row({stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
+                   to_string(layout.shape()), to_string(layout.strides()),
+                   std::to_string(layout.offset()),
+                   fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),
+                   has_devices ? site_of(stage) : ""});
   }
   table.print();
 }
@@ -178,6 +185,13 @@ void print_plan(const PlanSummary& plan) {
                   plan.spill_bytes == 0 ? "nothing" : size_text(plan.spill_bytes));
   print_line();
   print_wrapped(totals, Style::bold);
+  if (plan.copies > 0) {
+    print_wrapped(
+        fmt::format("between host and device: about {} in {} {}", size_text(plan.bytes_crossed),
+                    grouped(plan.copies), plan.copies == 1 ? "copy" : "copies"),
+        Style::bold);
+  }
+  for (const std::string& what : plan.declined) print_wrapped(what + ", so the host does it");
 }
 
 int explain(const Arguments& arguments, const Options& options) {

@@ -2,12 +2,23 @@
 target_link_libraries(nxa_core PRIVATE ${CMAKE_DL_LIBS})
 
 target_sources(nxa_core PRIVATE
+  addresses.cpp
   buffers.cpp
   copy_kernel.cpp
   cuda/compiler.cpp
   cuda/cuda.cpp
+  cuda/kernel_cache.cpp
   devices.cpp
   driver.cpp
+  kernels/cast.cpp
+  kernels/chain.cpp
+  kernels/folds.cpp
+  kernels/formulas.cpp
+  kernels/launch.cpp
+  kernels/matmul.cpp
+  kernels/moves.cpp
+  kernels/reduce.cpp
+  kernels/scan.cpp
   opencl/opencl.cpp
   shared_library.cpp
   strided.cpp

@@ -1,7 +1,11 @@
 target_sources(nxa_core PRIVATE
+  arena.cpp
   array_ends.cpp
   box.cpp
   defaults.cpp
+  device/crossing.cpp
+  device/placement.cpp
+  device/traffic.cpp
   entries.cpp
   execute.cpp
   file.cpp
@@ -29,6 +33,7 @@ target_sources(nxa_core PRIVATE
   plan/store.cpp
   plan/survey.cpp
   plan/waste.cpp
+  processor.cpp
   run/job.cpp
   run/parallel.cpp
   run/pass.cpp

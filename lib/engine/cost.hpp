@@ -9,6 +9,7 @@ namespace nxa {
 namespace price {
 inline constexpr double call = 250;         ///< Entering a node.
 inline constexpr double task = 10'000;      ///< Handing out a task.
+inline constexpr double launch = 20'000;    ///< A kernel or a copy on a device.
 inline constexpr double memory_run = 15;    ///< Starting a run of bytes in memory.
 inline constexpr double read_run = 900;     ///< A system call that reads.
 inline constexpr double write_run = 4'000;  ///< One that writes, while it locks the file.

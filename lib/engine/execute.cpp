@@ -4,7 +4,10 @@
 #include <set>
 
 #include "array/fail.hpp"
+#include "device/addresses.hpp"
 #include "engine/array_ends.hpp"
+#include "engine/device/placement.hpp"
+#include "engine/device/traffic.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/plan/resources.hpp"
 #include "kernels/door.hpp"
@@ -96,8 +99,13 @@ void run(const NodePtr& result, const Sources& sources, Sink& sink, const Option
 
 PlanSummary summarize_plan(const NodePtr& result, const SinkTraits& sink, const Options& options) {
   const Plan plan = make_plan(result, std::make_shared<AbsentSink>(sink), with_defaults(options));
-  PlanSummary summary{.peak_memory = plan.peak_memory, .spill_bytes = plan.spill_bytes};
+  PlanSummary summary{
+      .peak_memory = plan.peak_memory, .spill_bytes = plan.spill_bytes, .declined = plan.declined};
   for (const Pass& pass : plan.passes) {
+    const Crossings crossings = crossings_of(pass);
+    summary.bytes_crossed =
+        std::min(summary.bytes_crossed + crossings.bytes, std::int64_t{1} << 62);
+    summary.copies = std::min(summary.copies + crossings.copies, std::int64_t{1} << 62);
     const bool only_one = summary.passes.empty() && &pass == &plan.passes.back();
     if (is_slight(pass, summary.bytes_read) && !only_one) continue;
     summary.passes.push_back(
@@ -109,13 +117,13 @@ PlanSummary summarize_plan(const NodePtr& result, const SinkTraits& sink, const 
 
 void execute(const NodePtr& result, Sink& sink, const Options& options) {
   const Sources sources = sources_of(Subgraph({&result, 1}));
-  const Door door("evaluate", arrays_among(sources));
+  const Door door("evaluate", arrays_among(sources), {}, Door::Reach::any_device);
   run(result, sources, sink, options);
 }
 
 void execute(const NodePtr& result, const Array& destination, const Options& options) {
   const Sources sources = sources_of(Subgraph({&result, 1}));
-  const Door door("evaluate", arrays_among(sources), {&destination, 1});
+  const Door door("evaluate", arrays_among(sources), {&destination, 1}, Door::Reach::any_device);
   if (destination.dtype() != result->dtype()) {
     door.refuse(Refusal::wrong_dtype, fmt::format("the destination must be {}", result->dtype()));
   }
@@ -123,8 +131,18 @@ void execute(const NodePtr& result, const Array& destination, const Options& opt
     door.refuse(Refusal::shape_mismatch,
                 fmt::format("the destination must have shape {}", result->shape()));
   }
-  ArraySink sink(destination, door.output(0));
-  run(result, sources, sink, options);
+  if (destination.buffer().addressable()) {
+    ArraySink sink(destination, door.output(0));
+    run(result, sources, sink, options);
+    return;
+  }
+  if (is_sub_byte(destination.dtype())) {
+    door.refuse(Refusal::off_host, "only the host stores sub-byte elements; use to_device");
+  }
+  const std::shared_ptr<std::byte> addresses = device::addresses_of(destination.buffer());
+  ArraySink sink(destination, addresses.get());
+  run(graph::to(result, destination.device()), sources, sink, options);
+  destination.device().driver().common_queue().wait();
 }
 
 }  // namespace nxa

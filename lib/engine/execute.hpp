@@ -27,6 +27,13 @@ struct PlanSummary {
   std::int64_t bytes_read = 0;  ///< From sources and spills, as decoded.
   std::int64_t peak_memory = 0;
   std::int64_t spill_bytes = 0;
+
+  /// Estimates of what crosses between the host and devices, in either direction.
+  std::int64_t bytes_crossed = 0;
+  std::int64_t copies = 0;
+
+  /// What the host does in place of a device: "cuda:0 declines exp of complex64: ...".
+  std::vector<std::string> declined;
 };
 
 /// The plan that execute would run. Reads nothing.
@@ -36,8 +43,8 @@ struct PlanSummary {
 /// Computes `result` and writes all of it to `sink`, then finishes every source.
 void execute(const NodePtr& result, Sink& sink, const Options& options);
 
-/// Computes `result` into `destination`, which has its dtype and shape and any distinct layout.
-/// Throws Refused before anything is written if the door refuses an array.
+/// Computes `result` into `destination`, which has its dtype and shape and any distinct layout,
+/// on any device./// Throws Refused before anything is written if the door refuses an array.
 void execute(const NodePtr& result, const Array& destination, const Options& options);
 
 /// The options with the defaults for threads and memory filled in.

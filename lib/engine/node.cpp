@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "array/fail.hpp"
+#include "device/kernels.hpp"
 #include "engine/workspace.hpp"
-#include "kernels/copy.hpp"
 
 namespace nxa {
 
@@ -27,10 +27,24 @@ void Grain::follow(int axis, const Grain& other, int other_axis, std::int64_t st
 Node::Node(Dtype dtype, Dims shape, std::vector<NodePtr> operands)
     : dtype_(dtype), shape_(std::move(shape)), operands_(std::move(operands)) {
   check_shape(shape_);
-  for (const NodePtr& operand : operands_) depth_ = std::max(depth_, operand->depth_ + 1);
+  for (const NodePtr& operand : operands_) {
+    depth_ = std::max(depth_, operand->depth_ + 1);
+    if (device_.is_host()) device_ = operand->device_;
+  }
   if (depth_ > graph::max_depth) {
     fail("the expression is longer than the limit of {} steps in a row", graph::max_depth);
   }
+}
+
+void Node::follow_operands(std::string_view operation, Dtype dtype, std::string_view obstacle) {
+  site_ = obstacle.empty() ? device_ : Device();
+  if (!obstacle.empty()) declined_ = fmt::format("{} of {}: {}", operation, dtype, obstacle);
+}
+
+void Node::follow_operands_if_exact(std::string_view operation) {
+  if (device_.is_host()) return;
+  follow_operands(operation, dtype_,
+                  device::obstacle_to_arithmetic(device_.driver().properties(), dtype_));
 }
 
 NodePtr Node::absorb(const Move& /*move*/, const Dims& /*shape*/) const { return nullptr; }
@@ -63,7 +77,7 @@ ConstBlock Node::produce(Workspace& space, const Box& box) const {
 }
 
 void Node::fill(Workspace& space, const Box& box, const Block& to) const {
-  copy_block(produce(space, box), to);
+  space.processor().copy(produce(space, box), to);
 }
 
 Dtype graph::dtype_of(const NodePtr& node) { return node->dtype(); }

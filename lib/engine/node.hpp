@@ -4,12 +4,14 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/box.hpp"
 #include "engine/cost.hpp"
 #include "engine/graph.hpp"
 #include "kernels/block.hpp"
+#include "nxa/device.hpp"
 #include "nxa/move.hpp"
 
 namespace nxa {
@@ -52,6 +54,15 @@ class Node {
   [[nodiscard]] const std::vector<NodePtr>& operands() const { return operands_; }
   [[nodiscard]] const Node& operand(int i = 0) const { return *operands_[i]; }
 
+  /// Where its values belong: with the first operand that is on a device, unless it says otherwise.
+  [[nodiscard]] Device device() const { return device_; }
+
+  /// Where it runs, and so where its blocks lie: on its device, or else on the host.
+  [[nodiscard]] Device site() const { return site_; }
+
+  /// What its device declined, and why: "sqrt of complex64: there is no kernel for it".
+  [[nodiscard]] const std::string& declined() const { return declined_; }
+
   /// The kind and its parameters. Nodes with the same signature, dtype, shape and operands are
   /// equal.
   [[nodiscard]] virtual std::string signature() const = 0;
@@ -82,6 +93,17 @@ class Node {
   virtual void fill(Workspace& space, const Box& box, const Block& to) const;
 
  protected:
+  // A kind of node that calls none of these from its constructor runs on the host. One that does
+  // touches its blocks through the workspace's processor alone.
+  void place_on(Device device) { device_ = site_ = device; }
+
+  /// Runs on its device, unless there is an `obstacle` to `operation` on elements of `dtype`.
+  void follow_operands(std::string_view operation = "", Dtype dtype = {},
+                       std::string_view obstacle = "");
+
+  /// The same, for an `operation` that adds and multiplies in the node's dtype.
+  void follow_operands_if_exact(std::string_view operation);
+
   [[nodiscard]] std::int64_t bytes_of(const Box& box) const {
     return product(box.count) * width_of(dtype_);
   }
@@ -91,6 +113,9 @@ class Node {
   Dims shape_;
   std::vector<NodePtr> operands_;
   int depth_ = 1;
+  Device device_;
+  Device site_;
+  std::string declined_;
 };
 
 }  // namespace nxa

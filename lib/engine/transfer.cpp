@@ -4,6 +4,7 @@
 #include "array/fail.hpp"
 #include "array/kept_view.hpp"
 #include "device/strided.hpp"
+#include "engine/array_ends.hpp"
 #include "engine/execute.hpp"
 #include "kernels/door.hpp"
 
@@ -42,7 +43,7 @@ void move_elements(const Door& door, const Array& from, const Array& to) {
     device::copy_elements(driver, driver.common_queue(), dtype, region_of(from), region_of(to));
     door.leave_running(driver.common_queue().fence());
   } else if (from_host && to_host) {
-    execute(graph::load(from), to, {});
+    execute(graph::load(std::make_shared<ArraySource>(from)), to, {});
   } else if (is_sub_byte(dtype)) {
     transfer(fetch_packed(from), to);
   } else if (from_host) {

@@ -1,53 +1,77 @@
 #include "engine/workspace.hpp"
 
-#include <algorithm>
-
-#include "kernels/copy.hpp"
+#include "device/addresses.hpp"
+#include "engine/device/crossing.hpp"
 
 namespace nxa {
 
+struct Workspace::DeviceSide {
+  Device device;
+  Arena arena;
+  std::unique_ptr<device::Queue> queue;
+};
+
+Workspace::Workspace(const PassContext& context)
+    : context_(context),
+      host_([device = context.device](std::int64_t bytes) -> std::shared_ptr<std::byte> {
+        if (device.is_host()) return allocate_memory(bytes);
+        return device.driver().allocate_pinned(bytes);
+      }) {}
+
+Workspace::~Workspace() = default;
+
 Workspace::Scope::Scope(Workspace& space)
-    : space_(space), slab_(space.slab_), memo_size_(space.memos_.size()), used_(space.used_) {}
+    : space_(space), memo_size_(space.memos_.size()), host_(space.host_.mark()) {
+  for (const auto& side : space.devices_) devices_.push_back(side->arena.mark());
+}
 
 Workspace::Scope::~Scope() {
-  space_.slab_ = slab_;
-  space_.used_ = used_;
   space_.memos_.resize(memo_size_);
+  space_.host_.free_back_to(host_);
+  for (std::size_t i = 0; i < space_.devices_.size(); ++i) {
+    space_.devices_[i]->arena.free_back_to(i < devices_.size() ? devices_[i] : Arena::Mark());
+  }
+}
+
+Workspace::DeviceSide& Workspace::side_of(Device device) {
+  for (const auto& side : devices_) {
+    if (side->device == device) return *side;
+  }
+  Arena arena(
+      [device](std::int64_t bytes) { return device::allocate_addressed(device.driver(), bytes); });
+  return *devices_.emplace_back(
+      new DeviceSide{device, std::move(arena), device.driver().open_queue()});
+}
+
+device::Queue& Workspace::queue_to(Device device) { return *side_of(device).queue; }
+
+ConstBlock Workspace::make(const Node& node, const Box& box) {
+  if (node.site() == site_) return node.produce(*this, box);
+  return bring(*this, on(node.site(), [&] { return produce(node, box); }), node.site());
 }
 
 ConstBlock Workspace::produce(const Node& node, const Box& box) {
-  if (!context_.shared_nodes.contains(&node)) return node.produce(*this, box);
+  if (!context_.shared_nodes.contains(&node)) return make(node, box);
   for (const Memo& memo : memos_) {
-    if (memo.node == &node && memo.box == box) return memo.block;
+    if (memo.node == &node && memo.site == site_ && memo.box == box) return memo.block;
   }
-  ConstBlock block = node.produce(*this, box);
-  memos_.push_back({&node, box, block});
+  ConstBlock block = make(node, box);
+  memos_.push_back({&node, site_, box, block});
   return block;
 }
 
 void Workspace::fill(const Node& node, const Box& box, const Block& to) {
-  if (context_.shared_nodes.contains(&node)) {
-    copy_block(produce(node, box), to);
+  if (node.site() != site_) {
+    bring_into(*this, on(node.site(), [&] { return produce(node, box); }), node.site(), to);
+  } else if (context_.shared_nodes.contains(&node)) {
+    processor().copy(produce(node, box), to);
   } else {
     node.fill(*this, box, to);
   }
 }
 
 std::byte* Workspace::allocate(std::int64_t bytes) {
-  constexpr std::int64_t least_slab = 256 << 10;
-  bytes = ceil_div(bytes, cache_line) * cache_line;
-  if (used_ > 0 && used_ + bytes > slabs_[slab_].size) {
-    ++slab_;
-    used_ = 0;
-  }
-  if (slab_ == slabs_.size()) slabs_.push_back({nullptr, 0});
-  Slab& slab = slabs_[slab_];
-  if (slab.size < bytes) {
-    slab = {nullptr, 0};
-    slab = {allocate_memory(std::max(bytes, least_slab)), std::max(bytes, least_slab)};
-  }
-  used_ += bytes;
-  return slab.memory.get() + used_ - bytes;
+  return (site_.is_host() ? host_ : side_of(site_).arena).allocate(bytes);
 }
 
 Block Workspace::allocate(Dtype dtype, const Dims& shape) {
@@ -57,7 +81,7 @@ Block Workspace::allocate(Dtype dtype, const Dims& shape) {
 ConstBlock Workspace::densify(const ConstBlock& block) {
   if (is_dense(block)) return block;
   const Block dense = allocate(block.dtype, block.shape);
-  copy_block(block, dense);
+  processor().copy(block, dense);
   return dense;
 }
 
@@ -66,7 +90,15 @@ void Workspace::write_densely(const Block& to, const std::function<void(const Bl
   const Block dense =
       direct ? dense_block(to.data, to.dtype, to.shape) : allocate(to.dtype, to.shape);
   write(dense);
-  if (!direct) copy_block(dense, to);
+  if (!direct) processor().copy(dense, to);
+}
+
+void Workspace::write_densely(Device site, const Block& to,
+                              const std::function<void(const Block&)>& write) {
+  if (site == site_) return write_densely(to, write);
+  const Block dense = on(site, [&] { return allocate(to.dtype, to.shape); });
+  on(site, [&] { write(dense); });
+  bring_into(*this, dense, site, to);
 }
 
 }  // namespace nxa

@@ -7,25 +7,38 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "array/memory.hpp"
+#include "engine/arena.hpp"
 #include "engine/node.hpp"
+#include "engine/processor.hpp"
 
 namespace nxa {
+
+namespace device {
+class Queue;
+}
 
 /// What the workspaces of one pass have in common.
 struct PassContext {
   std::unordered_set<const Node*> shared_nodes;  ///< Those with several consumers.
   std::int64_t strip_elements = 0;
   std::function<void(const std::string&)> warn;  ///< Thread-safe; drops repeats.
+  Device device;  ///< One that the pass uses, if any, for which the host's memory is pinned.
 };
 
 /// One thread's memory for making boxes. Nodes reach their operands through it, so that a box of a
-/// shared node is made once.
+/// shared node is made once, and one that is made elsewhere is brought over.
+///
+/// It is at one *site* at a time, the host or a device, where all blocks that it takes and gives
+/// lie. A node finds it at the node's own site, and a job on the host.
 class Workspace {
  public:
-  explicit Workspace(const PassContext& context) : context_(context) {}
+  explicit Workspace(const PassContext& context);
+  Workspace(const Workspace&) = delete;
+  ~Workspace();
 
   /// Frees, when it ends, all that was allocated or produced since it began.
   class Scope {
@@ -36,11 +49,29 @@ class Workspace {
 
    private:
     Workspace& space_;
-    std::size_t slab_, memo_size_;
-    std::int64_t used_;
+    std::size_t memo_size_;
+    Arena::Mark host_;
+    std::vector<Arena::Mark> devices_;
   };
 
   [[nodiscard]] const PassContext& context() const { return context_; }
+  [[nodiscard]] Device site() const { return site_; }
+  [[nodiscard]] Processor processor() const { return Processor(site_); }
+
+  /// The result of `work()`, during which the workspace is at `site`.
+  template <class Work>
+  auto on(Device site, Work work) {
+    struct Return {
+      Device& site;
+      Device home;
+      ~Return() { site = home; }
+    };
+    const Return back{site_, std::exchange(site_, site)};
+    return work();
+  }
+
+  /// This thread's own queue for copies to and from a device.
+  [[nodiscard]] device::Queue& queue_to(Device device);
 
   [[nodiscard]] ConstBlock produce(const Node& node, const Box& box);
   void fill(const Node& node, const Box& box, const Block& to);
@@ -55,7 +86,10 @@ class Workspace {
   /// Calls `write` with a dense block, whose elements end up in `to`.
   void write_densely(const Block& to, const std::function<void(const Block&)>& write);
 
-  /// This thread's object for `owner`, which `make` gives as a unique_ptr when first asked for.
+  /// The same, where `write` runs at `site`.
+  void write_densely(Device site, const Block& to, const std::function<void(const Block&)>& write);
+
+  /// This thread's object for `owner`, which `make` gives as a smart pointer when first asked for.
   template <class Make>
   auto& state(const void* owner, Make make) {
     std::shared_ptr<void>& slot = states_[owner];
@@ -71,20 +105,21 @@ class Workspace {
   std::unordered_map<const Source*, Stretch> stretches;
 
  private:
-  struct Slab {
-    Memory memory;
-    std::int64_t size;
-  };
+  struct DeviceSide;
   struct Memo {
     const Node* node;
+    Device site;
     Box box;
     ConstBlock block;
   };
 
+  DeviceSide& side_of(Device device);
+  ConstBlock make(const Node& node, const Box& box);
+
   const PassContext& context_;
-  std::vector<Slab> slabs_;
-  std::size_t slab_ = 0;  // The one being filled.
-  std::int64_t used_ = 0;
+  Device site_;
+  Arena host_;
+  std::vector<std::unique_ptr<DeviceSide>> devices_;
   std::vector<Memo> memos_;
   std::unordered_map<const void*, std::shared_ptr<void>> states_;
 };

@@ -16,18 +16,18 @@ Expr expr_from(Expr::State state) {
   return Expr(std::make_shared<const Expr::State>(std::move(state)));
 }
 
-Expr whole(ops::Origin origin) {
-  auto shared = std::make_shared<const ops::Origin>(std::move(origin));
+}  // namespace
+
+Expr ops::whole(Origin origin) {
+  auto shared = std::make_shared<const Origin>(std::move(origin));
   return expr_from({.dtype = graph::dtype_of(shared->node),
                     .layout = shared->layout,
                     .node = shared->node,
                     .origin = shared});
 }
 
-}  // namespace
-
 Expr::Expr(const Array& array)
-    : Expr(whole({.node = graph::load(array), .layout = array.layout(), .stored = array})) {}
+    : Expr(ops::whole({.node = graph::load(array), .layout = array.layout(), .stored = array})) {}
 
 Expr Expr::weak(bool number) { return ops::weak({.numbers = {number}}); }
 Expr Expr::weak(std::int64_t number) { return ops::weak({.numbers = {ops::Integer{number}}}); }
@@ -52,7 +52,8 @@ void evaluate(const Expr& expr, const Array& destination, const Options& options
 Expr expr_of(std::shared_ptr<Source> source) {
   NodePtr node = graph::load(source);
   Layout layout = source->traits().layout;
-  return whole({.node = std::move(node), .layout = std::move(layout), .stored = std::move(source)});
+  return ops::whole(
+      {.node = std::move(node), .layout = std::move(layout), .stored = std::move(source)});
 }
 
 NodePtr node_of(const Expr& expr) {

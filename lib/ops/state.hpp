@@ -21,6 +21,9 @@ struct Origin {
   /// Where it lies, unless it is computed.
   std::variant<std::monostate, Array, std::shared_ptr<Source>> stored;
 
+  /// For a copy that keeps a view, as storage_of gives them; else null.
+  NodePtr positions;
+
   /// Why it is computed: "cast converts each element".
   std::string why_fresh;
 };
@@ -48,6 +51,9 @@ namespace ops {
 
 /// `node` as a C-contiguous array of its own.
 [[nodiscard]] Expr fresh(NodePtr node, std::string why);
+
+/// All of an origin.
+[[nodiscard]] Expr whole(Origin origin);
 
 /// As fresh, for the values that `operation` gives.
 [[nodiscard]] Expr computed(std::string_view operation, NodePtr node);

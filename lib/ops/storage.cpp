@@ -3,6 +3,8 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "array/kept_view.hpp"
+#include "engine/device/placement.hpp"
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
 #include "ops/state.hpp"
@@ -38,6 +40,7 @@ NodePtr flattened(const NodePtr& node) {
 }
 
 NodePtr positions_of(const ops::Origin& origin) {
+  if (origin.positions) return origin.positions;
   if (const auto* array = std::get_if<Array>(&origin.stored)) {
     const Layout sequence(Dims{origin.layout.span().hi});
     return graph::load(Array(array->dtype(), sequence, array->buffer()));
@@ -48,6 +51,14 @@ NodePtr positions_of(const ops::Origin& origin) {
     }
   }
   return flattened(graph::move(origin.node, Permute{memory_order(origin.layout.strides())}));
+}
+
+Device device_named(std::string_view id) {
+  try {
+    return Device(id);
+  } catch (const Error& error) {
+    ops::fail_in("device", "to: {}", error.what());
+  }
 }
 
 bool is_aligned_for(const ops::Origin& origin, Dtype dtype) {
@@ -100,10 +111,22 @@ Expr contiguous(const Expr& a) {
 }
 
 Expr to(const Expr& a, std::string_view device) {
-  if (device != "host") {
-    ops::fail_in("device", "to: there is no device '{}'; only host exists", device);
-  }
-  return ops::strong(a);
+  const Device target = device_named(device);
+  Expr operand = ops::strong(a);
+  const NodePtr node = node_of(operand);
+  if (node->device() == target) return operand;
+  const KeptView kept = keep_view(layout_of(operand), a.dtype());
+  const NodePtr positions =
+      kept.span ? graph::move(storage_of(operand),
+                              Slice{{kept.span->lo}, {kept.span->hi - kept.span->lo}, {1}})
+                : flattened(graph::move(graph::move(node, kept.slice), kept.permute));
+  return ops::whole(
+      {.node = graph::to(node, target),
+       .layout = kept.layout,
+       .positions = graph::to(positions, target),
+       .why_fresh =
+           fmt::format("{} {}", kept.span ? "its span is copied to" : "its elements are packed for",
+                       target.id())});
 }
 
 }  // namespace nxa

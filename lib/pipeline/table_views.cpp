@@ -198,7 +198,7 @@ std::vector<Operation> view_and_storage_rows() {
       {.name = "to",
        .group = Group::storage,
        .params = {operand(), main_param("device", word, "host")},
-       .summary = "Run the later stages on a device; the only one is host.",
+       .summary = "Run the later stages on a device: host, opencl[:N], cuda[:N] or gpu.",
        .examples = {{"[1, 2] | to(host)", "[1, 2]"}},
        .build = [](const Arguments& args) { return to(args[0], args.get<std::string>("device")); }},
   };

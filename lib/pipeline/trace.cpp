@@ -105,7 +105,8 @@ class Tracer {
                                             : is_origin(trace_.result());
     if (view) return {std::move(text), result, true};
     const std::string& why = origin->why_fresh;
-    return {std::move(text), ops::fresh(node_of(result), why), false, why};
+    const bool is_transfer = origin->positions && origin->node == node_of(result);
+    return {std::move(text), is_transfer ? result : ops::fresh(node_of(result), why), false, why};
   }
 
   void check_piped_boolean(std::span<const std::size_t> operands) const {

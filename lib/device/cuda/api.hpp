@@ -1,5 +1,6 @@
-// The parts of the CUDA driver and of NVRTC that nxa calls, by their versioned symbols, declared
-// here so that the build needs no toolkit. A test compares each line with NVIDIA's headers.
+// The parts of the CUDA driver, NVRTC and cuBLAS that nxa calls, by their versioned symbols,
+// declared here so that the build needs no toolkit. A test compares each line with NVIDIA's
+// headers.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +13,7 @@ struct CUevent_st;
 struct CUmod_st;
 struct CUfunc_st;
 struct _nvrtcProgram;
+struct cublasContext;
 
 namespace nxa::device::cuda {
 
@@ -23,6 +25,7 @@ using StreamId = CUstream_st*;
 using EventId = CUevent_st*;
 using ModuleId = CUmod_st*;
 using FunctionId = CUfunc_st*;
+using BlasId = cublasContext*;
 using ProgramId = _nvrtcProgram*;
 
 #define NXA_CUDA_CONSTANTS(X)                                                \
@@ -78,6 +81,7 @@ using ProgramId = _nvrtcProgram*;
 
 #define NXA_NVRTC_FUNCTIONS(X)                                                                 \
   X(nvrtcGetErrorString, const char*(Status))                                                  \
+  X(nvrtcVersion, Status(int*, int*))                                                          \
   X(nvrtcGetNumSupportedArchs, Status(int*))                                                   \
   X(nvrtcGetSupportedArchs, Status(int*))                                                      \
   X(nvrtcCreateProgram,                                                                        \
@@ -91,13 +95,32 @@ using ProgramId = _nvrtcProgram*;
   X(nvrtcGetPTX, Status(ProgramId, char*))                                                     \
   X(nvrtcDestroyProgram, Status(ProgramId*))
 
+template <class Real>
+using BatchedGemm = Status(BlasId, int, int, int, int, int, const Real*, const Real*, int,
+                           long long, const Real*, int, long long, const Real*, Real*, int,
+                           long long, int);
+
+#define NXA_CUBLAS_CONSTANTS(X) X(as_stored, CUBLAS_OP_N, 0) X(as_transposed, CUBLAS_OP_T, 1)
+
+#define NXA_CUBLAS_FUNCTIONS(X)                    \
+  X(cublasCreate_v2, Status(BlasId*))              \
+  X(cublasSetStream_v2, Status(BlasId, StreamId))  \
+  X(cublasSgemmStridedBatched, BatchedGemm<float>) \
+  X(cublasDgemmStridedBatched, BatchedGemm<double>)
+
 #define NXA_CONSTANT(name, official, value) inline constexpr int name = (value);
 NXA_CUDA_CONSTANTS(NXA_CONSTANT)
+NXA_CUBLAS_CONSTANTS(NXA_CONSTANT)
 #undef NXA_CONSTANT
 
 struct DriverApi {
   SharedLibrary library;
   NXA_CUDA_FUNCTIONS(NXA_LOADED_FUNCTION)
+};
+
+struct BlasApi {
+  SharedLibrary library;
+  NXA_CUBLAS_FUNCTIONS(NXA_LOADED_FUNCTION)
 };
 
 struct NvrtcApi {

@@ -1,5 +1,7 @@
 #include "device/cuda/compiler.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 #include <memory>
 #include <string_view>
@@ -28,8 +30,12 @@ FUNCTION float as_float(u32 bits) { return __uint_as_float(bits); }
 FUNCTION u32 as_uint(float value) { return __float_as_uint(value); }
 FUNCTION double as_double(u64 bits) { return __longlong_as_double((i64)bits); }
 FUNCTION u64 as_ulong(double value) { return (u64)__double_as_longlong(value); }
+FUNCTION int clz(u64 bits) { return __clzll((i64)bits); }
 #line 1
 )";
+
+constexpr std::array exact_floats{"--fmad=false", "--ftz=false", "--prec-div=true",
+                                  "--prec-sqrt=true"};
 
 SharedLibrary load_nvrtc(int newest_version) {
   constexpr int oldest_version = 11;
@@ -70,13 +76,20 @@ int Compiler::nearest_known(int architecture) const {
   return nearest;
 }
 
+std::string Compiler::recipe() const {
+  int major = 0;
+  int minor = 0;
+  check(api_.nvrtcVersion(&major, &minor));
+  return fmt::format("NVRTC {}.{} {}{}", major, minor, fmt::join(exact_floats, " "), prelude);
+}
+
 Compiler::Output Compiler::compile(const std::string& source, int architecture) const {
   const int target = nearest_known(architecture);
   const bool native = target == architecture;
   const std::string target_option =
       fmt::format("--gpu-architecture={}_{}", native ? "sm" : "compute", target);
-  const std::array options{target_option.c_str(), "--fmad=false", "--ftz=false", "--prec-div=true",
-                           "--prec-sqrt=true"};
+  std::vector options(exact_floats.begin(), exact_floats.end());
+  options.push_back(target_option.c_str());
 
   ProgramId program = nullptr;
   const std::string whole = std::string(prelude) + source;

@@ -22,6 +22,9 @@ class Compiler {
   /// or for a card that is newer than the compiler to PTX, which its driver finishes.
   [[nodiscard]] Output compile(const std::string& source, int architecture) const;
 
+  /// All that an image depends on beside its source and architecture.
+  [[nodiscard]] std::string recipe() const;
+
  private:
   void check(Status status) const;
   [[nodiscard]] int nearest_known(int architecture) const;

@@ -1,10 +1,13 @@
 // NVIDIA's GPUs, through the driver API. Each uses its primary context, as the CUDA runtime does.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 
 #include "array/fail.hpp"
+#include "device/blas.hpp"
 #include "device/cuda/compiler.hpp"
+#include "device/cuda/kernel_cache.hpp"
 #include "device/devices.hpp"
 
 namespace nxa::device {
@@ -87,6 +90,8 @@ class CudaQueue final : public Queue {
   CudaQueue(Traffic& traffic, ContextId context, StreamId id)
       : Queue(traffic), stream_(context, id, api().cuStreamDestroy_v2) {}
 
+  [[nodiscard]] StreamId id() const { return stream_.get(); }
+
   // Either side may be borrowed, so the driver is left to tell where it lies.
   void copy(Pointer from, Pointer to, std::int64_t bytes) override {
     enqueue("copy within the device", api().cuMemcpyAsync, address_of(to), address_of(from), bytes);
@@ -164,17 +169,37 @@ Properties properties_of(int device, int number) {
           .float32_exact_divide_and_sqrt = true};
 }
 
+int major_version() {
+  int version = 0;
+  check(api().cuDriverGetVersion(&version), "tell its version");
+  return version / 1000;
+}
+
+/// The newest that the driver can run, or null.
+const BlasApi* blas_api() {
+  static const BlasApi* const loaded = []() -> const BlasApi* {
+    for (int version = major_version(); version >= 11; --version) {
+      try {
+        return new BlasApi{SharedLibrary(fmt::format("libcublas.so.{}", version))};
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the generated kernel serves.
+      }
+    }
+    return nullptr;
+  }();
+  return loaded;
+}
+
+void check_blas(Status status) {
+  if (status != 0) fail("cuBLAS failed with status {}", status);
+}
+
 /// Plain copies need none, so it is loaded for the first kernel.
 const Compiler& compiler() {
-  static const Compiler* const loaded = [] {
-    int version = 0;
-    check(api().cuDriverGetVersion(&version), "tell its version");
-    return new Compiler(version / 1000);
-  }();
+  static const Compiler* const loaded = new Compiler(major_version());
   return *loaded;
 }
 
-class CudaDriver final : public Driver {
+class CudaDriver final : public Driver, public Blas {
  public:
   CudaDriver(int device, int number) : Driver(properties_of(device, number)), device_(device) {}
 
@@ -210,7 +235,39 @@ class CudaDriver final : public Driver {
     return std::make_unique<CudaQueue>(traffic(), context(), stream);
   }
 
+  bool multiply(const Gemm& gemm) override {
+    const BlasApi* library = blas_api();
+    if (library == nullptr) return false;
+    const std::scoped_lock lock(blas_mutex_);
+    if (blas_ == nullptr) {
+      BlasId handle = nullptr;
+      check_blas(call(context(), library->cublasCreate_v2, &handle));
+      check_blas(call(context(), library->cublasSetStream_v2, handle,
+                      static_cast<CudaQueue&>(common_queue()).id()));
+      blas_ = handle;
+    }
+    check_blas(gemm.dtype == Dtype::float32
+                   ? call_gemm<float>(library->cublasSgemmStridedBatched, gemm)
+                   : call_gemm<double>(library->cublasDgemmStridedBatched, gemm));
+    ++traffic().launches;
+    return true;
+  }
+
  private:
+  template <class Real>
+  Status call_gemm(BatchedGemm<Real>* function, const Gemm& gemm) {
+    const auto form = [](const Gemm::Matrix& x) {
+      return x.transposed ? as_transposed : as_stored;
+    };
+    const auto at = [](const Gemm::Matrix& x) { return std::bit_cast<Real*>(address_of(x.first)); };
+    const Real one = 1;
+    const Real kept = gemm.accumulates ? 1 : 0;
+    return call(context(), function, blas_, form(gemm.a), form(gemm.b), gemm.m, gemm.n, gemm.k,
+                &one, at(gemm.a), gemm.a.leading, gemm.a.batch_stride, at(gemm.b), gemm.b.leading,
+                gemm.b.batch_stride, &kept, at(gemm.c), gemm.c.leading, gemm.c.batch_stride,
+                gemm.batches);
+  }
+
   ContextId context() {
     const std::scoped_lock lock(mutex_);
     if (context_ == nullptr) {
@@ -233,8 +290,15 @@ class CudaDriver final : public Driver {
   std::unique_ptr<Kernel> compile(const std::string& source, const std::string& name) override {
     const int architecture = 10 * attribute_of(device_, device_major_version) +
                              attribute_of(device_, device_minor_version);
-    const auto [image, log] = compiler().compile(source, architecture);
-    if (image.empty()) fail_to_compile(name, log);
+    const KernelCache cache = KernelCache::of_user();
+    const std::string key = fmt::format("{} {}{}", architecture, compiler().recipe(), source);
+    std::string image = cache.find(key);
+    if (image.empty()) {
+      Compiler::Output output = compiler().compile(source, architecture);
+      if (output.image.empty()) fail_to_compile(name, output.log);
+      image = std::move(output.image);
+      cache.keep(key, image);
+    }
     ModuleId code = nullptr;
     check(call(context(), api().cuModuleLoadData, &code, image.data()), "load the kernel " + name);
     auto kernel = std::make_unique<CudaKernel>(context(), code);
@@ -249,6 +313,8 @@ class CudaDriver final : public Driver {
   int device_;
   std::mutex mutex_;
   ContextId context_ = nullptr;
+  std::mutex blas_mutex_;
+  BlasId blas_ = nullptr;
 };
 
 Drivers find_devices() {

@@ -12,7 +12,9 @@ namespace {
 class AssemblyNode final : public Node {
  public:
   AssemblyNode(const Dims& shape, const std::vector<NodePtr>& pieces, std::vector<Box> places)
-      : Node(pieces[0]->dtype(), shape, pieces), places_(std::move(places)) {}
+      : Node(pieces[0]->dtype(), shape, pieces), places_(std::move(places)) {
+    follow_operands();
+  }
 
   std::string signature() const override {
     std::string text = "assembly";

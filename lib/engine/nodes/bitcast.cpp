@@ -1,8 +1,8 @@
-#include <cstring>
+#include <algorithm>
+#include <cstdint>
 
 #include "engine/node.hpp"
 #include "engine/workspace.hpp"
-#include "kernels/copy.hpp"
 
 namespace nxa {
 namespace {
@@ -10,7 +10,9 @@ namespace {
 class BitcastNode final : public Node {
  public:
   BitcastNode(const NodePtr& operand, Dtype dtype)
-      : Node(dtype, shape_after_bitcast(operand->shape(), operand->dtype(), dtype), {operand}) {}
+      : Node(dtype, shape_after_bitcast(operand->shape(), operand->dtype(), dtype), {operand}) {
+    follow_operands();
+  }
 
   std::string signature() const override { return "bitcast"; }
 
@@ -38,6 +40,9 @@ class BitcastNode final : public Node {
   ConstBlock produce(Workspace& space, const Box& box) const override {
     ConstBlock block = space.produce(operand(), operand_box(box));
     if (rank() == operand().rank()) {
+      // A complex64 may lie where a device cannot read a float64.
+      const bool fits = site().is_host() || is_aligned(block.data);
+      if (!fits) block = copy_of(space, block);
       block.dtype = dtype();
       return block;
     }
@@ -72,16 +77,25 @@ class BitcastNode final : public Node {
     const std::int64_t bytes = packed_bytes(dtype(), count);
     if (is_sub_byte(from.dtype)) {
       std::byte* packed = space.allocate(bytes);
-      pack_elements(from.data, 0, from.size(), bits_of(from.dtype), packed);
+      space.processor().pack(from, packed);
       bits = packed;
     }
     if (is_sub_byte(dtype())) {
-      std::byte* spread = space.allocate(count);
-      unpack_elements(bits, 0, count, bits_of(dtype()), spread);
-      return spread;
+      const Block spread = space.allocate(dtype(), {count});
+      space.processor().unpack(bits, spread);
+      return spread.data;
     }
-    if (reinterpret_cast<std::uintptr_t>(bits) % alignment_of(dtype()) == 0) return bits;
-    return static_cast<std::byte*>(std::memcpy(space.allocate(bytes), bits, bytes));
+    return is_aligned(bits) ? bits : copy_of(space, from).data;
+  }
+
+  bool is_aligned(const std::byte* bits) const {
+    return reinterpret_cast<std::uintptr_t>(bits) % alignment_of(dtype()) == 0;
+  }
+
+  static ConstBlock copy_of(Workspace& space, const ConstBlock& block) {
+    const Block copy = space.allocate(block.dtype, block.shape);
+    space.processor().copy(block, copy);
+    return copy;
   }
 };
 

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "array/fail.hpp"
 #include "engine/overlap.hpp"
 #include "engine/workspace.hpp"
-#include "kernels/index.hpp"
 
 namespace nxa {
 namespace {
@@ -25,7 +23,9 @@ class FoldNode final : public Node {
       : Node(operand->dtype(), folded_shape(operand->shape(), how), {operand}),
         how_(how),
         axis_(how.window_axis - 1),
-        size_(operand->shape()[how.offset_axis]) {}
+        size_(operand->shape()[how.offset_axis]) {
+    follow_operands_if_exact("fold");
+  }
 
   std::string signature() const override {
     return fmt::format("fold {} {} {} {} {}", how_.offset_axis, how_.window_axis, how_.step,
@@ -69,7 +69,7 @@ class FoldNode final : public Node {
 
   ConstBlock produce(Workspace& space, const Box& box) const override {
     const Block totals = space.allocate(dtype(), box.count);
-    std::memset(totals.data, 0, bytes_of(box));
+    space.processor().zero(totals.data, bytes_of(box));
     for (std::int64_t first = 0; first < size_; first += panel_offsets) {
       const auto panel = reaching(box, first, std::min(panel_offsets, size_ - first));
       if (!panel) continue;
@@ -121,7 +121,8 @@ class FoldNode final : public Node {
       place.set(axis_, start, panel.count[inner], inner_step);
       line.data = values.data + i * values.strides[outer] * width_of(dtype());
       if (const std::optional<Overlap> overlap = overlap_of(box, place)) {
-        add_block(part_of(line, overlap->in_second), part_of(totals, overlap->in_first));
+        Processor(site()).add(part_of(line, overlap->in_second),
+                              part_of(totals, overlap->in_first));
       }
     }
   }

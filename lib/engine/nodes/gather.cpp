@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "array/fail.hpp"
+#include "device/kernels.hpp"
+#include "engine/device/crossing.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/runs.hpp"
 #include "engine/workspace.hpp"
@@ -29,7 +31,8 @@ GatherNode::GatherNode(const NodePtr& operand, const NodePtr& indices, const Ind
       axis_first_(other_axes(rank(), {along.axis})) {
   axis_first_.insert(0, along.axis);
   const auto* load = dynamic_cast<const FlatLoadNode*>(operand.get());
-  in_memory_ = load != nullptr && load->source()->traits().in_memory;
+  follow_operands();
+  in_memory_ = site().is_host() && load != nullptr && load->source()->traits().in_memory;
 }
 
 std::string GatherNode::signature() const { return fmt::format("gather {}", along_.axis); }
@@ -54,7 +57,8 @@ std::int64_t GatherNode::slab_length(const Box& box, std::int64_t reach) const {
   const std::int64_t fitting = std::max<std::int64_t>(slab_bytes / (bytes_of(box) / rows), 1);
   const std::int64_t pitch = c_strides(operand().shape())[along_.axis] * width_of(dtype());
   const std::int64_t near = std::clamp<std::int64_t>(longest_gap_bytes / pitch, 1, fitting);
-  const bool dense = product(index_box(box).count) >= reach / near / 2;
+  // A copy to a device costs more than reading the whole slab.
+  const bool dense = !site().is_host() || product(index_box(box).count) >= reach / near / 2;
   if (dense && reach <= std::max(fitting, 4 * rows)) return 0;
   return static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(dense ? fitting : near));
 }
@@ -99,13 +103,13 @@ Grain GatherNode::grain(std::span<const Grain> operands) const {
 
 void GatherNode::fill(Workspace& space, const Box& box, const Block& to) const {
   const Box chosen = index_box(box);
-  Block indices = space.allocate(operand(1).dtype(), chosen.count);
-  space.fill(operand(1), chosen, indices);
+  Block indices = indices_on_host(space, operand(1), chosen);
   const IndexRange range = resolve_indices(indices, along_);
   const std::int64_t slab = slab_length(box, range.hi - range.lo);
   if (slab > 0) {
-    const ConstBlock ordered =
-        shares_indices() ? indices : space.densify(indices.permuted(axis_first_));
+    const ConstBlock ordered = shares_indices() ? indices : space.on(Device(), [&] {
+      return space.densify(indices.permuted(axis_first_));
+    });
     const std::span values(reinterpret_cast<const std::int64_t*>(ordered.data), ordered.size());
     space.write_densely(to.permuted(axis_first_), [&](const Block& dense) {
       fill_from_slabs(space, box, values, slab, dense.data);
@@ -118,7 +122,7 @@ void GatherNode::fill(Workspace& space, const Box& box, const Block& to) const {
     indices.strides[along_.axis] = 1;
   }
   const ConstBlock from = space.produce(operand(), operand_box(box, range));
-  gather_block(from, along_.axis, range.lo, indices, to);
+  space.processor().gather(from, along_.axis, range.lo, bring(space, indices, Device()), to);
 }
 
 void GatherNode::fill_from_slabs(Workspace& space, const Box& box,
@@ -128,7 +132,11 @@ void GatherNode::fill_from_slabs(Workspace& space, const Box& box,
   const std::int64_t lanes = std::ssize(indices) / box.count[along_.axis];
   const std::int64_t item = bytes_of(box) / std::ssize(indices);
   const int shift = std::countr_zero(static_cast<std::uint64_t>(slab));
-  const std::span<const Entry> entries = sorted_entries(space, indices, shift);
+  const std::span<const Entry> entries =
+      space.on(Device(), [&] { return sorted_entries(space, indices, shift); });
+  const ConstBlock list = bring(
+      space, dense_block(std::as_bytes(entries).data(), Dtype::int64, {std::ssize(entries), 2}),
+      Device());
   for (auto first = entries.begin(), end = first; first != entries.end(); first = end) {
     IndexRange range{first->index, first->index + 1};
     for (; end != entries.end() && end->index >> shift == first->index >> shift; ++end) {
@@ -141,12 +149,26 @@ void GatherNode::fill_from_slabs(Workspace& space, const Box& box,
     space.fill(operand(), part,
                {rows, dtype(), part.count, dense_strides(part.count, axis_first_)});
     if (direct) continue;
+    if (!site().is_host()) {
+      const Dims shape{range.hi - range.lo, lanes, item / width_of(dtype())};
+      device::gather_entries(site().driver(), dense_block(rows, dtype(), shape), range.lo,
+                             list.part({first - entries.begin(), 0}, {end - first, 2}), to);
+      continue;
+    }
     for (const Entry& entry : std::span(first, end)) {
       const std::int64_t lane = lanes == 1 ? 0 : entry.number % lanes;
       const std::byte* from = rows + ((entry.index - range.lo) * lanes + lane) * item;
       std::memcpy(to + entry.number * item, from, item);
     }
   }
+}
+
+Block indices_on_host(Workspace& space, const Node& indices, const Box& box) {
+  return space.on(Device(), [&] {
+    Block block = space.allocate(indices.dtype(), box.count);
+    space.fill(indices, box, block);
+    return block;
+  });
 }
 
 NodePtr graph::gather(const NodePtr& operand, const NodePtr& indices, const IndexedAxis& along) {

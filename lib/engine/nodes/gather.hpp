@@ -40,4 +40,7 @@ class GatherNode final : public Node {
   bool in_memory_ = false;
 };
 
+/// A dense copy of a box of indices in the host's memory, where they are checked and sorted.
+[[nodiscard]] Block indices_on_host(Workspace& space, const Node& indices, const Box& box);
+
 }  // namespace nxa

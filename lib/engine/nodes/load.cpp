@@ -5,6 +5,7 @@
 
 #include "array/fail.hpp"
 #include "engine/array_ends.hpp"
+#include "engine/device/placement.hpp"
 #include "engine/grid.hpp"
 #include "engine/runs.hpp"
 #include "engine/workspace.hpp"
@@ -202,7 +203,10 @@ NodePtr load(std::shared_ptr<Source> source) {
   return std::make_shared<LoadNode>(std::move(source), layout.shape());
 }
 
-NodePtr load(const Array& array) { return load(std::make_shared<ArraySource>(array)); }
+NodePtr load(const Array& array) {
+  if (!array.device().is_host()) return load_from_device(array);
+  return load(std::make_shared<ArraySource>(array));
+}
 
 NodePtr constant(const Array& array) {
   constexpr std::int64_t largest_shared = 256;

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "array/fail.hpp"
+#include "device/kernels.hpp"
+#include "engine/device/placement.hpp"
 #include "engine/nodes/program.hpp"
 #include "engine/workspace.hpp"
 
@@ -37,7 +39,9 @@ class MapNode final : public Node {
  public:
   MapNode(const std::vector<NodePtr>& operands, const std::vector<Step>& steps)
       : Node(steps.back().dtype, operands[0]->shape(), operands),
-        program_(dtypes_of(operands), steps) {}
+        program_(dtypes_of(operands), steps) {
+    if (!device().is_host()) choose_site();
+  }
 
   const std::vector<Step>& steps() const { return program_.steps(); }
 
@@ -76,20 +80,50 @@ class MapNode final : public Node {
   }
 
  private:
+  void choose_site() {
+    std::vector<Dtype> dtypes = dtypes_of(operands());
+    for (const Step& step : steps()) {
+      const Dtype from = dtypes[step.arguments.back()];
+      follow_operands(step.op ? device::name_of(*step.op) : "a cast", from,
+                      device::obstacle_to_step(device().driver().properties(), step, from));
+      if (site().is_host()) return;
+      dtypes.push_back(step.dtype);
+    }
+  }
+
   std::vector<ConstBlock> produce_inputs(Workspace& space, const Box& box) const {
     std::vector<ConstBlock> inputs;
     inputs.reserve(operands().size());
-    for (const NodePtr& operand : operands()) inputs.push_back(space.produce(*operand, box));
+    for (const NodePtr& operand : operands()) {
+      const Device where = site().is_host() || is_host_constant(*operand) ? Device() : site();
+      inputs.push_back(space.on(where, [&] { return space.produce(*operand, box); }));
+    }
     return inputs;
   }
 
   void run(Workspace& space, std::vector<ConstBlock>& inputs, const Dims& order,
            const Block& result) const {
+    if (!site().is_host()) return program_.launch(space, inputs, result);
     for (ConstBlock& input : inputs) input = input.permuted(order);
     program_.run(space, inputs, result.permuted(order));
   }
 
   Program program_;
+};
+
+/// What a chain on a device has grown to, at most.
+struct KernelSize {
+  int inputs = 3;  ///< The last step's.
+  int steps = 1;
+
+  /// Whether there is room for `step` in place of an input. Compile time limits the steps.
+  bool take_in(const Node& step) {
+    constexpr int most_steps = 64;
+    const int more = inputs + static_cast<int>(step.operands().size()) - 1;
+    if (more > device::most_chain_inputs || steps == most_steps) return false;
+    *this = {more, steps + 1};
+    return true;
+  }
 };
 
 /// One node for the single steps `members`, which are in order.
@@ -116,16 +150,23 @@ NodePtr fuse_chain(const Subgraph& graph, const std::vector<int>& members,
 
 }  // namespace
 
+bool is_chain(const Node& node) { return dynamic_cast<const MapNode*>(&node) != nullptr; }
+
 std::vector<NodePtr> fuse(const Subgraph& graph) {
   // A step joins a chain if only that chain uses it. `last[i]` is the end of the chain of node i.
   constexpr int unused = -1;
-  const auto is_map = [&](int i) { return dynamic_cast<const MapNode*>(graph.node(i).get()); };
+  const auto is_map = [&](int i) { return is_chain(*graph.node(i)); };
   std::vector<int> last(graph.size(), unused);
+  std::map<int, KernelSize> kernels;
   for (const int root : graph.roots()) last[root] = root;
   for (int i = graph.size() - 1; i >= 0; --i) {
     for (const int operand : graph.operands(i)) {
-      const bool joins =
-          is_map(i) && is_map(operand) && (last[operand] == unused || last[operand] == last[i]);
+      const Device site = graph.node(i)->site();
+      bool joins = is_map(i) && is_map(operand) && graph.node(operand)->site() == site &&
+                   (last[operand] == unused || last[operand] == last[i]);
+      if (joins && !site.is_host() && last[operand] == unused) {
+        joins = kernels[last[i]].take_in(*graph.node(operand));
+      }
       last[operand] = joins ? last[i] : operand;
     }
   }

@@ -54,7 +54,9 @@ class MatmulNode final : public Node {
   MatmulNode(const NodePtr& a, const NodePtr& b, const Dims& shape, std::int64_t part_length)
       : Node(a->dtype(), shape, {a, b}),
         part_length_(part_length),
-        least_depth_(least_depth(*a, *b)) {}
+        least_depth_(least_depth(*a, *b)) {
+    follow_operands_if_exact("matmul");
+  }
 
   bool has_parts() const { return part_length_ < inner(); }
 
@@ -164,7 +166,7 @@ class MatmulNode final : public Node {
       const std::vector<Need> needs = panel(box, first, std::min(depth, end - first));
       const ConstBlock a = space.produce(operand(0), needs[0].box);
       const ConstBlock b = space.produce(operand(1), needs[1].box);
-      multiply_matrices(a, b, to, first > start, scratch);
+      space.processor().multiply(a, b, to, first > start, scratch);
     }
   }
 

@@ -4,7 +4,6 @@
 #include "array/fail.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/workspace.hpp"
-#include "kernels/copy.hpp"
 
 namespace nxa {
 namespace {
@@ -28,7 +27,9 @@ class MergeNode final : public Node {
              merged(operand->shape(), axis, axis + parts.size() - 1, product(parts)), {operand}),
         axis_(axis),
         parts_(parts),
-        part_strides_(c_strides(parts)) {}
+        part_strides_(c_strides(parts)) {
+    follow_operands();
+  }
 
   std::string signature() const override { return fmt::format("merge {}", axis_); }
 
@@ -63,7 +64,7 @@ class MergeNode final : public Node {
       ConstBlock all = produce(space, without_gaps(box));
       all.shape = box.count;
       all.strides[axis_] *= box.step[axis_];
-      copy_block(all, to);
+      space.processor().copy(all, to);
       return;
     }
     Dims strides = to.strides;

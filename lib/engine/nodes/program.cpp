@@ -7,8 +7,11 @@
 
 #include "array/coalesce.hpp"
 #include "array/fail.hpp"
+#include "device/kernels.hpp"
+#include "engine/device/crossing.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/copy.hpp"
+#include "kernels/unaligned.hpp"
 
 namespace nxa {
 namespace {
@@ -89,6 +92,32 @@ void Program::run(Workspace& space, std::span<const ConstBlock> inputs, const Bl
     run_rows(space, handy, result);
   } else {
     space.write_densely(result, [&](const Block& dense) { run_rows(space, handy, dense); });
+  }
+}
+
+void Program::launch(Workspace& space, std::span<const ConstBlock> inputs,
+                     const Block& result) const {
+  device::Driver& driver = space.site().driver();
+  if (std::ranges::none_of(steps_, device::may_report)) {
+    device::run_chain(driver, steps_, inputs, result, nullptr);
+    return;
+  }
+  const Workspace::Scope scope(space);
+  const Block reports = space.allocate(Dtype::int64, {std::ssize(steps_)});
+  space.processor().zero(reports.data, reports.size() * width_of(reports.dtype));
+  device::run_chain(driver, steps_, inputs, result, reports.data);
+  const ConstBlock fetched =
+      space.on(Device(), [&] { return bring(space, reports, Device(driver)); });
+  for (std::int64_t i = 0; i < std::ssize(steps_); ++i) {
+    const std::byte* report = fetched.at({i});
+    if (load_unaligned<std::int64_t>(report, 0) == 0) continue;
+    if (steps_[i].op) {
+      // The report is a negative exponent, which the host's kernel refuses in its own words.
+      std::int64_t unused = 0;
+      kernels_[i].map(std::array{report, report}.data(), reinterpret_cast<std::byte*>(&unused), 1);
+    } else {
+      report_lost_range(space, steps_[i]);
+    }
   }
 }
 

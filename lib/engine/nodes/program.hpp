@@ -2,28 +2,15 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "kernels/block.hpp"
 #include "kernels/cast.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/step.hpp"
 
 namespace nxa {
 
 class Workspace;
-
-/// An elementwise operation, or else a cast.
-struct Step {
-  std::optional<MapOp> op;
-  Overflow overflow = Overflow::warn;
-  std::string label;  ///< Of a cast that reports lost range.
-  Dtype dtype{};      ///< Of the result.
-
-  /// The values that it takes, which are numbered: first the program's inputs, then the results of
-  /// its steps.
-  std::vector<int> arguments;
-};
 
 /// Steps that run one after another over strips short enough to stay in the CPU's nearest cache.
 class Program {
@@ -35,6 +22,9 @@ class Program {
 
   /// The blocks have one shape and any strides; it is fastest if they lie in C order.
   void run(Workspace& space, std::span<const ConstBlock> inputs, const Block& result) const;
+
+  /// The same as one kernel, on the workspace's device. An input may be a constant on the host.
+  void launch(Workspace& space, std::span<const ConstBlock> inputs, const Block& result) const;
 
  private:
   struct Kernel {

@@ -1,17 +1,27 @@
 #include "engine/nodes/reduce.hpp"
 
 #include "array/fail.hpp"
+#include "device/kernels.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/scan.hpp"
 
 namespace nxa {
+
+void AlongAxesNode::follow_operands_unless_declined(std::string_view prefix, ReduceOp op) {
+  if (device().is_host()) return;
+  const Dtype from = operand().dtype();
+  follow_operands(fmt::format("{}{}", prefix, device::name_of(op)), from,
+                  device::obstacle_to_reduction(device().driver().properties(), op, from));
+}
 
 ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const Dims& axes)
     : AlongAxesNode(reduce_result_dtype(reduction.op, operand->dtype()),
                     pick(operand->shape(), other_axes(operand->rank(), axes)), {operand}, axes),
       reduction_(reduction),
       kept_axes_(other_axes(operand->rank(), axes)),
-      bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {}
+      bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {
+  follow_operands_unless_declined("", reduction.op);
+}
 
 std::string ReduceNode::signature() const {
   return fmt::format("reduce {} {} {} {}", int(reduction_.op), reduction_.skip_nan, reduction_.ddof,
@@ -56,8 +66,8 @@ void ReduceNode::add(Accumulator& accumulator, const ConstBlock& values, const B
 }
 
 void ReduceNode::fill(Workspace& space, const Box& box, const Block& to) const {
-  Accumulator& accumulator =
-      space.state(this, [&] { return make_accumulator(reduction_, operand().dtype()); });
+  Accumulator& accumulator = space.state(
+      this, [&] { return space.processor().accumulator(reduction_, operand().dtype()); });
   accumulator.reset(box.count);
   for (const Need& need : needs(box)) {
     add(accumulator, space.produce(operand(), need.box), need.box, Dims::filled(rank(), 0));
@@ -67,7 +77,9 @@ void ReduceNode::fill(Workspace& space, const Box& box, const Block& to) const {
 
 ScanNode::ScanNode(const NodePtr& operand, ReduceOp op, int axis)
     : AlongAxesNode(reduce_result_dtype(op, operand->dtype()), operand->shape(), {operand}, {axis}),
-      op_(op) {}
+      op_(op) {
+  follow_operands_unless_declined("cum", op);
+}
 
 std::string ScanNode::signature() const { return fmt::format("scan {} {}", int(op_), axis()); }
 
@@ -100,7 +112,8 @@ ConstBlock ScanNode::produce(Workspace& space, const Box& box) const {
   const Box all = whole_along_axis(box);
   const ConstBlock values = space.produce(operand(), all);
   Block totals = space.allocate(dtype(), all.count);
-  Scanner& scanner = space.state(this, [&] { return make_scanner(op_, operand().dtype()); });
+  Scanner& scanner =
+      space.state(this, [&] { return space.processor().scanner(op_, operand().dtype()); });
   scanner.reset();
   scanner.scan(values, axis(), totals);
   totals.data += box.start[axis()] * totals.strides[axis()] * width_of(dtype());

@@ -18,6 +18,10 @@ class AlongAxesNode : public Node {
   /// How many elements of that operand they hold.
   [[nodiscard]] std::int64_t length() const { return product(pick(operand().shape(), axes_)); }
 
+ protected:
+  /// `prefix` and the name of `op` name the operation.
+  void follow_operands_unless_declined(std::string_view prefix, ReduceOp op);
+
  private:
   Dims axes_;
 };

@@ -3,13 +3,21 @@
 #include <algorithm>
 
 #include "array/fail.hpp"
+#include "engine/device/crossing.hpp"
+#include "engine/nodes/gather.hpp"
 #include "engine/workspace.hpp"
 
 namespace nxa {
 
 ScatterNode::ScatterNode(const std::vector<NodePtr>& operands, ScatterOp op,
                          const IndexedAxis& along)
-    : Node(operands[0]->dtype(), operands[0]->shape(), operands), op_(op), along_(along) {}
+    : Node(operands[0]->dtype(), operands[0]->shape(), operands), op_(op), along_(along) {
+  if (op == ScatterOp::add) {
+    follow_operands_if_exact("scatter");
+  } else {
+    follow_operands();
+  }
+}
 
 std::string ScatterNode::signature() const {
   return fmt::format("scatter {} {}", int(op_), along_.axis);
@@ -57,13 +65,13 @@ void ScatterNode::fill(Workspace& space, const Box& box, const Block& to) const 
     const Workspace::Scope scope(space);
     const Box part = panel(box, row);
     row += part.count[axis];
-    const Block indices = space.allocate(operand(1).dtype(), part.count);
-    space.fill(operand(1), part, indices);
+    const Block indices = indices_on_host(space, operand(1), part);
     const IndexRange range = resolve_indices(indices, along_);
     if (range.hi <= box.start[axis] || range.lo > box.last(axis)) continue;
     if (box.step[axis] > 1) count_within(indices, box, axis);
     const std::int64_t first = box.step[axis] > 1 ? 0 : box.start[axis];
-    scatter_block(op_, space.produce(operand(2), part), axis, first, indices, to);
+    const ConstBlock updates = space.produce(operand(2), part);
+    space.processor().scatter(op_, updates, axis, first, bring(space, indices, Device()), to);
   }
 }
 

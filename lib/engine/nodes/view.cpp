@@ -27,7 +27,9 @@ NodePtr make_view(const NodePtr& operand, const Dims& shape, IndexMap map);
 class ViewNode final : public Node {
  public:
   ViewNode(const NodePtr& operand, const Dims& shape, IndexMap map)
-      : Node(operand->dtype(), shape, {operand}), map_(std::move(map)) {}
+      : Node(operand->dtype(), shape, {operand}), map_(std::move(map)) {
+    follow_operands();
+  }
 
   std::string signature() const override {
     std::string text = "view";
@@ -153,7 +155,9 @@ NodePtr make_view(const NodePtr& operand, const Dims& shape, IndexMap map) {
 class RegionNode final : public Node {
  public:
   RegionNode(const Dims& shape, Box region, const NodePtr& part)
-      : Node(part->dtype(), shape, {part}), region_(std::move(region)) {}
+      : Node(part->dtype(), shape, {part}), region_(std::move(region)) {
+    follow_operands();
+  }
 
   std::string signature() const override {
     return fmt::format("region {} {}", region_.start, region_.step);

@@ -87,6 +87,9 @@ class Search {
         order_(job.task_order(domain.rank())),
         grain_(graph != nullptr ? grain_of(*graph, domain) : Grain(domain.rank())) {
     if (!sink_.chunks.empty()) grain_.phase = Dims::filled(domain.rank(), 0);
+    for (int i = 0; graph != nullptr && i < graph->size(); ++i) {
+      if (!graph->node(i)->site().is_host()) launches_ += price::launch;
+    }
   }
 
   std::vector<Candidate> blocks(bool contiguous = false) const {
@@ -192,14 +195,14 @@ class Search {
     const double decoding = made.held_time * std::min(1.0, 2 * decoded_share(block));
     // Each thread touches its memory for the first time, and idles while the last block ends.
     const double once = 4 * memory * price::write_byte + made.time;
-    return price::task + own.time + made.time + decoding + uncached_time(own.memory) +
+    return price::task + launches_ + own.time + made.time + decoding + uncached_time(own.memory) +
            once * elements_of(block) / elements_of(domain_.count);
   }
 
   double tile_time(const Dims& block, const Dims& tile, bool block_holds_chunks) const {
     const Cost made = Survey(*graph_, typical_box(tile)).total;
     if (made.memory > limits_.memory) return infeasible;
-    return 4 * price::call + made.time + (block_holds_chunks ? 0 : made.held_time) +
+    return 4 * price::call + launches_ + made.time + (block_holds_chunks ? 0 : made.held_time) +
            uncached_time(made.memory) + job_.tile_time(block, tile);
   }
 
@@ -210,6 +213,7 @@ class Search {
   SinkTraits sink_;
   Dims order_;
   Grain grain_;
+  double launches_ = 0;  // The time that a tile of any size takes on devices.
 };
 
 }  // namespace

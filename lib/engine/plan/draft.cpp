@@ -1,5 +1,6 @@
 #include "engine/plan/draft.hpp"
 
+#include "engine/device/placement.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/nodes/map.hpp"
 
@@ -25,7 +26,7 @@ Draft make_draft(std::span<const NodePtr> originals, const Stored& stored, bool 
   draft.origins = draft.graph.nodes();
   const auto substitute = [&](int i, const NodePtr& node) -> NodePtr {
     if (const auto kept = stored.nodes.find(draft.origins[i].get()); kept != stored.nodes.end()) {
-      return kept->second;
+      return graph::to(kept->second, draft.origins[i]->device());
     }
     const auto* load = dynamic_cast<const FlatLoadNode*>(draft.origins[i].get());
     if (load == nullptr || !stored.sources.contains(load->source().get())) return node;

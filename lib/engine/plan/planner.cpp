@@ -6,6 +6,8 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "device/driver.hpp"
+#include "engine/device/placement.hpp"
 #include "engine/nodes/gather.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/nodes/matmul.hpp"
@@ -55,6 +57,17 @@ bool idles_in_a_product(const Subgraph& graph, const Box& domain, const Blocking
   return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return is_matmul(*node); });
 }
 
+/// One budget serves the host and the devices, so it must leave room on the smallest.
+Options within_devices(Options options, const NodePtr& result) {
+  const Subgraph graph({&result, 1});
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->site().is_host()) continue;
+    const device::Properties& device = node->site().driver().properties();
+    options.memory = std::min({options.memory, device.memory / 4, 2 * device.largest_allocation});
+  }
+  return options;
+}
+
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner {
  public:
@@ -65,6 +78,7 @@ class Planner {
       const Node* node = graph_.node(i).get();
       if (regions[i]) {
         regions_.emplace(node, *regions[i]);
+        if (!node->declined().empty()) note_declined(*node, node->declined());
       } else {
         // It is never made, so what it would cost must not shape a pass.
         stored_.nodes[node] = graph::cast(graph::iota(node->shape()), node->dtype());
@@ -92,6 +106,11 @@ class Planner {
   const SourceSet& unstreamable() const { return unstreamable_; }
 
  private:
+  void note_declined(const Node& node, std::string_view what) {
+    std::string text = fmt::format("{} declines {}", node.device().id(), what);
+    if (std::ranges::count(plan_.declined, text) == 0) plan_.declined.push_back(std::move(text));
+  }
+
   /// Whole rows are read in long runs, but whole columns only when they are short.
   bool needs_own_pass(const Node& node) const {
     if (const auto* scatter = dynamic_cast<const ScatterNode*>(&node))
@@ -139,7 +158,8 @@ class Planner {
       std::string likeness = std::to_string(i);
       if (const auto* reduce = dynamic_cast<const ReduceNode*>(node.get())) {
         const Box& box = regions_.at(reduce);
-        likeness = fmt::format("{} {} {} {}", purpose_of(*reduce), box.start, box.count, box.step);
+        likeness = fmt::format("{} {} {} {} {}", purpose_of(*reduce), box.start, box.count,
+                               box.step, reduce->site().id());
       }
       groups[{++level[i], likeness}].push_back(node);
       depth[i] = 0;
@@ -192,6 +212,7 @@ class Planner {
   }
 
   void sort_updates(const ScatterNode& node, const Box& region) {
+    if (!node.site().is_host()) note_declined(node, "scatter: its updates must be sorted first");
     const std::vector<NodePtr>& operands = node.operands();
     const Box domain = node.needs(region)[1].box;
     const Dims count{product(domain.count)};
@@ -274,6 +295,7 @@ class Planner {
     const BlockLimits limits = limits_with_chunks(draft.graph);
     Blocking blocking = choose_blocking(draft.graph, domain, job, limits);
     const auto bytes_to_keep = [&](int i) -> std::optional<double> {
+      if (is_transfer(*draft.graph.node(i))) return std::nullopt;  // Stores are on the host.
       const Node* origin = draft.origins[i].get();
       const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
       const bool in_memory = load != nullptr && load->source()->traits().in_memory;
@@ -369,9 +391,10 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& options) {
+Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& given) {
   if (product(result->shape()) == 0) return {};
   const NodePtr shared = share_equal_nodes(result);
+  const Options options = within_devices(given, shared);
   SourceSet spooled;
   while (true) {
     Planner planner(shared, options, spooled);

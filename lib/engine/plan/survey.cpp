@@ -40,7 +40,7 @@ Cost cost_of(const Node& node, const std::vector<Need>& demands) {
 
 }  // namespace
 
-Survey::Survey(const Subgraph& graph, const Box& box) : costs(graph.size()) {
+Survey::Survey(const Subgraph& graph, const Box& box, const Visitor& visit) : costs(graph.size()) {
   std::vector<std::vector<Need>> demands(graph.size());
   for (const int root : graph.roots()) add_demand(demands[root], box, 1);
   for (int i = graph.size() - 1; i >= 0; --i) {
@@ -55,6 +55,7 @@ Survey::Survey(const Subgraph& graph, const Box& box) : costs(graph.size()) {
     for (const Need& demand : std::exchange(demands[i], {})) {
       for (const Need& need : node.typical_needs(demand.box)) {
         add_demand(demands[graph.operands(i)[need.operand]], need.box, need.times * demand.times);
+        if (visit) visit(node, {need.operand, need.box, need.times * demand.times});
       }
     }
   }

@@ -1,6 +1,7 @@
 // Following a box of a graph's roots down to every node, without computing anything.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -10,7 +11,9 @@ namespace nxa {
 
 /// What making one typical box of the roots costs.
 struct Survey {
-  Survey(const Subgraph& graph, const Box& box);
+  /// Shows `visit` each node's needs, with their `times` counted for the whole of `box`.
+  using Visitor = std::function<void(const Node&, const Need&)>;
+  Survey(const Subgraph& graph, const Box& box, const Visitor& visit = nullptr);
 
   std::vector<Cost> costs;  ///< Of each node, apart from its operands.
   Cost total;

@@ -54,6 +54,18 @@ class Job {
   /// The time that taking in one tile costs.
   [[nodiscard]] virtual double tile_time(const Dims& block, const Dims& tile) const;
 
+  /// Where it takes its roots' tiles.
+  [[nodiscard]] virtual Device site() const { return {}; }
+
+  /// What a job whose site is a device hands back to the host, in the whole pass.
+  struct Results {
+    double bytes = 0;
+    double blocks = 0;
+  };
+  [[nodiscard]] virtual Results results(const Dims& /*domain*/, const Dims& /*block*/) const {
+    return {};
+  }
+
   virtual void run(const Task& task) = 0;
 };
 
@@ -70,7 +82,7 @@ struct ReduceOutput {
   std::shared_ptr<Sink> sink;  ///< Takes any box.
 };
 
-/// Reduces each of its roots, along the same axes, into an output.
+/// Reduces each of its roots, along the same axes and at the same site, into an output.
 [[nodiscard]] std::unique_ptr<Job> reduce_job(std::vector<ReduceOutput> outputs);
 
 /// What it costs to hold and write one block of an array of `shape`.

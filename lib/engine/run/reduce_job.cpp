@@ -45,13 +45,26 @@ class ReduceJob final : public Job {
     return state_bytes(tile) * price::state_byte;
   }
 
+  Device site() const override { return outputs_[0].node->site(); }
+
+  Results results(const Dims& domain, const Dims& block) const override {
+    const Dims shape = pick(domain, kept_);
+    Results all;
+    for (const ReduceOutput& output : outputs_) {
+      all.bytes += static_cast<double>(product(shape)) * width_of(output.node->dtype());
+      all.blocks += static_cast<double>(Grid(shape, pick(block, kept_)).size());
+    }
+    return all;
+  }
+
   void run(const Task& task) override {
     Accumulators& own =
         task.space.state(this, [&] { return std::make_unique<Accumulators>(make_accumulators()); });
     for (const auto& accumulator : own) accumulator->reset(pick(task.block.count, kept_));
     task.for_each_tile([&](const Box& box, const Dims& first) {
       for (std::size_t i = 0; i < own.size(); ++i) {
-        const ConstBlock values = task.space.produce(*task.roots[i], box);
+        const ConstBlock values =
+            task.space.on(site(), [&] { return task.space.produce(*task.roots[i], box); });
         outputs_[i].node->add(*own[i], values, box, pick(first, kept_));
       }
     });
@@ -67,7 +80,8 @@ class ReduceJob final : public Job {
     Accumulators accumulators;
     for (const ReduceOutput& output : outputs_) {
       accumulators.push_back(
-          make_accumulator(output.node->reduction(), output.node->operand().dtype()));
+          Processor(output.node->site())
+              .accumulator(output.node->reduction(), output.node->operand().dtype()));
     }
     return accumulators;
   }
@@ -96,7 +110,8 @@ class ReduceJob final : public Job {
     for (std::size_t i = 0; i < complete.size(); ++i) {
       const Workspace::Scope scope(task.space);
       task.deliver(*outputs_[i].sink, box, outputs_[i].node->dtype(), [&](const Block& to) {
-        task.space.write_densely(to, [&](const Block& dense) { complete[i]->finish(dense.data); });
+        task.space.write_densely(site(), to,
+                                 [&](const Block& dense) { complete[i]->finish(dense.data); });
       });
     }
   }

@@ -15,7 +15,8 @@ class ScanJob final : public Job {
         axis_(node.axis()),
         sink_(std::move(sink)),
         constraints_(sink_->traits()),
-        scanner_(make_scanner(node.op(), from_)) {
+        site_(node.site()),
+        scanner_(Processor(site_).scanner(node.op(), from_)) {
     if (!constraints_.sequential) return;
     if (constraints_.chunks.empty()) constraints_.chunks = Dims::filled(domain.size(), 1);
     std::copy(domain.begin() + axis_ + 1, domain.end(), constraints_.chunks.begin() + axis_ + 1);
@@ -38,11 +39,19 @@ class ScanJob final : public Job {
     return cost;
   }
 
+  Device site() const override { return site_; }
+
+  Results results(const Dims& domain, const Dims& block) const override {
+    return {static_cast<double>(product(domain)) * width_of(to_),
+            static_cast<double>(Grid(domain, block).size())};
+  }
+
   void run(const Task& task) override {
-    const Block values = task.space.allocate(from_, task.block.count);
-    task.fill(values);
+    const Block values =
+        task.space.on(site_, [&] { return task.space.allocate(from_, task.block.count); });
+    task.space.on(site_, [&] { task.fill(values); });
     task.deliver(*sink_, task.block, to_, [&](const Block& to) {
-      task.space.write_densely(to, [&](const Block& totals) {
+      task.space.write_densely(site_, to, [&](const Block& totals) {
         task.carry_turns.enter(task.number);
         if (task.block.start[axis_] == 0) scanner_->reset();
         scanner_->scan(values, axis_, totals);
@@ -57,6 +66,7 @@ class ScanJob final : public Job {
   int axis_;
   std::shared_ptr<Sink> sink_;
   SinkTraits constraints_;
+  Device site_;
   std::unique_ptr<Scanner> scanner_;
 };
 

@@ -77,7 +77,7 @@ struct WindowOptions {
 [[nodiscard]] Expr cast(const Expr& a, Dtype dtype, Overflow overflow = Overflow::warn);
 [[nodiscard]] Expr contiguous(const Expr& a);
 
-/// The only device is "host".
+/// Later operations run on `device`, an id as nxa::Device takes it; host operands join them there.
 [[nodiscard]] Expr to(const Expr& a, std::string_view device);
 
 // Elementwise, with one operand.

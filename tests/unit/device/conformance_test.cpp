@@ -234,7 +234,7 @@ TEST_CASE("a device's own memory is zeroed, bounded, and off host", "[device]") 
     CHECK_REFUSED(set(array, {0}, 1), off_host);
     CHECK_REFUSED(as_span<std::uint8_t>(array), off_host);
     CHECK_REFUSED(Claim(array.buffer()).bytes(), off_host);
-    CHECK_REFUSED(evaluate(Array(Dtype::uint8, {999}), array), off_host);
+    CHECK_REFUSED(evaluate(Array(Dtype::bit, {9}), Array(Dtype::bit, {9}, device)), off_host);
     CHECK_FALSE(borrow(array, Device()));
     CHECK_ERROR(Buffer::allocate(2 * device.memory(), device), device.id() + ": out of memory");
     CHECK_ERROR(Buffer::allocate(-1, device), "-1 bytes");

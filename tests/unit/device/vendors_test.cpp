@@ -1,12 +1,17 @@
 // What can be checked without a device: nxa's declarations against the vendors' headers, where
 // those are installed, and kernels against NVRTC.
+#include <cstdlib>
+#include <filesystem>
 #include <string_view>
 #include <type_traits>
 
+#include "device/cases.hpp"
 #include "device/copy_kernel.hpp"
 #include "device/cuda/compiler.hpp"
+#include "device/cuda/kernel_cache.hpp"
 #include "device/dialect.hpp"
 #include "device/opencl/api.hpp"
+#include "device/pretend.hpp"
 #include "support/catch.hpp"
 
 #define NXA_TEXT(name) #name
@@ -31,6 +36,22 @@ struct WithoutEnums<Result(Args...)> {
 
 }  // namespace
 
+TEST_CASE("compiled kernels are kept on disk, and a damaged one is not used", "[cuda]") {
+  namespace fs = std::filesystem;
+  std::string folder = fs::temp_directory_path() / "nxa-cache-XXXXXX";
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  const nxa::device::cuda::KernelCache cache(folder + "/new/kernels");
+  CHECK(cache.find("source").empty());
+  cache.keep("source", "image");
+  CHECK(cache.find("source") == "image");
+  CHECK(cache.find("other source").empty());
+  const fs::path file = *fs::directory_iterator(folder + "/new/kernels");
+  fs::resize_file(file, fs::file_size(file) - 1);
+  CHECK(cache.find("source").empty());
+  CHECK_NOTHROW(nxa::device::cuda::KernelCache(file / "not a folder").keep("source", "image"));
+  fs::remove_all(folder);
+}
+
 #if __has_include(<CL/cl.h>)
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -43,10 +64,17 @@ NXA_OPENCL_FUNCTIONS(NXA_SAME_FUNCTION)
 #ifdef NXA_CUDA_DRIVER
 #include <cuda.h>
 #include <nvrtc.h>
+#if __has_include(<cublas_v2.h>)
+#include <cublas_v2.h>
+#endif
 namespace nxa::device::cuda {
 NXA_CUDA_CONSTANTS(NXA_SAME_CONSTANT)
 NXA_CUDA_FUNCTIONS(NXA_SAME_FUNCTION)
 NXA_NVRTC_FUNCTIONS(NXA_SAME_FUNCTION)
+#if __has_include(<cublas_v2.h>)
+NXA_CUBLAS_CONSTANTS(NXA_SAME_CONSTANT)
+NXA_CUBLAS_FUNCTIONS(NXA_SAME_FUNCTION)
+#endif
 
 TEST_CASE("the driver, or the toolkit's stub of it, has every symbol", "[cuda]") {
   CHECK_NOTHROW(DriverApi{SharedLibrary(NXA_CUDA_DRIVER)});
@@ -71,6 +99,23 @@ TEST_CASE("NVRTC compiles the kernels", "[cuda]") {
   CHECK(log.find("nonsense") != std::string::npos);
   CHECK_ERROR(compiler.compile("", 20), "too new");
   CHECK_ERROR(Compiler(10), "need NVRTC");
+}
+
+TEST_CASE("NVRTC compiles every kind of generated kernel", "[cuda]") {
+  const Compiler compiler(CUDA_VERSION / 1000);
+  test::PretendDriver driver(test::PretendDriver::capable());
+  std::size_t compiled = 0;
+  driver.on_source = [&](const std::string& source) {
+    const auto [image, log] = compiler.compile(source, 90);
+    INFO(log);
+    CHECK(image.starts_with("\177ELF"));
+    ++compiled;
+  };
+  for (const test::KernelCase& one : test::kernel_cases) {
+    INFO(one.pipeline);
+    (void)evaluate(one.on(Device(driver)), {.threads = 1});
+  }
+  CHECK(compiled > std::size(test::kernel_cases));
 }
 
 }  // namespace nxa::device::cuda

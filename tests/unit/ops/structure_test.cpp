@@ -112,7 +112,7 @@ TEST_CASE("views") {
       {"zeros(4, 4) | window(2, step=[1, 1])", "got 2 values for step"},
       {"zeros(3) | bitcast(f64)", "last axis of extent 2"},
       {"zeros(3) | cast(i8, overflow=wrap)", "integer to integer"},
-      {"zeros(3) | to(cuda:1)", "no device 'cuda:1'; only host exists"},
+      {"zeros(3) | to(cuda:99)", "to: there is no device 'cuda:99'"},
   });
 }
 

@@ -2,6 +2,7 @@
 #include <set>
 #include <string>
 
+#include "device/devices.hpp"
 #include "nxa/ops.hpp"
 #include "ops/expr.hpp"
 #include "pipeline/operations.hpp"
@@ -238,7 +239,8 @@ TEST_CASE("an error shows the place, and what reached it") {
                        "  given float32 [3, 4] and a number"));
   CHECK(failure("rearrange('é 行 -> 行 é') $").ends_with("$\n" + std::string(28, ' ') + "^"));
   CHECK(failure("to('\x1b[2J\xff')")
-            .starts_with("to: there is no device '\\x1b[2J\\xff'; only host exists\n"
+            .starts_with("to: there is no device '\\x1b[2J\\xff'; " + device::existing_devices() +
+                         "\n"
                          "  to('\\x1b[2J\\xff')\n"
                          "     ^^^^^^^^^^^^^\n"));
 

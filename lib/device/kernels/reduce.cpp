@@ -1,0 +1,190 @@
+// A reduction keeps a state for each result. Where results are too few to keep the device busy,
+// several threads share each one, and later launches merge their states in a fixed order.
+#include <algorithm>
+#include <cstdlib>
+
+#include "array/fail.hpp"
+#include "device/addresses.hpp"
+#include "device/kernels.hpp"
+#include "device/kernels/folds.hpp"
+#include "device/kernels/launch.hpp"
+
+namespace nxa::device {
+namespace {
+
+/// One kernel does all of these, so that there is only one to compile.
+enum class Action : std::int64_t { add_values, add_states, finish };
+
+/// As in the kernel. Share `s` of a result takes every `shares`th item from item `s` on.
+struct Work {
+  Action action{};
+  std::int64_t starts_empty = 0;
+  std::int64_t results = 0;
+  std::int64_t length = 0;  ///< The items of each result.
+  std::int64_t shares = 1;
+  std::int64_t shares_adjoin = 0;  ///< Whether neighbouring threads work on the same result.
+  std::int64_t number = 0;
+  Index result_extent{};
+  Index to_strides{};
+  Index from_strides{};
+  Index item_extent{};
+  Index item_strides{};
+  Index number_strides{};
+};
+
+constexpr std::string_view reduce_kernel = R"(
+enum { ADD_VALUES, ADD_STATES, FINISH };
+typedef struct {
+  i64 action, starts_empty, results, length, shares, shares_adjoin, number;
+  Index result_extent, to_strides, from_strides, item_extent, item_strides, number_strides;
+} Work;
+
+KERNEL void reduce(const Work work, const Rules rules, POINTER(to), POINTER(from), THREADS) {
+  OWN_NUMBER(n);
+  if (work.action == FINISH) {
+    AT(Result, to)[n] = result_of(AT(State, from)[n], rules);
+    return;
+  }
+  const i64 share = work.shares_adjoin ? n % work.shares : n / work.results;
+  const Index index =
+      index_of(work.shares_adjoin ? n / work.shares : n % work.results, work.result_extent);
+  GLOBAL State* own = AT(State, to) + share * work.results + position(index, work.to_strides);
+  const i64 first = position(index, work.from_strides);
+  State state = empty();
+  if (!work.starts_empty) state = *own;
+  for (i64 i = share; i < work.length; i += work.shares) {
+    if (work.action == ADD_STATES) {
+      state = merge(state, AT(State, from)[first + i * work.results]);
+    } else {
+      const Index item = index_of(i, work.item_extent);
+      state = merge(state, single(AT(Value, from)[first + position(item, work.item_strides)],
+                                  work.number + position(item, work.number_strides), rules));
+    }
+  }
+  *own = state;
+}
+)";
+
+/// How many states one thread merges.
+constexpr std::int64_t merged_at_once = 32;
+
+/// `work`, on results that lie densely on both sides.
+Work in_a_row(Work work) {
+  work.result_extent = {work.results, 1, 1, 1, 1};
+  work.to_strides = work.from_strides = {1};
+  return work;
+}
+
+class DeviceAccumulator final : public Accumulator {
+ public:
+  DeviceAccumulator(Driver& driver, const Reduction& reduction, Dtype dtype)
+      : driver_(driver),
+        fold_(reduction_fold(driver.properties(), reduction.op, dtype)),
+        rules_{reduction.skip_nan ? 1 : 0, reduction.ddof},
+        memory_(driver),
+        shared_(driver) {}
+
+  void reset(const Dims& shape) override {
+    strides_ = c_strides(shape);
+    size_ = product(shape);
+    states_ = pointer_at(memory_.take(size_ * fold_.state_bytes));
+    launch(in_a_row({.action = Action::add_states, .starts_empty = 1, .results = size_}), states_,
+           states_);
+  }
+
+  void add(const ConstBlock& values, const Dims& first, std::int64_t number,
+           const Dims& number_strides) override {
+    const ConstBlock kept = values.permuted(all_axes(first.size()));
+    const ConstBlock reduced = values.permuted(other_axes(values.rank(), all_axes(first.size())));
+    for_each_walk(kept.shape, {kept.strides, strides_}, [&](const Walk& results) {
+      const Pointer to = states_ + (dot(first, strides_) + results.offsets[1]) * fold_.state_bytes;
+      for_each_walk(reduced.shape, {reduced.strides, number_strides}, [&](const Walk& items) {
+        add_values({.action = Action::add_values,
+                    .results = results.count,
+                    .length = items.count,
+                    .number = number + items.offsets[1],
+                    .result_extent = results.extent,
+                    .to_strides = results.strides[1],
+                    .from_strides = results.strides[0],
+                    .item_extent = items.extent,
+                    .item_strides = items.strides[0],
+                    .number_strides = items.strides[1]},
+                   to, pointer_into(values, results.offsets[0] + items.offsets[0]));
+      });
+    });
+  }
+
+  void merge(const Accumulator& other) override {
+    launch(in_a_row({.action = Action::add_states, .results = size_, .length = 1}), states_,
+           dynamic_cast<const DeviceAccumulator&>(other).states_);
+  }
+
+  void finish(std::byte* results) const override {
+    launch({.action = Action::finish, .results = size_}, pointer_at(results), states_);
+  }
+
+  std::int64_t bytes_per_result() const override { return fold_.state_bytes; }
+
+ private:
+  void launch(const Work& work, Pointer to, Pointer from) const {
+    if (kernel_ == nullptr) {
+      kernel_ = &kernel_of(driver_, fold_.text + std::string(reduce_kernel), "reduce");
+    }
+    launch_threads(driver_, *kernel_,
+                   Arguments().value(work).value(rules_).pointer(to).pointer(from),
+                   work.results * work.shares);
+  }
+
+  void add_values(const Work& work, Pointer to, Pointer values) {
+    // A GPU reads fastest when neighbouring threads read neighbouring values.
+    const bool along_items =
+        work.results == 1 || std::abs(work.item_strides[0]) < std::abs(work.from_strides[0]);
+    const std::int64_t least = along_items && driver_.properties().gpu ? 32 : 1;
+    std::int64_t shares =
+        std::min(std::max(enough_threads(driver_) / work.results, least), work.length / 8);
+    if (shares <= 1) return launch(work, to, values);
+
+    const Pointer shared = pointer_at(shared_.take(shares * work.results * fold_.state_bytes));
+    Index dense{1};
+    for (int k = 1; k < walk_rank; ++k) dense[k] = dense[k - 1] * work.result_extent[k - 1];
+    Work next = work;
+    next.starts_empty = 1;
+    next.shares = shares;
+    next.shares_adjoin = along_items ? 1 : 0;
+    next.to_strides = dense;
+    launch(next, shared, values);
+
+    next.action = Action::add_states;
+    next.shares_adjoin = 0;
+    next.from_strides = dense;
+    for (; shares > merged_at_once; shares = next.shares) {
+      next.length = shares;
+      next.shares = ceil_div(shares, merged_at_once);
+      launch(next, shared, shared);
+    }
+    next.starts_empty = 0;
+    next.length = shares;
+    next.shares = 1;
+    next.to_strides = work.to_strides;
+    launch(next, to, shared);
+  }
+
+  Driver& driver_;
+  Fold fold_;
+  Rules rules_;
+  mutable Kernel* kernel_ = nullptr;  // Planning makes accumulators too, and compiles nothing.
+  Reserve memory_;
+  Reserve shared_;
+  Dims strides_;  // Of the results.
+  std::int64_t size_ = 0;
+  Pointer states_;
+};
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_accumulator(Driver& driver, const Reduction& reduction,
+                                              Dtype dtype) {
+  return std::make_unique<DeviceAccumulator>(driver, reduction, dtype);
+}
+
+}  // namespace nxa::device

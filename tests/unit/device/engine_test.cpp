@@ -1,0 +1,310 @@
+// Expressions on every device present, against the host, which other tests hold to references.
+#include <chrono>
+#include <cmath>
+#include <complex>
+
+#include "device/blas.hpp"
+#include "device/cases.hpp"
+#include "device/pretend.hpp"
+#include "nxa/access.hpp"
+#include "nxa/transfer.hpp"
+#include "support/catch.hpp"
+#include "support/expr.hpp"
+
+namespace nxa {
+namespace {
+
+using test::plan_of;
+
+std::vector<Device> devices_present() {
+  std::vector<Device> devices = Device::all();
+  devices.erase(devices.begin());
+  return devices;
+}
+
+Expr applied(const std::string& pipeline, const Expr& x, Device device) {
+  return Pipeline(fmt::format("to({}) | {}", device.id(), pipeline)).apply(x);
+}
+
+/// The elements whose bits differ, unless both are NaN or they are within the tolerance.
+std::int64_t mismatches(const Array& got, const Array& expected, double tolerance = 0) {
+  REQUIRE(got.dtype() == expected.dtype());
+  REQUIRE(got.shape() == expected.shape());
+  Expr a = got;
+  Expr b = expected;
+  const auto count = [](const Expr& wrong) { return get<std::int64_t>(evaluate(sum(wrong)), {}); };
+  if (kind_of(got.dtype()) == Kind::complex) {
+    const auto parts = [&](const Expr& z) { return evaluate(bitcast(z, part_of(got.dtype()))); };
+    return mismatches(parts(a), parts(b), tolerance);
+  }
+  if (kind_of(got.dtype()) != Kind::floating) return count(a != b);
+  const Pipeline differ(
+      "not (isnan(x) and isnan(y) or abs(x - y) < abs(y) * t or x == y and 1 / x == 1 / y)",
+      {"y", "t"});
+  return count(
+      differ.apply(cast(a, Dtype::float64), {{"y", cast(b, Dtype::float64)}, {"t", tolerance}}));
+}
+
+struct Counts {
+  std::int64_t uploads, downloads, bytes, launches;
+};
+
+template <class Work>
+Counts traffic_of(Device device, Work work) {
+  const device::Traffic& now = device.driver().traffic();
+  const Counts old{now.uploads, now.downloads, now.bytes_crossed, now.launches};
+  work();
+  return {now.uploads - old.uploads, now.downloads - old.downloads, now.bytes_crossed - old.bytes,
+          now.launches - old.launches};
+}
+
+TEST_CASE("each kind of kernel runs on the device, and agrees with the host", "[device]") {
+  for (const test::KernelCase& one : test::kernel_cases) {
+    const Array expected = evaluate(one.on(Device()));
+    for (const Device& device : devices_present()) {
+      INFO(device.id() << ": " << one.pipeline);
+      const Expr expr = one.on(device);
+      CHECK(node_of(expr)->site() == device);
+      for (const Options& options : {Options{}, Options{.threads = 3, .block_elements = 200}}) {
+        CHECK(plan_of(expr, options).declined.empty());
+        const Counts counts = traffic_of(device, [&] {
+          CHECK(mismatches(evaluate(expr, options), expected, one.tolerance) == 0);
+        });
+        CHECK(counts.launches > 0);
+      }
+    }
+  }
+}
+
+/// Every code of a narrow dtype. Of a wide one, any bits, and values at and beside the ties and
+/// limits of the others.
+Array cast_samples(test::Random& random, Dtype dtype) {
+  const auto made = [](const char* text) { return Pipeline(text).apply(); };
+  const Expr codes = made("arange(65536, dtype=uint16)");
+  if (bits_of(dtype) <= 16) {
+    const Expr bytes = made("arange(256, dtype=uint8)");
+    return evaluate(flatten(bitcast(bits_of(dtype) == 16 ? codes : bytes, dtype)));
+  }
+  const Expr edges = made(
+      "2.0 ** arange(-152, 131) | unsqueeze(1) | x * [1, 1.25, 1.75, 1.8125, 1 + 2 ** -8, "
+      "1 + 2 ** -11, 1 + 2 ** -24, 2 - 2 ** -11, 2 - 2 ** -24] | "
+      "[x, x * (1 + 2 ** -52), x * (1 - 2 ** -53), x - 1] | "
+      "cat(flatten(x), [0, inf, nan]) | [x, -x] | flatten");
+  return evaluate(cat({cast(edges, dtype), test::random_bits(random, dtype, {2000})}));
+}
+
+TEST_CASE("all 441 casts give the host's values and its warnings", "[device]") {
+  test::Random random(2);
+  for (const Dtype from : all_dtypes) {
+    const Array samples = cast_samples(random, from);
+    for (const Dtype to : all_dtypes) {
+      const bool integers = kind_of(from) == Kind::integer && kind_of(to) == Kind::integer;
+      for (const Overflow overflow :
+           {Overflow::warn, integers ? Overflow::wrap : Overflow::saturate}) {
+        std::string warning;
+        const Options options{.on_warning = [&](const std::string& text) { warning = text; }};
+        const Array expected = evaluate(cast(samples, to, overflow), options);
+        const std::string expected_warning = warning;
+        for (const Device& device : devices_present()) {
+          CAPTURE(device.id(), from, to, overflow);
+          warning.clear();
+          const Expr expr = cast(nxa::to(samples, device.id()), to, overflow);
+          CHECK(node_of(expr)->site() == device);
+          CHECK(mismatches(evaluate(expr, options), expected) == 0);
+          CHECK(warning == expected_warning);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("range is lost just where the host loses it", "[device]") {
+  for (const Device& device : devices_present()) {
+    for (const char* dtype : {"e4m3", "f16", "e2m1", "int8", "uint4", "int64", "uint64"}) {
+      for (const double value : {-129.0, -128.9, -1.0, -0.9, 6.9, 7.0, 15.9, 127.9, 128.0, 464.0,
+                                 464.1, 65519.0, 65520.0, 0x1p63, -0x1p63, 0x1p64, HUGE_VAL}) {
+        CAPTURE(device.id(), dtype, value);
+        const std::string pipeline = fmt::format("cast({})", dtype);
+        CHECK(test::described(applied(pipeline, value, device)) ==
+              test::described(applied(pipeline, value, Device())));
+      }
+    }
+  }
+}
+
+TEST_CASE("failures that depend on values are the host's", "[device]") {
+  const Array x = from_vector<std::int32_t>({1, -3, 300}, {3});
+  for (const Device& device : devices_present()) {
+    CHECK_ERROR(evaluate(applied("2 ** x", x, device)), "negative power -3");
+    CHECK_ERROR(evaluate(applied("cast(int8, overflow=error)", x, device)), "overflow=error");
+    CHECK_ERROR(evaluate(applied("take(x)", x, device)), "300");
+  }
+}
+
+TEST_CASE("a view crosses in one copy, and stays on the device between stages", "[device]") {
+  test::Random random(3);
+  const Array x = test::random_bits(random, Dtype::int32, {60, 70});
+  const std::pair<const char*, std::int64_t> elements_crossing[] = {
+      {"transpose", 4200 + 4200},
+      {"x[::2, ::7]", 300 + 300},
+      {"x[3] | broadcast(50, 70)", 70 + 70},
+      {"window(3) | max(-1)", 4200 + 60 * 68},
+      {"x * x + 1 | transpose | x - max(1, keepdims=true) | max", 4200 + 1}};
+  for (const Device& device : devices_present()) {
+    for (const auto& [pipeline, elements] : elements_crossing) {
+      CAPTURE(device.id(), pipeline);
+      const Expr expr = applied(pipeline, x, device);
+      const Counts counts = traffic_of(device, [&] {
+        CHECK(mismatches(evaluate(expr), evaluate(applied(pipeline, x, Device()))) == 0);
+      });
+      CHECK(counts.uploads == 1);
+      CHECK(counts.downloads == 1);
+      CHECK(counts.bytes == 4 * elements);
+      CHECK(plan_of(expr).copies == 2);
+      CHECK(plan_of(expr).bytes_crossed == counts.bytes);
+    }
+  }
+}
+
+TEST_CASE("arrays on a device are read and written where they lie", "[device]") {
+  test::Random random(4);
+  const Array x = test::random_bits(random, Dtype::int32, {60, 70});
+  const Array nibbles = *test::random_bits(random, Dtype::int4, {99}).view(Slice{{97}, {40}, {-1}});
+  for (const Device& device : devices_present()) {
+    const Array there = to_device(*x.view(Permute{{1, 0}}), device);
+    const Array result(Dtype::int32, {70, 60}, device);
+    const Counts counts = traffic_of(device, [&] { evaluate(Expr(there) * there + 1, result); });
+    CHECK(counts.bytes == 0);
+    CHECK(counts.launches == 1);
+    CHECK(mismatches(to_device(result, Device()), evaluate(transpose(Expr(x) * x + 1))) == 0);
+    CHECK(mismatches(evaluate(to_device(nibbles, device)), nibbles) == 0);
+    for (const Device& other : devices_present()) {
+      CHECK(mismatches(evaluate(to(there, other.id())), evaluate(transpose(x))) == 0);
+    }
+  }
+}
+
+TEST_CASE("a long chain is cut into kernels, and constants are not part of them", "[device]") {
+  test::PretendDriver driver(test::PretendDriver::capable());
+  int kernels = 0;
+  driver.on_source = [&](const std::string&) { ++kernels; };
+  for (const std::int64_t n : {5, 600}) {
+    (void)evaluate(test::moved_to(Array(Dtype::float32, {n, n}), Device(driver)) * n + 1);
+  }
+  CHECK(kernels == 1);
+  for (const Device& device : devices_present()) {
+    Expr total = to(from_vector<std::int64_t>({0, 1}, {2}), device.id());
+    for (std::int64_t i = 1; i <= 100; ++i) total = total + i;
+    CHECK(test::values_of(total) == "[5050, 5051]");
+  }
+}
+
+TEST_CASE("a product reaches BLAS as the same elements, or not at all", "[device]") {
+  test::Random random(5);
+  int taken = 0;
+  for (int round = 0; round < 500; ++round) {
+    const auto matrix = [&](std::int64_t rows, std::int64_t columns) -> ConstBlock {
+      const std::int64_t other = random.integer(-1, 6);
+      return {nullptr,
+              Dtype::float32,
+              {rows, columns},
+              random.one_in(2) ? Dims{other, 1} : Dims{1, other}};
+    };
+    const Dims n{random.integer(1, 3), random.integer(1, 3), random.integer(1, 3)};
+    const std::array blocks{matrix(n[0], n[1]), matrix(n[1], n[2]), matrix(n[0], n[2])};
+    const auto gemm = device::as_gemm(blocks[0], blocks[1], blocks[2]);
+    if (!gemm) continue;
+    ++taken;
+    CHECK(Dims{gemm->n, gemm->k, gemm->m} == n);
+    const std::array matrices{gemm->b, gemm->a, gemm->c};
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      const auto [transposed, leading, batch_stride, first] = matrices[i];
+      CHECK(leading >= blocks[i].shape[transposed ? 0 : 1]);
+      const Dims strides = transposed ? Dims{1, leading} : Dims{leading, 1};
+      for_each_index(blocks[i].shape, [&](const Dims& index) {
+        CHECK(dot(index, strides) == dot(index, blocks[i].strides));
+      });
+    }
+  }
+  CHECK(taken > 50);
+}
+
+TEST_CASE("a product large enough for a vendor's BLAS is right", "[device]") {
+  const Expr a = evaluate(Pipeline("arange(3e5) % 7 | cast(f32) | reshape(2, 300, 500)").apply());
+  const std::string product = "x @ permute(x[:, 1:], 0, 2, 1)";
+  for (const Device& device : devices_present()) {
+    CHECK(mismatches(evaluate(applied(product, a, device)),
+                     evaluate(applied(product, a, Device()))) == 0);
+  }
+}
+
+// Measures, and so runs only when it is named. See tests/gpu.sh.
+TEST_CASE("speed", "[.speed]") {
+  constexpr std::int64_t bytes = 256 << 20;
+  for (const Device& device : devices_present()) {
+    device::Queue& queue = device.driver().common_queue();
+    const auto rate = [&](std::int64_t moved, const std::function<void()>& work) {
+      double best = 0;
+      for (int round = 0; round < 5; ++round) {
+        const auto start = std::chrono::steady_clock::now();
+        work();
+        queue.wait();
+        const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+        best = std::max(best, double(moved) / time.count() / 1e9);
+      }
+      return best;
+    };
+    const auto report = [](std::string_view what, double speed, double limit) {
+      fmt::print("  {:<32}{:8.1f} GB/s {:4.0f}%\n", what, speed, 100 * speed / limit);
+    };
+    const Array here(Dtype::float32, {bytes / 4 / 8192, 8192});
+    const Array there = to_device(here, device);
+    const Array result = copy(there);
+    const auto pinned = device.driver().allocate_pinned(bytes);
+    const device::Pointer from = device::pointer_to(there.buffer());
+    const device::Pointer to = device::pointer_to(result.buffer());
+    const double bus = rate(bytes, [&] { queue.upload(pinned.get(), to, bytes); });
+    const double memory = rate(2 * bytes, [&] { queue.copy(from, to, bytes); });
+    const Expr x = there;
+    fmt::print("{}: {}\n", device.id(), device.name());
+    report("the bus, from pinned memory", bus, bus);
+    report("transfer", rate(bytes, [&] { transfer(here, result); }), bus);
+    report("to | max", rate(bytes, [&] { (void)evaluate(applied("max", here, device)); }), bus);
+    report("a copy within the device", memory, memory);
+    report("sqrt(x * x + 1)", rate(2 * bytes, [&] { evaluate(sqrt(x * x + 1), result); }), memory);
+    report("transpose", rate(2 * bytes, [&] { evaluate(transpose(x), result); }), memory);
+    report("sum", rate(bytes, [&] { (void)evaluate(sum(x)); }), memory);
+  }
+}
+
+TEST_CASE("what a device declines is named, and the host computes it", "[device]") {
+  device::Properties modest = test::PretendDriver::capable();
+  modest.float64 = modest.float32_exact_divide_and_sqrt = false;
+  test::PretendDriver driver(modest);
+  const Expr x = test::moved_to(Array(Dtype::float32, {3}), Device(driver));
+  CHECK(plan_of(sum(sqrt(x * x))).declined ==
+        std::vector<std::string>{
+            "pretend:0 declines sqrt of float32: it does not round quotients and roots correctly",
+            "pretend:0 declines sum of float32: it has no float64"});
+  for (const Device& device : devices_present()) {
+    const Expr roots = applied("sqrt(x + x) + x", std::complex<double>(-2, 0), device);
+    CHECK(plan_of(roots).declined ==
+          std::vector{device.id() + " declines sqrt of complex128: there is no kernel for it"});
+    CHECK(node_of(roots)->site() == device);
+    CHECK(test::values_of(roots) == "-2.0+2.0j");
+  }
+}
+
+TEST_CASE("an array larger than a device streams through it, until memory runs out", "[device]") {
+  device::Properties small = test::PretendDriver::capable();
+  small.memory = small.largest_allocation = 4 << 20;
+  test::PretendDriver driver(small);
+  const Expr total = sum(-test::moved_to(Array(Dtype::float32, {1 << 22}), Device(driver)));
+  CHECK(plan_of(total).peak_memory < small.memory);
+  CHECK(traffic_of(Device(driver), [&] { (void)evaluate(total); }).bytes >= 16 << 20);
+  driver.allocations = 1;
+  CHECK_ERROR(evaluate(total, {.threads = 1}), "pretend:0: out of memory");
+}
+
+}  // namespace
+}  // namespace nxa

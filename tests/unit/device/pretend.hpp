@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "array/memory.hpp"
+#include "device/driver.hpp"
+
+namespace nxa::test {
+
+/// A device with any properties, which shows `on_source` each kernel and runs none. Its memory
+/// reads as zeros, and it has none to give after `allocations` pieces.
+class PretendDriver final : public device::Driver {
+ public:
+  using Driver::Driver;
+
+  std::function<void(const std::string&)> on_source = [](const std::string&) {};
+  int allocations = 1 << 30;
+
+  static device::Properties capable() {
+    return {.id = "pretend:0",
+            .gpu = true,
+            .memory = 1 << 30,
+            .largest_allocation = 1 << 30,
+            .compute_units = 4,
+            .largest_group = 256,
+            .float64 = true,
+            .float32_subnormals = true,
+            .float32_exact_divide_and_sqrt = true};
+  }
+
+  std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
+    return allocate_memory(bytes);
+  }
+  std::unique_ptr<device::Allocation> map(std::span<std::byte>, bool) override { return nullptr; }
+  std::unique_ptr<device::Queue> open_queue() override {
+    return std::make_unique<IdleQueue>(traffic());
+  }
+
+ private:
+  struct Passed final : Fence {
+    void wait() override {}
+  };
+
+  struct IdleQueue final : device::Queue {
+    using Queue::Queue;
+    using Pointer = device::Pointer;
+
+    void copy(Pointer, Pointer, std::int64_t) override {}
+    void zero(Pointer, std::int64_t) override {}
+    std::shared_ptr<Fence> fence() override { return std::make_shared<Passed>(); }
+    void wait() override {}
+    void do_upload(const std::byte*, Pointer, std::int64_t) override {}
+    void do_download(Pointer, std::byte* to, std::int64_t bytes) override {
+      std::memset(to, 0, bytes);
+    }
+    void do_launch(device::Kernel&, device::Grid, const device::Arguments&) override {}
+  };
+
+  std::unique_ptr<device::Allocation> try_allocate(std::int64_t) override {
+    return allocations-- > 0 ? std::make_unique<device::Allocation>() : nullptr;
+  }
+
+  std::unique_ptr<device::Kernel> compile(const std::string& source, const std::string&) override {
+    on_source(source);
+    auto kernel = std::make_unique<device::Kernel>();
+    kernel->largest_group = properties().largest_group;
+    return kernel;
+  }
+};
+
+}  // namespace nxa::test
