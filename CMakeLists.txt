@@ -11,11 +11,13 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/options.cmake)
+include(GNUInstallDirs)
 
 add_subdirectory(lib)
 add_subdirectory(formats)
 if(NXA_BUILD_APP)
   add_subdirectory(app)
+  add_subdirectory(man)
 endif()
 if(NXA_INSTALL)
   include(cmake/install.cmake)

@@ -90,6 +90,14 @@ std::optional<std::int64_t> Arguments::integer(const Flag& flag) const {
   return parsed(*this, flag, parse_number<std::int64_t>, "an integer");
 }
 
+std::optional<double> Arguments::number(const Flag& flag) const {
+  const auto parse_finite = [](std::string_view text) {
+    const auto number = parse_number<double>(text);
+    return number && std::isfinite(*number) ? number : std::nullopt;
+  };
+  return parsed(*this, flag, parse_finite, "a number such as 1e-6");
+}
+
 std::optional<Dims> Arguments::dims(const Flag& flag) const {
   return parsed(*this, flag, parse_dims, fmt::format("integers such as {}", flag.value));
 }

@@ -30,6 +30,9 @@ struct Arguments {
   [[nodiscard]] std::vector<std::string> texts(const Flag& flag) const;
   [[nodiscard]] std::optional<std::int64_t> integer(const Flag& flag) const;
 
+  /// A finite one.
+  [[nodiscard]] std::optional<double> number(const Flag& flag) const;
+
   /// "2,3,-1"
   [[nodiscard]] std::optional<Dims> dims(const Flag& flag) const;
 

@@ -46,19 +46,34 @@ extern const Command info_command;
 extern const Command explain_command;
 extern const Command verify_command;
 extern const Command devices_command;
+extern const Command stats_command;
+extern const Command plot_command;
+extern const Command diff_command;
 extern const Command help_command;
+extern const Command completion_command;
+
+/// What the completion scripts call. It is not listed.
+extern const Command complete_command;
 
 /// In the order in which help lists them.
 inline constexpr const Command* all_commands[] = {
-    &run_command,     &convert_command, &show_command,    &info_command,
-    &explain_command, &verify_command,  &devices_command, &help_command};
+    &run_command,    &convert_command, &info_command,    &show_command,
+    &stats_command,  &plot_command,    &explain_command, &diff_command,
+    &verify_command, &devices_command, &help_command,    &completion_command};
 
 /// Null if there is none.
 [[nodiscard]] inline const Command* find_command(std::string_view name) {
   for (const Command* command : all_commands) {
     if (command->name == name) return command;
   }
-  return nullptr;
+  return name == complete_command.name ? &complete_command : nullptr;
+}
+
+/// Its own, then the common ones.
+[[nodiscard]] inline std::vector<const Flag*> flags_of(const Command& command) {
+  std::vector<const Flag*> taken = command.flags;
+  for (const Flag* flag : flags::common) taken.push_back(flag);
+  return taken;
 }
 
 }  // namespace nxa::app

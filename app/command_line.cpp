@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <iterator>
 #include <map>
 
 #include "array/fail.hpp"
@@ -11,12 +10,6 @@
 
 namespace nxa::app {
 namespace {
-
-std::vector<const Flag*> flags_of(const Command& command) {
-  std::vector<const Flag*> taken = command.flags;
-  taken.insert(taken.end(), std::begin(flags::common), std::end(flags::common));
-  return taken;
-}
 
 CLI::Option* declare(CLI::App& parser, const Flag& flag) {
   const std::string names =

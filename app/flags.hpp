@@ -85,6 +85,14 @@ inline constexpr Flag keep_layout{
 inline constexpr Flag attr{"--attr", "", "NAME=VALUE",
                            "Set an attribute: JSON if it parses, else text.", /*repeats=*/true};
 
+// Comparisons.
+inline constexpr Flag atol{"--atol", "", "NUMBER", "Let |a - b| be up to atol + rtol * |b|."};
+inline constexpr Flag rtol{"--rtol", "", "NUMBER",
+                           "The relative part of that; both are 0 by default."};
+inline constexpr Flag ulp{"--ulp", "", "N",
+                          "Let a and b lie N steps apart in the narrower of their float dtypes."};
+inline constexpr Flag same_dtype{"--same-dtype", "", "", "Count different dtypes as a difference."};
+
 // Text.
 inline constexpr Flag full{"--full", "", "", "Print every element, however many there are."};
 inline constexpr Flag json{"--json", "", "", "Print JSON, one object per line."};

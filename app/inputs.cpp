@@ -110,6 +110,13 @@ void refuse_operand_flags(const Arguments& arguments, std::initializer_list<cons
   }
 }
 
+void check_standard_input_is_read_once(std::span<const std::string> inputs,
+                                       const Arguments& arguments) {
+  auto readers = std::ranges::count(inputs, "-");
+  for (const auto& [name, bound] : arguments.pairs(flags::with)) readers += bound == "-" ? 1 : 0;
+  if (readers > 1) fail("standard input can be only one of the inputs");
+}
+
 void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,
                          const Arguments& arguments) {
   const auto name = arguments.text(flags::dtype);

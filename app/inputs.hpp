@@ -32,6 +32,10 @@ struct JobInput {
 /// Throws Error if a flag that describes a positional input was given, other than `but`.
 void refuse_operand_flags(const Arguments& arguments, std::initializer_list<const Flag*> but = {});
 
+/// Throws Error if "-" comes twice among `inputs` and those of --with.
+void check_standard_input_is_read_once(std::span<const std::string> inputs,
+                                       const Arguments& arguments);
+
 /// Throws Error if --dtype was given, but is the dtype of none of the input's `arrays`.
 void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,
                          const Arguments& arguments);

@@ -1,6 +1,5 @@
 #include "app/job.hpp"
 
-#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <utility>
@@ -32,13 +31,6 @@ Pipeline checked_pipeline(const std::string& text, const Arguments& arguments, c
     warn(fmt::format("--with binds '{}', but the pipeline does not use it", name));
   }
   return pipeline;
-}
-
-void check_standard_input_is_read_once(std::span<const std::string> inputs,
-                                       const Arguments& arguments) {
-  auto readers = std::ranges::count(inputs, "-");
-  for (const auto& [name, bound] : arguments.pairs(flags::with)) readers += bound == "-" ? 1 : 0;
-  if (readers > 1) fail("standard input can hold only one of the pipeline's arrays");
 }
 
 }  // namespace

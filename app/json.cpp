@@ -1,6 +1,18 @@
 #include "app/json.hpp"
 
+#include "formats/common/number_text.hpp"
+
 namespace nxa::app {
+
+Json::Json(double number) : text_() {
+  NumberText(Dtype::float64, NumberStyle::json)
+      .append(reinterpret_cast<std::byte*>(&number), text_);
+}
+
+Json::Json(float number) : text_() {
+  NumberText(Dtype::float32, NumberStyle::json)
+      .append(reinterpret_cast<std::byte*>(&number), text_);
+}
 
 Json::Json(std::string_view text) : text_(to_json(Attribute::Value(std::string(text)))) {}
 

@@ -26,6 +26,9 @@ class Json {
   Json(const char* text) : Json(std::string_view(text)) {}
   Json(bool value) : text_(value ? "true" : "false") {}
   Json(std::int64_t number) : text_(std::to_string(number)) {}
+  Json(std::uint64_t number) : text_(std::to_string(number)) {}
+  Json(double number);
+  Json(float number);
   Json(const Dims& dims) : text_(to_string(dims)) {}
   Json(const Attributes& attributes);
 

@@ -125,7 +125,8 @@ void Table::print() const {
     widths[0] = std::min(widths[0], for_heads);
     Row titles{.style = Style::faint};
     for (const Column& column : columns_) titles.cells.emplace_back(column.title);
-    print_aligned(titles, widths, room, /*titles=*/true);
+    const bool only_heads = for_heads == room;
+    if (!only_heads) print_aligned(titles, widths, room, /*titles=*/true);
   }
   for (const Row& row : rows_) {
     aligned ? print_aligned(row, widths, room, /*titles=*/false) : print_flowed(row, room);

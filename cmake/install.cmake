@@ -1,5 +1,4 @@
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/nxa)
 
@@ -12,6 +11,7 @@ install(FILES cmake/nxa-config.cmake ${PROJECT_BINARY_DIR}/nxa-config-version.cm
         DESTINATION ${package_dir})
 
 if(NXA_BUILD_APP)
-  install(TARGETS nxa_app)
-  install(FILES formats/native/magic DESTINATION ${CMAKE_INSTALL_DATADIR}/nxa)
+  install(TARGETS nxa_app COMPONENT command)
+  install(FILES formats/native/magic DESTINATION ${CMAKE_INSTALL_DATADIR}/nxa COMPONENT command)
+  include(cmake/package.cmake)
 endif()

@@ -11,9 +11,11 @@ packages_of() {
       echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
       echo libhwy-dev libsleef-dev libopenblas0-pthread
+      echo libpng-dev lowdown
       ;;
     test)
       echo catch2 file python3-venv time
+      echo zsh fish man-db dpkg-dev
       echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
       ;;
     bench) echo hdf5-tools python3-venv time ;;

@@ -87,7 +87,8 @@ void print_overview() {
   print_flags("Flags of every command", flags::common);
   print_paragraphs(
       "INPUT and OUTPUT are PATH or PATH:NAME, as in run.h5:/grid/temp; - is standard input or "
-      "output. The exit status is 0 for success, and 2 for any error.\n"
+      "output. The exit status is 0 for success, 1 if diff finds a difference or verify damage, "
+      "and 2 for any error.\n"
       "See 'nxa help COMMAND', 'nxa help operations' and 'nxa help dtypes'.");
 }
 
@@ -127,9 +128,9 @@ void print_operation(const Operation& operation) {
   }
   print_terms("Parameters", parameters);
   print_title(operation.examples.size() == 1 ? "Example" : "Examples");
-  for (const auto& [text, output] : operation.examples) {
-    print_line(fmt::format("  $ nxa run {}'{}'", text.starts_with('-') ? "-- " : "", text));
-    for (const std::string_view line : split(output, '\n')) {
+  for (const pipeline::Example& example : operation.examples) {
+    print_line("  $ " + command_of(example));
+    for (const std::string_view line : split(example.output, '\n')) {
       print_line(line.empty() ? "" : fmt::format("  {}", line));
     }
   }

@@ -62,6 +62,11 @@ std::vector<std::string> usage_of(const Operation& operation) {
   return ways;
 }
 
+std::string command_of(const Example& example) {
+  return fmt::format("nxa run {}'{}'", example.pipeline.starts_with('-') ? "-- " : "",
+                     example.pipeline);
+}
+
 std::string_view title_of(Group group) {
   constexpr std::array titles{
       "Views",          "Storage", "Elementwise",   "Reductions and scans", "Assembly and indexing",

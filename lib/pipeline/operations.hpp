@@ -74,6 +74,9 @@ struct Operation {
 /// The ways to write it, one or two: "sum(a; axis=, keepdims=false)"; "a + b" and "add(a, b)".
 [[nodiscard]] std::vector<std::string> usage_of(const Operation& operation);
 
+/// "nxa run 'arange(3)'"
+[[nodiscard]] std::string command_of(const Example& example);
+
 /// "Views"
 [[nodiscard]] std::string_view title_of(Group group);
 

@@ -49,7 +49,7 @@ std::vector<Operation> assembly_rows() {
                   operand("value", "broadcast to that part, and cast to the dtype of x")},
        .summary = "Give all of x, with a part of it replaced.",
        .detail = "The input itself is not changed.",
-       .examples = {{"arange(6) | x[::2] = -1", "[-1,  1, -1,  3, -1,  5]"},
+       .examples = {{"arange(6) | x[::2] = -1", "[-1, 1, -1, 3, -1, 5]"},
                     {"arange(4) | x[1:] = x[:-1]", "[0, 0, 1, 2]"}},
        .build =
            [](const Arguments& args) {

@@ -184,7 +184,7 @@ std::vector<Operation> view_and_storage_rows() {
                  "dropped imaginary part) gives one warning. With overflow=saturate there is none, "
                  "and finite values stay finite; wrap keeps an integer's low bits; error fails "
                  "the run.",
-       .examples = {{"[1.9, -1.9] | cast(int8)", "[ 1, -1]"},
+       .examples = {{"[1.9, -1.9] | cast(int8)", "[1, -1]"},
                     {"[300, 400] | cast(u8, overflow=saturate)", "[255, 255]"},
                     {"257 | cast(u8, overflow=wrap)", "1"}},
        .build = build_cast},

@@ -1,10 +1,16 @@
 """What a transcript cannot show: memory, signals and terminals."""
 
+import contextlib
 import os
 import pty
+import re
+import shlex
 import signal
 import subprocess
+import termios
+import time
 
+import h5py
 import numpy as np
 import pytest
 
@@ -42,6 +48,12 @@ def test_a_tight_budget_bounds_resident_memory(nxa, large, pipeline, reference):
     assert np.allclose(np.load(nxa.folder / "out.npy"), reference(np.load(large)), 1e-6, 1e-7)
 
 
+@pytest.mark.parametrize("command", ["stats", "plot", "diff"])
+def test_reports_take_little_memory(nxa, large, command):
+    inputs = [large, large] if command == "diff" else [large]
+    assert peak_bytes(nxa, command, *inputs, "--threads", "4") < 64 * MIB
+
+
 def test_printing_everything_takes_bounded_memory(nxa):
     peak = peak_bytes(nxa, "run", "arange(10 ** 7)", "--full", "--memory", "8M")
     assert peak < 8 * MIB + ALLOWANCE
@@ -62,15 +74,72 @@ def test_a_closed_pipe_ends_the_run_silently(binary, flag, parent_ignores_it):
         assert process.wait() == -signal.SIGPIPE
 
 
-def on_terminal(binary, *arguments, **variables):
-    """What the command shows when all its streams are a terminal."""
+@contextlib.contextmanager
+def terminal_of(columns):
+    """The screen's end of a terminal, and the program's."""
     ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
     with open(ours, "rb", buffering=0) as screen, open(theirs, "wb", buffering=0) as terminal:
-        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-        streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
-        subprocess.run([binary, *arguments], env=environment, timeout=120, **streams)
-        terminal.write(b"\0")
-        return b"".join(iter(lambda: screen.read(1), b"\0"))
+        yield screen, terminal
+
+
+def start(binary, arguments, terminal, variables=(), **streams):
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **dict(variables)}
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal) | streams
+    return subprocess.Popen([binary, *arguments], env=environment, **streams)
+
+
+def read_to_end(screen, terminal):
+    terminal.close()
+    shown = b""
+    with contextlib.suppress(OSError):  # That is how a terminal tells that all have closed it.
+        while part := screen.read(4096):
+            shown += part
+    return shown
+
+
+def on_terminal(binary, *arguments, columns=80, **variables):
+    """What the command shows when all its streams are a terminal."""
+    with terminal_of(columns) as (screen, terminal), start(binary, arguments, terminal, variables):
+        return read_to_end(screen, terminal)
+
+
+@pytest.mark.parametrize("columns", [30, 50, 80, 200])
+def test_reports_fit_the_terminal_and_lose_nothing(nxa, columns):
+    path = nxa.folder / "a.h5"
+    with h5py.File(path, "w") as file:
+        for name in ["grid/a_rather_long_name", "grid/b", "c"]:
+            file.create_dataset(name, data=np.arange(600.0).reshape(20, 30), compression="gzip")
+        file["c"].attrs["history"] = "made by hand, " * 9
+    explain = ["explain", "transpose | reshape(-1) | x + 1", "--shape", "3,4"]
+    for arguments in (["stats", path], ["info", "-"], explain, ["help", "window"]):
+        words = [shlex.quote(str(word)) for word in [nxa.binary, *arguments]]
+        script = f"exec {' '.join(words)} < {path}"
+        shown = on_terminal("sh", "-c", script, columns=columns, NO_COLOR="1").decode()
+        lines = [line for line in shown.splitlines() if arguments[0] != "help" or "(" not in line]
+        assert max(map(len, lines)) <= columns
+        piped = nxa.text(*arguments, stdin=path.read_bytes())
+        assert set(re.findall(r"[\w.]+", piped)) - {"name", "stage", "pass"} <= set(
+            re.findall(r"[\w.]+", shown)
+        )
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_slow_job_shows_progress_and_erases_it(binary, large, quiet):
+    arguments = ["run", "max", *["-q"] * quiet]
+    with (
+        terminal_of(80) as (screen, terminal),
+        start(binary, arguments, terminal, stdin=subprocess.PIPE) as process,
+    ):
+        data = large.read_bytes()
+        process.stdin.write(data[: 40 * MIB])
+        time.sleep(1.1)
+        process.stdin.write(data[40 * MIB :])
+        process.stdin.close()
+        shown = read_to_end(screen, terminal).decode()
+    bars, _, result = shown.rpartition("\r\x1b[K")
+    assert np.float32(result) == np.load(large).max()
+    assert bool(re.match(r"\r█+░+ +\d+% +[\d.]+ .iB/s  \d+:\d\d left", bars)) != quiet
 
 
 def test_colour_needs_a_terminal_and_no_objection(binary):

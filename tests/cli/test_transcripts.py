@@ -6,7 +6,7 @@ comment, and `[...]` stands for any text within a line or, alone, for any number
 
 Each transcript runs in a fresh folder that holds the samples, and each document in an empty one.
 A document shows both streams as a terminal would, and its commands fail just if they print an
-error. With NXA_UPDATE_TRANSCRIPTS=1, a transcript takes what its failing commands printed.
+error. With NXA_UPDATE_TRANSCRIPTS=1, both take what their failing commands printed.
 """
 
 import os
@@ -25,7 +25,7 @@ DOCUMENTS = [*ROOT.glob("README.md"), *sorted(ROOT.glob("man/*.md"))]
 
 # A command, then its output up to the blank lines before the next command or comment.
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:\n*(?![$#] ).+\n)*)", re.MULTILINE)
-CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
+CONSOLE_BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```)", re.MULTILINE | re.DOTALL)
 
 
 def write_samples(folder):
@@ -71,6 +71,12 @@ def reconciled(expected, output):
     return expected if re.fullmatch(pattern, output) else output
 
 
+def check(path, written, actual):
+    if os.environ.get("NXA_UPDATE_TRANSCRIPTS") == "1":
+        path.write_text(actual, "utf-8")
+    assert actual == written
+
+
 @pytest.mark.parametrize("path", TRANSCRIPTS, ids=lambda path: path.name)
 def test_transcript(path, binary, tmp_path):
     def replayed(step):
@@ -83,16 +89,17 @@ def test_transcript(path, binary, tmp_path):
     write_samples(tmp_path)
     transcript = path.read_text("utf-8")
     actual, steps = STEP.subn(replayed, transcript)
-    if os.environ.get("NXA_UPDATE_TRANSCRIPTS") == "1":
-        path.write_text(actual, "utf-8")
     assert steps > 0
-    assert actual == transcript
+    check(path, transcript, actual)
 
 
 @pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
 def test_document(path, binary, tmp_path):
-    for block in CONSOLE_BLOCK.findall(path.read_text("utf-8")):
-        for command, expected in STEP.findall(block):
-            done = replay(command, tmp_path, binary, subprocess.STDOUT)
-            assert reconciled(expected, done.stdout) == expected, command
-            assert (done.returncode != 0) == ("nxa: error: " in done.stdout), command
+    def replayed(step):
+        command, expected = step.groups()
+        done = replay(command, tmp_path, binary, subprocess.STDOUT)
+        assert (done.returncode != 0) == ("nxa: error: " in done.stdout), command
+        return f"$ {command}\n{reconciled(expected, done.stdout)}"
+
+    document = path.read_text("utf-8")
+    check(path, document, CONSOLE_BLOCK.sub(lambda block: STEP.sub(replayed, block[0]), document))

@@ -1,0 +1,39 @@
+// What the commands that look at every array of a file share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "app/job.hpp"
+
+namespace nxa::app {
+
+/// Applies -e, with the arrays of --with, to one array after another.
+class EachArray {
+ public:
+  struct Result {
+    Expr values;
+    bool computed = false;  ///< From the array's values, which has warned if they are packed.
+  };
+
+  /// Parses the pipeline and opens those arrays.
+  EachArray(const Arguments& arguments, const Options& options);
+
+  /// The array itself without -e. Errors name the array.
+  [[nodiscard]] Result operator()(const OpenArray& array) const;
+
+ private:
+  std::optional<BoundPipeline> pipeline_;
+};
+
+/// Opens an array that the input has listed.
+[[nodiscard]] OpenArray open_listed(const Input& input, const ArrayInfo& array);
+
+/// Throws Error if `contents` has numbers that nxa cannot read.
+void require_readable(const Input& input, const Contents& contents);
+
+/// As decoded.
+[[nodiscard]] std::int64_t bytes_of(const ArrayInfo& array);
+[[nodiscard]] std::int64_t bytes_of(const Contents& contents);
+
+}  // namespace nxa::app

@@ -1,0 +1,22 @@
+# `cpack` makes a .deb and a tarball of the command, with its manual and completions.
+install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT command)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};nxa;command;/")
+set(CPACK_PACKAGE_CONTACT "The nxa authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "slice, transform and inspect arrays of any size")
+set(CPACK_PACKAGE_DESCRIPTION
+    "nxa sends n-dimensional arrays from npy, HDF5, safetensors, Zarr and other
+files through pipelines, in bounded memory. It also converts, summarises,
+compares and plots them.")
+set(CPACK_PACKAGE_FILE_NAME nxa-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# These are loaded on first use, so nothing links to them.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, bash-completion")
+include(CPack)
