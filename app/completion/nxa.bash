@@ -17,7 +17,11 @@ _nxa() {
   } < <("${1/#\~/$HOME}" __complete -- "${COMP_LINE:0:COMP_POINT}" 2>/dev/null)
   case $kind in
     files) compopt -o default ;;
-    parts) compopt -o nospace ;;
+    parts)
+      compopt -o nospace
+      # After the only match, bash would close an open quote.
+      ((${#COMPREPLY[@]} != 1)) || COMPREPLY+=("${COMPREPLY[0]} ")
+      ;;
   esac
 }
 

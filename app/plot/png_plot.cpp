@@ -132,10 +132,10 @@ std::vector<std::byte> line_png(const Expr& array, const Options& options) {
   const Ticks across =
       last == 0 ? Ticks{{width / 2, "0"}}
                 : index_ticks(last + 1, 0, (width - 1) / double(last), spacing_across(last));
-  Chart chart(line_size, down, across, 0, line.missing);
-  for (const Tick& tick : down) chart.fill(0, tick.pixel, {width, 1}, rule);
+  Chart chart({width + 1, height + 1}, down, across, 0, line.missing);
+  for (const Tick& tick : down) chart.fill(0, tick.pixel, {width + 1, 1}, rule);
   for (int x = 0; x < width; ++x) {
-    if (line.columns[x].missing) chart.fill(x - 1, height - 8, {3, 8}, missing_colour);
+    if (line.columns[x].missing) chart.fill(x, height - 7, {2, 8}, missing_colour);
   }
   for (int x = 0; x < width; ++x) {
     const auto& [top, bottom, missing] = line.columns[x];

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "app/plot/figure.hpp"
 #include "app/plot/plot.hpp"
@@ -142,18 +143,24 @@ void print_curve(const Expr& array, const Options& options) {
     labels.front() = label_in(line.range.high, line.range);
     labels.back() = label_in(line.range.low, line.range);
   }
+  // Long ones get lines of their own.
+  const bool apart = std::max(labels.front().size(), labels.back().size()) > label_room;
+  const std::string above = apart ? std::exchange(labels.front(), "") : "";
+  const std::string below = apart ? std::exchange(labels.back(), "") : "";
   const auto indent = std::max(labels.front().size(), labels.back().size());
   const auto axis = [&](std::string_view label, std::string_view stroke) {
     return fmt::format("{:>{}} {}", label, indent, styled(stroke, Style::faint));
   };
 
   print_wrapped(caption(array), Style::faint);
+  if (apart) print_line(above);
   for (int row = 0; row < rows; ++row) {
     std::string dots;
     for (int column = 0; column < columns; ++column) dots += braille(line, column, row);
     dots.erase(dots.find_last_not_of(' ') + 1);
     print_line(axis(labels[row], labels[row].empty() ? "│" : "┤") + styled(dots, Style::cyan));
   }
+  if (apart) print_line(below);
   const std::string mark = styled("?", Style::red);
   std::string base = axis("", "└");
   for (int x = 0; x < 2 * columns; x += 2) {

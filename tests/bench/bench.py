@@ -23,8 +23,9 @@ from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
 from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
+from report_jobs import REPORT_JOBS
 
-ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS]
+ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS]
 MIB = 1 << 20
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
 
@@ -42,9 +43,11 @@ class Contender:
             shutil.rmtree(old) if old.is_dir() else old.unlink()
         # A direct child would report this process's peak, which it inherits, as its own.
         measured = ["time", "--format=%M", "--output=peak", *self.command]
-        start = time.perf_counter()
-        subprocess.run(measured, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-        self.seconds.append(time.perf_counter() - start)
+        prints_result = job.report and self.rtol is not None
+        with open(folder / job.output if prints_result else os.devnull, "wb") as printed:
+            start = time.perf_counter()
+            subprocess.run(measured, cwd=folder, stdout=printed, check=True)
+            self.seconds.append(time.perf_counter() - start)
         self.peak_bytes = max(self.peak_bytes, int((folder / "peak").read_text()) * 1024)
         if self.rtol is not None and not matches(
             job.load(folder / job.output), expected, self.rtol
@@ -105,7 +108,8 @@ def entrants(job: Job, skipped: list[str]) -> list[list[Contender]]:
     floor_name = "cat | cat" if job.piped else job.floor[0]
     floor = Contender(f"floor ({floor_name})", list(job.floor), None)
     peers += [[Contender(program[0], list(program), None)] for program in job.programs]
-    return [[Contender("nxa", nxa, None if job.report else job.rtol)], *peers, [floor]]
+    checked = not job.report or job.output.endswith(".json")
+    return [[Contender("nxa", nxa, job.rtol if checked else None)], *peers, [floor]]
 
 
 def start_up(contender: Contender) -> Contender | None:

@@ -38,8 +38,9 @@ class Job:
     prepare: Callable[[Path, Array], Array] = lambda folder, x: x
     load: Callable[[Path], Array] = load_npy
     title: str = ""
-    report: tuple[str, ...] = ()  # If given, nxa's arguments for a job that only prints.
-    programs: tuple[tuple[str, ...], ...] = ()  # Its peers, whose output is not checked either.
+    # If given, nxa's arguments for a job that prints. That is checked if `output` is a .json.
+    report: tuple[str, ...] = ()
+    programs: tuple[tuple[str, ...], ...] = ()  # Its peers, whose output is not checked.
 
     @property
     def name(self) -> str:

@@ -17,7 +17,7 @@ def picture(nxa, array, *flags):
 def inside_frame(pixels):
     """The first framed area."""
     ink = (pixels == (60, 60, 67)).all(-1)
-    left, right = np.flatnonzero(ink.sum(0) > 100)[:2]
+    left, right = np.flatnonzero(ink.sum(0) > 380)[:2]
     top, bottom = np.flatnonzero(ink[:, left:right].all(1))
     return pixels[top + 1 : bottom, left + 1 : right]
 
