@@ -1,4 +1,7 @@
 // The records of a zip archive, with those for sizes and offsets past 4 GiB.
+//
+// libarchive passes a member's bytes through one thread, in order: reading a stored member that way
+// takes three times as long, and loading the library about doubles the start-up time.
 #pragma once
 
 #include <cstdint>

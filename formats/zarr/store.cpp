@@ -16,7 +16,6 @@
 #include "formats/damage.hpp"
 
 namespace nxa::zarr {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -24,8 +23,6 @@ bool is_metadata_file(std::string_view name) {
   return name == v3_key || name == v2_array_key || name == v2_group_key ||
          name == v2_attributes_key || name == ".zmetadata";
 }
-
-}  // namespace
 
 bool has_metadata(const fs::path& folder) {
   return std::ranges::any_of(std::array{v3_key, v2_array_key, v2_group_key}, [&](auto key) {

@@ -18,6 +18,8 @@ inline constexpr std::string_view v2_array_key = ".zarray";
 inline constexpr std::string_view v2_group_key = ".zgroup";
 inline constexpr std::string_view v2_attributes_key = ".zattrs";
 
+[[nodiscard]] bool is_metadata_file(std::string_view name);
+
 /// Whether the folder is an array or a group, of either version.
 [[nodiscard]] bool has_metadata(const std::filesystem::path& folder);
 

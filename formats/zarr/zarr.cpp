@@ -7,7 +7,7 @@ namespace nxa {
 namespace {
 
 bool probe(InputFile& file) {
-  if (!file.is_folder()) return false;
+  if (!file.is_folder()) return zarr::is_metadata_file(file.path().filename().native());
   // Some writers leave out the metadata of a root group.
   return zarr::has_metadata(file.path()) || format_of_suffix(file.path().native()) == &zarr_format;
 }

@@ -133,6 +133,7 @@ def test_without_a_name_it_is_a_bare_array_whose_zero_chunks_are_absent(nxa):
     nxa("run", "arange(6) > 3", "-o", "a.zarr/", "--chunks", 2)
     assert zarr.open_array(nxa.folder / "a.zarr")[...].tolist() == [False] * 4 + [True] * 2
     assert os.listdir(nxa.folder / "a.zarr/c") == ["2"]
+    assert "its folder" in nxa.error("info", "a.zarr/zarr.json")
     assert "is an array" in nxa.error("run", "arange(3)", "-o", "a.zarr:more", "-O")
 
 
