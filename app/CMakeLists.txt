@@ -27,6 +27,7 @@ add_executable(nxa_app
   plot/png_plot.cpp
   plot/terminal_plot.cpp
   print_array.cpp
+  process.cpp
   progress.cpp
   table.cpp
   terminal.cpp

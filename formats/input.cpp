@@ -10,6 +10,7 @@
 #include "array/text.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
 #include "formats/detect.hpp"
 #include "formats/raw/raw.hpp"
 #include "formats/unpack.hpp"
@@ -81,6 +82,9 @@ std::string name_suggestion(const std::string& name, const std::vector<std::stri
 
 Contents require_found(const Input& input, Contents contents) {
   if (!input.name.value_or("").empty() && is_empty(contents)) fail_missing(input);
+  const std::string file = file_label(input);
+  for (const ArrayInfo& array : contents.arrays) check_depth(file, array.name);
+  for (const Unsupported& object : contents.unsupported) check_depth(file, object.name);
   return contents;
 }
 

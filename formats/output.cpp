@@ -10,6 +10,7 @@
 #include "array/fail.hpp"
 #include "array/text.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
 #include "formats/native/native.hpp"
 
 namespace nxa {
@@ -127,6 +128,7 @@ int level_of(const Compression& compression) {
 
 void check_name(const Output& output, const std::string& name) {
   if (name.empty()) fail("{}: '/' is the root group; name an array in it", file_label(output));
+  check_depth(file_label(output), name);
   for (const std::filesystem::path& part : std::filesystem::path(name)) {
     if (part == "." || part == "..") {
       fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",

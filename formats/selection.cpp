@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <clocale>
 #include <set>
 
 #include "array/fail.hpp"
@@ -13,7 +14,12 @@ namespace {
 
 /// A name with brackets or backslashes also fits itself.
 bool fits(const char* glob, const char* name) {
-  return fnmatch(glob, name, 0) == 0 || std::string_view(glob) == name;
+  // In any locale of the user's, '?' and brackets stand for one character of UTF-8.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t former = uselocale(utf8);
+  const bool fitting = fnmatch(glob, name, 0) == 0;
+  uselocale(former);
+  return fitting || std::string_view(glob) == name;
 }
 
 /// The groups above any of `objects`.

@@ -14,8 +14,8 @@ packages_of() {
       echo libpng-dev lowdown
       ;;
     test)
-      echo catch2 file python3-venv time
       echo zsh fish man-db dpkg-dev
+      echo catch2 file python3-venv strace time
       echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
       ;;
     bench) echo hdf5-tools python3-venv time ;;

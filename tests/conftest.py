@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -62,3 +63,10 @@ def binary() -> Path:
 def nxa(binary: Path, tmp_path: Path) -> Nxa:
     """nxa("run", "x", "a.npy", "-o", "b.npy") runs in the test's tmp_path."""
     return Nxa(binary, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def unsanitized(binary: Path) -> None:
+    """For tests of memory and of crashes, both of which a sanitizer takes over."""
+    if re.search(rb"__[at]san_init", binary.read_bytes()):
+        pytest.skip("the binary has a sanitizer")

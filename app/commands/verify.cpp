@@ -6,6 +6,7 @@
 
 #include "app/command.hpp"
 #include "app/inputs.hpp"
+#include "app/process.hpp"
 #include "app/terminal.hpp"
 #include "app/words.hpp"
 #include "array/text.hpp"
@@ -85,6 +86,7 @@ class Check {
 
   void report(const std::string& damage) {
     print_line(printable(damage));
+    flush_output();  // The rest of the file may yet crash the HDF5 library.
     status_ = std::max(status_, exit_found);
   }
 
@@ -96,12 +98,12 @@ class Check {
 
 int verify(const Arguments& arguments, const Options& given) {
   const Options options = with_defaults(given);
-  int status = exit_success;
-  for (const std::string& text : arguments.operands) {
-    status = std::max(status, Check(arguments, options).run(text));
+  report_breakdown_as_damage();
+  return run_each(arguments.operands.size(), [&](std::size_t number) {
+    const int status = Check(arguments, options).run(arguments.operands[number]);
     flush_output();
-  }
-  return status;
+    return status;
+  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ target_sources(nxa PRIVATE
   flat_sink.cpp
   flat_source.cpp
   input_file.cpp
+  interruption.cpp
   json_value.cpp
   locator.cpp
   name_list.cpp

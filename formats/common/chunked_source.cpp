@@ -12,6 +12,8 @@ namespace {
 // About what the cache's records of a chunk take; the budget must hold for tiny chunks too.
 constexpr std::int64_t least_entry_bytes = 256;
 
+constexpr std::int64_t large_chunk_bytes = 16 << 20;
+
 void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to) {
   ConstBlock from = chunk.part(within.start, within.count);
   for (int axis = 0; axis < from.rank(); ++axis) from.strides[axis] *= within.step[axis];
@@ -30,8 +32,10 @@ ChunkedSource::ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool
 
 void ChunkedSource::read(const Box& box, const Block& to) {
   const bool caching = cache_.capacity() > 0;
+  const bool large = product(grid_.chunk()) * width_of(to.dtype) > large_chunk_bytes;
   grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
     const Block part = to.part(piece.in_box, piece.within.count);
+    if (large && fill_if_absent(piece.chunk, part)) return;
     if (!caching || piece.within.count == grid_.box(piece.chunk).count) {
       copy_piece(decode(piece.chunk, thread_chunk_bytes()), piece.within, part);
       return;

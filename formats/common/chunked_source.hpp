@@ -26,6 +26,10 @@ class ChunkedSource : public Source {
   /// lies past the array's edge may be anything. Called from many threads at once.
   virtual void decode_chunk(const Dims& index, ChunkBytes& chunk) = 0;
 
+  /// If the chunk `index` is not stored, gives `to` the value that stands in for its elements, and
+  /// returns true. Asked only of large chunks, which a tiny file can claim.
+  virtual bool fill_if_absent(const Dims& /*index*/, const Block& /*to*/) { return false; }
+
  private:
   [[nodiscard]] std::int64_t kept_bytes() const;
   [[nodiscard]] ConstBlock decode(const Dims& index, ChunkBytes& chunk);

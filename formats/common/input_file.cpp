@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/common/descriptor.hpp"
+#include "formats/common/temporary_name.hpp"
 #include "formats/damage.hpp"
 
 namespace nxa {
@@ -33,6 +34,11 @@ InputFile::InputFile(const std::filesystem::path& path)
     : path_(path),
       name_(path == "-" ? "standard input" : path.string()),
       file_(path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY)) {
+  // Its header may be whole, with zeros where the values were to come.
+  if (path.native().ends_with(partial_ending) ||
+      path.native().find(std::string(partial_ending) + '/') != std::string::npos) {
+    fail("{}: it is the unfinished output of a run that was killed, or is still writing", name_);
+  }
   const struct stat status = status_of(file_);
   if (S_ISDIR(status.st_mode)) {
     type_ = Type::folder;

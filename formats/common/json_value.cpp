@@ -46,6 +46,23 @@ bool is_non_finite(const JsonValue& value) {
   return value.type == Type::number && std::ranges::count(non_finite_words, value.text) > 0;
 }
 
+/// Comes before the tree is built, where a value takes a hundred bytes. Each but the first follows
+/// a comma or an opening bracket.
+void check_value_count(std::string_view text) {
+  if (std::ssize(text) < max_json_values) return;
+  std::int64_t count = 1;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\\') ++at;
+    if (c == '"') in_string = !in_string;
+    if (!in_string && (c == ',' || c == '[' || c == '{')) ++count;
+  }
+  if (count > max_json_values) {
+    fail("its JSON has more than the limit of {} values", max_json_values);
+  }
+}
+
 /// Hears the parser's events.
 class Builder {
  public:
@@ -81,9 +98,6 @@ class Builder {
 
  private:
   bool add(Type type, std::string text) {
-    if (++count_ > max_json_values) {
-      fail("its JSON has more than the limit of {} values", max_json_values);
-    }
     JsonValue& value = open_.empty() ? root : open_.back()->items.emplace_back();
     value = {type, std::exchange(key_, ""), std::move(text)};
     return true;
@@ -105,7 +119,6 @@ class Builder {
 
   std::vector<JsonValue*> open_;
   std::string key_;
-  std::int64_t count_ = 0;
 };
 
 void append_text(const JsonValue& value, bool quote_non_finite, std::string& text) {
@@ -192,6 +205,7 @@ void check_json_size(std::int64_t bytes) {
 }
 
 JsonValue parse_json(std::string_view text) {
+  check_value_count(text);
   Builder builder;
   const bool plain = text.find("NaN") == text.npos && text.find("Infinity") == text.npos;
   const std::string marked = plain ? "" : mark_non_finite(text);

@@ -16,6 +16,11 @@ constexpr int deepest_group = 64;
 
 }  // namespace
 
+void check_depth(std::string_view file, std::string_view name) {
+  if (std::ranges::count(name, '/') <= max_group_depth) return;
+  fail("{}: groups are nested deeper than the limit of {}", file, max_group_depth);
+}
+
 void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes) {
   std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
   std::ranges::sort(contents.unsupported, {}, &Unsupported::name);

@@ -10,6 +10,7 @@
 #include "array/fail.hpp"
 #include "formats/common/descriptor.hpp"
 #include "formats/common/destination.hpp"
+#include "formats/common/interruption.hpp"
 
 namespace nxa {
 namespace {
@@ -42,7 +43,11 @@ int rename_to_new(const char* from, const char* to) {
   const int placeholder = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (placeholder < 0) return -1;
   close(placeholder);
-  return rename(from, to);
+  if (rename(from, to) == 0) return 0;
+  const int cause = errno;
+  unlink(to);
+  errno = cause;
+  return -1;
 }
 
 }  // namespace
@@ -131,6 +136,7 @@ void OutputFile::commit() {
   if (destination_.empty()) return;
 
   check_written(file_);
+  const Uninterrupted step;
   if (!in_place_ && !publish_as_new()) {
     if (!may_replace_) refuse_existing(file_);
     replace();

@@ -6,9 +6,11 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <tuple>
 
 #include "array/fail.hpp"
 #include "formats/common/destination.hpp"
+#include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"
 
 namespace nxa {
@@ -37,6 +39,14 @@ bool is_empty_folder(const fs::path& path) {
   return fs::is_directory(path, error) && fs::is_empty(path, error);
 }
 
+/// To write `path` as if it were new would hide that its contents lie elsewhere.
+void refuse_if_set_aside(const std::string& name, const fs::path& path) {
+  std::error_code error;
+  if (fs::exists(path, error) || !fs::exists(old_name(path), error)) return;
+  fail("{}: a run that was cut short left {} as {}; rename that back, or remove it", name,
+       path.filename().string(), old_name(path).string());
+}
+
 }  // namespace
 
 OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
@@ -46,7 +56,10 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   destination_ = resolve(path);
   partial_.emplace(partial_name(destination_));
   if (mkdir(partial_->path().c_str(), 0777) != 0) fail_to("create a folder beside it");
+  folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
+  if (folder_->descriptor() < 0) fail_to("create a folder beside it");
   if (options.add) lock_.emplace(destination_);
+  refuse_if_set_aside(name_, destination_);
 
   // Adding replaces only the store that it found.
   may_replace_ = options.overwrite && !options.add;
@@ -58,7 +71,7 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   if (!options.add && !options.overwrite) fail("{}: it exists; give -O to replace it", name_);
   may_replace_ = true;
   adds_ = options.add && !is_empty_folder(destination_);
-  if (is_folder) keep_permissions(destination_, status, File::open(partial_->path(), O_RDONLY));
+  if (is_folder) keep_permissions(destination_, status, *folder_);
 }
 
 void OutputFolder::check_destination() const {
@@ -77,6 +90,8 @@ void OutputFolder::check_destination() const {
 }
 
 File OutputFolder::create(const std::string& key) const {
+  // Stops here if the process is ending, or many threads would create faster than one can remove.
+  std::ignore = Uninterrupted();
   const std::string path = partial_->path().native() + '/' + key;
   const auto open_new = [&] {
     return open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -128,6 +143,8 @@ void OutputFolder::commit(const std::string& key) {
   const fs::path from = below(partial_->path(), key);
   const fs::path to = below(destination_, key);
   if (key.empty()) check_destination();
+  refuse_if_set_aside(name_, to);
+  const Uninterrupted step;
 
   // A rename takes the place of an empty folder, but of nothing else.
   if (rename(from.c_str(), to.c_str()) != 0) {
@@ -135,27 +152,29 @@ void OutputFolder::commit(const std::string& key) {
     if (!may_replace_) fail("{}: it exists; give -O to replace it", name_);
     replace(from, to);
   }
+  folder_.reset();
   partial_.reset();
 }
 
 /// Leaves what was at `to` at `from`.
 void OutputFolder::replace(const fs::path& from, const fs::path& to) const {
   // Otherwise a crash could keep the rename, and lose both the old data and the new.
-  if (syncfs(File::open(from, O_RDONLY).descriptor()) != 0) fail_to("write");
+  if (syncfs(folder_->descriptor()) != 0) fail_to("write");
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) return;
   if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) fail_to("replace");
 
-  const fs::path aside = old_name(destination_);
+  const fs::path aside = old_name(to);
   if (rename(to.c_str(), aside.c_str()) != 0) {
     fail_to(fmt::format("move the old one to {}", aside.string()));
   }
   if (rename(from.c_str(), to.c_str()) != 0) {
     const int cause = errno;
-    rename(aside.c_str(), to.c_str());
+    const bool is_back = rename(aside.c_str(), to.c_str()) == 0;
     errno = cause;
-    fail_to("replace");
+    fail_to(is_back ? "replace" : fmt::format("replace the old one, now {}", aside.string()));
   }
-  rename(aside.c_str(), from.c_str());
+  // It must not be seen half removed under a name that promises a whole store.
+  if (rename(aside.c_str(), from.c_str()) != 0) std::ignore = TemporaryName(aside);
 }
 
 void OutputFolder::fail_to(std::string_view action) const { File(-1, name_).fail_to(action); }

@@ -62,6 +62,7 @@ class OutputFolder {
   std::filesystem::path destination_;
   std::optional<FileLock> lock_;
   std::optional<TemporaryName> partial_;
+  std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
   bool adds_ = false;
   bool may_replace_ = false;
 };

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -14,6 +15,7 @@
 
 #include "array/fail.hpp"
 #include "formats/common/descriptor.hpp"
+#include "formats/common/interruption.hpp"
 
 namespace nxa {
 namespace {
@@ -30,64 +32,90 @@ void exchange_live_name(const char* before, const char* after) {
   }
 }
 
-bool remove_tree(int parent, const char* name);
+bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
 
-/// Returns whether all that it saw is gone.
-bool remove_entries(int folder) {
-  bool all_gone = true;
+/// Removes a file, a symlink or an empty folder. Returns whether it is gone.
+bool remove_leaf(int parent, const char* name) {
+  return unlinkat(parent, name, 0) == 0 || errno == ENOENT ||
+         unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+int open_folder(int parent, const char* name) {
+  return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+bool remove_entries(int& folder);
+
+/// Closes `parent` meanwhile, so that two descriptors do at any depth. It is -1 afterwards if the
+/// way back led elsewhere.
+bool empty_subfolder(int& parent, const char* name) {
+  struct stat before{};
+  struct stat after{};
+  const off_t position = lseek(parent, 0, SEEK_CUR);
+  int folder = fstat(parent, &before) == 0 ? open_folder(parent, name) : -1;
+  if (folder < 0) return false;
+  close(parent);
+  const bool emptied = remove_entries(folder);
+  parent = open_folder(folder, "..");
+  close(folder);
+  if (fstat(parent, &after) != 0 || !is_same_file(before, after)) close(std::exchange(parent, -1));
+  return lseek(parent, position, SEEK_SET) >= 0 && emptied;
+}
+
+/// Returns false if something that it saw cannot be removed.
+bool remove_entries(int& folder) {
+  bool all_can_go = true;
   alignas(dirent64) std::array<char, 1024> entries{};
   for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
       at += entry->d_reclen;
       const std::string_view name = entry->d_name;
-      if (name != "." && name != ".." && !remove_tree(folder, entry->d_name)) all_gone = false;
+      if (name == "." || name == ".." || remove_leaf(folder, entry->d_name)) continue;
+      if (!empty_subfolder(folder, entry->d_name)) all_can_go = false;
+      remove_leaf(folder, entry->d_name);
     }
   }
-  return all_gone;
+  return all_can_go;
 }
 
 /// As std::filesystem::remove_all, which a signal handler cannot call. Follows no symlink.
-bool remove_tree(int parent, const char* name) {
-  if (unlinkat(parent, name, 0) == 0 || errno == ENOENT) return true;
+void remove_tree(const char* path) {
   // Other threads may still be writing to the folder.
-  for (int attempts = 100; attempts > 0; --attempts) {
-    const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0) return false;
-    const bool emptied = remove_entries(folder);
+  for (int attempts = 100; attempts > 0 && !remove_leaf(AT_FDCWD, path); --attempts) {
+    int folder = open_folder(AT_FDCWD, path);
+    if (folder < 0) return;
+    const bool may_succeed = remove_entries(folder);
     close(folder);
-    if (unlinkat(parent, name, AT_REMOVEDIR) == 0) return true;
-    if (!emptied) return false;
+    if (!may_succeed) return;
   }
-  return false;
 }
 
 fs::path hidden_sibling(const fs::path& destination, std::string_view ending) {
   constexpr std::size_t longest_stem = 200;  // A whole name may have 255 bytes.
-  const std::string stem = destination.filename().string().substr(0, longest_stem);
+  std::string stem = destination.filename().string();
+  // Some file systems refuse half a UTF-8 character.
+  std::size_t size = std::min(stem.size(), longest_stem);
+  while (size > 0 && (stem[size] & 0xc0) == 0x80) --size;
+  stem.resize(size);
   return destination.parent_path() / fmt::format(".{}{}", stem, ending);
 }
 
 bool is_named(const File& file, const fs::path& path) {
-  const struct stat open = status_of(file);
   struct stat named{};
-  return lstat(path.c_str(), &named) == 0 && named.st_dev == open.st_dev &&
-         named.st_ino == open.st_ino;
+  return lstat(path.c_str(), &named) == 0 && is_same_file(named, status_of(file));
 }
 
-File lock_file_at(const fs::path& path) {
-  while (true) {
-    File file = File::open(path, O_RDWR | O_CREAT | O_NOFOLLOW);
-    fchmod(file.descriptor(), 0666);  // Other users may wait for it too.
-    while (flock(file.descriptor(), LOCK_EX) != 0) {
-      if (errno != EINTR) file.fail_to("lock");
-    }
-    // The run before has unlinked the file that it held, and a third may hold a new one.
-    if (is_named(file, path)) return file;
+/// Returns false if another run holds it, and `operation` does not wait.
+bool take_lock(const File& file, int operation) {
+  while (flock(file.descriptor(), operation) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    if (errno != EINTR) file.fail_to("lock");
   }
+  return true;
 }
-
-fs::path lock_name(const fs::path& destination) { return hidden_sibling(destination, ".nxa-lock"); }
 
 }  // namespace
 
@@ -96,29 +124,39 @@ TemporaryName::TemporaryName(fs::path path) : path_(std::move(path)) {
 }
 
 TemporaryName::~TemporaryName() {
-  // A folder takes long to remove, so a signal's handler must still find it meanwhile.
-  struct stat status{};
-  if (lstat(path_.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-    remove_tree(AT_FDCWD, path_.c_str());
-  }
+  const Uninterrupted step;
+  remove_tree(path_.c_str());
   exchange_live_name(path_.c_str(), nullptr);
-  unlink(path_.c_str());
 }
 
 void remove_temporary_files() noexcept {
   for (std::atomic<const char*>& slot : live_names) {
-    if (const char* name = slot.exchange(nullptr)) remove_tree(AT_FDCWD, name);
+    if (const char* name = slot.exchange(nullptr)) remove_tree(name);
   }
 }
 
 fs::path partial_name(const fs::path& destination) {
   std::random_device random;
-  return hidden_sibling(destination, fmt::format(".{:08x}{:08x}.nxa-partial", random(), random()));
+  return hidden_sibling(destination,
+                        fmt::format(".{:08x}{:08x}{}", random(), random(), partial_ending));
 }
 
-fs::path old_name(const fs::path& destination) { return hidden_sibling(destination, ".nxa-old"); }
+fs::path old_name(const fs::path& destination) { return hidden_sibling(destination, old_ending); }
 
-FileLock::FileLock(const fs::path& destination)
-    : file_(lock_file_at(lock_name(destination))), name_(lock_name(destination)) {}
+FileLock::FileLock(const fs::path& destination) {
+  const fs::path path = hidden_sibling(destination, ".nxa-lock");
+  while (!try_to_take(path)) take_lock(*file_, LOCK_EX);
+}
+
+bool FileLock::try_to_take(const fs::path& path) {
+  const Uninterrupted step;
+  file_.reset();
+  file_ = File::open(path, O_RDWR | O_CREAT | O_NOFOLLOW);
+  fchmod(file_->descriptor(), 0666);  // Other users may wait for it too.
+  // The run before has unlinked the file that it held, and a third may hold a new one.
+  if (!take_lock(*file_, LOCK_EX | LOCK_NB) || !is_named(*file_, path)) return false;
+  name_.emplace(path);
+  return true;
+}
 
 }  // namespace nxa

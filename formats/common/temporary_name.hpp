@@ -4,10 +4,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string_view>
 
 #include "engine/file.hpp"
 
 namespace nxa {
+
+inline constexpr std::string_view partial_ending = ".nxa-partial";
+inline constexpr std::string_view old_ending = ".nxa-old";
 
 /// A file, or a folder with all in it, that the destructor or remove_temporary_files() removes.
 class TemporaryName {
@@ -40,8 +45,10 @@ class FileLock {
   explicit FileLock(const std::filesystem::path& destination);
 
  private:
-  File file_;
-  TemporaryName name_;  // Goes first, while the lock is still held.
+  [[nodiscard]] bool try_to_take(const std::filesystem::path& path);
+
+  std::optional<File> file_;
+  std::optional<TemporaryName> name_;  // Goes first, while the lock is still held.
 };
 
 }  // namespace nxa

@@ -31,5 +31,6 @@ target_sources(nxa PRIVATE
   transcribe.cpp
   transcript.cpp
   types.cpp
+  watch.cpp
   writer.cpp
 )

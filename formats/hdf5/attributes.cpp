@@ -13,6 +13,8 @@
 namespace nxa::hdf5 {
 namespace {
 
+constexpr double max_attribute_bytes = 64 << 20;
+
 bool is_bookkeeping(hid_t object, const std::string& name) {
   if (name == "CLASS" || name == "NAME")
     return text_attribute(object, "CLASS") == "DIMENSION_SCALE";
@@ -126,6 +128,7 @@ std::optional<Attribute::Value> read_attribute(hid_t object, const char* name) {
   const Id space(H5Aget_space(attribute));
   const bool null = H5Sget_simple_extent_type(space) == H5S_NULL;
   const Dims shape = null ? Dims{0} : shape_of(space);
+  if (double(product(shape)) * double(H5Tget_size(type)) > max_attribute_bytes) return std::nullopt;
 
   if (H5Tget_class(type) == H5T_STRING) {
     std::vector<std::string> strings = read_strings(attribute, type, product(shape));

@@ -5,6 +5,7 @@
 
 #include "formats/common/chunked_source.hpp"
 #include "formats/damage.hpp"
+#include "kernels/copy.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -46,6 +47,16 @@ void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, st
   copy(std::size_t(width));
 }
 
+std::vector<std::byte> fill_value(hid_t properties, const Field& field) {
+  std::vector<std::byte> value(field.bytes());
+  H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
+  check(H5Pfill_value_defined(properties, &kind));
+  if (kind == H5D_FILL_VALUE_USER_DEFINED) {
+    check(H5Pget_fill_value(properties, field.memory_type, value.data()));
+  }
+  return value;
+}
+
 class FieldSource final : public ChunkedSource {
  public:
   FieldSource(const Dataset& dataset, Field field, const Dims& shape, const Dims& piece, bool raw,
@@ -64,13 +75,7 @@ class FieldSource final : public ChunkedSource {
     if (raw) check(H5Pget_chunk_opts(dataset.properties, &options));
     plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
 
-    if (shape == dataset.shape) return;
-    padding_.resize(field_.bytes());
-    H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
-    check(H5Pfill_value_defined(dataset.properties, &fill));
-    if (fill == H5D_FILL_VALUE_USER_DEFINED) {
-      check(H5Pget_fill_value(dataset.properties, field_.memory_type, padding_.data()));
-    }
+    if (shape != dataset.shape) padding_ = fill_value(dataset.properties, field_);
   }
 
  private:
@@ -98,7 +103,37 @@ class FieldSource final : public ChunkedSource {
     } catch (const Error&) {
       rethrow_in(place());
     }
+    object_.file->check_length();
     field_.number.normalize(chunk.bytes().data(), product(grid().chunk()));
+  }
+
+  bool fill_if_absent(const Dims& index, const Block& to) override {
+    if (!field_.extents.empty() || !padding_.empty()) return false;
+    std::vector<std::byte> fill = locked(traits().name, [&] { return stand_in(index); });
+    if (fill.empty()) return false;
+    object_.file->check_length();
+    field_.number.normalize(fill.data(), 1);
+    copy_block({fill.data(), to.dtype, to.shape, Dims::filled(to.rank(), 0)}, to);
+    return true;
+  }
+
+  /// The element that H5Dread would give for a chunk that was never written; else nothing.
+  [[nodiscard]] std::vector<std::byte> stand_in(const Dims& index) const {
+    const Id properties(H5Dget_create_plist(object_.id));
+    if (chunk_of(properties) != piece_) return {};
+    const Sizes start(grid().box(index).start);
+    hsize_t size = 0;
+    if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) >= 0 && size > 0) return {};
+
+    // This call is slow, but tells an absent chunk from a damaged index.
+    haddr_t address = 0;
+    unsigned skipped = 0;
+    check(H5Dget_chunk_info_by_coord(object_.id, start.data(), &skipped, &address, &size));
+    if (address != HADDR_UNDEF) return {};
+    H5D_fill_time_t time = H5D_FILL_TIME_IFSET;
+    check(H5Pget_fill_time(properties, &time));
+    return time == H5D_FILL_TIME_NEVER ? std::vector<std::byte>(field_.bytes())
+                                       : fill_value(properties, field_);
   }
 
   /// Returns false if the chunk's bytes cannot be found. Whether it was never written or the index
@@ -106,7 +141,7 @@ class FieldSource final : public ChunkedSource {
   bool decode_stored(const Region& region, ChunkBytes& chunk) const {
     std::uint32_t skipped = 0;
     {
-      const Lock lock;
+      const Lock lock(traits().name);
       const Sizes start(region.start);
       hsize_t size = 0;
       if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) < 0 || size == 0) return false;
@@ -146,12 +181,13 @@ class FieldSource final : public ChunkedSource {
     }
     if (product(region.count) == 0) return;
 
-    const Lock lock;
+    const Lock lock(traits().name, product(piece_) * element_bytes_);
     const Id in_file(H5Dget_space(object_.id));
     const Id in_memory = make_space(piece_);
     select_box(in_file, region.start, region.count);
     select_box(in_memory, Dims::filled(piece_.size(), 0), region.count);
     check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, H5P_DEFAULT, to.data()));
+    check_disk();
   }
 
   Object object_;

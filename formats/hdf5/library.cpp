@@ -14,6 +14,8 @@ std::recursive_mutex& library_mutex() {
   return mutex;
 }
 
+bool disk_failed = false;  // Under the present lock.
+
 void start_library() {
   // After a failed write, the library's clean-up at exit would close the file again, and crash.
   H5dont_atexit();
@@ -28,15 +30,22 @@ herr_t keep_first_cause(unsigned depth, const H5E_error2_t* error, void* cause) 
 
 }  // namespace
 
-Lock::Lock() : guard_(library_mutex()) {
+Lock::Lock(std::string_view place, std::int64_t bytes)
+    : guard_(library_mutex()), watch_(place, bytes) {
   [[maybe_unused]] static const bool started = (start_library(), true);
   // A thread-safe build keeps this setting for each thread.
   [[maybe_unused]] thread_local const herr_t silent = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  disk_failed = Watch::is_nested() && (disk_failed || errno == EIO);
   errno = 0;
+}
+
+void check_disk() {
+  if (disk_failed || errno == EIO) throw Obstacle(std::generic_category().message(EIO));
 }
 
 void throw_library_error() {
   if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO || errno == EMFILE) {
+    disk_failed = disk_failed || errno == EIO;
     throw Obstacle(std::generic_category().message(std::exchange(errno, 0)));
   }
   std::string cause = "no cause given";

@@ -5,10 +5,12 @@
 
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "array/fail.hpp"
+#include "formats/hdf5/watch.hpp"
 
 namespace nxa::hdf5 {
 
@@ -16,10 +18,12 @@ namespace nxa::hdf5 {
 /// hold it twice. Functions in this folder expect it, unless they implement an outside interface.
 class Lock {
  public:
-  Lock();
+  /// The arguments are those of a Watch.
+  explicit Lock(std::string_view place = "", std::int64_t bytes = 0);
 
  private:
   std::lock_guard<std::recursive_mutex> guard_;
+  Watch watch_;
 };
 
 /// Why an object cannot be read or written. The message names neither it nor its file.
@@ -46,6 +50,10 @@ class Obstacle : public Error {
 /// Throws Obstacle with the first cause of the last call's failure.
 [[noreturn]] void throw_library_error();
 
+/// Throws Obstacle if the disk has failed under the library while the lock was held.
+/// Such a failure must not pass for an attribute or a chunk that is not there.
+void check_disk();
+
 /// The result of a call of the library, unless it tells of a failure.
 template <class Result>
 Result check(Result result) {
@@ -56,9 +64,16 @@ Result check(Result result) {
 /// Runs `work` under the lock. An Obstacle ends in fail_at().
 template <class Work>
 auto locked(std::string_view context, Work work) {
-  const Lock lock;
+  const Lock lock(context);
   try {
-    return work();
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      check_disk();
+    } else {
+      auto result = work();
+      check_disk();
+      return result;
+    }
   } catch (const Obstacle& obstacle) {
     fail_at(context, obstacle);
   }

@@ -130,6 +130,8 @@ OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)
   identity_ = {status.st_dev, status.st_ino};
 }
 
+void OpenFile::check_length() const { std::ignore = input_->peek(input_->size() - 1, 1); }
+
 std::optional<fs::path> OpenFile::find(const std::string& name) const {
   try {
     return find_external(*input_, name, allow_external_);

@@ -33,6 +33,9 @@ class OpenFile {
   /// The same under every name of the file, and however often it is opened.
   [[nodiscard]] std::array<std::uint64_t, 2> identity() const { return identity_; }
 
+  /// Throws Error if it is shorter than it was. The library reads zeros past a file's end.
+  void check_length() const;
+
   /// The file of raw data that this one calls `name`; nothing if it is missing.
   /// Throws Obstacle if the same-folder rule forbids it.
   [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& name) const;

@@ -6,6 +6,7 @@
 
 #include "array/axes.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/dataset.hpp"
 #include "formats/hdf5/hdf5.hpp"
@@ -14,8 +15,6 @@
 
 namespace nxa::hdf5 {
 namespace {
-
-constexpr std::size_t deepest_groups = 256;
 
 // Groups that link to each other twice over have exponentially many names.
 constexpr int most_names_of_group = 10'000;
@@ -114,9 +113,7 @@ class Listing {
     if (std::ranges::count(ancestors_, identity) > 0) {
       throw BrokenLink("a link to a group that holds it");
     }
-    if (ancestors_.size() > deepest_groups) {
-      fail("{}: groups are nested more than {} deep", file_name_, deepest_groups);
-    }
+    check_depth(file_name_, name);
     if (++names_of_group_[identity] > most_names_of_group) {
       fail("{}: links give the group '{}' more than {} names; name the array to read", file_name_,
            name, most_names_of_group);

@@ -84,6 +84,7 @@ class Transcriber {
     }
     locked(target_.file.name() + ": cannot write its dimensions",
            [&] { relink_scales(conversion_, root_, steps, target_); });
+    root_.file->check_length();
   }
 
  private:

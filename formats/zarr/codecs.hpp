@@ -17,7 +17,7 @@
 namespace nxa::zarr {
 
 /// A chunk is decoded whole, in memory.
-inline constexpr std::int64_t max_chunk_bytes = std::int64_t{4} << 30;
+inline constexpr std::int64_t max_chunk_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t max_chunks_in_shard = 1 << 24;
 
 using FillValue = std::vector<std::byte>;

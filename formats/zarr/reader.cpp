@@ -7,6 +7,8 @@
 #include "array/fail.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
+#include "formats/common/temporary_name.hpp"
 #include "formats/zarr/source.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -58,6 +60,7 @@ class StoreReader final : public Reader {
   }
 
   void add(const std::string& name, Listing& listing) const {
+    check_depth(store_->name(), name);
     Contents& contents = listing.contents;
     std::optional<Node> node = read_node(*store_, name, void_dtype_);
     if (!node) {
@@ -88,7 +91,8 @@ class StoreReader final : public Reader {
       return;
     }
     for (const std::string& folder : store_->folders_in(group)) {
-      if (!folder.ends_with(".nxa-partial")) add(join_names(group, folder), listing);
+      if (folder.ends_with(partial_ending) || folder.ends_with(old_ending)) continue;
+      add(join_names(group, folder), listing);
     }
   }
 

@@ -1,9 +1,12 @@
 #include "formats/zarr/source.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "formats/common/chunked_source.hpp"
+#include "formats/common/descriptor.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
 
@@ -21,14 +24,43 @@ class ArraySource final : public ChunkedSource {
                       !array.info.compression.empty()),
         store_(std::move(store)),
         array_(std::move(array)),
+        folder_(File::open(store_->path(array_.info.name), O_PATH | O_DIRECTORY)),
         sharding_(array_.codecs.plain_sharding()),
         files_(grid().shape(), array_.codecs.chunk()) {
     if (sharding_ == nullptr) return;
     indexes_.set_capacity(ceil_div(index_cache_bytes, sharding_->index_bytes() + 1024));
   }
 
+  /// The chunks of an array that is gone would pass for absent ones, or be another array's.
+  void finish() override {
+    const struct stat opened = status_of(folder_);
+    struct stat named{};
+    const std::filesystem::path path = store_->path(array_.info.name);
+    if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino || !has_metadata(path)) {
+      fail("{}: it was replaced or removed while it was read", traits().name);
+    }
+  }
+
  private:
   void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
+    const bool stored = with_stored(index, [&](const File& file, Sharding::Range range) {
+      const Codecs& codecs = sharding_ != nullptr ? sharding_->inner() : array_.codecs;
+      if (range.bytes > codecs.most_stored_bytes()) fail_damaged("it is far larger than a chunk");
+      file.read_at(range.offset, chunk.next(range.bytes));
+      codecs.decode(chunk, array_.fill);
+    });
+    if (!stored) fill(index, chunk);
+  }
+
+  bool fill_if_absent(const Dims& index, const Block& to) override {
+    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {})) return false;
+    fill_block(array_.fill, to);
+    return true;
+  }
+
+  /// Calls `use` with the place of the chunk's bytes. Returns false if it is absent.
+  template <class Use>
+  bool with_stored(const Dims& index, Use use) {
     Dims file_index = index;
     Dims inner_index = index;
     for (int axis = 0; sharding_ != nullptr && axis < index.size(); ++axis) {
@@ -36,16 +68,13 @@ class ArraySource final : public ChunkedSource {
       inner_index[axis] %= sharding_->counts()[axis];
     }
     const std::optional<File> file = store_->open(array_.keys.key(array_.info.name, file_index));
-    if (!file) return fill(index, chunk);
+    if (!file) return false;
     try {
       const std::optional<Sharding::Range> range = sharding_ != nullptr
                                                        ? find_inner(*file, file_index, inner_index)
                                                        : Sharding::Range{0, file->size()};
-      if (!range) return fill(index, chunk);
-      const Codecs& codecs = sharding_ != nullptr ? sharding_->inner() : array_.codecs;
-      if (range->bytes > codecs.most_stored_bytes()) fail_damaged("it is far larger than a chunk");
-      file->read_at(range->offset, chunk.next(range->bytes));
-      codecs.decode(chunk, array_.fill);
+      if (range) use(*file, *range);
+      return range.has_value();
     } catch (const Damage&) {
       rethrow_in(fmt::format("{}: the chunk is damaged", file->name()));
     }
@@ -77,6 +106,7 @@ class ArraySource final : public ChunkedSource {
 
   std::shared_ptr<const Store> store_;
   ArrayNode array_;
+  File folder_;  // While it is open, no other folder gets its number.
   const Sharding* sharding_;
   ChunkGrid files_;
   ChunkCache indexes_;

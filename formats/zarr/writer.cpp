@@ -4,6 +4,7 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
 #include "formats/zarr/consolidated.hpp"
@@ -90,6 +91,7 @@ class StoreWriter final : public Writer {
       while (!is_within(name, top)) top = parent_name(top);
     }
     const bool is_old_group = !arrays_.contains(top) && old_node(top);
+    const Uninterrupted step;
     Consolidated consolidated(*old_, changes_);
     try {
       if (is_old_group) {

@@ -1,7 +1,10 @@
 // What this process may use of the machine.
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -44,6 +47,20 @@ std::optional<std::int64_t> limit_in(const fs::path& file, int skip = 0) {
   return stream && value > 0 ? std::optional(value) : std::nullopt;
 }
 
+/// The address space that `ulimit -v` and `ulimit -d` still allow, if they limit it.
+std::optional<std::int64_t> free_address_space() {
+  std::optional<std::int64_t> room;
+  const auto obey = [&](auto resource, int word_of_statm) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur > INT64_MAX) return;
+    const std::int64_t pages = limit_in("/proc/self/statm", word_of_statm).value_or(0);
+    room = std::min(room.value_or(INT64_MAX), std::int64_t(limit.rlim_cur) - pages * getpagesize());
+  };
+  obey(RLIMIT_AS, 0);
+  obey(RLIMIT_DATA, 5);
+  return room;
+}
+
 int usable_cpus() {
   cpu_set_t allowed;
   std::int64_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -56,6 +73,11 @@ int usable_cpus() {
     obey(limit_in(folder / "cpu.max"), limit_in(folder / "cpu.max", 1));
     obey(limit_in(folder / "cpu.cfs_quota_us"), limit_in(folder / "cpu.cfs_period_us"));
   }
+  // A thread reserves a stack and a heap of its own. They get a third, as the budget does.
+  constexpr std::int64_t thread_bytes = 72 << 20;
+  if (const auto room = free_address_space()) {
+    cpus = std::clamp<std::int64_t>(1 + *room / 3 / thread_bytes, 1, cpus);
+  }
   return static_cast<int>(cpus);
 }
 
@@ -66,6 +88,9 @@ std::int64_t usable_memory() {
       // The other half is for the program itself and the page cache.
       if (const auto limit = limit_in(folder / name)) memory = std::min(memory, *limit / 2);
     }
+  }
+  if (const auto room = free_address_space()) {
+    memory = std::min(memory, std::max<std::int64_t>(*room / 3, 1 << 20));
   }
   return memory;
 }

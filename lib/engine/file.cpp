@@ -55,6 +55,10 @@ File File::temporary() {
   const char* variable = std::getenv("TMPDIR");
   const std::string folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
   File file(-1, fmt::format("a temporary file in {} ($TMPDIR)", folder));
+  file.descriptor_ = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (file.descriptor_ >= 0) return file;
+
+  // On a file system that lacks those, such as NFS, it has a name for an instant.
   std::string path = folder + "/nxa-XXXXXX";
   file.descriptor_ = mkostemp(path.data(), O_CLOEXEC);
   if (file.descriptor_ < 0) file.fail_to("create");

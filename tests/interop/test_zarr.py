@@ -180,7 +180,7 @@ def test_extensions_are_read(nxa, metadata, chunk, expected):
         ({"later": 1}, "later"),
         ({"storage_transformers": [named("cipher")]}, "cipher"),
         ({"chunk_grid": named("rectilinear")}, "rectilinear"),
-        ({"chunk_grid": named("regular", chunk_shape=[2**40])}, "limit of 4"),
+        ({"chunk_grid": named("regular", chunk_shape=[2**40])}, "limit of 8"),
     ],
 )
 def test_what_nxa_lacks_is_named_and_never_skipped(nxa, metadata, reason):

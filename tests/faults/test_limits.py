@@ -1,0 +1,227 @@
+"""Past a limit, the refusal is quick and clear. What a small file claims costs nothing."""
+
+import io
+import json
+import struct
+import subprocess
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.usefixtures("unsanitized")
+
+MIB = 1 << 20
+
+
+def capped(nxa, *arguments, status=2, mebibytes=64, seconds=2):
+    """All that a run says, which gets little memory and CPU time."""
+    command = ["prlimit", f"--cpu={seconds}", f"--as={256 * MIB + mebibytes * MIB}"]
+    command += ["time", "--quiet", "--format=%M", "--output=peak", nxa.binary, *map(str, arguments)]
+    done = subprocess.run(command, cwd=nxa.folder, capture_output=True, text=True, timeout=60)
+    assert done.returncode == status, done.stderr[:1000]
+    assert int((nxa.folder / "peak").read_text()) < mebibytes * 1024
+    assert "out of memory" not in done.stderr
+    return done.stdout + done.stderr
+
+
+def sparse(path: Path, head: bytes, size: int = 0, tail: bytes = b""):
+    with path.open("wb") as file:
+        file.write(head)
+        file.truncate(max(size, len(head)))
+        file.seek(0, io.SEEK_END)
+        file.write(tail)
+
+
+def npy(shape, descr="'<f8'"):
+    header = f"{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}".encode()
+    return b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header + bytes(8)
+
+
+def npy_file(*description):
+    return lambda path: path.write_bytes(npy(*description))
+
+
+def npz_file(shape):
+    def save(path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("a.npy", npy(shape))
+
+    return save
+
+
+def npz_with_huge_directory(path):
+    size = 300 * MIB
+    sparse(path, b"PK\3\4", size + 64, struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 1, 1, size, 64, 0))
+
+
+def tensors(shape, name="a", more=""):
+    entry = json.dumps({"dtype": "F64", "shape": shape, "data_offsets": [0, 8]})
+    header = f'{{"{name}": {entry}{more}}}'.encode()
+    return lambda path: path.write_bytes(struct.pack("<Q", len(header)) + header + bytes(8))
+
+
+def store(shape, chunks, **more):
+    metadata = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": shape,
+        "data_type": "uint8",
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
+        "chunk_key_encoding": {"name": "default"},
+        "fill_value": 7,
+        "codecs": [{"name": "bytes"}],
+        **more,
+    }
+
+    def save(path):
+        path.mkdir(parents=True)
+        (path / "zarr.json").write_text(json.dumps(metadata))
+
+    return save
+
+
+def shards(inner):
+    codecs = {"codecs": [{"name": "bytes"}], "index_codecs": [{"name": "bytes"}]}
+    return [{"name": "sharding_indexed", "configuration": {"chunk_shape": inner, **codecs}}]
+
+
+def store_with_huge_metadata(path):
+    path.mkdir()
+    sparse(path / "zarr.json", b"{", 2**33)
+
+
+def dataset(name="a", shape=(1,), **options):
+    def save(path):
+        with h5py.File(path, "w") as file:
+            file.create_dataset(name, shape, "u1", fillvalue=7, **options)
+
+    return save
+
+
+def nested(depth):
+    return json.loads("[" * depth + "]" * depth)
+
+
+DEEP = "g/" * 257 + "a"
+PAST_LIMITS = {
+    "rank.npy": (npy_file((1,) * 33), "32"),
+    "rank.npz": (npz_file((1,) * 33), "32"),
+    "rank.safetensors": (tensors([1] * 33), "32"),
+    "rank.zarr": (store([1] * 33, [1] * 33), "32"),
+    "elements.npy": (npy_file((2**27, 2**27)), "2^53"),
+    "elements.safetensors": (tensors([2**40, 2**40]), "2^53"),
+    "elements.zarr": (store([2**27, 2**27], [1, 1]), "2^53"),
+    "elements.h5": (dataset(shape=(2**27, 2**27), chunks=(1, 1)), "2^53"),
+    "header.npy": (lambda path: sparse(path, b"\x93NUMPY\2\0\0\0\0\x80", 2**32), "limit"),
+    "header.npz": (npz_with_huge_directory, "limit of 256"),
+    "header.safetensors": (
+        lambda path: sparse(path, struct.pack("<Q", 2**33) + b"{", 2**34),
+        "limit",
+    ),
+    "header.zarr": (store_with_huge_metadata, "limit of 100000000"),
+    "member.npy": (npy_file((1,), f"[('{'n' * 1025}', '<f8')]"), "limit of 1024"),
+    "nesting.npy": (npy_file((1,), "[" * 500_000), "limit of 64"),
+    "nesting.safetensors": (tensors([1], more=', "b": ' + "[" * 1_000_000), "limit of 64"),
+    "nesting.zarr": (store([1], [1], attributes={"a": nested(64)}), "limit of 64"),
+    "groups.h5": (dataset("g/" + DEEP), "limit of 256"),
+    "groups.zarr": (lambda path: store([1], [1])(path / DEEP), "limit of 256"),
+    "groups.safetensors": (tensors([1], "g/" * 500_000 + "a"), "limit of 256"),
+    "chunk.zarr": (store([2**40], [2**33 + 1]), "limit of 8"),
+    "shard.zarr": (store([2**40], [2**25], codecs=shards([1])), "limit of 16777216"),
+    # These pass no limit, but the file is too short for them.
+    "claim.npy": (npy_file((2**50,)), "cut off"),
+    "claim.npz": (npz_file((2**50,)), "needs"),
+    "claim.safetensors": (tensors([2**50]), "bytes"),
+}
+
+
+@pytest.mark.parametrize("name", PAST_LIMITS)
+def test_a_file_past_a_limit_is_refused(nxa, name):
+    save, reason = PAST_LIMITS[name]
+    save(nxa.folder / name)
+    said = capped(nxa, "convert", name, "out.zarr", "--include=*")
+    assert reason in said, said[:1000]
+    assert name in said or "out.zarr" in said
+
+
+def test_json_of_too_many_values_is_refused(nxa):
+    tensors([1], more=', "b": [' + "0," * 5_000_000 + "0]")(nxa.folder / "a.safetensors")
+    assert "limit of 5000000" in capped(nxa, "info", "a.safetensors")
+
+
+def test_an_endless_row_of_csv_is_refused(nxa):
+    sparse(nxa.folder / "a.csv", b"1," * 100_000, 2**36)
+    assert "within 256" in capped(nxa, "info", "a.csv", mebibytes=320, seconds=10)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["(" * 60_000 + "1" + ")" * 60_000], "limit of 200"),
+        (["--", "-" * 120_000 + "1"], "limit of 200"),
+        (["arange(3)" + "|sin" * 10_001], "limit of 10000"),
+        (["zeros(2**27, 2**27)"], "2^53"),
+        ([f"zeros({'1, ' * 32}1)"], "32"),
+        *((["arange(3)", "-o", f"a.{to}:{DEEP}"], "limit of 256") for to in ["nxa", "h5", "zarr"]),
+        (["arange(3)", "-o", "a.nxa:" + "n" * 4097], "limit of 4096"),
+        (["zeros(2**40)", "-o", "a.nxa", "--chunks", 2**30], "limit of 1"),
+        (["zeros(2**40)", "-o", "a.nxa", "--chunks", 1], "limit of 134217728"),
+        (["zeros(2**40)", "-o", "a.zarr", "--chunks", 2**33], "limit of 8"),
+        (["zeros(2**40)", "-o", "a.h5", "--chunks", 2**30], "at most 3.9"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_command_past_a_limit_is_refused(nxa, arguments, reason):
+    assert reason in capped(nxa, "run", *arguments)
+    assert [path.name for path in nxa.folder.iterdir()] == ["peak"]
+
+
+@pytest.mark.parametrize("suffix", ["nxa", "npz", "h5", "safetensors", "zarr"])
+def test_the_limits_themselves_are_allowed(nxa, suffix):
+    name = DEEP.removeprefix("g/")
+    nxa("run", f"ones({'1, ' * 31}2, dtype=u8)", "-o", f"a.{suffix}:{name}")
+    (array,) = nxa.info(f"a.{suffix}")["arrays"]
+    assert (array["name"], array["shape"]) == (name, [1] * 31 + [2])
+
+
+VAST_AND_EMPTY = {
+    "chunks.zarr": store([2**26, 2**27], [1, 1]),
+    "chunk.zarr": store([2**26, 2**27], [2**16, 2**17]),
+    "shard.zarr": store([2**26, 2**27], [2**26, 2**27], codecs=shards([2**14, 2**15])),
+    "edge.zarr": store([3, 3], [2**16, 2**17]),
+    "chunks.h5": dataset(shape=(2**26, 2**27), chunks=(1, 1)),
+    "chunk.h5": dataset(shape=(2**26, 2**27), chunks=(2**15, 2**16), compression="gzip"),
+    "edge.h5": dataset(shape=(3, 3), maxshape=(None, None), chunks=(2**15, 2**16)),
+    "contiguous.h5": dataset(shape=(2**26, 2**27)),
+}
+
+
+@pytest.mark.parametrize("name", VAST_AND_EMPTY)
+def test_a_vast_array_that_is_not_stored_takes_no_memory(nxa, name):
+    VAST_AND_EMPTY[name](nxa.folder / name)
+    assert "uint8" in capped(nxa, "info", name, status=0)
+    assert capped(nxa, "run", "-q", "x[-2:, -2:] | sum", name, status=0) == "28\n"
+    assert "[7, 7, 7" in capped(nxa, "show", "-q", name, status=0)
+
+
+def test_a_large_chunk_is_told_from_its_absent_neighbour(nxa):
+    size = 17 * MIB
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        options = {"chunks": (size // 2,), "fillvalue": 300, "compression": "lzf"}
+        file.create_dataset("a", (size,), ">u2", **options)[0] = 5
+    assert nxa.array("a.h5", pipeline=f"x[::{size // 2}]").tolist() == [5, 300]
+    store([2 * size], [size])(nxa.folder / "a.zarr")
+    (nxa.folder / "a.zarr/c").mkdir()
+    sparse(nxa.folder / "a.zarr/c/0", b"\5", size)
+    assert nxa.array("a.zarr", pipeline=f"x[::{size}]").tolist() == [5, 7]
+
+
+def test_an_oversized_hdf5_attribute_is_left_out(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w", libver=("v108", "v110")) as file:
+        file["a"] = [1]
+        file["a"].attrs.update(small=1, large=np.zeros(64 * MIB + 1, "u1"))
+    assert "large" in nxa("convert", "a.h5", "a.nxa").stderr.decode()
+    assert nxa.info("a.nxa")["arrays"][0]["attributes"] == {"small": 1}
