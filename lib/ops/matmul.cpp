@@ -41,8 +41,10 @@ Expr matmul(const Expr& a, const Expr& b) {
 
   Dtype dtype = ops::common_dtype(std::array{a, b});
   if (kind_of(dtype) == Kind::boolean) dtype = Dtype::int64;
-  if (inner == 0 || product(shape) == 0)
-    return ops::computed("matmul", node_of(zeros(shape, dtype)));
+  if (inner == 0 || product(shape) == 0) {
+    // Zeros, but not a constant, so that a pipe among the operands is still read to its end.
+    return ops::computed("matmul", node_of(broadcast(cast(any(a) != any(b), dtype), shape)));
+  }
   NodePtr node = graph::matmul(input(a, dtype, left, rank), input(b, dtype, right, rank));
   if (shape.size() < rank) node = graph::move(node, Reshape{shape});
   return ops::Map("matmul", {a}).in(dtype).result(node);

@@ -44,7 +44,18 @@ class MergeNode final : public Node {
     return all;
   }
 
-  Cost cost(const Box& box) const override { return Node::cost(without_gaps(box)); }
+  std::vector<Need> typical_needs(const Box& box) const override {
+    const Box first = stretch(box, 0);
+    std::vector<Need> all = needs(first);
+    for (Need& need : all) need.times = double(box.count[axis_]) / double(first.count[axis_]);
+    return all;
+  }
+
+  Cost cost(const Box& box) const override {
+    Cost cost = Node::cost(box);
+    if (box.step[axis_] > 1) cost.add(Node::cost(without_gaps(stretch(box, 0))));
+    return cost;
+  }
 
   Grain grain(std::span<const Grain> operands) const override {
     Grain grain = operands[0];
@@ -61,10 +72,16 @@ class MergeNode final : public Node {
 
   void fill(Workspace& space, const Box& box, const Block& to) const override {
     if (box.step[axis_] > 1) {
-      ConstBlock all = produce(space, without_gaps(box));
-      all.shape = box.count;
-      all.strides[axis_] *= box.step[axis_];
-      space.processor().copy(all, to);
+      for (Dims done = Dims::filled(rank(), 0); done[axis_] < box.count[axis_];) {
+        const Box part = stretch(box, done[axis_]);
+        std::optional<Workspace::Scope> scope;
+        if (part.count != box.count) scope.emplace(space);
+        ConstBlock all = produce(space, without_gaps(part));
+        all.shape = part.count;
+        all.strides[axis_] *= part.step[axis_];
+        space.processor().copy(all, to.part(done, part.count));
+        done[axis_] += part.count[axis_];
+      }
       return;
     }
     Dims strides = to.strides;
@@ -79,6 +96,19 @@ class MergeNode final : public Node {
   }
 
  private:
+  /// The box's indices from its `first` on that are made at once, together with the gaps between.
+  Box stretch(Box box, std::int64_t first) const {
+    constexpr std::int64_t longest_gap = 1 << 10;
+    constexpr std::int64_t least_room = 1 << 14;
+    const std::int64_t step = box.step[axis_];
+    const std::int64_t lanes = product(box.count) / box.count[axis_];
+    const std::int64_t room = std::max(4 * box.count[axis_], least_room / lanes);
+    const std::int64_t fitting = step > longest_gap ? 1 : ceil_div(room, step);
+    box.set(axis_, box.start[axis_] + first * step, std::min(fitting, box.count[axis_] - first),
+            step);
+    return box;
+  }
+
   Box without_gaps(Box box) const {
     box.set(axis_, box.start[axis_], box.last(axis_) - box.start[axis_] + 1);
     return box;

@@ -201,8 +201,11 @@ void Program::report_lost_range(Workspace& space, const Step& step) const {
     fail("{}: a {} value is outside the range of {}, and overflow=error forbids that", step.label,
          from, step.dtype);
   }
-  space.context().warn(fmt::format("{}: {}; overflow=saturate or overflow=error decides this",
-                                   step.label, lost_range_text(from, step.dtype)));
+  const std::string_view advice = step.label.starts_with("cast(")
+                                      ? "overflow=saturate or overflow=error decides this"
+                                      : "cast the array to a wider dtype first";
+  space.context().warn(
+      fmt::format("{}: {}; {}", step.label, lost_range_text(from, step.dtype), advice));
 }
 
 }  // namespace nxa

@@ -92,7 +92,15 @@ Box ScanNode::whole_along_axis(Box box) const {
   return box;
 }
 
-std::vector<Need> ScanNode::needs(const Box& box) const { return {{0, whole_along_axis(box)}}; }
+std::vector<Need> ScanNode::needs(const Box& box) const {
+  Box prefix = box;
+  prefix.set(axis(), 0, box.last(axis()) + 1);
+  return {{0, prefix}};
+}
+
+std::vector<Need> ScanNode::typical_needs(const Box& box) const {
+  return {{0, whole_along_axis(box)}};
+}
 
 Cost ScanNode::cost(const Box& box) const {
   Cost cost = Node::cost(whole_along_axis(box));
@@ -109,7 +117,7 @@ Grain ScanNode::grain(std::span<const Grain> operands) const {
 }
 
 ConstBlock ScanNode::produce(Workspace& space, const Box& box) const {
-  const Box all = whole_along_axis(box);
+  const Box all = needs(box)[0].box;
   const ConstBlock values = space.produce(operand(), all);
   Block totals = space.allocate(dtype(), all.count);
   Scanner& scanner =

@@ -62,6 +62,7 @@ class ScanNode final : public AlongAxesNode {
   [[nodiscard]] std::string signature() const override;
   [[nodiscard]] NodePtr with_operands(std::vector<NodePtr> operands) const override;
   [[nodiscard]] std::vector<Need> needs(const Box& box) const override;
+  [[nodiscard]] std::vector<Need> typical_needs(const Box& box) const override;
   [[nodiscard]] Cost cost(const Box& box) const override;
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
   [[nodiscard]] ConstBlock produce(Workspace& space, const Box& box) const override;

@@ -28,7 +28,7 @@ NodePtr ScatterNode::with_operands(std::vector<NodePtr> operands) const {
 }
 
 Box ScatterNode::panel(Box box, std::int64_t first) const {
-  constexpr std::int64_t panel_elements = 1 << 14;
+  constexpr std::int64_t panel_elements = 1 << 12;
   const std::int64_t lanes = product(box.count) / box.count[along_.axis];
   box.set(along_.axis, first, std::min(rows() - first, ceil_div(panel_elements, lanes)));
   return box;

@@ -105,14 +105,17 @@ class Search {
     const Survey of_block(*graph_, typical_box(block));
     const bool holds = of_block.total.held_memory <= limits_.memory;
     const Shapes shapes{block, Dims::filled(block.size(), 1), grain_.size, false, max_elements};
-    const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds); };
+    // A workspace that even one element needs must not hold the tile to that one element.
+    const double least = small ? 0 : Survey(*graph_, typical_box(shapes.unit)).total.memory;
+    const double most = std::max(limits_.memory, least + limits_.memory / 2);
+    const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds, most); };
     const Dims tile = small ? block : smallest_good(grow(shapes, time)).shape;
     const Survey of_tile(*graph_, typical_box(tile));
 
     Blocking blocking{.block = block,
                       .phase = grain_.phase,
                       .tile = tile,
-                      .overflows = of_tile.total.memory > limits_.memory,
+                      .overflows = least > limits_.memory,
                       .crowded = of_block.crowded ? of_block.crowded : of_tile.crowded};
     const double all = elements_of(domain_.count);
     const double tiles = all / elements_of(tile);
@@ -199,9 +202,10 @@ class Search {
            once * elements_of(block) / elements_of(domain_.count);
   }
 
-  double tile_time(const Dims& block, const Dims& tile, bool block_holds_chunks) const {
+  double tile_time(const Dims& block, const Dims& tile, bool block_holds_chunks,
+                   double most_memory) const {
     const Cost made = Survey(*graph_, typical_box(tile)).total;
-    if (made.memory > limits_.memory) return infeasible;
+    if (made.memory > most_memory) return infeasible;
     return 4 * price::call + launches_ + made.time + (block_holds_chunks ? 0 : made.held_time) +
            uncached_time(made.memory) + job_.tile_time(block, tile);
   }

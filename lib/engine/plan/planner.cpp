@@ -12,6 +12,7 @@
 #include "engine/nodes/load.hpp"
 #include "engine/nodes/matmul.hpp"
 #include "engine/nodes/view.hpp"
+#include "engine/overlap.hpp"
 #include "engine/plan/draft.hpp"
 #include "engine/plan/resources.hpp"
 #include "engine/plan/sorted_scatter.hpp"
@@ -192,10 +193,12 @@ class Planner {
     }
     const Box domain = node->needs(region)[0].box;
     if (const auto* scan = dynamic_cast<const ScanNode*>(along)) {
-      const Store store = make_store(scan->dtype(), domain.count);
+      const Store store = make_store(scan->dtype(), region.count);
+      const auto sink =
+          cropping_sink(store.sink, overlap_of(domain, region)->in_first, domain.count);
       add_pass(fmt::format("scan {} along {}", scan->shape(), scan->axes()), scan->operands(),
-               domain, scan_job(*scan, domain.count, store.sink));
-      stored_.nodes[scan] = region_of(scan->shape(), domain, store.node);
+               domain, scan_job(*scan, domain.count, sink));
+      stored_.nodes[scan] = region_of(scan->shape(), region, store.node);
       return;
     }
     std::vector<ReduceOutput> outputs;

@@ -9,6 +9,7 @@
 #include "engine/array_ends.hpp"
 #include "engine/file.hpp"
 #include "engine/grid.hpp"
+#include "engine/overlap.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -121,7 +122,33 @@ class TiledSpillSink final : public Sink {
   Dims cell_strides_;
 };
 
+class CroppingSink final : public Sink {
+ public:
+  CroppingSink(std::shared_ptr<Sink> sink, Box part)
+      : Sink({}), sink_(std::move(sink)), part_(std::move(part)) {}
+
+  void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override {
+    const std::optional<Overlap> overlap = overlap_of(box, part_);
+    if (!overlap) return;
+    const Dims& shape = overlap->in_first.count;
+    const Memory memory = allocate_memory(product(shape) * width_of(values.dtype));
+    const Block dense = dense_block(memory.get(), values.dtype, shape);
+    copy_block(part_of(values, overlap->in_first), dense);
+    sink_->write(overlap->in_second, dense, wait_for_turn);
+  }
+
+ private:
+  std::shared_ptr<Sink> sink_;
+  Box part_;
+};
+
 }  // namespace
+
+std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,
+                                    const Dims& shape) {
+  if (part.count == shape) return sink;
+  return std::make_shared<CroppingSink>(std::move(sink), part);
+}
 
 Store memory_store(Dtype dtype, const Dims& shape) {
   const auto store = std::make_shared<MemoryStore>(dtype, Layout(shape));

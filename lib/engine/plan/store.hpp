@@ -26,4 +26,8 @@ struct Store {
 /// The rank is at most half of max_rank.
 [[nodiscard]] Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile);
 
+/// A sink for an array of `shape`, which passes `part` of it on to `sink` and drops the rest.
+[[nodiscard]] std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,
+                                                  const Dims& shape);
+
 }  // namespace nxa

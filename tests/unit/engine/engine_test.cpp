@@ -160,6 +160,30 @@ TEST_CASE("a slice of a chunked terabyte reads a few chunks") {
   CHECK(summarize_plan(sums, {}, {}).bytes_read == 200 * 250'000 * 8);
 }
 
+TEST_CASE("a part of a scan reads its prefix, and keeps only that part") {
+  const NodePtr totals = graph::scan(absent_file({10'000'000'000}), ReduceOp::sum, 0);
+  CHECK(summarize_plan(graph::slice(totals, {{0}, {3}, {1}}), {}, {}).bytes_read == 3 * 8);
+  CHECK(summarize_plan(graph::slice(totals, {{9'999'999'999}, {1}, {1}}), {}, {}).spill_bytes == 0);
+}
+
+TEST_CASE("far-apart elements of a merged axis are made without their gaps") {
+  const NodePtr x = graph::iota({1'000'000, 1'000'000});
+  const NodePtr line = graph::move(add(x, x), Reshape{{1'000'000'000'000}});
+  const NodePtr few = graph::slice(line, {{1}, {10}, {100'000'000'000}});
+  CHECK(run(graph::reduce(few, {ReduceOp::sum}, {0}), {}) == Values{9'000'000'000'020});
+  CHECK(summarize_plan(graph::scan(few, ReduceOp::sum, 0), {}, {}).peak_memory < mebibyte);
+}
+
+TEST_CASE("a budget below one panel's memory does not repeat the panels for each element") {
+  const std::int64_t count = GENERATE(40'000, 80'000, 160'000);
+  const NodePtr scattered = graph::scatter(absent_file({count}), absent_file({count}),
+                                           absent_file({count}), ScatterOp::set, {"", 0, count});
+  const Options tiny{.memory = GENERATE(mebibyte / 16, mebibyte)};
+  CHECK(summarize_plan(scattered, {}, tiny).bytes_read < 100 * count * 8);
+  const NodePtr folded = graph::fold(absent_file({1000, 1000}), {0, 1, 1999, 1, 1, 0});
+  CHECK(summarize_plan(folded, {}, tiny).bytes_read < 40 * 8'000'000);
+}
+
 TEST_CASE("each chunk is decoded once when streaming, and a few times at most when rechunking") {
   const Dims shape{48, 64, 64};
   const auto source = std::make_shared<FakeChunks>(ramp(shape), shape, Dims{1, 64, 64});

@@ -69,6 +69,8 @@ TEST_CASE("indices are of any integer dtype, and are checked") {
       {"zeros(2, dtype=i8) | scatter([1, 1, -1], [1, 2, 3])", "int8 [0, 3]"},
       {"zeros(2, dtype=bool) | scatter(zeros(256, dtype=u8), true, mode=add)",
        "bool [true, false]"},
+      {"zeros(1, dtype=fp4) | scatter(zeros(100, dtype=u8), 1, mode=add)",
+       "float4_e2m1fn [6.0]; warns"},
       {"zeros(1, dtype=bf16) | scatter(zeros(1024, dtype=u8), 1, mode=add)", "bfloat16 [1024.0]"},
   });
   check_errors({
