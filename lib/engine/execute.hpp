@@ -43,8 +43,8 @@ struct PlanSummary {
 /// Computes `result` and writes all of it to `sink`, then finishes every source.
 void execute(const NodePtr& result, Sink& sink, const Options& options);
 
-/// Computes `result` into `destination`, which has its dtype and shape and any distinct layout,
-/// on any device./// Throws Refused before anything is written if the door refuses an array.
+/// Computes `result` into `destination`, which has its dtype and shape and any distinct layout, on
+/// any device. Throws Refused before anything is written if the door refuses an array.
 void execute(const NodePtr& result, const Array& destination, const Options& options);
 
 /// The options with the defaults for threads and memory filled in.

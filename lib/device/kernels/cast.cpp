@@ -126,7 +126,8 @@ KERNEL void cast_any(int from, int to, int overflow, int reports, POINTER(report
   const int read = (BITS(from) + 7) / 8, written = (BITS(to) + 7) / 8;
   GLOBAL u8* a = AT(u8, input) + position(index, input_strides) * (read << IS_COMPLEX(from));
   GLOBAL u8* r = AT(u8, result) + position(index, result_strides) * (written << IS_COMPLEX(to));
-  const Cast c = cast(load(a, read), IS_COMPLEX(from) ? load(a + read, read) : 0, from, to, overflow);
+  const u64 im = IS_COMPLEX(from) ? load(a + read, read) : 0;
+  const Cast c = cast(load(a, read), im, from, to, overflow);
   store(r, written, c.re);
   if (IS_COMPLEX(to)) store(r + written, written, c.im);
   if (c.lost && reports) *AT(i64, report) = 1;

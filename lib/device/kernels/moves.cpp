@@ -42,7 +42,8 @@ KERNEL void gather_entries(POINTER(from), POINTER(entries), POINTER(to), i64 fir
   OWN_NUMBER(n);
   const i64 entry = n / length, within = n - entry * length;
   const i64 row = AT(i64, entries)[2 * entry] - first, number = AT(i64, entries)[2 * entry + 1];
-  AT(T, to)[number * length + within] = AT(T, from)[(row * lanes + number % lanes) * length + within];
+  const i64 item = row * lanes + number % lanes;
+  AT(T, to)[number * length + within] = AT(T, from)[item * length + within];
 }
 )";
 

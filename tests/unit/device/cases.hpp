@@ -93,6 +93,7 @@ inline constexpr KernelCase kernel_cases[] = {
     {Dtype::complex64, "(x + y * 1j)[0] @ y[0, 0]", KernelCase::small_integers},
     {Dtype::complex64, "gather(i, axis=1) | take([4, -1, 4], axis=2)"},
     {Dtype::int64, "flatten | broadcast(40, 4200) | flatten | take(x[:999] % 168000)"},
+    {Dtype::int64, "broadcast(40, 6, 35, 20) | reshape(-1, 20) | gather(x[:9] % 8400)"},
     {Dtype::int16, "scatter(i, y[:, :9], axis=1) | scatter(i, 1000, axis=1, mode=add)"},
     {Dtype::float32, "unfold([3, 2], step=2, pad=1) | fold([3, 2], output=[35, 20], step=2, pad=1)",
      KernelCase::small_integers},
