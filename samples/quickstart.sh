@@ -19,7 +19,8 @@ say "A pipeline is stages joined by |. Without -o, the result is printed."
 try "nxa run 'arange(12) | reshape(3, 4) | x * x'"
 
 say "Sample data: a compressed HDF5 grid, and a 256 MiB npy file."
-try "nxa run 'arange(24000) | reshape(120, 200) | 280 + 15 * sin(x / 50) | cast(f32)' \\
+try "nxa run 'arange(24000, dtype=f32) | reshape(120, 200)
+    | 280 + 15 * sin(x % 200 / 20) * cos(x // 200 / 25)' \\
     -o run.h5:/grid/temp --compress gzip --chunks 30,50 --attr units=K"
 try "nxa run 'arange(8192 * 8192, dtype=f32) | reshape(8192, -1) | sin' -o big.npy"
 try "nxa info run.h5 big.npy"
@@ -32,6 +33,12 @@ say "Standardise 256 MiB within 64 MiB of memory, and add the result to the HDF5
 try "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy --memory 64M -o run.h5:/grid/z"
 try "nxa info run.h5"
 try "nxa run 'std' run.h5:/grid/z"
+
+say "Summarise, draw and compare, without leaving the terminal."
+try "nxa stats run.h5"
+try "nxa plot run.h5:/grid/temp"
+try "nxa run 'cast(f16)' run.h5:/grid/temp -o half.npy"
+try "nxa diff half.npy run.h5:/grid/temp --rtol 1e-3"
 
 say "See which stages are free, and what a run would cost."
 try "nxa explain 'transpose | reshape(-1)' --shape 3,4"

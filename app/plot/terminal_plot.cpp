@@ -43,11 +43,16 @@ int palette_index(Colour colour) {
 
 enum class Layer { text = 38, background = 48 };
 
-std::string paint(Layer layer, Colour colour) {
-  if (output_colours() == Colours::palette) {
-    return fmt::format("\x1b[{};5;{}m", int(layer), palette_index(colour));
+/// `level` is the colour's place on the heat map's scale, or NaN if it is not on it.
+std::string paint(Layer layer, Colour colour, double level) {
+  if (output_colours() == Colours::all) {
+    return fmt::format("\x1b[{};2;{};{};{}m", int(layer), colour.red, colour.green, colour.blue);
   }
-  return fmt::format("\x1b[{};2;{};{};{}m", int(layer), colour.red, colour.green, colour.blue);
+  // The palette's nearest colours would not keep rising in lightness.
+  constexpr std::array ramp{53, 55, 24, 30, 36, 41, 149, 190, 226};
+  const int index =
+      std::isnan(level) ? palette_index(colour) : ramp[std::lround(level * (ramp.size() - 1))];
+  return fmt::format("\x1b[{};5;{}m", int(layer), index);
 }
 
 bool in_colour() { return output_colours() != Colours::none; }
@@ -59,7 +64,7 @@ char shade(double level) {
 
 std::string swatch(Colour colour, double level) {
   if (!in_colour()) return {shade(level)};
-  return paint(Layer::background, colour).append(" ").append(reset);
+  return paint(Layer::background, colour, level).append(" ").append(reset);
 }
 
 std::string caption(const Expr& array) {
@@ -73,6 +78,9 @@ void print_missing(std::string_view mark, std::int64_t missing) {
 /// In colour a character is two pixels, one above the other.
 void print_pixels(const Image& image) {
   const auto [width, height] = image.size();
+  const auto pixel = [&](Layer layer, int x, int y) {
+    return paint(layer, image.colour(x, y), image.is_rgb() ? std::nan("") : image.level(x, y));
+  };
   for (int y = 0; y < height; y += in_colour() ? 2 : 1) {
     std::string line;
     for (int x = 0; x < width; ++x) {
@@ -80,8 +88,8 @@ void print_pixels(const Image& image) {
         line += shade(image.level(x, y));
         continue;
       }
-      if (y + 1 < height) line += paint(Layer::background, image.colour(x, y + 1));
-      line += paint(Layer::text, image.colour(x, y)) + "▀";
+      if (y + 1 < height) line += pixel(Layer::background, x, y + 1);
+      line += pixel(Layer::text, x, y) + "▀";
     }
     print_line(line.append(in_colour() ? reset : ""));
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include "engine/visit.hpp"
@@ -55,25 +56,28 @@ class Steps {
  private:
   template <class Code>
   void count_steps(const std::byte* codes, std::int64_t count) {
-    const std::uint64_t sign = std::uint64_t{1} << (bits_of(to_) - 1);
-    for (std::int64_t i = 0; i < count; ++i) {
-      Code code = 0;
-      std::memcpy(&code, codes + i * sizeof code, sizeof code);
-      const auto magnitude = static_cast<std::int64_t>(code & (sign - 1));
-      steps_[i] = (code & sign) != 0 ? -magnitude : magnitude;
+    const auto sign = static_cast<Code>(Code{1} << (bits_of(to_) - 1));
+    // Whole vectors, so that the compiler may use them.
+    for (std::int64_t first = 0; first < count; first += measure_lanes) {
+      std::array<Code, measure_lanes> part;
+      std::memcpy(part.data(), codes + first * sizeof(Code), sizeof part);
+      for (int i = 0; i < measure_lanes; ++i) {
+        const auto magnitude = static_cast<std::make_signed_t<Code>>(part[i] & (sign - 1));
+        steps_[first + i] = (part[i] & sign) != 0 ? -magnitude : magnitude;
+      }
     }
   }
 
   CastKernel round_;
   int from_width_;
   Dtype to_;
-  Strip<std::uint64_t> codes_;
+  Strip<std::uint64_t> codes_{};
   Strip<std::int64_t> steps_;
 };
 
 bool within_steps(std::int64_t a, std::int64_t b, std::uint64_t most) {
-  const auto [low, high] = std::minmax(a, b);
-  return low != Steps::out_of_range && std::uint64_t(high) - std::uint64_t(low) <= most;
+  const std::int64_t low = std::min(a, b);
+  return low != Steps::out_of_range && std::uint64_t(std::max(a, b)) - std::uint64_t(low) <= most;
 }
 
 /// A strip of one of the two arrays. A real element has an imaginary part of 0.
@@ -94,11 +98,6 @@ struct Side {
   [[nodiscard]] bool is_nan(std::int64_t i) const { return std::isunordered(real(i), imag(i)); }
   [[nodiscard]] bool is_finite(std::int64_t i) const {
     return std::isfinite(real(i)) && std::isfinite(imag(i));
-  }
-
-  [[nodiscard]] std::int64_t real_steps(std::int64_t i) const { return (*steps)[parts_in(i)]; }
-  [[nodiscard]] std::int64_t imag_steps(std::int64_t i) const {
-    return complex ? (*steps)[2 * i + 1] : 0;
   }
 
   bool complex;
@@ -131,7 +130,7 @@ class Comparer {
     if (gaps.mismatches > 0 && a_.steps && b_.steps) {
       a_.steps->load(a, a_.parts_in(count));
       b_.steps->load(b, b_.parts_in(count));
-      forgive_steps(gaps, count);
+      forgive_steps(gaps, count, *a_.steps, *b_.steps);
     }
     return gaps;
   }
@@ -163,18 +162,33 @@ class Comparer {
     return gaps;
   }
 
-  void forgive_steps(Gaps& gaps, std::int64_t count) {
-    const std::int64_t most = tolerance_.ulps.value_or(0);
-    gaps.worst = 0;
-    gaps.mismatches = 0;
+  /// Leaves only the mismatches that are not finite, or that `near(i)` rejects.
+  template <class Near>
+  void forgive(Gaps& gaps, std::int64_t count, Near near) {
+    double worst = 0;
+    std::int64_t mismatches = 0;
     for (std::int64_t i = 0; i < count; ++i) {
-      const bool near = within_steps(a_.real_steps(i), b_.real_steps(i), most) &&
-                        within_steps(a_.imag_steps(i), b_.imag_steps(i), most);
-      if (near && a_.is_finite(i) && b_.is_finite(i)) misses_[i] = 0;
       if (misses_[i] == 0) continue;
-      gaps.worst = std::max(gaps.worst, misses_[i]);
-      ++gaps.mismatches;
+      if (near(i) && (misses_[i] < infinity || (a_.is_finite(i) && b_.is_finite(i)))) {
+        misses_[i] = 0;
+      } else {
+        worst = std::max(worst, misses_[i]);
+        ++mismatches;
+      }
     }
+    gaps.worst = worst;
+    gaps.mismatches = mismatches;
+  }
+
+  void forgive_steps(Gaps& gaps, std::int64_t count, const Steps& a, const Steps& b) {
+    const std::int64_t most = tolerance_.ulps.value_or(0);
+    if (!a_.complex && !b_.complex) {
+      return forgive(gaps, count, [&](std::int64_t i) { return within_steps(a[i], b[i], most); });
+    }
+    forgive(gaps, count, [&](std::int64_t i) {
+      return within_steps(a[a_.parts_in(i)], b[b_.parts_in(i)], most) &&
+             within_steps(a_.complex ? a[2 * i + 1] : 0, b_.complex ? b[2 * i + 1] : 0, most);
+    });
   }
 
   Side a_;

@@ -12,6 +12,10 @@ import pytest
 SHELLS = {
     "bash": (["--norc"], "source <({} completion bash)"),
     "zsh": (["--no-rcs"], "autoload compinit; compinit -D -u; source <({} completion zsh)"),
+    "zsh installed": (
+        ["--no-rcs"],
+        "{} completion zsh > bin/_nxa; fpath+=$PWD/bin; autoload compinit; compinit -D -u",
+    ),
     "fish": (["--no-config"], "{} completion fish | source"),
 }
 
@@ -56,8 +60,9 @@ class Terminal:
         os.close(self.descriptor)
 
 
-@pytest.mark.parametrize("shell", SHELLS)
-def test_tab_completes(shell, binary, tmp_path):
+@pytest.mark.parametrize("way", SHELLS)
+def test_tab_completes(way, binary, tmp_path):
+    shell = way.split()[0]
     assert shutil.which(shell), "run scripts/install-packages.sh test"
     with h5py.File(tmp_path / "station.h5", "w") as file:
         file["grid/temp"] = file["odd $(touch ran); 'name'"] = [1]
@@ -69,7 +74,7 @@ def test_tab_completes(shell, binary, tmp_path):
     )
     (tmp_path / "bin/nxa").chmod(0o755)
     path = f"{tmp_path / 'bin'}:{os.environ['PATH']}"
-    flags, setup = SHELLS[shell]
+    flags, setup = SHELLS[way]
     terminal = Terminal(
         [shell, *flags], tmp_path, {"PATH": path, "HOME": tmp_path, "TERM": "xterm"}
     )

@@ -1,6 +1,7 @@
 """What a transcript cannot show: memory, signals and terminals."""
 
 import contextlib
+import json
 import os
 import pty
 import re
@@ -46,6 +47,19 @@ def test_a_tight_budget_bounds_resident_memory(nxa, large, pipeline, reference):
     peak = peak_bytes(nxa, "run", pipeline, large, "--memory", "8M", "-o", "out.npy")
     assert peak < 8 * MIB + ALLOWANCE
     assert np.allclose(np.load(nxa.folder / "out.npy"), reference(np.load(large)), 1e-6, 1e-7)
+
+
+@pytest.mark.parametrize("pipeline", ["x[::4] | sum(1)", "x - mean(x, 0) | max(1)", "transpose"])
+def test_explain_foretells_a_real_run(nxa, large, pipeline):
+    arguments = [pipeline, large, "--memory", "32M", "--threads", "2", "-o", "out.npy"]
+    plan = json.loads(nxa.text("explain", *arguments, "--json"))
+    # A shell's count of bytes read includes that of its children.
+    script = 'command time --format=%M --output=peak "$@" && grep rchar /proc/$$/io'
+    command = ["bash", "-c", script, "bash", nxa.binary, "run", *arguments]
+    read = int(subprocess.check_output(command, cwd=nxa.folder, timeout=120).split()[1])
+    peak = int((nxa.folder / "peak").read_text()) * 1024
+    assert read == pytest.approx(plan["bytes_read"], rel=0.02)
+    assert plan["peak_memory"] / 2 < peak < plan["peak_memory"] + 16 * MIB
 
 
 @pytest.mark.parametrize("command", ["stats", "plot", "diff"])
