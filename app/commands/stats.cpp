@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <map>
 
 #include "app/command.hpp"
@@ -95,11 +94,6 @@ void print_summaries(const Summaries& summaries) {
   table.print();
 }
 
-bool is_stream(const Input& input) {
-  std::error_code ignored;
-  return input.path == "-" || std::filesystem::is_other(input.path, ignored);
-}
-
 /// What the flags select, which must be something, and all readable.
 Contents summarized_part(const Input& input, Contents contents, const Arguments& arguments) {
   contents = selection_of(arguments).of(input, std::move(contents));
@@ -126,7 +120,7 @@ int stats(const Arguments& arguments, const Options& options) {
     summaries[array.info.name] = {values.dtype(), summarize(values, how)};
   };
 
-  if (is_stream(input)) {
+  if (input.is_stream) {
     const Selection selection = selection_of(arguments);
     Stretches stretches(options, 0);
     const Contents all = walk_contents(input, [&](const OpenArray& array) {
