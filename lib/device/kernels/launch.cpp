@@ -17,8 +17,10 @@ typedef struct { u32 re, im; } Pair32;
 typedef struct { u64 re, im; } Pair64;
 typedef struct { float re, im; } Complex64;
 
+/* Most walks have one axis, which these two serve first. */
 FUNCTION Index index_of(i64 number, const Index extent) {
-  Index index;
+  Index index = {{number}};
+  if (number < extent.at[0]) return index;
   #pragma unroll
   for (int k = 0; k + 1 < WALK_RANK; ++k) {
     const i64 outer = number < extent.at[k] ? 0 : number / extent.at[k];
@@ -30,9 +32,12 @@ FUNCTION Index index_of(i64 number, const Index extent) {
 }
 
 FUNCTION i64 position(const Index index, const Index strides) {
-  i64 sum = 0;
+  i64 sum = index.at[0] * strides.at[0], outer = 0;
   #pragma unroll
-  for (int k = 0; k < WALK_RANK; ++k) sum += index.at[k] * strides.at[k];
+  for (int k = 1; k < WALK_RANK; ++k) outer |= index.at[k];
+  if (outer == 0) return sum;
+  #pragma unroll
+  for (int k = 1; k < WALK_RANK; ++k) sum += index.at[k] * strides.at[k];
   return sum;
 }
 

@@ -15,13 +15,15 @@ namespace {
 /// One kernel does all of these, so that there is only one to compile.
 enum class Action : std::int64_t { add_values, add_states, finish };
 
-/// As in the kernel. Share `s` of a result takes every `shares`th item from item `s` on.
+/// As in the kernel. Share `s` of a result takes every `shares`th item from item `s` on, or else
+/// the `s`th stretch of items.
 struct Work {
   Action action{};
   std::int64_t starts_empty = 0;
   std::int64_t results = 0;
   std::int64_t length = 0;  ///< The items of each result.
   std::int64_t shares = 1;
+  std::int64_t stretch = 0;
   std::int64_t shares_adjoin = 0;  ///< Whether neighbouring threads work on the same result.
   std::int64_t number = 0;
   Index result_extent{};
@@ -35,7 +37,7 @@ struct Work {
 constexpr std::string_view reduce_kernel = R"(
 enum { ADD_VALUES, ADD_STATES, FINISH };
 typedef struct {
-  i64 action, starts_empty, results, length, shares, shares_adjoin, number;
+  i64 action, starts_empty, results, length, shares, stretch, shares_adjoin, number;
   Index result_extent, to_strides, from_strides, item_extent, item_strides, number_strides;
 } Work;
 
@@ -52,7 +54,10 @@ KERNEL void reduce(const Work work, const Rules rules, POINTER(to), POINTER(from
   const i64 first = position(index, work.from_strides);
   State state = empty();
   if (!work.starts_empty) state = *own;
-  for (i64 i = share; i < work.length; i += work.shares) {
+  const i64 start = work.stretch ? share * work.stretch : share;
+  const i64 end = work.stretch && start + work.stretch < work.length ? start + work.stretch
+                                                                     : work.length;
+  for (i64 i = start; i < end; i += work.stretch ? 1 : work.shares) {
     if (work.action == ADD_STATES) {
       state = merge(state, AT(State, from)[first + i * work.results]);
     } else {
@@ -136,7 +141,8 @@ class DeviceAccumulator final : public Accumulator {
   }
 
   void add_values(const Work& work, Pointer to, Pointer values) {
-    // A GPU reads fastest when neighbouring threads read neighbouring values.
+    // A GPU reads fastest when neighbouring threads read neighbouring values, and a CPU when each
+    // reads a stretch.
     const bool along_items =
         work.results == 1 || std::abs(work.item_strides[0]) < std::abs(work.from_strides[0]);
     const std::int64_t least = along_items && driver_.properties().gpu ? 32 : 1;
@@ -151,11 +157,12 @@ class DeviceAccumulator final : public Accumulator {
     next.starts_empty = 1;
     next.shares = shares;
     next.shares_adjoin = along_items ? 1 : 0;
+    next.stretch = driver_.properties().gpu ? 0 : ceil_div(work.length, shares);
     next.to_strides = dense;
     launch(next, shared, values);
 
     next.action = Action::add_states;
-    next.shares_adjoin = 0;
+    next.shares_adjoin = next.stretch = 0;
     next.from_strides = dense;
     for (; shares > merged_at_once; shares = next.shares) {
       next.length = shares;

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 #include <complex>
+#include <utility>
 
 #include "device/blas.hpp"
 #include "device/cases.hpp"
@@ -73,6 +74,22 @@ TEST_CASE("each kind of kernel runs on the device, and agrees with the host", "[
         CHECK(counts.launches > 0);
       }
     }
+  }
+}
+
+TEST_CASE("work that is shared out as for a GPU gives the same results", "[device]") {
+  for (const Device& device : devices_present()) {
+    bool& is_gpu = const_cast<device::Properties&>(device.driver().properties()).gpu;
+    const bool was_gpu = std::exchange(is_gpu, true);
+    for (const test::KernelCase& one : test::kernel_cases) {
+      const auto has = [&](const char* word) {
+        return one.pipeline.find(word) != std::string::npos;
+      };
+      if (!has("argm") && !has("std") && !has("scatter") && one.pipeline != "cumsum") continue;
+      INFO(device.id() << ": " << one.pipeline);
+      CHECK(mismatches(evaluate(one.on(device)), evaluate(one.on(Device())), one.tolerance) == 0);
+    }
+    is_gpu = was_gpu;
   }
 }
 
