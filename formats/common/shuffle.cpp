@@ -83,7 +83,7 @@ void move_bytes(std::span<const std::byte> bytes, std::byte* to, std::int64_t wi
 
 template <Direction direction>
 void move_bytes(ChunkBytes& chunk, std::int64_t width) {
-  if (width <= 1 || chunk.size() < 2 * width) return;
+  if (width <= 1 || width > chunk.size() / 2) return;
   const std::span<const std::byte> from = chunk.bytes();
   move_bytes<direction>(from, chunk.next(chunk.size()).data(), width);
 }

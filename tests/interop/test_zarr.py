@@ -164,6 +164,7 @@ def test_xarrays_fill_values_and_dimensions_are_understood(nxa):
             [0, 1, 1],
         ),
         ({"later": {"must_understand": False}}, b"\1\2\3", [1, 2, 3]),
+        ({"codecs": ["bytes", named("shuffle", elementsize=2**63 - 1)]}, b"\1\2\3", [1, 2, 3]),
     ],
 )
 def test_extensions_are_read(nxa, metadata, chunk, expected):
