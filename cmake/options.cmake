@@ -15,6 +15,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlaps in std::string's own operator+ (GCC bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Kernels join conditions with & so as not to branch, and mark loops that may be vectorised,
+  # which not all can be for every dtype.
+  add_compile_options(-Wno-bitwise-instead-of-logical -Wno-pass-failed)
+endif()
 if(NXA_WERROR)
   add_compile_options(-Werror)
 endif()

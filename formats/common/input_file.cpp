@@ -135,10 +135,10 @@ void InputFile::require_ahead(std::int64_t offset) const {
 bool InputFile::pass_to(std::int64_t offset) {
   if (offset <= position()) return true;
   peeked_.erase(0, offset - position());
-  constexpr std::int64_t buffer_bytes = 256 << 10;
-  std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, buffer_bytes));
+  constexpr std::int64_t most_at_once = 256 << 10;
+  std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, most_at_once));
   while (size_ < offset) {
-    const std::size_t wanted = std::min(offset - size_, buffer_bytes);
+    const std::size_t wanted = std::min(offset - size_, most_at_once);
     const std::size_t got = file_.read(std::span(buffer).first(wanted));
     size_ += std::int64_t(got);
     if (got < wanted) return false;
