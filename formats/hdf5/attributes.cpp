@@ -116,6 +116,19 @@ AttributeNames attribute_names(hid_t object) {
   };
   AttributeNames found;
   found.complete = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &ordered) >= 0;
+  if (!found.complete && ordered.empty()) {
+    // Newer libraries iterate by opening the object again, which fails if it has files of raw data.
+    const int count = H5Aget_num_attrs(object);
+    for (int i = 0; i < count; ++i) {
+      const hid_t opened =
+          H5Aopen_by_idx(object, ".", H5_INDEX_NAME, H5_ITER_INC, i, H5P_DEFAULT, H5P_DEFAULT);
+      if (opened < 0) break;
+      const Id attribute(opened);
+      const auto get = [&](char* to, std::size_t size) { return H5Aget_name(attribute, size, to); };
+      ordered.emplace_back(0, get_text(get));
+    }
+    found.complete = std::ssize(ordered) == count;
+  }
   std::ranges::sort(ordered);
   for (auto& [order, name] : ordered) found.names.push_back(std::move(name));
   return found;

@@ -42,6 +42,20 @@ Id open_for_reading(const fs::path& path, bool unnamed) {
   }
 }
 
+/// Only a dataset with files of raw data gets access properties: while it is open with them, the
+/// library cannot open it without, as it does to follow a reference or to list attributes.
+Id open_member(const Object& group, const std::string& name) {
+  if (const hid_t found = H5Oopen(group.id, name.c_str(), H5P_DEFAULT); found >= 0) {
+    Id object(found);
+    if (H5Iget_type(object) != H5I_DATASET) return object;
+    // One whose properties are unreadable is still listed.
+    const hid_t properties = H5Dget_create_plist(object);
+    if (properties < 0 || H5Pget_external_count(Id(properties)) <= 0) return object;
+  }
+  const hid_t dataset = H5Dopen2(group.id, name.c_str(), group.file->object_access());
+  return Id(dataset >= 0 ? dataset : H5Oopen(group.id, name.c_str(), H5P_DEFAULT));
+}
+
 std::string link_value(hid_t group, const std::string& name, const H5L_info_t& info) {
   std::string value(info.u.val_size, '\0');
   check(H5Lget_val(group, name.c_str(), value.data(), value.size(), H5P_DEFAULT));
@@ -58,12 +72,7 @@ class Walk {
       if (check(H5Lexists(group.id, name.c_str(), H5P_DEFAULT)) == 0) return std::nullopt;
       throw Obstacle("a damaged link", Obstacle::Kind::damage);
     }
-    if (info.type == H5L_TYPE_HARD) {
-      // H5Oopen ignores a dataset's access properties.
-      const hid_t dataset = H5Dopen2(group.id, name.c_str(), group.file->object_access());
-      return Object{group.file,
-                    Id(dataset >= 0 ? dataset : H5Oopen(group.id, name.c_str(), H5P_DEFAULT))};
-    }
+    if (info.type == H5L_TYPE_HARD) return Object{group.file, open_member(group, name)};
     if (info.type != H5L_TYPE_SOFT && info.type != H5L_TYPE_EXTERNAL) {
       throw BrokenLink("a user-defined link");
     }

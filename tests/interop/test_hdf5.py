@@ -296,6 +296,14 @@ def make_data(folder, array):
         file["x"] = array
 
 
+def test_a_dataset_with_raw_files_has_its_attributes(nxa):
+    make_data("set", RAMP)
+    refer("set/a.h5", "raw", None, "data.raw")
+    with h5py.File("set/a.h5", "a") as file:
+        file["x"].attrs.update(units="K", level=2)
+    assert nxa.info("set/a.h5")["arrays"][0]["attributes"] == {"level": 2, "units": "K"}
+
+
 @pytest.mark.parametrize("way", ["link", "raw", "virtual"])
 def test_other_files_must_lie_under_the_folder(nxa, way, tmp_path):
     make_data("set/below", RAMP)
