@@ -8,6 +8,7 @@
 
 #include "array/axes.hpp"
 #include "array/fail.hpp"
+#include "array/poison.hpp"
 #include "array/text.hpp"
 
 namespace nxa {
@@ -20,6 +21,7 @@ constexpr std::int64_t least_mapped = 128 << 10;
 
 void MemoryDeleter::operator()(std::byte* data) const {
   if (mapped_bytes > 0) {
+    unpoison(data, std::int64_t(mapped_bytes));
     munmap(data, mapped_bytes);
   } else {
     std::free(data);
@@ -28,17 +30,20 @@ void MemoryDeleter::operator()(std::byte* data) const {
 
 Memory allocate_memory(std::int64_t bytes) {
   const std::size_t size = ceil_div(std::max<std::int64_t>(bytes, 1), cache_line) * cache_line;
+  Memory memory;
   if (bytes < least_mapped) {
     if (void* data = std::aligned_alloc(cache_line, size)) {
-      return Memory(static_cast<std::byte*>(std::memset(data, 0, size)));
+      memory.reset(static_cast<std::byte*>(std::memset(data, 0, size)));
     }
   } else if (void* data =
                  mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
              data != MAP_FAILED) {
     madvise(data, size, MADV_HUGEPAGE);
-    return Memory(static_cast<std::byte*>(data), MemoryDeleter{size});
+    memory = Memory(static_cast<std::byte*>(data), MemoryDeleter{size});
   }
-  fail("out of memory: cannot allocate {}", size_text(bytes));
+  if (!memory) fail("out of memory: cannot allocate {}", size_text(bytes));
+  poison(memory.get() + bytes, std::int64_t(size) - bytes);
+  return memory;
 }
 
 std::byte* Scratch::take(std::int64_t bytes) {
@@ -46,6 +51,10 @@ std::byte* Scratch::take(std::int64_t bytes) {
     memory_.reset();
     memory_ = allocate_memory(bytes);
     capacity_ = bytes;
+  }
+  if (bytes > 0) {  // Whoever asks for nothing wants what is there.
+    unpoison(memory_.get(), bytes);
+    poison(memory_.get() + bytes, std::min(capacity_ - bytes, 16 * cache_line));
   }
   return memory_.get();
 }

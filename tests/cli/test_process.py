@@ -43,6 +43,7 @@ def large(tmp_path_factory):
         ("x - mean(x, 0)", lambda x: x - x.mean(0, np.float64).astype(np.float32)),
     ],
 )
+@pytest.mark.usefixtures("unsanitized")
 def test_a_tight_budget_bounds_resident_memory(nxa, large, pipeline, reference):
     peak = peak_bytes(nxa, "run", pipeline, large, "--memory", "8M", "-o", "out.npy")
     assert peak < 8 * MIB + ALLOWANCE
@@ -50,6 +51,7 @@ def test_a_tight_budget_bounds_resident_memory(nxa, large, pipeline, reference):
 
 
 @pytest.mark.parametrize("pipeline", ["x[::4] | sum(1)", "x - mean(x, 0) | max(1)", "transpose"])
+@pytest.mark.usefixtures("unsanitized")
 def test_explain_foretells_a_real_run(nxa, large, pipeline):
     arguments = [pipeline, large, "--memory", "32M", "--threads", "2", "-o", "out.npy"]
     plan = json.loads(nxa.text("explain", *arguments, "--json"))

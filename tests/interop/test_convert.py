@@ -394,6 +394,7 @@ def test_thousands_of_arrays_need_few_descriptors(nxa):
         assert all(file[f"{n % 7}/{n}"][0] == n + 1 for n in range(0, 2000, 9))
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_rechunking_stays_within_the_budget(nxa):
     source = "arange(2 ** 25) | cast(i32) | reshape(128, 512, 512)"
     nxa("run", source, "-o", "a.h5", "--chunks", "1,-1,-1", "--compress", "zstd")
