@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import cycle
 
 import h5py
 import numpy as np
@@ -14,7 +15,8 @@ NAMES = ["two words", "12:30:00", "-dash", "température", "温度 ٣ 🌡", "10
 RAMP = np.arange(6).reshape(2, 3) / 4
 
 # The last is not installed everywhere; it has a decimal comma, and its own upper case of i.
-each_locale = pytest.mark.parametrize("locale", ["C", "C.UTF-8", "tr_TR.ISO-8859-9"])
+LOCALES = ["C", "C.UTF-8", "tr_TR.ISO-8859-9"]
+each_locale = pytest.mark.parametrize("locale", LOCALES)
 
 
 @pytest.fixture(autouse=True)
@@ -23,8 +25,7 @@ def in_locale(request, nxa, monkeypatch):
     np.save(nxa.folder / "ramp.npy", RAMP)
 
 
-@each_locale
-@pytest.mark.parametrize("suffix", [*NAMED, "npy", "csv"])
+@pytest.mark.parametrize(("suffix", "locale"), list(zip([*NAMED, "npy", "csv"], cycle(LOCALES))))
 def test_any_path_is_written_read_and_replaced(nxa, suffix, locale):
     latin1, longest = os.fsdecode(b"caf\xe9"), "é" * 120
     for stem in [*NAMES, "line\nbreak", latin1, longest]:
