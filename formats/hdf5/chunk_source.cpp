@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "formats/common/chunked_source.hpp"
 #include "formats/damage.hpp"
@@ -76,6 +77,11 @@ class FieldSource final : public ChunkedSource {
     plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
 
     if (shape != dataset.shape) padding_ = fill_value(dataset.properties, field_);
+  }
+
+  /// The library reads zeros past the end of a file that has shrunk since it was examined.
+  void finish() override {
+    locked(traits().name, [&] { std::ignore = examine_outside_data(object_); });
   }
 
  private:

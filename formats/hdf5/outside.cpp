@@ -105,6 +105,12 @@ class Examination {
                       int depth) {
     const auto file = file_name == "." ? dataset.file : dataset.file->open_linked(file_name);
     if (!file) return false;
+    // Opening checks that only of a file that the library does not have open already.
+    if (haddr_t end = 0; file != dataset.file && H5Fget_eoa(file->id(), &end) >= 0 &&
+                         end > haddr_t(file->input()->size())) {
+      throw Obstacle(fmt::format("its source '{}' is cut off: it has {} bytes, but needs {}",
+                                 file_name, file->input()->size(), end));
+    }
     std::optional<Object> source;
     try {
       source = follow_path(root_of(file), name);

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 from writes import NAMED, SINGLE, VALUES, WRITES, contents, make
@@ -126,6 +127,20 @@ def test_an_input_that_shrinks_is_an_error(nxa, output):
     status, got, said = disturbed(nxa, path, lambda: os.truncate(path, size * 3 // 4), *flags)
     assert (status, path.name in said) == (2, True), said
     assert np.arange(COUNT).tobytes().startswith(got)
+
+
+@pytest.mark.parametrize("name", ["external", "virtual"])
+def test_so_is_a_file_that_an_hdf5_dataset_draws_on(nxa, name):
+    nxa("run", f"arange({COUNT})", "-o", "external.raw")
+    nxa("run", "x", "external.raw", "--dtype=int64", "-o", "virtual.h5:a")
+    layout = h5py.VirtualLayout((COUNT,), "i8")
+    layout[:] = h5py.VirtualSource("virtual.h5", "a", (COUNT,))
+    with h5py.File(nxa.folder / "a.h5", "w", libver=("earliest", "v110")) as file:
+        file.create_dataset("external", (COUNT,), "i8", external="external.raw")
+        file.create_virtual_dataset("virtual", layout)
+    (path,) = nxa.folder.glob(f"{name}.*")
+    status, _, said = disturbed(nxa, f"a.h5:{name}", lambda: os.truncate(path, 6 * COUNT))
+    assert (status, path.name in said, "cut off" in said) == (2, True, True), said
 
 
 @pytest.mark.parametrize("change", ["a.zarr", "a.zarr:x", "removed"])
