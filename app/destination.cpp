@@ -11,6 +11,7 @@ ArraySpec Destination::spec_for(const Job& job) const {
                  .shape = graph::shape_of(stored.elements),
                  .chunks = chunks,
                  .compression = compression,
+                 .axis_names = job.axis_names,
                  .view = stored.view};
   if (job.input) {
     const ArrayInfo& source = job.input->array.info;

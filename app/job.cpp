@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "array/fail.hpp"
+#include "formats/attribute_meaning.hpp"
+#include "formats/convert/kept_axes.hpp"
 #include "formats/unpack.hpp"
 #include "ops/expr.hpp"
 
@@ -54,7 +56,22 @@ Job BoundPipeline::apply(std::optional<JobInput> input) const {
     warn_of_packing(name == "x" ? job.input->array : bound_.at(name), "the pipeline computes on",
                     warn_);
   }
+  if (!job.input) return job;
+  const OpenArray& array = job.input->array;
+  if (!job.trace.computes_on.contains("x") && job.trace.keeps_attributes &&
+      loses_unsigned(array.info.attributes, array.info.dtype, job.result().dtype())) {
+    warn_of_packing(array, "the pipeline casts", warn_);
+  }
+  job.axis_names = axis_names_after(array.info);
   return job;
+}
+
+std::vector<std::string> BoundPipeline::axis_names_after(const ArrayInfo& input) const {
+  // What a pipeline makes of a stored view may depend on strides that the stand-in lacks.
+  if (input.axis_names.empty() || input.layout != Layout(input.layout.shape())) return {};
+  const auto source = std::make_shared<AbsentSource>(input);
+  const NodePtr result = node_of((*this)(expr_of(source)).result());
+  return kept_names(kept_axes(result, *source), input.axis_names);
 }
 
 Job make_job(const std::string& pipeline, std::span<const std::string> inputs,

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "app/arguments.hpp"
 #include "app/inputs.hpp"
@@ -16,6 +17,7 @@ namespace nxa::app {
 struct Job {
   std::optional<JobInput> input;
   pipeline::Trace trace;
+  std::vector<std::string> axis_names;  ///< The result's, as in ArrayInfo.
 
   [[nodiscard]] const Expr& result() const { return trace.result(); }
 };
@@ -35,6 +37,8 @@ class BoundPipeline {
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> axis_names_after(const ArrayInfo& input) const;
+
   Pipeline pipeline_;
   Warn warn_;
   std::map<std::string, OpenArray> bound_;

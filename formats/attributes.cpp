@@ -6,8 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "array/dtype.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/attribute_meaning.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "kernels/cast.hpp"
 #include "kernels/copy.hpp"
@@ -46,10 +48,6 @@ Cast cast(const Array& numbers, Dtype dtype) {
 
 bool is_any_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
-}
-
-bool marks_missing(const Attribute& attribute) {
-  return is_any_of(attribute.name, {"_FillValue", "missing_value"});
 }
 
 bool packs(const Attribute& attribute) {
@@ -98,18 +96,30 @@ Array cast_numbers(const Array& numbers, Dtype dtype) {
   return result.numbers;
 }
 
+bool marks_missing(const Attribute& attribute) {
+  return is_any_of(attribute.name, {"_FillValue", "missing_value"});
+}
+
+bool limits_values(const Attribute& attribute) {
+  return is_any_of(attribute.name, {"valid_min", "valid_max", "valid_range"});
+}
+
+bool equal_numbers(const Array& a, const Array& b) {
+  return elements_of<double>(cast(a, Dtype::float64).numbers) ==
+         elements_of<double>(cast(b, Dtype::float64).numbers);
+}
+
 std::vector<std::string> match_dtype(Attributes& attributes, Dtype dtype) {
   std::vector<std::string> misfits;
   for (Attribute& attribute : attributes) {
-    if (!marks_missing(attribute) &&
-        !is_any_of(attribute.name, {"valid_min", "valid_max", "valid_range"})) {
-      continue;
-    }
+    if (!marks_missing(attribute) && !limits_values(attribute)) continue;
     bool fits = false;
     if (const std::optional<Array> numbers = numbers_in(attribute.value)) {
       const Cast result = cast(*numbers, dtype);
       attribute.value = result.numbers;
-      fits = !result.lost_range;
+      // As a boolean, any other number would mark all that is true.
+      fits = kind_of(dtype) == Kind::boolean ? equal_numbers(*numbers, result.numbers)
+                                             : !result.lost_range;
     }
     if (!fits) misfits.push_back(attribute.name);
   }
@@ -117,5 +127,11 @@ std::vector<std::string> match_dtype(Attributes& attributes, Dtype dtype) {
 }
 
 bool has_packing(const Attributes& attributes) { return std::ranges::any_of(attributes, packs); }
+
+bool loses_unsigned(const Attributes& attributes, Dtype from, Dtype to) {
+  const Attribute* flag = find_attribute(attributes, "_Unsigned");
+  return flag != nullptr && packs(*flag) && to != from && kind_of(from) == Kind::integer &&
+         is_signed(from);
+}
 
 }  // namespace nxa

@@ -44,6 +44,7 @@ class Survey {
       format_ = input.format;
     }
     check_fit(traits);
+    check_units(array.info, traits.name);
     keep_what_is_shared(array.info);
     warned_ = warned_ || warn_of_packing(array, "joining takes", options_.on_warning);
 
@@ -118,6 +119,20 @@ class Survey {
     fail("{}: its shape {} does not fit the {} of {}; {} needs equal shapes{}", traits.name,
          traits.layout.shape(), first, first_name_, flag(),
          joining_.stack ? "" : fmt::format(" but for axis {}", axis_));
+  }
+
+  /// Each file of a series often counts time from its own start. Warns once, as what differs is not
+  /// kept.
+  void check_units(const ArrayInfo& info, const std::string& label) const {
+    for (const std::string_view name : {"units", "calendar"}) {
+      const Attribute* first = find_attribute(info_.attributes, name);
+      const Attribute* own = find_attribute(info.attributes, name);
+      if (first == nullptr || own == nullptr || is_same(first->value, own->value)) continue;
+      if (!options_.on_warning) return;
+      options_.on_warning(fmt::format("{}: it has {} {}, but {} has {}; {} converts no values",
+                                      label, name, to_json(own->value), first_name_,
+                                      to_json(first->value), flag()));
+    }
   }
 
   void keep_what_is_shared(const ArrayInfo& info) {

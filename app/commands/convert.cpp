@@ -30,6 +30,7 @@ int convert_file(const Arguments& arguments, const Options& options) {
                          .attributes = destination.attributes,
                          .chunks = destination.chunks,
                          .compression = destination.compression,
+                         .keeps_layout = destination.keeps_layout,
                          .overwrite = arguments.has(flags::overwrite)};
   for (const std::string& kind : arguments.texts(flags::kind)) {
     request.kinds.push_back(parse_kind(kind));
@@ -60,7 +61,7 @@ const Command convert_command{
     .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::attr, &flags::where,
                                &flags::except, &flags::kind, &flags::include, &flags::exclude,
                                &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
-                               &flags::compress, &flags::shard_size}),
+                               &flags::compress, &flags::keep_layout, &flags::shard_size}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

@@ -81,7 +81,7 @@ void OutputFolder::check_destination() const {
                                                          kind_.holds_only_a_store(destination_)
                                                    : S_ISREG(status.st_mode);
   if (!replaceable) {
-    fail("{}: it is not {}, or holds more than one, so nxa will not change it; choose a new name",
+    fail("{}: it is not {}, or holds other files too, so nxa will not change it; choose a new name",
          name_, kind_.name);
   }
   if (is_read_only(destination_, status)) {

@@ -4,6 +4,8 @@
 
 #include "array/axes.hpp"
 #include "engine/execute.hpp"
+#include "engine/node.hpp"
+#include "formats/attribute_meaning.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
 #include "formats/unpack.hpp"
@@ -11,15 +13,6 @@
 
 namespace nxa {
 namespace {
-
-/// Stands for an array while it is planned for, so that thousands need not be open at once.
-class AbsentSource final : public Source {
- public:
-  explicit AbsentSource(const ArrayInfo& info)
-      : Source({info.name, info.dtype, Layout(info.layout.shape())}) {}
-
-  void read(const Box& /*box*/, const Block& /*to*/) override { fail("this array is not open"); }
-};
 
 class DiscardingSink final : public Sink {
  public:
@@ -44,6 +37,8 @@ Conversion::Conversion(const Input& input, const Output& output, const ConvertOp
   renames_array_ = contents_.groups.empty() && contents_.arrays.size() == 1 &&
                    contents_.arrays[0].name == input.name.value_or("");
   const bool had_arrays = !contents_.arrays.empty();
+  warn_of_idle(request.selection.exclude, "--exclude");
+  warn_of_idle(request.choice.exclude, "--except");
   contents_ = request.selection.of(input, std::move(contents_));
   if (had_arrays && contents_.arrays.empty() && contents_.unsupported.empty()) {
     fail("{}: --exclude leaves nothing to convert", label(input.name.value_or("")));
@@ -57,6 +52,27 @@ Conversion::Conversion(const Input& input, const Output& output, const ConvertOp
   if (request.chunks && std::ranges::none_of(transfers_, is_rechunked)) {
     fail("{}: --chunks {} is for arrays of {} axes, and there is none", label(""), *request.chunks,
          request.chunks->size());
+  }
+}
+
+/// A misspelt pattern would let a cast reach the very arrays that it was to spare.
+void Conversion::warn_of_idle(const std::vector<std::string>& globs, std::string_view flag) const {
+  const std::string top = input_.name.value_or("");
+  for (const std::string& glob : globs) {
+    const auto fits = [&](const auto& object) { return matches(glob, object.name, top); };
+    if (!options_.on_warning || std::ranges::any_of(contents_.arrays, fits) ||
+        std::ranges::any_of(contents_.unsupported, fits)) {
+      continue;
+    }
+    const auto group = std::ranges::find_if(contents_.groups, fits);
+    std::string advice;
+    if (group != contents_.groups.end()) {
+      const auto is_member = [&](const ArrayInfo& in) { return is_within(in.name, group->name); };
+      if (std::ranges::none_of(contents_.arrays, is_member)) continue;
+      advice = fmt::format("; for the arrays of a group, write '{}/*'", glob);
+    }
+    options_.on_warning(
+        fmt::format("{}: {} '{}' matches no array{}", label(top), flag, glob, advice));
   }
 }
 
@@ -99,6 +115,11 @@ void Conversion::plan(Transfer& transfer) {
   if (transfer.chosen) {
     for (const Attribute& attribute : request_.attributes) set_attribute(to.attributes, attribute);
   }
+  if (request_.keeps_layout) {
+    const StoredForm stored = open(transfer);
+    to.shape = stored.elements->shape();
+    to.view = stored.view;
+  }
   // A single array gets the usual message for chunks of another rank.
   if (request_.chunks && (request_.chunks->size() == to.shape.size() || transfers_.size() == 1)) {
     to.chunks = request_.chunks;
@@ -122,8 +143,18 @@ void Conversion::apply_pipeline(Transfer& transfer) {
   const auto source = std::make_shared<AbsentSource>(from);
   try {
     const pipeline::Trace trace = request_.pipeline(expr_of(source));
-    if (trace.computes_on.contains("x") && has_packing(from.attributes)) packed_.add(from.name);
     to.dtype = trace.result().dtype();
+    const bool computes = trace.computes_on.contains("x");
+    const auto is_kept_limit = [&](const Attribute& attribute) {
+      return limits_values(attribute) &&
+             find_attribute(request_.attributes, attribute.name) == nullptr;
+    };
+    if (computes ? has_packing(from.attributes)
+                 : loses_unsigned(from.attributes, from.dtype, to.dtype)) {
+      packed_.add(from.name);
+    } else if (computes && std::ranges::any_of(from.attributes, is_kept_limit)) {
+      limited_.add(from.name);
+    }
     to.shape = trace.result().shape();
     transfer.axes = kept_axes(node_of(trace.result()), *source);
   } catch (const Error&) {
@@ -131,11 +162,7 @@ void Conversion::apply_pipeline(Transfer& transfer) {
   }
   transfer.computed = true;
 
-  if (from.axis_names.empty()) return;
-  to.axis_names.clear();
-  for (const std::optional<int> axis : transfer.axes) {
-    to.axis_names.push_back(axis ? from.axis_names[*axis] : "");
-  }
+  to.axis_names = kept_names(transfer.axes, from.axis_names);
   for (int axis = 0; axis < std::ssize(from.axis_names); ++axis) {
     if (!from.axis_names[axis].empty() && std::ranges::count(transfer.axes, axis) == 0) {
       detach(from.name);
@@ -161,13 +188,20 @@ std::string Conversion::output_name(const std::string& name) const {
   return join_names(*output_.name, top == 0 ? name : name.substr(std::min(top + 1, name.size())));
 }
 
-void Conversion::fill(const Transfer& transfer, Sink& sink) {
+StoredForm Conversion::open(const Transfer& transfer) const {
   const std::string& name = transfer.from.name;
   const std::optional<OpenArray> array = input_.reader->open(name);
   if (!array) fail("{}: it is listed, but cannot be opened under that name", label(name));
   Expr result = expr_of(array->source);
   if (transfer.chosen && request_.pipeline) result = request_.pipeline(result).result();
-  if (result.dtype() != transfer.to.dtype || result.shape() != transfer.to.shape) {
+  return stored_form(result, request_.keeps_layout);
+}
+
+void Conversion::fill(const Transfer& transfer, Sink& sink) {
+  const std::string& name = transfer.from.name;
+  const auto [elements, view] = open(transfer);
+  const ArraySpec& to = transfer.to;
+  if (elements->dtype() != to.dtype || elements->shape() != to.shape || view != to.view) {
     fail("{}: it changed while it was being converted", label(name));
   }
 
@@ -184,7 +218,7 @@ void Conversion::fill(const Transfer& transfer, Sink& sink) {
       options_.on_progress(done_bytes_ + std::int64_t(part * double(bytes)), total_bytes_);
     };
   }
-  execute(node_of(result), sink, options);
+  execute(elements, sink, options);
   done_bytes_ += bytes;
 }
 
@@ -215,6 +249,8 @@ void Conversion::report() const {
   for (const std::string& name : detached_) detached.add(name);
   warn(packed_, "the pipeline computes on the values of",
        " as stored, without their packing attributes; --unpack applies those");
+  warn(limited_, "the pipeline computes on",
+       ", whose valid range stays; readers mask values outside it, so set another with --attr");
   warn(detached, "the pipeline moves axes, which are detached from their coordinates in", "");
   warn(left_out_, fmt::format("the {} output leaves out", output_.format->name), "");
 }

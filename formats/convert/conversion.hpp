@@ -9,6 +9,7 @@
 #include "formats/convert/brief_list.hpp"
 #include "formats/convert/convert.hpp"
 #include "formats/convert/kept_axes.hpp"
+#include "formats/stored_form.hpp"
 
 namespace nxa {
 
@@ -60,6 +61,8 @@ class Conversion {
   void plan(Transfer& transfer);
   void apply_pipeline(Transfer& transfer);
   void mark_unpacked();
+  void warn_of_idle(const std::vector<std::string>& globs, std::string_view flag) const;
+  [[nodiscard]] StoredForm open(const Transfer& transfer) const;
   void require_one_array() const;
   [[nodiscard]] std::string label(const std::string& name) const;
 
@@ -76,6 +79,7 @@ class Conversion {
 
   BriefList left_out_;
   BriefList packed_;
+  BriefList limited_;
   std::set<std::string> detached_;
 };
 

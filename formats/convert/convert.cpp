@@ -33,7 +33,13 @@ void write_groups(Conversion& conversion, Writer& writer, const Output& output) 
 
 /// Carries out the conversion with what all formats share.
 void write_contents(Conversion& conversion, Writer& writer, const Output& output) {
-  for (const Unsupported& object : conversion.contents().unsupported) conversion.leave_out(object);
+  const Input& input = conversion.input();
+  for (const Unsupported& object : conversion.contents().unsupported) {
+    if (object.name == input.name) {
+      fail("{}: cannot read {}", label_of(input.path, object.name), object.reason);
+    }
+    conversion.leave_out(object);
+  }
   for (const Unsupported& attribute : conversion.contents().unread_attributes) {
     conversion.leave_out(fmt::format("the attribute {}", attribute.reason), attribute.name);
   }

@@ -26,6 +26,7 @@ struct ConvertOptions {
 
   std::optional<Dims> chunks;  ///< For the arrays of its rank.
   std::optional<Compression> compression;
+  bool keeps_layout = false;  ///< As for stored_form().
   bool overwrite = false;
 };
 

@@ -80,4 +80,11 @@ KeptAxes kept_axes(const NodePtr& result, const Source& input) {
   return axes;
 }
 
+std::vector<std::string> kept_names(const KeptAxes& axes, const std::vector<std::string>& names) {
+  std::vector<std::string> kept;
+  if (names.empty()) return kept;
+  for (const std::optional<int> axis : axes) kept.push_back(axis ? names[*axis] : "");
+  return kept;
+}
+
 }  // namespace nxa

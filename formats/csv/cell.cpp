@@ -26,6 +26,12 @@ bool is_missing(std::string_view cell) {
   return std::ranges::find(words, cell) != words.end();
 }
 
+bool is_placeholder(std::string_view cell) {
+  constexpr std::array<std::string_view, 10> words{"-",  "?",    ".",    "none", "nil",
+                                                   "na", "n.a.", "n.d.", "nd",   "missing"};
+  return is_missing(cell) || std::ranges::find(words, lower_case(cell)) != words.end();
+}
+
 bool starts_with_spreadsheet_error(std::string_view text) {
   constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
   return std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });

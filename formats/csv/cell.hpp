@@ -10,6 +10,9 @@ namespace nxa::csv {
 /// Whether it is empty, or a word such as NA.
 [[nodiscard]] bool is_missing(std::string_view cell);
 
+/// Whether it is missing, or other text that people put in a number's place, such as "None".
+[[nodiscard]] bool is_placeholder(std::string_view cell);
+
 /// "#N/A" and its like, which are cells though they start as comments do.
 [[nodiscard]] bool starts_with_spreadsheet_error(std::string_view text);
 

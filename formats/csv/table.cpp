@@ -130,10 +130,20 @@ class Finder {
     }
   }
 
-  Table all_columns() && {
-    const auto data = first_data_row();
+  Table all_columns(const Warn& warn) && {
+    auto data = first_data_row();
     for (auto row = rows_.cbegin(); row != data; ++row) {
-      if (is_header(*row)) table_.names = names_in(row->text, table_.separator);
+      if (!is_header(*row)) continue;
+      std::vector<std::string> names = names_in(row->text, table_.separator);
+      if (!table_.names.empty() && std::ranges::all_of(names, is_placeholder)) {
+        data = row;
+        break;
+      }
+      table_.names = std::move(names);
+    }
+    if (warn && data == rows_.begin() && starts_with_column_numbers()) {
+      warn(fmt::format("{}: the row is read as data; if it numbers the columns, start it with '#'",
+                       place_text(file_, {data->offset})));
     }
     if (data != rows_.begin() && table_.names.empty()) check_title(data);
     start_at(data);
@@ -185,6 +195,21 @@ class Finder {
       if (!row->is_prose() && signs < 2) break;
     }
     return row;
+  }
+
+  /// pandas writes ",0,1,2" above a table without names, or "0,1,2" without its index. The second
+  /// stands out only above numbers with points.
+  [[nodiscard]] bool starts_with_column_numbers() const {
+    if (rows_.size() < 2) return false;
+    const std::vector<std::string> cells = names_in(rows_[0].text, table_.separator);
+    if (cells.size() < 2) return false;
+    const std::size_t first = cells[0].empty() ? 1 : 0;
+    for (std::size_t k = first; k < cells.size(); ++k) {
+      if (cells[k] != std::to_string(k - first)) return false;
+    }
+    if (first == 1) return rows_[1].margin == 0;
+    const auto has_point = [](const std::string& cell) { return cell.find('.') != cell.npos; };
+    return std::ranges::all_of(names_in(rows_[1].text, table_.separator), has_point);
   }
 
   void start_at(At data) {
@@ -305,7 +330,7 @@ Table find_table(InputFile& file, const std::string& picks, const Warn& warn) {
       fail_at(file, {start}, fmt::format("no row ends within {}", size_text(longest_row)));
     }
     Finder finder(file, std::move(sample));
-    return picks.empty() ? std::move(finder).all_columns()
+    return picks.empty() ? std::move(finder).all_columns(warn)
                          : std::move(finder).picked_columns(picks, warn);
   }
 }

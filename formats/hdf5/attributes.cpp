@@ -7,6 +7,7 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "formats/attribute_meaning.hpp"
 #include "formats/hdf5/types.hpp"
 #include "kernels/copy.hpp"
 
@@ -85,12 +86,24 @@ void write_strings(hid_t object, const std::string& name, std::span<const std::s
   }
 }
 
+/// NetCDF's readers pass over an attribute of a type that it lacks.
+Array for_netcdf(const Array& numbers) {
+  const Dtype dtype = numbers.dtype();
+  if (kind_of(dtype) == Kind::floating && bits_of(dtype) < 32) {
+    return cast_numbers(numbers, Dtype::float32);
+  }
+  const bool is_small = kind_of(dtype) == Kind::boolean || is_sub_byte(dtype);
+  return is_small ? cast_numbers(numbers, Dtype::int8) : numbers;
+}
+
 void write_attribute(hid_t object, const Attribute& attribute, Flavour flavour) {
   const auto& [name, value] = attribute;
   const bool netcdf = flavour == Flavour::netcdf;
   if (const auto* array = std::get_if<Array>(&value)) {
-    write_value(object, name, type_of(array->dtype()),
-                netcdf ? Dims{array->size()} : array->shape(), stored_bytes(*array).data());
+    const bool follows_array = marks_missing(attribute) || limits_values(attribute);
+    const Array numbers = netcdf && !follows_array ? for_netcdf(*array) : *array;
+    write_value(object, name, type_of(numbers.dtype()),
+                netcdf ? Dims{numbers.size()} : numbers.shape(), stored_bytes(numbers).data());
   } else if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
     write_strings(object, name, *list, {std::ssize(*list)}, /*fixed_length=*/false);
   } else {

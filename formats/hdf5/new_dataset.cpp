@@ -124,8 +124,8 @@ void fill_watched(const Target& target, const ArraySpec& spec, Sink& sink,
   };
   if (target.flavour == Flavour::netcdf && !netcdf_has(spec.dtype)) {
     warn(
-        fmt::format("NetCDF has no {}, so its readers may skip this array; cast it to float32 or "
-                    "an integer dtype for them",
+        fmt::format("NetCDF has no {}, so its readers may skip this array or fail; cast it to "
+                    "float32 or an integer dtype for them",
                     spec.dtype));
   }
   if (spec.dtype != Dtype::float8_e4m3fn && spec.dtype != Dtype::float4_e2m1fn) return fill(sink);

@@ -78,6 +78,11 @@ ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field&
   return info;
 }
 
+void name_axes(ArrayInfo& info, const Object& dataset, ScaleIndex& scales) {
+  info.axis_names = axis_names(dataset.id, scales.of(dataset, info.name));
+  if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
+}
+
 /// Gathers the contents below one name.
 class Listing {
  public:
@@ -147,8 +152,7 @@ class Listing {
         const double share = double(field.bytes()) / double(H5Tget_size(dataset.type));
         if (field.name.empty()) {
           info.attributes = noted_attributes(place.object, place.name);
-          info.axis_names = axis_names(place.object.id, scales_.of(place.object, place.name));
-          if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
+          name_axes(info, place.object, scales_);
         }
         info.stored_bytes = std::llround(stored * std::min(share, 1.0));
         contents_.arrays.push_back(std::move(info));
@@ -220,7 +224,10 @@ class FileReader final : public Reader {
 
     const Dims shape = unlimited_.shape_of_variable(dataset.object, dataset.shape);
     ArrayInfo info = describe(place.name, dataset, *field, shape);
-    if (field->name.empty()) info.attributes = attributes_of(dataset.object);
+    if (field->name.empty()) {
+      info.attributes = attributes_of(dataset.object);
+      name_axes(info, dataset.object, scales_);
+    }
     const std::string full_name = file_name_ + ":" + info.name;
     warn_of_missing(full_name, dataset.outside.missing);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
@@ -237,6 +244,7 @@ class FileReader final : public Reader {
   std::string file_name_;
   ReadOptions options_;
   Object root_;
+  ScaleIndex scales_{root_};
   std::optional<Place> last_group_;  // Arrays are mostly opened group by group.
   UnlimitedDimensions unlimited_;
 };

@@ -63,6 +63,12 @@ Id create_like(hid_t dataset, const Destination& to) {
                        link_creation(), properties, H5P_DEFAULT));
 }
 
+bool has_user_block(hid_t file) {
+  hsize_t bytes = 0;
+  check(H5Pget_userblock(Id(H5Fget_create_plist(file)), &bytes));
+  return bytes > 0;
+}
+
 class Transcriber {
  public:
   Transcriber(Conversion& conversion, const Target& target, Object root)
@@ -209,6 +215,8 @@ class Transcriber {
       } else if (has_references(
                      Id(H5Aget_type(Id(H5Aopen(source.id, name.c_str(), H5P_DEFAULT)))))) {
         postponed_.emplace_back(&step, name);
+      } else if (const auto numbers = numbers_to_adapt(source, name)) {
+        write_attributes(copy, {{name, *numbers}}, Flavour::netcdf);
       } else {
         copier_.copy_attribute(source, copy, name);
       }
@@ -221,6 +229,14 @@ class Transcriber {
         write_attributes(copy, {attribute}, flavour);
       }
     }
+  }
+
+  /// One attribute of rank 2 would keep NetCDF from opening the file.
+  [[nodiscard]] std::optional<Attribute::Value> numbers_to_adapt(const Object& source,
+                                                                 const std::string& name) const {
+    if (target_.flavour != Flavour::netcdf || is_netcdf(source)) return std::nullopt;
+    const std::optional<Attribute::Value> value = read_attribute(source.id, name.c_str());
+    return value && std::holds_alternative<Array>(*value) ? value : std::nullopt;
   }
 
   void copy_postponed(const Step& step, const std::string& attribute) {
@@ -249,8 +265,13 @@ bool transcribe(Conversion& conversion, const Target& target) {
   if (root == nullptr) return false;
   const std::optional<std::vector<Step>> steps =
       locked(root->file->input()->name(), [&] { return make_transcript(conversion, *root); });
-  if (steps) Transcriber(conversion, target, *root).run(*steps);
-  return steps.has_value();
+  if (!steps) return false;
+  if (!conversion.input().name &&
+      locked(root->file->input()->name(), [&] { return has_user_block(root->file->id()); })) {
+    conversion.leave_out("the user block before the file, such as MATLAB's header", "");
+  }
+  Transcriber(conversion, target, *root).run(*steps);
+  return true;
 }
 
 }  // namespace nxa::hdf5

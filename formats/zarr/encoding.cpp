@@ -65,8 +65,20 @@ std::string axis_names_text(const ArraySpec& spec) {
   return fmt::format(",\n  \"dimension_names\": [{}]", fmt::join(names, ", "));
 }
 
+/// Readers take a JSON number for a float64, and float32's 0.01 is not float64's.
+Attributes with_wide_floats(Attributes attributes) {
+  for (Attribute& attribute : attributes) {
+    auto* numbers = std::get_if<Array>(&attribute.value);
+    if (numbers == nullptr) continue;
+    const Kind kind = kind_of(numbers->dtype());
+    if (kind == Kind::floating) *numbers = cast_numbers(*numbers, Dtype::float64);
+    if (kind == Kind::complex) *numbers = cast_numbers(*numbers, Dtype::complex128);
+  }
+  return attributes;
+}
+
 Attributes stored_attributes(const ArraySpec& spec) {
-  Attributes attributes = spec.attributes;
+  Attributes attributes = with_wide_floats(spec.attributes);
   if (spec.dtype == Dtype::bit) set_attribute(attributes, {std::string(dtype_attribute), "bit"});
 
   // xarray opens the arrays whose axes have names, and fails on any other spelling.
@@ -150,7 +162,7 @@ std::string group_metadata(const Attributes& attributes) {
   "attributes": {}
 }}
 )",
-                     to_json(attributes));
+                     to_json(with_wide_floats(attributes)));
 }
 
 std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec) {

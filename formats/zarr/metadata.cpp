@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/attribute_meaning.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
@@ -42,10 +43,28 @@ Dims chunks_of(const JsonValue& extents, const Dims& shape) {
   return chunk;
 }
 
+/// JSON has no dtypes, and NetCDF ignores a missing value that is not of its array's.
+void restore_dtype(Attribute& attribute, Dtype dtype) {
+  if (!marks_missing(attribute) && !limits_values(attribute)) return;
+  std::optional<Array> numbers = numbers_in(attribute.value);
+  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    // xarray writes a float as base64.
+    if (const std::optional<double> number = decode_fill_attribute(*text)) {
+      numbers = array_of(Dtype::float64, {}, std::vector{*number});
+    }
+  }
+  if (!numbers || kind_of(dtype) == Kind::complex) return;
+  Attributes typed{{attribute.name, *numbers}};
+  if (!match_dtype(typed, dtype).empty()) return;
+  const bool may_round = marks_missing(attribute) && kind_of(dtype) == Kind::floating;
+  if (may_round || equal_numbers(*numbers, std::get<Array>(typed[0].value))) attribute = typed[0];
+}
+
 ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, ChunkKeys keys) {
   const Sharding* sharding = codecs.plain_sharding();
   info.chunks = sharding != nullptr ? sharding->inner().chunk() : codecs.chunk();
   info.compression = codecs.compression();
+  for (Attribute& attribute : info.attributes) restore_dtype(attribute, info.dtype);
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
   const JsonValue* fill_value = json.find("fill_value");
   FillValue fill = fill_value != nullptr ? parse_fill_value(*fill_value, info.dtype)
@@ -103,21 +122,6 @@ ChunkKeys parse_chunk_keys(const JsonValue& encoding) {
   return {prefixed, separator_in(settings_of(encoding).find("separator"), prefixed ? '/' : '.')};
 }
 
-/// JSON has no dtypes, and xarray writes a float as base64.
-void restore_fill_attribute(ArrayInfo& info) {
-  const auto found = std::ranges::find(info.attributes, "_FillValue", &Attribute::name);
-  if (found == info.attributes.end()) return;
-  Attributes typed{*found};
-  if (const auto* text = std::get_if<std::string>(&found->value)) {
-    if (const std::optional<double> number = decode_fill_attribute(*text)) {
-      typed[0].value = array_of(Dtype::float64, {}, std::vector{*number});
-    }
-  }
-  if (kind_of(info.dtype) != Kind::complex && match_dtype(typed, info.dtype).empty()) {
-    *found = typed[0];
-  }
-}
-
 ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
   info.dtype = parse_v3_dtype(json.at("data_type"), void_dtype);
   refuse_unknown_keys(json);
@@ -134,7 +138,6 @@ ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   }
   const auto note = take_attribute(info.attributes, dtype_attribute);
   if (note && info.dtype == Dtype::boolean && to_json(*note) == R"("bit")") info.dtype = Dtype::bit;
-  restore_fill_attribute(info);
   Codecs codecs = Codecs::of_v3(json.at("codecs"), info.dtype, chunk);
   return make_array(json, std::move(info), std::move(codecs),
                     parse_chunk_keys(json.at("chunk_key_encoding")));

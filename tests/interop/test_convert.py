@@ -9,6 +9,7 @@ import hdf5plugin
 import netCDF4
 import numpy as np
 import pytest
+import zarr
 from numpy.testing import assert_array_equal
 
 RAMP = np.arange(24, dtype="f4").reshape(4, 6)
@@ -442,3 +443,91 @@ def test_unpacking_keeps_a_netcdf_file_whole(nxa, weather):
         assert (file["packed"].dtype, file["packed"].__dict__) == ("f4", {"units": "m"})
         assert_array_equal(file["packed"][:].data, [1, 2, 3, np.nan])
         assert file.dimensions["time"].isunlimited() and file["names"][1] == "high"
+
+
+def test_missing_values_and_scales_keep_their_values_in_zarr(nxa):
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.step = np.float32(0.1)
+        file.createDimension("x", 2)
+        p = file.createVariable("p", "f4", "x")
+        p[:] = [1, 1e20]
+        p.setncatts({"missing_value": np.float32(1e20), "scale_factor": np.float32(0.01)})
+    convert(nxa, "a.nc", "a.zarr")
+    store = zarr.open_group("a.zarr")
+    assert store.attrs["step"] == float(np.float32(0.1))
+    assert store["p"].attrs["missing_value"] == float(store["p"][1])
+    convert(nxa, "a.zarr", "back.nc")
+    with netCDF4.Dataset("back.nc") as file:
+        assert file["p"].missing_value.dtype == np.float32
+        assert file["p"][:].tolist() == [float(np.float32(0.01)), None]
+
+
+def test_a_fill_value_that_an_integer_cannot_equal_marks_nothing(nxa):
+    zarr.create_array("a.zarr", data=np.arange(3), attributes={"_FillValue": 1.5})
+    assert_array_equal(nxa.array("a.zarr", "--unpack"), [0, 1, 2])
+
+
+@pytest.mark.parametrize("through", ["a.h5", "a.nxa"])
+def test_netcdf_shows_attributes_of_types_and_ranks_that_it_lacks(nxa, through):
+    with h5py.File("a.h5", "w") as file:
+        file["p"] = RAMP
+        file["p"].attrs.update(flag=True, half=np.float16(1.5), matrix=np.eye(2))
+    convert(nxa, "a.h5", "a.nxa")
+    convert(nxa, through, "out.nc")
+    with netCDF4.Dataset("out.nc") as file:
+        assert (file["p"].flag, file["p"].half) == (1, 1.5)
+        assert_array_equal(file["p"].matrix, [1, 0, 0, 1])
+
+
+def test_run_keeps_the_dimensions_of_axes_that_stay(nxa, weather):
+    nxa("run", "x - mean(x, 0)", "a.nc:t", "-o", "a.nc:anomaly")
+    nxa("run", "mean(1)", "a.nc:t", "-o", "a.nc:zonal")
+    nxa("run", "x[0] | flip(0)", "a.nc:t", "-o", "a.nc:flipped")
+    with netCDF4.Dataset("a.nc") as file:
+        assert file["anomaly"].dimensions == ("time", "lat", "lon")
+        assert file["zonal"].dimensions == ("time", "lon")
+        assert file["flipped"].dimensions == ("dim0_4", "lon")
+        assert_array_equal(file["zonal"], CUBE.mean(1))
+    stream = nxa("run", "mean(1)", "--stack", "a.nc:t", "a.nc:t", "-o", "-").stdout
+    nxa("run", "x[0]", "-o", "a.zarr", stdin=stream)
+    assert zarr.open_array("a.zarr").metadata.dimension_names == ("lat", "lon")
+
+
+def test_computing_under_a_valid_range_warns(nxa):
+    nxa("run", "[200.0, 300.0]", "-o", "a.nc", "--attr", "valid_min=180")
+    [warning] = convert(nxa, "a.nc", "b.nc", "-e", "x - 273")
+    assert "valid range" in warning
+    assert convert(nxa, "a.nc", "c.nc", "-e", "x - 273", "--attr", "valid_min=-93") == []
+    assert convert(nxa, "a.nc", "d.nc", "-e", "cast(f32)") == []
+
+
+def test_a_pattern_that_spares_nothing_warns(nxa, model):
+    [warning] = convert(nxa, "model.h5", "a.h5", "-e", "cast(f16)", "--except", "*nrom")
+    assert "--except '*nrom' matches no array" in warning
+    [warning] = convert(nxa, "model.h5", "b.h5", "--exclude", "layer")
+    assert "'layer/*'" in warning
+    assert convert(nxa, "model.h5", "c.h5", "--exclude", "spare", "--exclude", "layer/*") == []
+
+
+def test_asking_for_strings_is_an_error_where_they_cannot_be_copied(nxa, weather):
+    assert "strings" in nxa.error("convert", "a.nc:names", "out.nxa")
+    assert not os.path.exists("out.nxa")
+
+
+def test_a_user_block_is_left_out_with_a_warning(nxa):
+    with h5py.File("a.mat", "w", userblock_size=512) as file:
+        file["x"] = RAMP
+    [warning] = convert(nxa, "a.mat", "out.h5")
+    assert "user block" in warning
+
+
+def test_layouts_are_kept_on_request(nxa):
+    nxa("run", "arange(1000) | window(500)", "--keep-layout", "-o", "a.nxa:frames")
+    nxa("run", "arange(6) | reshape(2, 3)", "-o", "a.nxa:plain", "--compress", "none")
+    flags = ["--keep-layout", "--compress", "none", "-e", "transpose", "--where", "plain"]
+    convert(nxa, "a.nxa", "b.nxa", *flags)
+    assert [array["strides"] for array in nxa.info("b.nxa")["arrays"]] == [[1, 1], [1, 3]]
+    assert os.path.getsize("b.nxa") < 20_000
+    frames = np.lib.stride_tricks.sliding_window_view(np.arange(1000), 500)
+    assert_array_equal(nxa.array("b.nxa:frames"), frames)
+    assert_array_equal(nxa.array("b.nxa:plain"), np.arange(6).reshape(2, 3).T)

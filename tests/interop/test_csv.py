@@ -93,6 +93,8 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
         ("1,x\n3,4\n", "", "line 1, column 2: 'x' is not a number"),
         ("x,1\n3,4\n", "", "line 1, column 1: 'x' is not a number"),
         ("1.5x\n2\n", "", "line 1, column 1: '1.5x' is not"),
+        ("a,b\nNone,None\n1,2\n", "", "line 2, column 1: 'None' is not a number"),
+        ("a,b\nm,s\nNA,-\n1,2\n", "", "line 3, column 2: '-' is not a number"),
         ("1,2\nTotal,\n", "", "line 2, column 1: 'Total' is not"),
         ("1,2\n#DIV/0!,4\n", "", "line 2, column 1: '#DIV/0!' is not"),
         ('"1,234.5"\n7\n', "", "line 1, column 1: '1,234.5' is not a number; write it without"),
@@ -118,6 +120,22 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
 def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
     (nxa.folder / "t.csv").write_bytes(text.encode())
     assert message in nxa.error("show", *f"t.csv{words}".split())
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        (",0,1\n0,7,8\n", True),
+        ("0,1\n0.5,1.0\n", True),
+        ("0,1\n2,3\n", False),
+        (",0,1\n,2,3\n", False),
+        ("a,b\n0,1\n0.5,1.5\n", False),
+        ("Na,Nd\n0.5,1.5\n", False),
+    ],
+)
+def test_pandas_column_numbers_warn(nxa, text, warns):
+    (nxa.folder / "t.csv").write_text(text)
+    assert (b"if it numbers the columns" in nxa("show", "t.csv").stderr) == warns
 
 
 def test_a_first_row_of_booleans_is_no_header(nxa):

@@ -158,3 +158,23 @@ def test_each_joined_input_is_unpacked_by_its_own_attributes(nxa):
     (array,) = json.loads(nxa.text("info", "--json", "year.h5"))["arrays"]
     assert array["attributes"] == {"units": "K"}
     assert nxa("show", "--cat", "--name", "t", *names).stderr.count(b"--unpack") == 1
+
+
+def test_joining_other_units_warns_once(nxa):
+    for name, month in {"a.nc": 1, "b.nc": 2, "c.nc": 3}.items():
+        nxa("run", "arange(2)", "-o", name, "--attr", f"units=days since 2024-{month}-1")
+    assert nxa("run", "x", "--cat", "a.nc", "a.nc").stderr == b""
+    [warning] = nxa("run", "x", "--cat", "a.nc", "b.nc", "c.nc").stderr.decode().splitlines()
+    assert "2024-1-1" in warning and "2024-2-1" in warning
+
+
+def test_a_cast_that_changes_what_unsigned_bytes_mean_warns(nxa):
+    nxa("run", "[-1] | cast(i8)", "-o", "a.h5", "--attr", '_Unsigned="true"')
+    assert b"--unpack" in nxa("run", "cast(i16)", "a.h5", "-o", "b.h5").stderr
+    assert b"--unpack" in nxa("convert", "a.h5", "c.h5", "-e", "cast(f32)").stderr
+    assert nxa("run", "flip(0)", "a.h5", "-o", "d.h5").stderr == b""
+
+
+def test_a_fill_value_that_would_mark_all_true_values_warns(nxa):
+    nxa("run", "[3, -9]", "-o", "a.h5", "--attr", "_FillValue=-9")
+    assert b"_FillValue" in nxa("run", "cast(bool)", "a.h5", "-o", "b.h5").stderr
