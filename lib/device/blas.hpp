@@ -38,7 +38,7 @@ class Blas {
  public:
   virtual ~Blas() = default;
 
-  /// Gives the common queue the work, unless the library cannot be loaded.
+  /// Gives the common queue the work, unless the library cannot be loaded or started.
   [[nodiscard]] virtual bool multiply(const Gemm& gemm) = 0;
 };
 

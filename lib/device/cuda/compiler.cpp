@@ -37,13 +37,29 @@ FUNCTION int clz(u64 bits) { return __clzll((i64)bits); }
 constexpr std::array exact_floats{"--fmad=false", "--ftz=false", "--prec-div=true",
                                   "--prec-sqrt=true"};
 
-SharedLibrary load_nvrtc(int newest_version) {
+/// The newest architecture up to this one that NVRTC compiles for; 0 if there is none.
+int nearest_in(const NvrtcApi& api, int architecture) {
+  int count = 0;
+  if (api.nvrtcGetNumSupportedArchs(&count) != 0) return 0;
+  std::vector<int> known(count);
+  if (api.nvrtcGetSupportedArchs(known.data()) != 0) return 0;
+  int nearest = 0;
+  for (const int candidate : known) {
+    if (candidate <= architecture && candidate > nearest) nearest = candidate;
+  }
+  return nearest;
+}
+
+NvrtcApi load_nvrtc(int newest_version, int architecture) {
   constexpr int oldest_version = 11;
   std::string why;
   for (int version = newest_version; version >= oldest_version; --version) {
     try {
       // Every release from 11.2 to 11.8 has the first one's name.
-      return SharedLibrary(fmt::format("libnvrtc.so.{}{}", version, version == 11 ? ".2" : ""));
+      NvrtcApi api{
+          SharedLibrary(fmt::format("libnvrtc.so.{}{}", version, version == 11 ? ".2" : ""))};
+      if (nearest_in(api, architecture) != 0) return api;
+      why = fmt::format("release {} is too new for this GPU", version);
     } catch (const Error& error) {
       if (why.empty()) why = error.what();
     }
@@ -54,21 +70,15 @@ SharedLibrary load_nvrtc(int newest_version) {
 
 }  // namespace
 
-Compiler::Compiler(int newest_version) : api_{load_nvrtc(newest_version)} {}
+Compiler::Compiler(int newest_version, int architecture)
+    : api_(load_nvrtc(newest_version, architecture)) {}
 
 void Compiler::check(Status status) const {
   if (status != 0) fail("NVRTC failed: {}", api_.nvrtcGetErrorString(status));
 }
 
 int Compiler::nearest_known(int architecture) const {
-  int count = 0;
-  check(api_.nvrtcGetNumSupportedArchs(&count));
-  std::vector<int> known(count);
-  check(api_.nvrtcGetSupportedArchs(known.data()));
-  int nearest = 0;
-  for (const int candidate : known) {
-    if (candidate <= architecture && candidate > nearest) nearest = candidate;
-  }
+  const int nearest = nearest_in(api_, architecture);
   if (nearest == 0) {
     fail("this NVRTC is too new for a GPU of compute capability {}.{}", architecture / 10,
          architecture % 10);

@@ -9,9 +9,9 @@ namespace nxa::device::cuda {
 /// NVRTC, which needs neither a GPU nor its driver. Thread-safe.
 class Compiler {
  public:
-  /// The newest one whose code a driver for this major version of CUDA can run.
-  /// Throws Error if none can be loaded.
-  explicit Compiler(int newest_version);
+  /// The newest one whose code a driver for this major version of CUDA can run, and that still
+  /// knows `architecture` or an older one. Throws Error if none can be loaded.
+  Compiler(int newest_version, int architecture);
 
   struct Output {
     std::string image;  ///< What cuModuleLoadData takes; empty if the source has errors.

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "array/fail.hpp"
 #include "device/blas.hpp"
@@ -193,12 +194,6 @@ void check_blas(Status status) {
   if (status != 0) fail("cuBLAS failed with status {}", status);
 }
 
-/// Plain copies need none, so it is loaded for the first kernel.
-const Compiler& compiler() {
-  static const Compiler* const loaded = new Compiler(major_version());
-  return *loaded;
-}
-
 class CudaDriver final : public Driver, public Blas {
  public:
   CudaDriver(int device, int number) : Driver(properties_of(device, number)), device_(device) {}
@@ -239,13 +234,16 @@ class CudaDriver final : public Driver, public Blas {
     const BlasApi* library = blas_api();
     if (library == nullptr) return false;
     const std::scoped_lock lock(blas_mutex_);
-    if (blas_ == nullptr) {
+    if (!std::exchange(blas_tried_, true)) {
+      // It fails to start on a card that is too old for it, or too full.
       BlasId handle = nullptr;
-      check_blas(call(context(), library->cublasCreate_v2, &handle));
-      check_blas(call(context(), library->cublasSetStream_v2, handle,
-                      static_cast<CudaQueue&>(common_queue()).id()));
-      blas_ = handle;
+      StreamId stream = static_cast<CudaQueue&>(common_queue()).id();
+      if (call(context(), library->cublasCreate_v2, &handle) == 0 &&
+          call(context(), library->cublasSetStream_v2, handle, stream) == 0) {
+        blas_ = handle;
+      }
     }
+    if (blas_ == nullptr) return false;
     check_blas(gemm.dtype == Dtype::float32
                    ? call_gemm<float>(library->cublasSgemmStridedBatched, gemm)
                    : call_gemm<double>(library->cublasDgemmStridedBatched, gemm));
@@ -290,11 +288,12 @@ class CudaDriver final : public Driver, public Blas {
   std::unique_ptr<Kernel> compile(const std::string& source, const std::string& name) override {
     const int architecture = 10 * attribute_of(device_, device_major_version) +
                              attribute_of(device_, device_minor_version);
+    if (!compiler_) compiler_.emplace(major_version(), architecture);
     const KernelCache cache = KernelCache::of_user();
-    const std::string key = fmt::format("{} {}{}", architecture, compiler().recipe(), source);
+    const std::string key = fmt::format("{} {}{}", architecture, compiler_->recipe(), source);
     std::string image = cache.find(key);
     if (image.empty()) {
-      Compiler::Output output = compiler().compile(source, architecture);
+      Compiler::Output output = compiler_->compile(source, architecture);
       if (output.image.empty()) fail_to_compile(name, output.log);
       image = std::move(output.image);
       cache.keep(key, image);
@@ -313,7 +312,9 @@ class CudaDriver final : public Driver, public Blas {
   int device_;
   std::mutex mutex_;
   ContextId context_ = nullptr;
+  std::optional<Compiler> compiler_;  // Loaded for the first kernel; they compile one at a time.
   std::mutex blas_mutex_;
+  bool blas_tried_ = false;
   BlasId blas_ = nullptr;
 };
 

@@ -97,7 +97,7 @@ std::optional<Gemm::Matrix> as_blas_matrix(const ConstBlock& block) {
 /// Whether the device's BLAS took the walk's batches. `blocks` are the result and the operands.
 bool hand_to_blas(Driver& driver, std::span<const ConstBlock> blocks, const Walk& walk,
                   bool accumulate) {
-  constexpr double worth_loading_for = 0x1p26;  // Multiplications.
+  constexpr double worth_loading_for = 0x1p22;  // Multiplications in one panel.
   auto* blas = dynamic_cast<Blas*>(&driver);
   std::optional<Gemm> gemm = as_gemm(blocks[1], blocks[2], blocks[0]);
   if (blas == nullptr || !gemm || walk.count != walk.extent[0] || walk.count > largest_int) {

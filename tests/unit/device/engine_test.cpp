@@ -246,9 +246,12 @@ TEST_CASE("a product reaches BLAS as the same elements, or not at all", "[device
   CHECK(taken > 50);
 }
 
-TEST_CASE("a product large enough for a vendor's BLAS is right", "[device]") {
+TEST_CASE("a product large enough for a vendor's BLAS goes to it, and is right", "[device]") {
   const Expr a = evaluate(Pipeline("arange(3e5) % 7 | cast(f32) | reshape(2, 300, 500)").apply());
   const std::string product = "x @ permute(x[:, 1:], 0, 2, 1)";
+  test::PretendDriver driver(test::PretendDriver::capable());
+  (void)evaluate(Pipeline(product).apply(test::moved_to(a, Device(driver))));
+  CHECK(driver.blas_multiplications > 2 * 300 * 500 * 299 / 2);
   for (const Device& device : devices_present()) {
     CHECK(mismatches(evaluate(applied(product, a, device)),
                      evaluate(applied(product, a, Device()))) == 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -7,18 +8,25 @@
 #include <utility>
 
 #include "array/memory.hpp"
+#include "device/blas.hpp"
 #include "device/driver.hpp"
 
 namespace nxa::test {
 
 /// A device with any properties, which shows `on_source` each kernel and runs none. Its memory
 /// reads as zeros, and it has none to give after `allocations` pieces.
-class PretendDriver final : public device::Driver {
+class PretendDriver final : public device::Driver, public device::Blas {
  public:
   using Driver::Driver;
 
   std::function<void(const std::string&)> on_source = [](const std::string&) {};
   int allocations = 1 << 30;
+  std::atomic<std::int64_t> blas_multiplications = 0;
+
+  bool multiply(const device::Gemm& gemm) override {
+    blas_multiplications += std::int64_t{gemm.batches} * gemm.m * gemm.n * gemm.k;
+    return true;
+  }
 
   static device::Properties capable() {
     return {.id = "pretend:0",

@@ -81,7 +81,7 @@ TEST_CASE("the driver, or the toolkit's stub of it, has every symbol", "[cuda]")
 }
 
 TEST_CASE("NVRTC compiles the kernels", "[cuda]") {
-  const Compiler compiler(CUDA_VERSION / 1000);
+  const Compiler compiler(CUDA_VERSION / 1000, 80);
   const auto is_machine_code = [&](const std::string& source) {
     const auto [image, log] = compiler.compile(source, 80);
     UNSCOPED_INFO(log);
@@ -98,11 +98,12 @@ TEST_CASE("NVRTC compiles the kernels", "[cuda]") {
   CHECK(image.empty());
   CHECK(log.find("nonsense") != std::string::npos);
   CHECK_ERROR(compiler.compile("", 20), "too new");
-  CHECK_ERROR(Compiler(10), "need NVRTC");
+  CHECK_ERROR(Compiler(10, 80), "need NVRTC");
+  CHECK_ERROR(Compiler(CUDA_VERSION / 1000, 20), "too new");
 }
 
 TEST_CASE("NVRTC compiles every kind of generated kernel", "[cuda]") {
-  const Compiler compiler(CUDA_VERSION / 1000);
+  const Compiler compiler(CUDA_VERSION / 1000, 80);
   test::PretendDriver driver(test::PretendDriver::capable());
   std::size_t compiled = 0;
   driver.on_source = [&](const std::string& source) {
