@@ -110,6 +110,10 @@ Answer complete_pipeline(std::string_view text) {
       const bool next = keyword.empty() ? param.passing == pipeline::Passing::main &&
                                               (before.ends_with('(') || before.ends_with(','))
                                         : param.name == keyword;
+      if (next && param.name == "device") {
+        answer.offer_each("host opencl cuda gpu", ' ');  // Without waiting for drivers to load.
+        return answer;
+      }
       wants_dtype = wants_dtype || (next && param.type == pipeline::ParamType::dtype);
       if (before.ends_with(',') && param.passing == pipeline::Passing::named &&
           param.type != pipeline::ParamType::extents) {

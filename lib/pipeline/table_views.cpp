@@ -197,8 +197,8 @@ std::vector<Operation> view_and_storage_rows() {
        .build = unary<contiguous>},
       {.name = "to",
        .group = Group::storage,
-       .params = {operand(), main_param("device", word, "host")},
-       .summary = "Run the later stages on a device: host, opencl[:N], cuda[:N] or gpu.",
+       .params = {operand(), main_param("device", word, "host, opencl[:N], cuda[:N] or gpu")},
+       .summary = "Run the later stages on a device.",
        .examples = {{"[1, 2] | to(host)", "[1, 2]"}},
        .build = [](const Arguments& args) { return to(args[0], args.get<std::string>("device")); }},
   };

@@ -36,6 +36,7 @@ CASES = {
     "info station.h5:od\t": ["info", "station.h5:odd $(touch ran); 'name'"],
     "run 'x | transp\t | sum'": ["run", "x | transpose | sum"],
     "show -e 'abs | cast(bfl\t)'": ["show", "-e", "abs | cast(bfloat16)"],
+    "show -e 'to(op\t)'": ["show", "-e", "to(opencl)"],
 }
 
 
