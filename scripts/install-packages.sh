@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: scripts/install-packages.sh GROUP...
-# Installs the Debian packages of each group (build, test, bench, lint) that are missing.
+# Installs the Debian packages that are missing of each group that packages_of lists.
 set -euo pipefail
 
 packages_of() {
@@ -19,6 +19,8 @@ packages_of() {
       echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
       ;;
     bench) echo hdf5-tools python3-venv time ;;
+    clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;
+    aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;
     *) echo "$0: there is no group '$1'" >&2 && return 2 ;;
   esac

@@ -59,7 +59,7 @@ struct Period {
 template <int loads>
 void shuffle(const StridedCopy& outer, const Period& period, std::int64_t window, CopyAxis steps) {
   const hn::Full128<std::uint8_t> d;
-  std::array<hn::Vec<decltype(d)>, loads> picks;
+  hn::Vec<decltype(d)> picks[loads];  // GCC cannot construct NEON vectors in a std::array.
   for (int k = 0; k < loads; ++k) {
     constexpr std::uint8_t gives_zero = 0x80;
     std::array<std::uint8_t, vector_bytes> indices;
@@ -71,7 +71,9 @@ void shuffle(const StridedCopy& outer, const Period& period, std::int64_t window
   }
   const auto shuffle_run = [&](const std::byte* from, std::byte* to) HWY_ATTR {
     // Copies stay in registers; the originals would be loaded again after each store of bytes.
-    const auto local_picks = picks;
+    hn::Vec<hn::Full128<std::uint8_t>> local_picks[loads];
+#pragma GCC unroll 4
+    for (int k = 0; k < loads; ++k) local_picks[k] = picks[k];
     const auto [count, from_step, to_step] = steps;
     from += window;
 #pragma GCC unroll 2

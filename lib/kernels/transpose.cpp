@@ -51,7 +51,7 @@ void copy_planes(const std::byte* from, std::byte* to, std::int64_t count, std::
   const std::int64_t bytes = count * width;
   for (std::int64_t next = 0; next < bytes; next += vector_bytes) {
     const std::int64_t at = std::min(next, bytes - vector_bytes);
-    std::array<hn::Vec<decltype(d)>, planes> v;
+    hn::Vec<decltype(d)> v[planes];  // GCC cannot construct NEON vectors in a std::array.
     if constexpr (interleaves) {
 #pragma GCC unroll 4
       for (int k = 0; k < planes; ++k) v[k] = load(d, from + k * stride + at);
@@ -162,7 +162,7 @@ struct Tile {
   static HWY_INLINE void take_squares(const std::byte* from, const std::int64_t* row_offsets,
                                       std::byte* to) {
     const Tag<width, bytes> d;
-    std::array<hn::Vec<decltype(d)>, side> v;
+    hn::Vec<decltype(d)> v[side];
 #pragma GCC unroll 16
     for (int i = 0; i < side; ++i) v[i] = load(d, from + row_offsets[i]);
 #pragma GCC unroll 4
@@ -287,7 +287,7 @@ bool transpose(const StridedCopy& original) {
   if (axes[0].to != original.width) return false;
   int k = 1;
   while (k < axes.size() && std::abs(axes[k].from) != original.width) ++k;
-  if (k == axes.size()) return false;
+  if (k >= axes.size()) return false;
   StridedCopy copy = original;
   CopyAxis across = copy.axes.take(k);
   if (across.from < 0) copy.reverse(across);
