@@ -65,11 +65,13 @@ def test_explain_foretells_a_real_run(nxa, large, pipeline):
 
 
 @pytest.mark.parametrize("command", ["stats", "plot", "diff"])
+@pytest.mark.usefixtures("unsanitized")
 def test_reports_take_little_memory(nxa, large, command):
     inputs = [large, large] if command == "diff" else [large]
     assert peak_bytes(nxa, command, *inputs, "--threads", "4") < 64 * MIB
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_printing_everything_takes_bounded_memory(nxa):
     peak = peak_bytes(nxa, "run", "arange(10 ** 7)", "--full", "--memory", "8M")
     assert peak < 8 * MIB + ALLOWANCE
