@@ -3,6 +3,7 @@ project(nxa VERSION 0.1.0 DESCRIPTION "jq for arrays" LANGUAGES C CXX)
 
 option(NXA_BUILD_APP "Build the nxa command" ${PROJECT_IS_TOP_LEVEL})
 option(NXA_BUILD_TESTS "Build nxa's tests" OFF)
+option(NXA_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 option(NXA_UNITY "Compile each folder as one file: faster in full, slower after an edit" ON)
 option(NXA_INSTALL "Let cmake --install install nxa" ${PROJECT_IS_TOP_LEVEL})
 

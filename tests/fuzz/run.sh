@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Usage: tests/fuzz/run.sh SECONDS [TARGET...]
+# Builds the preset `fuzz`, and fuzzes each target, by default all, for that long. An input that
+# fails is kept in tests/fuzz/findings/, where ctest replays it: give it a name, and commit it.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+seconds=${1:?give the seconds for each target}
+shift
+build="build-fuzz"
+
+scripts/install-packages.sh build test clang
+scripts/make-venv.sh
+cmake --preset fuzz
+cmake --build $build --target fuzz nxa_app
+build/venv/bin/python tests/fuzz/seeds.py $build/app/nxa $build/corpus
+
+corpora=("$build"/corpus/*)
+(($# > 0)) || set -- "${corpora[@]##*/}"
+for target; do
+  findings=tests/fuzz/findings/$target
+  mkdir -p "$findings"
+  NXA_FUZZ_TARGET=$target $build/tests/fuzz/fuzz "$build/corpus/$target" "$findings" \
+    -max_total_time="$seconds" -max_len=4096 -timeout=20 -artifact_prefix="$findings/"
+done
