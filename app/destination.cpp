@@ -57,7 +57,7 @@ Destination destination_of(std::string_view text, const Arguments& arguments) {
     arguments.refuse({&flags::attr}, fmt::format("to {}, which holds no attributes", format.name));
   }
   for (const auto& [name, value] : arguments.pairs(flags::attr)) {
-    destination.attributes.push_back(parse_attribute(name + '=' + value));
+    destination.attributes.push_back(parse_attribute(fmt::format("{}={}", name, value)));
   }
   return destination;
 }

@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${1:-build}
-tidy=(clang-tidy-19 --quiet --config-file=.clang-tidy --extra-arg=-Wno-unknown-warning-option)
+# The build's flags are for its own compiler, which has already given its warnings.
+tidy=(clang-tidy-19 --quiet --config-file=.clang-tidy --extra-arg=-w)
 
 {
   sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$/\1/p' "$build/compile_commands.json" | sort -u |

@@ -27,7 +27,7 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
 std::optional<fs::path> find_external(const fs::path& owner, std::string_view name,
                                       bool allow_external) {
   const fs::path folder = real_path(owner.parent_path() / ".", owner);
-  const fs::path path = real_path(folder / name, owner);
+  fs::path path = real_path(folder / name, owner);
   if (!allow_external && !lies_under(path, folder)) {
     fail("{}: it refers to '{}', which is outside its folder; give --allow-external to read that",
          owner.string(), name);

@@ -89,8 +89,10 @@ void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
   for (const ArraySpec& array : arrays) {
     if (!accepts(array.name)) continue;
     std::vector<std::vector<Number>> axes;
-    for (int axis = 0; axis < array.shape.size(); ++axis)
+    axes.reserve(array.shape.size());
+    for (int axis = 0; axis < array.shape.size(); ++axis) {
       axes.push_back({dimension_of(array, axis)});
+    }
     attach(array.name, std::move(axes));
   }
 
@@ -115,6 +117,7 @@ void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
 void Dimensions::write() {
   if (entries_.empty()) return;
   std::vector<Entry*> in_order;
+  in_order.reserve(entries_.size());
   for (Entry& entry : entries_) in_order.push_back(&entry);
   std::ranges::stable_sort(in_order, {}, [](const Entry* entry) { return entry->dimension.order; });
 
@@ -167,6 +170,7 @@ void Dimensions::write_variable(const Variable& variable) {
   if (is_scale(dataset)) {
     if (flavour_ != Flavour::netcdf) return;
     std::vector<int> ids;
+    ids.reserve(variable.axes.size());
     for (const auto& axis : variable.axes) ids.push_back(entries_[axis.at(0)].netcdf_id);
     write_value(dataset, "_Netcdf4Coordinates", H5T_NATIVE_INT, rank, ids.data());
     return;

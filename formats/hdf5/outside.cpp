@@ -24,7 +24,8 @@ struct NamePattern {
   [[nodiscard]] std::string name(std::int64_t block) const {
     std::string result;
     for (std::size_t i = 0; i < text.size(); ++i) {
-      const bool escaped = text[i] == '%' && ++i < text.size();
+      const bool escaped = text[i] == '%' && i + 1 < text.size();
+      if (escaped) ++i;
       result += escaped && text[i] == 'b' ? std::to_string(block) : text.substr(i, 1);
     }
     return result;

@@ -79,6 +79,7 @@ class TranscriptPlanner {
     } catch (const BrokenLink&) {
       step.action = Action::same_link;
       if (others_.erase(step.name) > 0) steps_.push_back(std::move(step));
+      return;
     } catch (const Obstacle&) {
       if (arrays_.contains(step.name)) throw;
     }
@@ -88,7 +89,7 @@ class TranscriptPlanner {
   void add_object(const Object& object, Step step) {
     step.identity = object.identity();
     if (object.is_group()) {
-      add_group(object, std::move(step));
+      add_group(object, step);
     } else if (object.is_dataset()) {
       if (!is_placeholder(object.id)) add_dataset(object, std::move(step));
     } else if (!add_alias(step, /*chosen=*/false)) {
@@ -96,7 +97,7 @@ class TranscriptPlanner {
     }
   }
 
-  void add_group(const Object& group, Step step) {
+  void add_group(const Object& group, const Step& step) {
     const bool selected = groups_.contains(step.name);
     const bool loops = others_.contains(step.name) && !others_[step.name]->numeric;
     // Patterns may treat a group's arrays differently under each of its names.

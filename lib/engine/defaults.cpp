@@ -98,10 +98,11 @@ std::int64_t usable_memory() {
 }  // namespace
 
 Options with_defaults(Options options) {
-  if (std::min<std::int64_t>({options.threads, options.memory, options.block_elements}) < 0 ||
-      options.strip_elements < 1) {
-    fail("options: threads, memory and block_elements must be at least 0, and strip_elements 1");
+  if (std::min<std::int64_t>(
+          {options.threads, options.memory, options.block_elements, options.strip_elements}) < 0) {
+    fail("options: threads, memory, block_elements and strip_elements must be at least 0");
   }
+  if (options.strip_elements == 0) options.strip_elements = 1024;
   if (options.threads == 0) {
     static const int cpus = usable_cpus();
     options.threads = cpus;

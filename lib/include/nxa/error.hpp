@@ -19,7 +19,7 @@ enum class Refusal {
   held_exclusive,     ///< Someone else holds an operand exclusively.
   read_only,          ///< A written operand is read-only.
   repeated_elements,  ///< A written operand reaches an element twice.
-  overlapping,        ///< A written operand shares bytes with another operand.
+  overlapping,        ///< A written operand's span shares bytes with another operand's.
   shape_mismatch,     ///< The number or shapes of the operands do not fit.
 };
 

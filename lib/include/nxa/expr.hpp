@@ -68,7 +68,7 @@ class Expr {
 [[nodiscard]] Array evaluate(const Expr& expr, const Options& options = {});
 
 /// Computes `expr` into `destination`, which has its dtype and shape and any distinct layout, and
-/// shares no bytes with an operand. Otherwise throws Refused before anything is written.
+/// whose span meets no operand's. Otherwise throws Refused before anything is written.
 void evaluate(const Expr& expr, const Array& destination, const Options& options = {});
 
 }  // namespace nxa

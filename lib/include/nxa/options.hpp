@@ -16,17 +16,21 @@ struct Options {
   std::int64_t memory = 0;
 
   /// Hears each warning once, from one thread at a time. If it throws, the evaluation fails.
+  /// Without it warnings, such as that a cast lost range, go unheard.
   std::function<void(const std::string& message)> on_warning;
 
   /// Hears how many of the plan's bytes have been worked through, from one thread at a time.
   /// If it throws, the evaluation fails.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress;
 
+  // The rest serve tests, and a later release may ignore them.
+
   /// A cap on the elements of one task's block; 0 leaves it to the planner.
   std::int64_t block_elements = 0;
 
-  /// The elements that a fused chain of elementwise operations works on at a time.
-  std::int64_t strip_elements = 1024;
+  /// The elements that a fused chain of elementwise operations works on at a time; 0 leaves it to
+  /// the library.
+  std::int64_t strip_elements = 0;
 
   /// Whether chains of elementwise operations are fused.
   bool fuse = true;

@@ -17,7 +17,7 @@ namespace nxa {
 /// elements cross once, together.
 ///
 /// Throws Refused unless `destination` has the same dtype and shape, is writable and distinct, and
-/// shares no bytes with `source`; one of a sub-byte dtype must also be addressable.
+/// its span does not meet that of `source`; one of a sub-byte dtype must also be addressable.
 void transfer(const Array& source, const Array& destination);
 
 /// A copy on `device` that is the same view, so that a transpose, a broadcast or overlapping
