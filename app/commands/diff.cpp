@@ -89,9 +89,10 @@ void select(Side& a, Side& b, const Arguments& arguments, const Options& options
 /// In name order.
 std::vector<Comparison> pair_up(Side& a, Side& b, const Arguments& arguments,
                                 const Options& options) {
-  const bool single = a.has_one_array() && b.has_one_array();
+  const bool single = (a.has_one_array() && b.has_one_array()) || a.is_array() || b.is_array();
   for (const auto& [one, many] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-    const std::vector<ArrayInfo>& arrays = many->contents.arrays;
+    const std::vector<ArrayInfo> arrays =
+        selection_of(arguments).filter(many->input, many->contents).arrays;
     if (!one->is_array() || arrays.size() < 2 || arrays[0].name == many->top) continue;
     fail("{} is one array, but {} holds {}; choose one, as in {}", one->label(), many->label(),
          arrays.size(), label_of(many->input.path, arrays[0].name));
@@ -106,8 +107,10 @@ std::vector<Comparison> pair_up(Side& a, Side& b, const Arguments& arguments,
     check_dtype_applied(a.input, a.contents.arrays, arguments);
   }
   if (single && a.has_one_array() && b.has_one_array()) {
-    const ArrayInfo& named = (a.contents.arrays[0].name.empty() ? b : a).contents.arrays[0];
-    return {{named.name, a.contents.arrays.data(), b.contents.arrays.data()}};
+    const Side& side = a.contents.arrays[0].name.empty() ? b : a;
+    const ArrayInfo& named = side.contents.arrays[0];
+    return {{side.is_array() ? named.name : side.name_of(named), a.contents.arrays.data(),
+             b.contents.arrays.data()}};
   }
   std::map<std::string, Comparison> by_name;
   for (const ArrayInfo& array : a.contents.arrays) by_name[a.name_of(array)].a = &array;

@@ -137,6 +137,11 @@ std::optional<Number> complex_compound(hid_t type) {
 
 Number opaque_number(hid_t type, std::optional<Dtype> dtype) {
   if (dtype && width_of(*dtype) == size_of(type)) return {.dtype = *dtype};
+  if (size_of(type) <= 2) {
+    // This is how h5py saves bfloat16 and the narrower floats.
+    throw Obstacle(fmt::format("opaque {}-byte elements; name a type of that size with --dtype",
+                               size_of(type)));
+  }
   throw Obstacle(fmt::format("opaque {}-byte elements", size_of(type)),
                  Obstacle::Kind::not_numeric);
 }

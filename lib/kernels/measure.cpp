@@ -1,5 +1,6 @@
 #include "kernels/measure.hpp"
 
+#include <array>
 #include <limits>
 
 #include "kernels/simd.hpp"
@@ -35,7 +36,7 @@ Tally<double> tally_loop(const double* values, std::int64_t count, double pivot)
   const Vector zero = hn::Zero(d);
   const Vector centre = hn::Set(d, pivot);
   Vector finites = zero, nans = zero, zeros = zero, sum = zero, squares = zero;
-  Vector low = centre, high = centre;
+  Vector low = centre, high = centre, total = zero, lost = zero;
   for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
     const Vector value = hn::LoadU(d, values + i);
     const auto finite = is_finite(value);
@@ -48,9 +49,19 @@ Tally<double> tally_loop(const double* values, std::int64_t count, double pivot)
     const Vector distance = hn::Sub(kept, centre);
     sum = hn::Add(sum, distance);
     squares = hn::Add(squares, hn::Mul(distance, distance));
+    // Knuth's two-sum.
+    const Vector addend = hn::IfThenElseZero(finite, value);
+    const Vector next = hn::Add(total, addend);
+    const Vector taken = hn::Sub(next, total);
+    lost = hn::Add(lost, hn::Add(hn::Sub(total, hn::Sub(next, taken)), hn::Sub(addend, taken)));
+    total = next;
   }
+  std::array<double, measure_lanes> lanes{};
+  hn::StoreU(total, d, lanes.data());
+  long double all = 0;
+  for (const double lane : lanes) all += lane;
   return {count_of(finites), count_of(nans), count_of(zeros), min_of(low),
-          max_of(high),      sum_of(sum),    sum_of(squares)};
+          max_of(high),      sum_of(sum),    sum_of(squares), all + sum_of(lost)};
 }
 
 Gaps gaps_loop(const double* a, const double* b, std::int64_t count, double atol, double rtol,

@@ -18,6 +18,7 @@ struct Tally {
   Real max = 0;
   Real sum = 0;
   Real squares = 0;
+  long double total = 0;  ///< Of the finite values themselves, with no loss to a far pivot.
 };
 
 /// `pivot` is finite.

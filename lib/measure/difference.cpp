@@ -127,6 +127,9 @@ class Comparer {
     Gaps gaps = vectorised_ ? find_gaps(a_.parts.data(), b_.parts.data(), a_.parts.padded_count(),
                                         tolerance_.atol, tolerance_.rtol, misses_.data())
                             : find_gaps_exactly(count);
+    // The gap between two finite values may have overflowed, and their tolerance with it.
+    if (vectorised_ && gaps.max_abs == infinity && tolerance_.rtol > 0)
+      gaps = find_gaps_exactly(count);
     if (gaps.mismatches > 0 && a_.steps && b_.steps) {
       a_.steps->load(a, a_.parts_in(count));
       b_.steps->load(b, b_.parts_in(count));

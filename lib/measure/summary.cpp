@@ -35,6 +35,7 @@ struct Moments : Tally<Exact> {
     min = std::min(min, other.min);
     max = std::max(max, other.max);
     sum += shifted;
+    total += other.total;
     squares += other.squares;
   }
 };
@@ -43,12 +44,12 @@ struct Moments : Tally<Exact> {
 bool is_accurate(const Tally<double>& tally, Dtype dtype) {
   if (is_wide_integer(dtype)) return tally.min > -0x1p53 && tally.max < 0x1p53;
   const double range = tally.max - tally.min;
-  return range == 0 || (range > 0x1p-450 && range < 0x1p450);
+  return std::isfinite(tally.total) && (range == 0 || (range > 0x1p-450 && range < 0x1p450));
 }
 
 void retally_exactly(const Widened& strip, std::int64_t count, Moments& moments) {
   moments.min = moments.max = moments.pivot;
-  moments.sum = moments.squares = 0;
+  moments.sum = moments.squares = moments.total = 0;
   for (std::int64_t i = 0; i < count; ++i) {
     if (!std::isfinite(strip.data()[i])) continue;
     const Exact value = strip.exact(i);
@@ -56,6 +57,7 @@ void retally_exactly(const Widened& strip, std::int64_t count, Moments& moments)
     moments.min = std::min(moments.min, value);
     moments.max = std::max(moments.max, value);
     moments.sum += distance;
+    moments.total += value;
     moments.squares += distance * distance;
   }
 }
@@ -66,7 +68,8 @@ Moments moments_of(const Widened& strip, std::int64_t count, Dtype dtype) {
       std::find_if(values, values + count, [](double v) { return std::isfinite(v); }) - values;
   const Tally<double> fast = tally(values, strip.padded_count(), first < count ? values[first] : 0);
   const std::int64_t nan = fast.nan - (strip.padded_count() - count);
-  Moments moments{{fast.finite, nan, fast.zero, fast.min, fast.max, fast.sum, fast.squares}};
+  Moments moments{
+      {fast.finite, nan, fast.zero, fast.min, fast.max, fast.sum, fast.squares, fast.total}};
   if (first == count) return moments;
   moments.pivot = strip.exact(first);
   if (!is_accurate(fast, dtype)) retally_exactly(strip, count, moments);
@@ -131,7 +134,10 @@ class Sample {
 
 Summary summarize(const Expr& array, const Options& options) {
   Expr real = permute(array, memory_order(layout_of(array).strides()));
-  if (kind_of(array.dtype()) == Kind::complex) real = abs(cast(real, Dtype::complex128));
+  if (kind_of(array.dtype()) == Kind::complex) {
+    // The magnitude of an infinity beside a NaN would be infinite.
+    real = where(isnan(real), std::nan(""), abs(cast(real, Dtype::complex128)));
+  }
 
   Moments all;
   Sample sample(real.dtype(), real.size());
@@ -150,7 +156,7 @@ Summary summarize(const Expr& array, const Options& options) {
     summary.finite = {
         .min = all.min,
         .max = all.max,
-        .mean = static_cast<double>(all.pivot + all.sum / all.finite),
+        .mean = static_cast<double>(std::clamp(all.total / all.finite, all.min, all.max)),
         .deviation = static_cast<double>(std::sqrt(all.squares / all.finite)),
         .histogram = sample.histogram(all.min, all.max, kind_of(real.dtype()) <= Kind::integer)};
   }

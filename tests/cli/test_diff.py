@@ -112,3 +112,18 @@ def test_an_array_that_cannot_be_read_is_an_error(nxa):
     for command in (["diff", "a.h5", "a.h5"], ["stats", "a.h5"]):
         assert "a.h5:odd" in nxa.error(*command)
         nxa(*command, "--exclude", "odd")
+
+
+def test_a_gap_past_float64_is_still_weighed(nxa):
+    far = np.array([1.7e308])
+    assert compare(nxa, far, -far, "--rtol", 1.5, equal=False)["max_rel"] == 2
+    compare(nxa, far, -far, "--rtol", 2, equal=True)
+
+
+def test_a_lone_array_is_named_from_its_group_and_may_be_selected(nxa):
+    np.save(nxa.folder / "a.npy", [1, 2])
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file["g/x"] = file["h/y"] = [1, 2]
+    (entry,) = json.loads(nxa.text("diff", "a.h5:g", "a.h5:h", "--json"))["arrays"]
+    assert entry["name"] == "x"
+    nxa("diff", "a.npy", "a.h5", "--exclude", "g/*")

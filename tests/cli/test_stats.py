@@ -99,3 +99,14 @@ def test_threads_layout_and_pipes_change_nothing_that_counts(nxa):
 def test_the_histogram_of_a_large_array_is_not_fooled_by_a_period(nxa):
     np.save(nxa.folder / "a.npy", np.tile(np.arange(16, dtype=np.uint8), 1 << 16))
     assert nxa.text("stats", "a.npy").split()[-1] == "█" * 16
+
+
+@pytest.mark.parametrize("values", [[1e16, 1, -1e16, 1], [1e9] + [1e-3] * 4000, [1.7e308] * 99])
+def test_the_mean_loses_nothing_to_a_far_first_value(nxa, values):
+    exact = float(sum(map(Fraction, values)) / len(values))
+    assert summary(nxa, np.array(values))["mean"] == pytest.approx(exact, rel=3e-16)
+
+
+def test_a_complex_number_with_a_nan_part_is_nan(nxa):
+    entry = summary(nxa, np.array([complex(math.inf, math.nan), complex(math.inf, 0), 3 + 4j]))
+    assert (entry["nan"], entry["inf"], entry["mean"]) == (1, 1, 5)

@@ -130,7 +130,11 @@ def test_opaque_elements_need_a_dtype(nxa):
     array = RAMP.astype(ml_dtypes.bfloat16)
     with h5py.File("a.h5", "w") as file:
         file["x"] = array.view("V2")
+        file["y"] = RAMP
     assert "opaque" in nxa.error("show", "a.h5:x")
+    for whole_file in (["diff", "a.h5", "a.h5"], ["stats", "a.h5"], ["convert", "a.h5", "b.npz"]):
+        assert "--dtype" in nxa.error(*whole_file)
+    nxa("convert", "a.h5", "b.h5")
     assert_same(load(nxa, "a.h5:x", "--dtype", "bf16", pipeline="cast(f32)"), RAMP)
 
 
