@@ -10,4 +10,4 @@ scripts/make-venv.sh
 cmake --build --preset release
 
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
-build/venv/bin/pytest
+build/venv/bin/pytest --numprocesses "$(nproc)"

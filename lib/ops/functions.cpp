@@ -19,6 +19,7 @@ Expr rounding(std::string_view name, MapOp op, const Expr& a) {
 Expr classification(std::string_view name, MapOp op, const Expr& a) {
   if (kind_of(a.dtype()) >= Kind::floating) return Map(name, {a}).apply(op);
   // Not a constant, so that the operand is still read, and a pipe drained.
+  // NOLINTNEXTLINE(misc-redundant-expression)
   return ops::computed(name, node_of(op == MapOp::isfinite ? a <= a : a < a));
 }
 

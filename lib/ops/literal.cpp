@@ -43,7 +43,7 @@ Array array_of(const Literal& literal) {
 std::optional<Array> cast_at_once(const Array& array, Dtype dtype) {
   if (array.dtype() == dtype) return array;
   if (is_sub_byte(dtype)) return std::nullopt;
-  const Array result(dtype, array.shape());
+  Array result(dtype, array.shape());
   if (array.size() == 0) return result;
   const Claim from(array.buffer());
   const Claim to(result.buffer());

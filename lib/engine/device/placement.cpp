@@ -63,7 +63,7 @@ class ResidentNode final : public LoadNode {
   }
 
   Cost cost(const Box& box) const override {
-    return is_sub_byte(dtype()) ? Node::cost(box) : Cost{.time = price::call};
+    return {.time = price::call, .memory = is_sub_byte(dtype()) ? double(bytes_of(box)) : 0};
   }
 
   ConstBlock produce(Workspace& space, const Box& box) const override {

@@ -147,6 +147,7 @@ void Program::run_rows(Workspace& space, std::span<const ConstBlock> inputs,
   std::vector<const std::byte*> values(dtypes_.size());
   std::vector<const std::byte*> row(inputs.size());
   std::vector<std::int64_t> byte_steps;
+  byte_steps.reserve(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     byte_steps.push_back(strides[i].back() * width_of(dtypes_[i]));
   }
