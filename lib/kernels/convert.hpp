@@ -63,7 +63,7 @@ template <std::integral To, std::floating_point From>
   };
   // The extreme values whose integer part fits.
   constexpr From low = std::min(From(Target::min()), next_to_zero(From(Target::min()) - 1));
-  constexpr From high = next_to_zero(From(Target::max() / 2 + 1) * 2);
+  constexpr From high = next_to_zero(From((Target::max() >> 1) + 1) * 2);
   From clamped = value > low ? value : low;
   clamped = clamped < high ? clamped : high;
   lost |= mask_if<From>(clamped != value);

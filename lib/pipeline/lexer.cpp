@@ -61,7 +61,8 @@ std::size_t number_length(std::string_view text) {
   for (; length < text.size(); ++length) {
     const char c = text[length];
     const bool follows_e = is_decimal && (text[length - 1] == 'e' || text[length - 1] == 'E');
-    if (!is_name_character(c) && c != '.' && !(follows_e && (c == '+' || c == '-'))) break;
+    const bool signs_exponent = follows_e && (c == '+' || c == '-');
+    if (!is_name_character(c) && c != '.' && !signs_exponent) break;
   }
   return length;
 }

@@ -26,6 +26,7 @@ namespace {
 
 template <class T>
 struct WithoutEnums {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
   using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
 };
 

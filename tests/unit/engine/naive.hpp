@@ -22,7 +22,7 @@ struct Known {
   }
 };
 
-inline Known tabulate(NodePtr node, const std::function<std::int64_t(const Dims&)>& value) {
+inline Known tabulate(const NodePtr& node, const std::function<std::int64_t(const Dims&)>& value) {
   Known known{node, graph::shape_of(node), {}};
   for_each_index(known.shape, [&](const Dims& index) { known.values.push_back(value(index)); });
   return known;
@@ -241,7 +241,8 @@ class RandomGraph : public Random {
     shape[axis] += 2 * own;
     return tabulate(graph::assemble(shape, {x.node, other.node, x.node}, places), [&](Dims index) {
       if (index[axis] < own) return x.at(index);
-      if ((index[axis] -= own) < between) return other.at(index);
+      index[axis] -= own;
+      if (index[axis] < between) return other.at(index);
       index[axis] -= between;
       return x.at(index);
     });

@@ -106,6 +106,7 @@ TEST_CASE("every operation takes every dtype of its kinds") {
         CHECK(values_of(cast(result, Dtype::complex128)) == fmt::format("[{}+0.0j]", expected));
       }
     };
+    // NOLINTBEGIN(misc-redundant-expression)
     check("1.0", {+a, abs(a), sign(a), abs(recip(a)), sqrt(a), a * a, a / a, pow(a, a), a == a,
                   isfinite(a), where(a, a, a), real(a), exp(a - a), exp2(a - a), abs(cos(a - a))});
     check("0.0", {a + -a, a != a, isnan(a), isinf(a), angle(a), imag(a), log(a), log2(a), log10(a),
@@ -117,6 +118,7 @@ TEST_CASE("every operation takes every dtype of its kinds") {
     if (kind_of(dtype) == Kind::floating) continue;
     check("1.0", {a & a, a | a, ~~a, a << a >> a});
     check("0.0", {a ^ a});
+    // NOLINTEND(misc-redundant-expression)
   }
 }
 
