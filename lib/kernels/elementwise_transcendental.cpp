@@ -17,14 +17,15 @@
 
 // <sleef.h> declares a target's functions only if the whole file is compiled for that target, so
 // they are declared here. In the `finz` and `cinz` ones, no lane depends on its neighbours.
+// Clang would pass them vectors of more than 16 bytes in memory, where SLEEF expects registers.
 #undef NXA_VECTOR_BYTES
 #undef NXA_SLEEF_FLOAT
 #undef NXA_SLEEF_DOUBLE
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 && !defined(__clang__)
 #define NXA_VECTOR_BYTES 64
 #define NXA_SLEEF_FLOAT(name) Sleef_finz_##name##f16_u10avx512f
 #define NXA_SLEEF_DOUBLE(name) Sleef_finz_##name##d8_u10avx512f
-#elif HWY_TARGET == HWY_AVX2
+#elif HWY_TARGET == HWY_AVX2 && !defined(__clang__)
 #define NXA_VECTOR_BYTES 32
 #define NXA_SLEEF_FLOAT(name) Sleef_finz_##name##f8_u10avx2
 #define NXA_SLEEF_DOUBLE(name) Sleef_finz_##name##d4_u10avx2
