@@ -21,8 +21,12 @@ add_test(NAME library_manual COMMAND sh -c [[rm -rf files && mkdir files && cd f
 # The sanitizer presets build in Debug, and check everything their own way.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   set(lib ${PROJECT_SOURCE_DIR}/lib)
-  add_executable(library_races races.cpp ${lib}/array/buffer.cpp ${lib}/kernels/access.cpp
-                               ${lib}/kernels/door.cpp ${lib}/kernels/pack.cpp)
+  set(synchronising ${lib}/array/buffer.cpp ${lib}/kernels/access.cpp ${lib}/kernels/door.cpp
+                    ${lib}/kernels/pack.cpp)
+  # In the library each needs an object of its own, which the linker can then leave out.
+  set_property(SOURCE ${synchronising} TARGET_DIRECTORY nxa_core
+               PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+  add_executable(library_races races.cpp ${synchronising})
   target_include_directories(library_races SYSTEM PRIVATE ${NXA_HIGHWAY_INCLUDE_DIR})
   target_compile_options(library_races PRIVATE -O0 -g1 -fsanitize=thread)
   target_link_options(library_races PRIVATE -fsanitize=thread)
