@@ -27,6 +27,8 @@ target_sources(nxa_core PRIVATE
   overlap.cpp
   plan/blocking.cpp
   plan/draft.cpp
+  plan/limits.cpp
+  plan/own_pass.cpp
   plan/planner.cpp
   plan/resources.cpp
   plan/sorted_scatter.cpp
@@ -43,7 +45,7 @@ target_sources(nxa_core PRIVATE
   sink.cpp
   source.cpp
   subgraph.cpp
-  visit.cpp
   transfer.cpp
+  visit.cpp
   workspace.cpp
 )

@@ -6,14 +6,13 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
-#include "device/driver.hpp"
 #include "engine/device/placement.hpp"
-#include "engine/nodes/gather.hpp"
 #include "engine/nodes/load.hpp"
-#include "engine/nodes/matmul.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/overlap.hpp"
 #include "engine/plan/draft.hpp"
+#include "engine/plan/limits.hpp"
+#include "engine/plan/own_pass.hpp"
 #include "engine/plan/resources.hpp"
 #include "engine/plan/sorted_scatter.hpp"
 #include "engine/plan/store.hpp"
@@ -30,43 +29,8 @@ using SourceSet = std::set<std::shared_ptr<Source>>;
 constexpr int deepest_pass = 512;
 constexpr std::size_t most_reductions_in_a_pass = 16;
 
-/// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.
-BlockLimits limits_for(const Options& options) {
-  const auto budget = static_cast<double>(options.memory);
-  const double share = std::max({budget / 16, std::min(budget * 0.4, 0x1p24), 0x1p16});
-  return {share, options.block_elements > 0 ? options.block_elements : max_elements};
-}
-
 std::string purpose_of(const ReduceNode& node) {
   return fmt::format("reduce {} along {}", node.operand().shape(), node.axes());
-}
-
-/// Indices would read a copy of such a file in just as many scraps.
-bool is_file_read_by_index(const Subgraph& graph, int node) {
-  const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(node).get());
-  if (load == nullptr || load->source()->traits().compressed) return false;
-  return std::ranges::any_of(graph.nodes(), [&](const NodePtr& user) {
-    return dynamic_cast<const GatherNode*>(user.get()) != nullptr && &user->operand() == load;
-  });
-}
-
-/// Whether a large matrix product would have too few tasks to keep many threads busy.
-bool idles_in_a_product(const Subgraph& graph, const Box& domain, const Blocking& blocking) {
-  if (product(domain.count) < 1 << 16 || product(domain.count) > 4 * product(blocking.block)) {
-    return false;
-  }
-  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return is_matmul(*node); });
-}
-
-/// One budget serves the host and the devices, so it must leave room on the smallest.
-Options within_devices(Options options, const NodePtr& result) {
-  const Subgraph graph({&result, 1});
-  for (const NodePtr& node : graph.nodes()) {
-    if (node->site().is_host()) continue;
-    const device::Properties& device = node->site().driver().properties();
-    options.memory = std::min({options.memory, device.memory / 4, 2 * device.largest_allocation});
-  }
-  return options;
 }
 
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
@@ -93,7 +57,8 @@ class Planner {
   Plan plan(const std::shared_ptr<Sink>& sink) {
     const Box all = whole_box(result_->shape());
     const auto* scan = dynamic_cast<const ScanNode*>(result_.get());
-    const bool scans_into_sink = scan && needs_own_pass(*scan) && can_scan_into(*scan, *sink);
+    const bool scans_into_sink =
+        scan && needs_own_pass(*scan, all, limits_) && can_scan_into(*scan, *sink);
     keep_what_needs_its_own_pass(scans_into_sink ? result_.get() : nullptr);
     if (scans_into_sink) {
       add_pass("scan into the result", scan->operands(), all, scan_job(*scan, all.count, sink));
@@ -110,31 +75,6 @@ class Planner {
   void note_declined(const Node& node, std::string_view what) {
     std::string text = fmt::format("{} declines {}", node.device().id(), what);
     if (std::ranges::count(plan_.declined, text) == 0) plan_.declined.push_back(std::move(text));
-  }
-
-  /// Whole rows are read in long runs, but whole columns only when they are short.
-  bool needs_own_pass(const Node& node) const {
-    if (const auto* scatter = dynamic_cast<const ScatterNode*>(&node))
-      return needs_sorting(*scatter);
-    const auto* along = dynamic_cast<const AlongAxesNode*>(&node);
-    if (along == nullptr) return false;
-    if (is_partial_products(along->operand())) return true;
-    const bool rows =
-        along->axes().empty() || along->axes()[0] + along->axes().size() == along->operand().rank();
-    return along->length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits_.elements);
-  }
-
-  /// Whether tiles that stay in the CPU's last cache would look through many indices many times.
-  bool needs_sorting(const ScatterNode& scatter) const {
-    const int axis = scatter.along().axis;
-    const Box& region = regions_.at(&scatter);
-    const double width = width_of(scatter.dtype());
-    const double row = std::min(double(c_strides(region.count)[axis]), 1024 / width);
-    const double tile =
-        std::min(std::min(limits_.memory, 0x1p24) / width, double(limits_.elements));
-    const auto extent = static_cast<double>(region.count[axis]);
-    const double looks = extent * row / tile;
-    return looks > 3 && looks * double(scatter.operand(1).shape()[axis]) > extent;
   }
 
   bool can_scan_into(const ScanNode& scan, const Sink& sink) const {
@@ -155,7 +95,8 @@ class Planner {
         depth[i] = std::max(depth[i], depth[operand] + 1);
       }
       if (!regions_.contains(node.get()) || node.get() == exempt) continue;
-      if (depth[i] < deepest_pass && !needs_own_pass(*node)) continue;
+      if (depth[i] < deepest_pass && !needs_own_pass(*node, regions_.at(node.get()), limits_))
+        continue;
       std::string likeness = std::to_string(i);
       if (const auto* reduce = dynamic_cast<const ReduceNode*>(node.get())) {
         const Box& box = regions_.at(reduce);
@@ -178,7 +119,8 @@ class Planner {
     const NodePtr& node = nodes[0];
     const Box& region = regions_.at(node.get());
     const auto* scatter = dynamic_cast<const ScatterNode*>(node.get());
-    if (scatter != nullptr && !stored_.nodes.contains(scatter) && needs_sorting(*scatter)) {
+    if (scatter != nullptr && !stored_.nodes.contains(scatter) &&
+        needs_sorting(*scatter, region, limits_)) {
       sort_updates(*scatter, region);
       return;
     }
@@ -259,7 +201,8 @@ class Planner {
     const Draft draft = make_draft({&node, 1}, stored_, options_.fuse);
     const Dims ones = Dims::filled(node->rank(), 1);
     const auto job = copy_job(node->dtype(), tiled_spill_store(node->dtype(), ones, ones).sink);
-    Dims tile = largest_block(&draft.graph, region, *job, limits_with_chunks(draft.graph));
+    Dims tile =
+        largest_block(&draft.graph, region, *job, limits_with_chunks(draft.graph, options_));
     for (int axis = 0; axis < tile.size(); ++axis) tile[axis] = std::min(tile[axis], wanted[axis]);
     for (std::int64_t& extent : tile) {
       const double most = std::min(limits_.memory / 8, 0x1p20) / width_of(node->dtype());
@@ -274,17 +217,6 @@ class Planner {
     return tile;
   }
 
-  /// A chunk is decoded whole however small the budget is, and best fills a block of its own size.
-  BlockLimits limits_with_chunks(const Subgraph& graph) const {
-    std::int64_t chunk = 0;
-    for (const auto& source : sources_of(graph)) {
-      chunk = std::max(chunk, chunk_bytes(source->traits()));
-    }
-    const auto block = static_cast<double>(std::min(chunk, options_.memory / 4));
-    const double needed = static_cast<double>(chunk) + std::max(block, limits_.memory / 2);
-    return {std::max(limits_.memory, needed), limits_.elements};
-  }
-
   /// A pass as it would run now, and the node of its draft that it would pay most to keep first.
   struct Trial {
     Draft draft;
@@ -295,7 +227,7 @@ class Planner {
   Trial try_pass(const std::vector<NodePtr>& roots, const Box& domain, const Job& job,
                  const NodeSet& not_to_keep) const {
     Draft draft = make_draft(roots, stored_, options_.fuse);
-    const BlockLimits limits = limits_with_chunks(draft.graph);
+    const BlockLimits limits = limits_with_chunks(draft.graph, options_);
     Blocking blocking = choose_blocking(draft.graph, domain, job, limits);
     const auto bytes_to_keep = [&](int i) -> std::optional<double> {
       if (is_transfer(*draft.graph.node(i))) return std::nullopt;  // Stores are on the host.

@@ -1,5 +1,9 @@
 #include "engine/plan/waste.hpp"
 
+#include <algorithm>
+
+#include "engine/nodes/gather.hpp"
+#include "engine/nodes/load.hpp"
 #include "engine/nodes/matmul.hpp"
 #include "engine/nodes/reduce.hpp"
 #include "engine/plan/survey.hpp"
@@ -51,6 +55,21 @@ std::optional<int> node_worth_keeping(
     }
   }
   return best;
+}
+
+bool is_file_read_by_index(const Subgraph& graph, int node) {
+  const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(node).get());
+  if (load == nullptr || load->source()->traits().compressed) return false;
+  return std::ranges::any_of(graph.nodes(), [&](const NodePtr& user) {
+    return dynamic_cast<const GatherNode*>(user.get()) != nullptr && &user->operand() == load;
+  });
+}
+
+bool idles_in_a_product(const Subgraph& graph, const Box& domain, const Blocking& blocking) {
+  if (product(domain.count) < 1 << 16 || product(domain.count) > 4 * product(blocking.block)) {
+    return false;
+  }
+  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return is_matmul(*node); });
 }
 
 }  // namespace nxa

@@ -15,4 +15,11 @@ namespace nxa {
     const Subgraph& graph, const Box& domain, const Blocking& blocking, double room,
     const std::function<std::optional<double>(int)>& bytes_to_keep);
 
+/// Indices would read a copy of such a file in just as many scraps.
+[[nodiscard]] bool is_file_read_by_index(const Subgraph& graph, int node);
+
+/// Whether a large matrix product would have too few tasks to keep many threads busy.
+[[nodiscard]] bool idles_in_a_product(const Subgraph& graph, const Box& domain,
+                                      const Blocking& blocking);
+
 }  // namespace nxa

@@ -1,0 +1,38 @@
+#include "engine/plan/limits.hpp"
+
+#include <algorithm>
+
+#include "device/driver.hpp"
+#include "engine/nodes/load.hpp"
+#include "engine/plan/resources.hpp"
+
+namespace nxa {
+
+Options within_devices(Options options, const NodePtr& result) {
+  const Subgraph graph({&result, 1});
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->site().is_host()) continue;
+    const device::Properties& device = node->site().driver().properties();
+    options.memory = std::min({options.memory, device.memory / 4, 2 * device.largest_allocation});
+  }
+  return options;
+}
+
+BlockLimits limits_for(const Options& options) {
+  const auto budget = static_cast<double>(options.memory);
+  const double share = std::max({budget / 16, std::min(budget * 0.4, 0x1p24), 0x1p16});
+  return {share, options.block_elements > 0 ? options.block_elements : max_elements};
+}
+
+BlockLimits limits_with_chunks(const Subgraph& graph, const Options& options) {
+  const BlockLimits limits = limits_for(options);
+  std::int64_t chunk = 0;
+  for (const auto& source : sources_of(graph)) {
+    chunk = std::max(chunk, chunk_bytes(source->traits()));
+  }
+  const auto block = static_cast<double>(std::min(chunk, options.memory / 4));
+  const double needed = static_cast<double>(chunk) + std::max(block, limits.memory / 2);
+  return {std::max(limits.memory, needed), limits.elements};
+}
+
+}  // namespace nxa

@@ -1,0 +1,18 @@
+// How much of the budget one task may take.
+#pragma once
+
+#include "engine/plan/blocking.hpp"
+#include "nxa/options.hpp"
+
+namespace nxa {
+
+/// One budget serves the host and the devices, so it must leave room on the smallest.
+[[nodiscard]] Options within_devices(Options options, const NodePtr& result);
+
+/// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.
+[[nodiscard]] BlockLimits limits_for(const Options& options);
+
+/// A chunk is decoded whole however small the budget is, and best fills a block of its own size.
+[[nodiscard]] BlockLimits limits_with_chunks(const Subgraph& graph, const Options& options);
+
+}  // namespace nxa
