@@ -103,13 +103,26 @@ class Search {
     const bool small = is_small();
     const Dims block = small ? domain_.count : best_block();
     const Survey of_block(*graph_, typical_box(block));
-    const bool holds = of_block.total.held_memory <= limits_.memory;
+    bool holds = of_block.total.held_memory <= limits_.memory;
     const Shapes shapes{block, Dims::filled(block.size(), 1), grain_.size, false, max_elements};
     // A workspace that even one element needs must not hold the tile to that one element.
     const double least = small ? 0 : Survey(*graph_, typical_box(shapes.unit)).total.memory;
     const double most = std::max(limits_.memory, least + limits_.memory / 2);
     const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds, most); };
-    const Dims tile = small ? block : smallest_good(grow(shapes, time)).shape;
+    Candidate best = small ? Candidate{block, 0} : smallest_good(grow(shapes, time));
+    double room = limits_.memory;
+    if (holds && of_block.total.held_memory > 8 * cache_bytes && decoded_share(block) == 1) {
+      // Tiles of whole chunks may be as fast, and then no chunk need outlive its tile.
+      const double holding = best.time + of_block.total.held_time / elements_of(block);
+      const Candidate whole = smallest_good(
+          grow(shapes, [&](const Dims& tile) { return tile_time(block, tile, false, most); }));
+      if (whole.time <= 1.1 * holding) {
+        best = whole;
+        holds = false;
+        room = 2 * Survey(*graph_, typical_box(whole.shape)).total.held_memory;
+      }
+    }
+    const Dims& tile = best.shape;
     const Survey of_tile(*graph_, typical_box(tile));
 
     Blocking blocking{.block = block,
@@ -120,7 +133,7 @@ class Search {
     const double all = elements_of(domain_.count);
     const double tiles = all / elements_of(tile);
     const double holdings = holds ? blocks_of_chunks(block) * decoded_share(block) : tiles;
-    const double kept_share = holds ? 1 : limits_.memory / of_block.total.held_memory;
+    const double kept_share = holds ? 1 : std::min(room / of_block.total.held_memory, 1.0);
     blocking.task_memory = job_.block_cost(domain_.count, block).memory + of_tile.total.memory +
                            of_block.total.held_memory * kept_share;
     for (int i = 0; i < graph_->size(); ++i) {

@@ -198,6 +198,13 @@ TEST_CASE("each chunk is decoded once when streaming, and a few times at most wh
   }
 }
 
+TEST_CASE("a row of chunks is not held beside the block that it fills") {
+  const PlanSummary plan =
+      summarize_plan(absent_chunks({12'000, 5600}, {512, 256}), {}, {.threads = 1});
+  CHECK(plan.peak_memory < 1.3 * 512 * 5600 * 8);
+  CHECK(plan.bytes_read < 1.05 * 12'288 * 5632 * 8);
+}
+
 TEST_CASE("a pipe is finished even if none of it is needed") {
   const auto pipe = file_of({10}, true);
   run(graph::move(graph::load(pipe), Slice{{0}, {0}, {1}}), {});
