@@ -44,7 +44,9 @@ std::optional<int> node_worth_keeping(
     const std::optional<double> bytes = bytes_to_keep(i);
     if (!bytes) continue;
     // A file that is read over and over, as by a matrix product, is better held in memory.
-    const bool reread = blocking.costs[i].bytes_read > 3 * (once.bytes_read + once.held_bytes_read);
+    // A broadcast of one is not, since it would be held at its full size.
+    const double read_once = once.bytes_read + once.held_bytes_read;
+    const bool reread = blocking.costs[i].bytes_read > 3 * std::max(read_once, *bytes);
     if (reread && *bytes <= room && actual[i] - ideal[i] > total / 50 + 10 * price::task) return i;
     // Keeping takes memory or disk that streaming does not, so it must win clearly.
     const double keeping = 10 * price::task + 2 * *bytes * price::spill_byte;

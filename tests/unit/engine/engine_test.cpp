@@ -205,6 +205,15 @@ TEST_CASE("a row of chunks is not held beside the block that it fills") {
   CHECK(plan.bytes_read < 1.05 * 12'288 * 5632 * 8);
 }
 
+TEST_CASE("a broadcast row or column of a file is not kept at its full size") {
+  const Dims shape{6000, 5500};
+  const auto stretched = [&](const Dims& part) {
+    return graph::move(graph::slice(absent_file(shape), whole_box(part)), Broadcast{shape});
+  };
+  const NodePtr x = add(absent_file(shape), add(stretched({6000, 1}), stretched({1, 5500})));
+  CHECK(summarize_plan(x, {}, {.threads = 2}).peak_memory < 16 * mebibyte);
+}
+
 TEST_CASE("a pipe is finished even if none of it is needed") {
   const auto pipe = file_of({10}, true);
   run(graph::move(graph::load(pipe), Slice{{0}, {0}, {1}}), {});
