@@ -25,6 +25,8 @@ foreach(source IN LISTS sources)
     COMMAND ${NXA_LOWDOWN} -s -Tman --out-no-smarty --parse-no-metadata --parse-no-super
             -M title=${title} -M section=${section} -M "source=nxa ${PROJECT_VERSION}"
             -o ${page} ${source}
+    # A ragged right margin, since troff cannot justify the tables' narrow cells.
+    COMMAND sed -i "/^\\.TH/a .ad l" ${page}
     DEPENDS ${source}
     VERBATIM)
   target_sources(nxa_man PRIVATE ${page})
