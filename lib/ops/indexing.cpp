@@ -84,7 +84,7 @@ Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
   NodePtr node = graph::scatter(ops::quietly_cast(graph::slice(node_of(a), part), working),
                                 index_node(indices, along), ops::quietly_cast(values, working),
                                 options.add ? ScatterOp::add : ScatterOp::set, along);
-  if (kind_of(a.dtype()) == Kind::floating && bits_of(a.dtype()) < 16) {
+  if (ops::is_storage_float(a.dtype())) {
     // These may have no infinity by which a sum that is too large would show.
     node = graph::cast(node, a.dtype(), Overflow::warn, "scatter(mode=add)");
   }

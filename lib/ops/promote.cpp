@@ -32,11 +32,11 @@ bool holds(Dtype wide, Dtype narrow) {
 
 Dtype stand_in(Dtype dtype) { return dtype == Dtype::float16 ? dtype : compute_dtype(dtype); }
 
+}  // namespace
+
 bool is_storage_float(Dtype dtype) {
   return kind_of(dtype) == Kind::floating && bits_of(dtype) < 16;
 }
-
-}  // namespace
 
 Dtype default_dtype(Kind kind) {
   constexpr std::array dtypes{Dtype::boolean, Dtype::int64, Dtype::float64, Dtype::complex128};

@@ -8,6 +8,9 @@
 
 namespace nxa::ops {
 
+/// Whether it is an 8- or 4-bit float.
+[[nodiscard]] bool is_storage_float(Dtype dtype);
+
 /// What a weak number of this kind is on its own.
 [[nodiscard]] Dtype default_dtype(Kind kind);
 

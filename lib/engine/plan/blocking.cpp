@@ -152,6 +152,7 @@ class Search {
   /// Runs join only once a row is whole, which growing by the best step does not foresee.
   Dims best_block() const {
     const Candidate free = smallest_good(blocks());
+    if (sink_.sequential || domain_.rank() < 2) return free.shape;  // It grew by rows already.
     const Candidate rows = smallest_good(blocks(/*contiguous=*/true));
     return rows.time < free.time ? rows.shape : free.shape;
   }
