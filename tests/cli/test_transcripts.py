@@ -93,6 +93,17 @@ def test_transcript(path, binary, tmp_path):
     check(path, transcript, actual)
 
 
+def test_the_command_that_opens_the_readme(nxa):
+    command = (ROOT / "README.md").read_text("utf-8").split("```\n")[1]
+    write_samples(nxa.folder)
+    (nxa.folder / "station.h5").rename(nxa.folder / "run.h5")
+    done = replay(command, nxa.folder, nxa.binary, subprocess.STDOUT)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert nxa.info("out.npy")["arrays"][0]["dtype"] == "bfloat16"
+    expected = (np.arange(12).reshape(3, 4) / 2)[::2].T
+    assert nxa.array("out.npy", pipeline="cast(f32)").tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
 def test_document(path, binary, tmp_path):
     def replayed(step):
