@@ -1,9 +1,22 @@
 #include "app/destination.hpp"
 
 #include "array/fail.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/safetensors/safetensors.hpp"
 #include "formats/stored_form.hpp"
 
 namespace nxa::app {
+namespace {
+
+/// Null if the suffix decides. A folder of shards needs none.
+const Format* format_asked_for(std::string_view output, const Arguments& arguments) {
+  if (const auto to = arguments.text(flags::to)) return &format_named(*to);
+  const bool is_folder_of_shards =
+      arguments.has(flags::shard_size) && format_of_suffix(split_at_colon(output).path) == nullptr;
+  return is_folder_of_shards ? &safetensors_format : nullptr;
+}
+
+}  // namespace
 
 ArraySpec Destination::spec_for(const Job& job) const {
   const StoredForm stored = stored_form(job.result(), keeps_layout);
@@ -41,8 +54,7 @@ std::optional<Destination> destination_of(const Arguments& arguments) {
 }
 
 Destination destination_of(std::string_view text, const Arguments& arguments) {
-  const auto to = arguments.text(flags::to);
-  Destination destination{.output = parse_output(text, to ? &format_named(*to) : nullptr),
+  Destination destination{.output = parse_output(text, format_asked_for(text, arguments)),
                           .chunks = arguments.dims(flags::chunks)};
   destination.output.in_place = arguments.has(flags::in_place);
   if (const Format& format = *destination.output.format; !format.has_layouts) {
@@ -57,7 +69,7 @@ Destination destination_of(std::string_view text, const Arguments& arguments) {
     arguments.refuse({&flags::attr}, fmt::format("to {}, which holds no attributes", format.name));
   }
   for (const auto& [name, value] : arguments.pairs(flags::attr)) {
-    destination.attributes.push_back(parse_attribute(fmt::format("{}={}", name, value)));
+    destination.attributes.push_back({name, parse_attribute_value(value)});
   }
   return destination;
 }

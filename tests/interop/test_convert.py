@@ -531,3 +531,10 @@ def test_layouts_are_kept_on_request(nxa):
     frames = np.lib.stride_tricks.sliding_window_view(np.arange(1000), 500)
     assert_array_equal(nxa.array("b.nxa:frames"), frames)
     assert_array_equal(nxa.array("b.nxa:plain"), np.arange(6).reshape(2, 3).T)
+
+
+def test_a_folder_of_shards_needs_no_suffix(nxa, model):
+    convert(nxa, "model.h5", "shards", "--shard-size", "200")
+    assert "model.safetensors.index.json" in os.listdir("shards")
+    assert dtypes(nxa, "shards") == dtypes(nxa, "model.h5")
+    assert "--shard-size does not" in nxa.error("convert", "model.h5", "a.npz", "--shard-size=200")
