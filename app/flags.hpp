@@ -53,6 +53,7 @@ inline constexpr Flag shape{"--shape", "", "480,-1",
 inline constexpr Flag skip{"--skip", "", "BYTES", "The length of a raw INPUT's header."};
 inline constexpr Flag endian{"--endian", "", "little|big", "The byte order of a raw INPUT."};
 inline constexpr Flag order{"--order", "", "C|F", "F if a raw INPUT's first axis varies fastest."};
+inline constexpr const Flag* raw[] = {&shape, &skip, &endian, &order};
 
 // Several inputs.
 inline constexpr Flag stack{"--stack", "", "", "Join the inputs along a new axis."};

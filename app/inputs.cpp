@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "app/command.hpp"
 #include "array/fail.hpp"
@@ -25,10 +24,7 @@ bool chooses(const Arguments& arguments, const Flag& flag, std::string_view usua
 
 std::optional<RawOptions> raw_options(const Arguments& arguments) {
   const auto given = [&](const Flag* flag) { return arguments.has(*flag); };
-  if (std::ranges::none_of(std::array{&flags::shape, &flags::skip, &flags::endian, &flags::order},
-                           given)) {
-    return std::nullopt;
-  }
+  if (std::ranges::none_of(flags::raw, given)) return std::nullopt;
   RawOptions raw{.skip = arguments.integer(flags::skip).value_or(0),
                  .big_endian = chooses(arguments, flags::endian, "little", "big"),
                  .fortran_order = chooses(arguments, flags::order, "C", "F")};
@@ -79,8 +75,11 @@ Input open_operand(std::string_view text, const Arguments& arguments, const Opti
   return input;
 }
 
-Input open_bound(std::string_view text, const Arguments& arguments, const Options& options) {
-  return open_as(text, nullptr, read_options(arguments, options));
+Input open_bound(std::string_view text, const Arguments& arguments, const Options& options,
+                 bool spool) {
+  ReadOptions read = read_options(arguments, options);
+  read.spool = spool;
+  return open_as(text, nullptr, read);
 }
 
 JobInput open_operands(std::span<const std::string> texts, const Arguments& arguments,
@@ -104,8 +103,9 @@ JobInput open_operands(std::span<const std::string> texts, const Arguments& argu
 void refuse_operand_flags(const Arguments& arguments, std::initializer_list<const Flag*> but) {
   for (const Flag* flag : with_input_flags({&flags::stack, &flags::cat, &flags::axis})) {
     const bool reaches_bound = flag == &flags::unpack || flag == &flags::allow_external;
-    if (std::ranges::count(but, flag) > 0 || (reaches_bound && arguments.has(flags::with)))
+    if (std::ranges::count(but, flag) > 0 || (reaches_bound && arguments.has(flags::with))) {
       continue;
+    }
     arguments.refuse({flag}, "without an INPUT");
   }
 }
@@ -124,7 +124,7 @@ void check_dtype_applied(const Input& input, std::span<const ArrayInfo> arrays,
   const Dtype dtype = parse_dtype(*name);
   if (std::ranges::find(arrays, dtype, &ArrayInfo::dtype) != arrays.end()) return;
   fail("{}: --dtype does not apply, as the file tells its elements' type; cast({}) converts them",
-       input.path, dtype);
+       input.label(), dtype);
 }
 
 }  // namespace nxa::app

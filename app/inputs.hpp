@@ -21,9 +21,10 @@ struct JobInput {
 [[nodiscard]] Input open_operand(std::string_view text, const Arguments& arguments,
                                  const Options& options, bool list_only = false);
 
-/// Opens an input of --with, which only --unpack and --allow-external do.
+/// Opens an input of --with, which only --unpack and --allow-external reach.
+/// `spool` is as in ReadOptions.
 [[nodiscard]] Input open_bound(std::string_view text, const Arguments& arguments,
-                               const Options& options);
+                               const Options& options, bool spool);
 
 /// The array of one positional input, or those of several, joined by --stack or --cat.
 [[nodiscard]] JobInput open_operands(std::span<const std::string> texts, const Arguments& arguments,

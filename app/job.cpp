@@ -38,13 +38,16 @@ Pipeline checked_pipeline(const std::string& text, const Arguments& arguments, c
 }  // namespace
 
 BoundPipeline::BoundPipeline(const std::string& text, const Arguments& arguments,
-                             const Options& options)
-    : BoundPipeline(checked_pipeline(text, arguments, options.on_warning), arguments, options) {}
+                             const Options& options, Applied applied)
+    : BoundPipeline(checked_pipeline(text, arguments, options.on_warning), arguments, options,
+                    applied) {}
 
-BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options)
+BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
+                             Applied applied)
     : pipeline_(std::move(pipeline)), warn_(options.on_warning) {
   for (const auto& [name, input] : arguments.pairs(flags::with)) {
-    bound_[name] = open_array(open_bound(input, arguments, options));
+    bound_[name] =
+        open_array(open_bound(input, arguments, options, applied == Applied::repeatedly));
     named_.emplace(name, expr_of(bound_[name].source));
   }
 }
@@ -80,7 +83,7 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   const std::array<std::string, 1> standard_input{"-"};
   if (inputs.empty() && parsed.uses("x")) inputs = standard_input;
   check_standard_input_is_read_once(inputs, arguments);
-  const BoundPipeline bound(parsed, arguments, options);
+  const BoundPipeline bound(parsed, arguments, options, Applied::once);
   if (!inputs.empty()) return bound.apply(open_operands(inputs, arguments, options));
   refuse_operand_flags(arguments);
   return bound.apply(std::nullopt);
@@ -89,7 +92,8 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
 Job make_job(const std::string& pipeline, std::shared_ptr<Source> x, const Arguments& arguments,
              const Options& options) {
   const ArrayInfo info{.dtype = x->traits().dtype, .layout = x->traits().layout};
-  return BoundPipeline(pipeline, arguments, options).apply(JobInput{{info, std::move(x)}});
+  return BoundPipeline(pipeline, arguments, options, Applied::once)
+      .apply(JobInput{{info, std::move(x)}});
 }
 
 }  // namespace nxa::app

@@ -1,4 +1,4 @@
-// A pipeline joined to its inputs: what run, show and explain share.
+// A pipeline joined to its inputs: what the commands that take one share.
 #pragma once
 
 #include <map>
@@ -22,11 +22,16 @@ struct Job {
   [[nodiscard]] const Expr& result() const { return trace.result(); }
 };
 
-/// A parsed pipeline, and the open arrays of --with, to be applied to any number of inputs.
+/// How often a pipeline is applied. A pipe that --with binds can serve once, and is else spooled.
+enum class Applied { once, repeatedly };
+
+/// A parsed pipeline, and the open arrays of --with.
 class BoundPipeline {
  public:
-  BoundPipeline(const std::string& text, const Arguments& arguments, const Options& options);
-  BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options);
+  BoundPipeline(const std::string& text, const Arguments& arguments, const Options& options,
+                Applied applied);
+  BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
+                Applied applied);
 
   /// Checks dtypes and shapes, and warns of computing on packed values. Reads no elements.
   [[nodiscard]] Job apply(std::optional<JobInput> input) const;

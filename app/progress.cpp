@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <utility>
 
 #include "app/terminal.hpp"
 #include "app/words.hpp"
@@ -54,18 +53,6 @@ std::function<void(std::int64_t, std::int64_t)> progress_bar() {
       show_status(bar_line(double(std::min(done, total)), double(total), elapsed.count(), *room));
     }
   };
-}
-
-Options Stretches::next(std::int64_t bytes) {
-  const std::int64_t before = std::exchange(passed_, passed_ + bytes);
-  Options options = options_;
-  if (!options_.on_progress) return options;
-  options.on_progress = [report = options_.on_progress, before, bytes,
-                         all = std::max(total_, passed_)](std::int64_t done, std::int64_t total) {
-    const double share = static_cast<double>(done) / static_cast<double>(total);
-    report(before + std::llround(share * static_cast<double>(bytes)), all);
-  };
-  return options;
 }
 
 }  // namespace nxa::app

@@ -1,7 +1,6 @@
 // What the commands that look at every array of a file share.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "app/job.hpp"
@@ -26,14 +25,7 @@ class EachArray {
   std::optional<BoundPipeline> pipeline_;
 };
 
-/// Opens an array that the input has listed.
-[[nodiscard]] OpenArray open_listed(const Input& input, const ArrayInfo& array);
-
 /// Throws Error if `contents` has numbers that nxa cannot read.
 void require_readable(const Input& input, const Contents& contents);
-
-/// As decoded.
-[[nodiscard]] std::int64_t bytes_of(const ArrayInfo& array);
-[[nodiscard]] std::int64_t bytes_of(const Contents& contents);
 
 }  // namespace nxa::app

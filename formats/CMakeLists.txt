@@ -2,7 +2,9 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(nxa STATIC
   attribute_json.cpp
+  attribute_meaning.cpp
   attributes.cpp
+  brief_list.cpp
   detect.cpp
   format.cpp
   input.cpp
@@ -12,6 +14,7 @@ add_library(nxa STATIC
   output.cpp
   selection.cpp
   stored_form.cpp
+  stretches.cpp
   unpack.cpp
   verify.cpp
 )

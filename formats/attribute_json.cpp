@@ -1,10 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <utility>
 
-#include "array/fail.hpp"
 #include "array/text.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "formats/attributes.hpp"
@@ -93,12 +94,6 @@ Attribute::Value parse_attribute_value(std::string_view text) {
     return value.get<std::vector<std::string>>();
   }
   return JsonText{std::string(text)};
-}
-
-Attribute parse_attribute(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == text.npos) fail("the attribute '{}' is not NAME=VALUE", text);
-  return {std::string(text.substr(0, equals)), parse_attribute_value(text.substr(equals + 1))};
 }
 
 std::string to_json(const Attribute::Value& value) {

@@ -28,4 +28,15 @@ template <class T>
   return elements;
 }
 
+struct CastNumbers {
+  Array numbers;
+  bool lost_range = false;
+};
+
+/// As cast_numbers(), but a loss of range is no error.
+[[nodiscard]] CastNumbers cast_noting_range(const Array& numbers, Dtype dtype);
+
+/// Rounded where they must be.
+[[nodiscard]] std::vector<double> as_doubles(const Array& numbers);
+
 }  // namespace nxa

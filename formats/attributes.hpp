@@ -37,22 +37,11 @@ void set_attribute(Attributes& attributes, Attribute attribute);
 /// An attribute's numbers as another dtype. A cast that loses range is an error.
 [[nodiscard]] Array cast_numbers(const Array& numbers, Dtype dtype);
 
-/// Casts the fill, missing and valid-range attributes to `dtype`, as their array's values would be.
-/// Returns the names of those that are out of its range, or not numbers.
-[[nodiscard]] std::vector<std::string> match_dtype(Attributes& attributes, Dtype dtype);
-
-/// Whether the stored values are not the meant ones: they have a scale, an offset, `_Unsigned`, or
-/// a fill or missing value other than NaN.
-[[nodiscard]] bool has_packing(const Attributes& attributes);
-
 [[nodiscard]] bool is_json(std::string_view text);
 
 /// What `text` means as JSON, or else the text itself. Integers become int64 (uint64 if they must),
 /// other numbers float64, and evenly nested lists of them one array.
 [[nodiscard]] Attribute::Value parse_attribute_value(std::string_view text);
-
-/// "NAME=VALUE", with a value as above.
-[[nodiscard]] Attribute parse_attribute(std::string_view text);
 
 /// One line of valid JSON, in UTF-8. Non-finite numbers are the strings "NaN", "Infinity" and
 /// "-Infinity", and a complex number is [re, im].

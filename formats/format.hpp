@@ -72,8 +72,9 @@ struct ReadOptions {
   bool list_only = false;
 
   std::optional<RawOptions> raw;  ///< An error for any other format.
-  bool unpack = false;            ///< As in formats/unpack.hpp; open_input sees to it.
-  int threads = 0;                ///< For parsing text; as in Options.
+  bool spool = false;   ///< Whether open_input spools a stream, so that it can be read again.
+  bool unpack = false;  ///< As in formats/unpack.hpp; open_input sees to it.
+  int threads = 0;      ///< For parsing text; as in Options.
 };
 
 struct OpenArray {
@@ -87,7 +88,8 @@ class Reader {
   virtual ~Reader() = default;
 
   /// The object `name` and all below it, from metadata alone; nothing if there is no such object.
-  /// A stream is spooled, so that its arrays can then be opened in any order.
+  /// A stream is spooled, so that its arrays can then be opened in any order, unless it seems to
+  /// hold just one. That can then be evaluated once, and finish() must follow.
   [[nodiscard]] virtual Contents list(const std::string& name) = 0;
 
   /// Nothing if `name` is absent or a group. Throws, with the reason, if it is Unsupported.
@@ -99,6 +101,9 @@ class Reader {
   /// As list(), and visits each array on the way, in any order. A stream is not spooled where the
   /// format can help it, so a Source serves only during its visit, for one evaluation.
   virtual Contents walk(const std::string& name, const Visit& visit);
+
+  /// Reads a stream to its end. Throws Error if it holds more than list() has told.
+  virtual void finish() {}
 
   /// Checks the bytes that belong to no array, where the format protects them. Throws Damage.
   virtual void verify_rest() {}

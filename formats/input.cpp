@@ -1,13 +1,12 @@
 #include "formats/input.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <system_error>
 #include <utility>
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/brief_list.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
@@ -31,21 +30,14 @@ Locator locate(std::string_view text) {
   return locator;
 }
 
-std::string file_label(const Input& input) {
-  return input.path == "-" ? "standard input" : input.path;
-}
-
 bool is_empty(const Contents& contents) {
   return contents.groups.empty() && contents.arrays.empty() && contents.unsupported.empty();
 }
 
-/// The first few.
 std::string list_text(const std::vector<std::string>& items) {
-  constexpr std::ptrdiff_t most = 12;
-  const std::ptrdiff_t shown = std::min(std::ssize(items), most);
-  std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + shown, ", "));
-  if (std::ssize(items) > most) text += fmt::format(" and {} more", std::ssize(items) - most);
-  return text;
+  BriefList list(12);
+  for (const std::string& item : items) list.add(item);
+  return list.text();
 }
 
 /// The arrays, and the numbers that nxa cannot read: these too keep an array from being the only
@@ -76,13 +68,13 @@ std::string name_suggestion(const std::string& name, const std::vector<std::stri
   if (has_default) {
     holds = names.empty() ? "one array, which has no name" : "an array without a name, " + holds;
   }
-  fail("{}: there is no '{}' (it holds {}){}", file_label(input), *input.name, holds,
+  fail("{}: there is no '{}' (it holds {}){}", input.label(), *input.name, holds,
        name_suggestion(*input.name, names));
 }
 
 Contents require_found(const Input& input, Contents contents) {
   if (!input.name.value_or("").empty() && is_empty(contents)) fail_missing(input);
-  const std::string file = file_label(input);
+  const std::string file = input.label();
   for (const ArrayInfo& array : contents.arrays) check_depth(file, array.name);
   for (const Unsupported& object : contents.unsupported) check_depth(file, object.name);
   return contents;
@@ -103,7 +95,7 @@ OpenArray open_named_or_only(const Input& input) {
   if (std::optional<OpenArray> array = input.reader->open(name)) return *std::move(array);
 
   const Contents contents = list_contents(input);
-  const std::string label = label_of(file_label(input), name);
+  const std::string label = input.label(name);
   const std::vector<std::string> names = candidates(contents);
   if (names.empty()) fail_without_arrays(label, contents);
   if (names.size() == 1 && name.empty()) {
@@ -122,6 +114,10 @@ const Format& choose_format(InputFile& file, const Format* from, const ReadOptio
 
 }  // namespace
 
+std::string Input::label(std::string_view object) const {
+  return label_of(path == "-" ? "standard input" : path, object);
+}
+
 Input open_input(std::string_view text, const Format* from, const ReadOptions& options) {
   Locator locator = locate(text);
   const auto file = std::make_shared<InputFile>(locator.path);
@@ -134,6 +130,7 @@ Input open_input(std::string_view text, const Format* from, const ReadOptions& o
     fail("{}: it is {}, and --shape, --skip, --endian and --order apply only with --from raw",
          file->name(), format.name);
   }
+  if (options.spool) file->spool();
   std::unique_ptr<Reader> reader = format.open(file, options);
   return {.path = std::move(locator.path),
           .name = std::move(locator.name),
@@ -148,9 +145,17 @@ OpenArray open_array(const Input& input) {
   OpenArray array = open_named_or_only(input);
   if (input.dtype && *input.dtype != array.info.dtype) {
     fail("{}: it is {}, and --dtype only names a type that the file does not tell; use cast({})",
-         label_of(file_label(input), array.info.name), array.info.dtype, *input.dtype);
+         input.label(array.info.name), array.info.dtype, *input.dtype);
   }
   return array;
+}
+
+OpenArray open_listed(const Input& input, const ArrayInfo& array) {
+  std::optional<OpenArray> opened = input.reader->open(array.name);
+  if (!opened) {
+    fail("{}: it is listed, but cannot be opened under that name", input.label(array.name));
+  }
+  return *std::move(opened);
 }
 
 Contents list_contents(const Input& input) {

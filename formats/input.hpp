@@ -18,6 +18,9 @@ struct Input {
   std::optional<Dtype> dtype;  ///< As in ReadOptions.
   bool unpacked = false;       ///< Whether the reader gives packed arrays unpacked.
   bool is_stream = false;      ///< Whether it can be opened only once.
+
+  /// For messages: the file, or an object in it.
+  [[nodiscard]] std::string label(std::string_view object = "") const;
 };
 
 /// The format is `from` if that is given; else it comes from the content, else from the suffix.
@@ -27,6 +30,9 @@ struct Input {
 
 /// The input's named array, or else its only one. The error lists the candidates.
 [[nodiscard]] OpenArray open_array(const Input& input);
+
+/// Opens an array that the input has listed.
+[[nodiscard]] OpenArray open_listed(const Input& input, const ArrayInfo& array);
 
 /// What the input's name selects, or all of the file. A name that is not there is an error.
 [[nodiscard]] Contents list_contents(const Input& input);

@@ -9,6 +9,7 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/attribute_meaning.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
 #include "formats/native/native.hpp"

@@ -65,7 +65,7 @@ void Selection::require_matches(const Input& input, const Contents& contents,
     const std::string advice = std::ranges::any_of(contents.groups, fits_it)
                                    ? fmt::format("for the arrays of a group, write '{}/*'", glob)
                                    : "a pattern must fit the whole name, as `nxa info` shows it";
-    fail("{}: {} '{}' matches no array; {}", label_of(input.path, top), flag, glob, advice);
+    fail("{}: {} '{}' matches no array; {}", input.label(top), flag, glob, advice);
   }
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "array/memory.hpp"
+#include "formats/attribute_meaning.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "formats/damage.hpp"
 #include "kernels/cast.hpp"
@@ -19,16 +20,7 @@
 namespace nxa {
 namespace {
 
-constexpr std::array scaling_names{"scale_factor", "add_offset"};
-constexpr std::array missing_names{"_FillValue", "missing_value"};
-
-bool is_among(std::string_view name, std::span<const char* const> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool is_applied(const Attribute& attribute) {
-  return is_among(attribute.name, missing_names) || has_packing({attribute});
-}
+bool is_applied(const Attribute& attribute) { return marks_missing(attribute) || packs(attribute); }
 
 bool is_unpacked_already(const ArrayInfo& info) {
   if (kind_of(info.dtype) == Kind::complex) return !has_packing(info.attributes);
@@ -40,8 +32,7 @@ ArrayInfo unpacked_info(ArrayInfo info) {
   const bool has_wide_scaling =
       std::ranges::any_of(info.attributes, [](const Attribute& attribute) {
         const std::optional<Array> numbers = numbers_in(attribute.value);
-        return is_among(attribute.name, scaling_names) && numbers &&
-               bits_of(numbers->dtype()) == 64;
+        return scales_values(attribute) && numbers && bits_of(numbers->dtype()) == 64;
       });
   const bool is_narrow = bits_of(info.dtype) <= 16 || info.dtype == Dtype::float32;
   info.dtype = is_narrow && !has_wide_scaling ? Dtype::float32 : Dtype::float64;
@@ -54,7 +45,7 @@ ArrayInfo unpacked_info(ArrayInfo info) {
 /// The dtype as which the stored bits are meant.
 Dtype meant_dtype(const ArrayInfo& info) {
   const Attribute* flag = find_attribute(info.attributes, "_Unsigned");
-  if (flag == nullptr || !has_packing({*flag}) || kind_of(info.dtype) != Kind::integer) {
+  if (flag == nullptr || !packs(*flag) || kind_of(info.dtype) != Kind::integer) {
     return info.dtype;
   }
   return *std::ranges::find_if(all_dtypes, [&](Dtype dtype) {
@@ -88,11 +79,11 @@ class Unpacker {
         scale_(one_number(stored.attributes, "scale_factor").value_or(1)),
         // Adding -0 changes nothing, not even a zero's sign.
         offset_(one_number(stored.attributes, "add_offset").value_or(-0.0)) {
-    if (kind_of(meant_) == Kind::complex)
+    if (kind_of(meant_) == Kind::complex) {
       fail("it is {}, and only real numbers are packed", meant_);
+    }
     for (const Attribute& attribute : stored.attributes) {
-      if (is_among(attribute.name, missing_names))
-        add_marks(required_numbers(attribute), stored.dtype);
+      if (marks_missing(attribute)) add_marks(required_numbers(attribute), stored.dtype);
     }
   }
 
@@ -227,6 +218,20 @@ class UnpackedBoxes final : public Unpacked<Source> {
   }
 };
 
+OpenArray unpack(OpenArray array) {
+  if (is_unpacked_already(array.info)) return array;
+  try {
+    const ArrayInfo info = unpacked_info(array.info);
+    const Unpacker unpacker(array.info, info.dtype);
+    if (const auto flat = std::dynamic_pointer_cast<FlatSource>(array.source)) {
+      return {info, std::make_shared<UnpackedRuns>(flat, unpacker, info.dtype)};
+    }
+    return {info, std::make_shared<UnpackedBoxes>(array.source, unpacker, info.dtype)};
+  } catch (const Error&) {
+    rethrow_in(array.source->traits().name + ": cannot unpack it");
+  }
+}
+
 class UnpackingReader final : public Reader {
  public:
   explicit UnpackingReader(std::unique_ptr<Reader> stored) : stored_(std::move(stored)) {}
@@ -242,6 +247,7 @@ class UnpackingReader final : public Reader {
     return unpacked(stored_->walk(name, [&](const OpenArray& array) { visit(unpack(array)); }));
   }
 
+  void finish() override { stored_->finish(); }
   void verify_rest() override { stored_->verify_rest(); }
 
   [[nodiscard]] Reader& stored() { return *stored_; }
@@ -257,20 +263,6 @@ class UnpackingReader final : public Reader {
 
 }  // namespace
 
-OpenArray unpack(OpenArray array) {
-  if (is_unpacked_already(array.info)) return array;
-  try {
-    const ArrayInfo info = unpacked_info(array.info);
-    const Unpacker unpacker(array.info, info.dtype);
-    if (const auto flat = std::dynamic_pointer_cast<FlatSource>(array.source)) {
-      return {info, std::make_shared<UnpackedRuns>(flat, unpacker, info.dtype)};
-    }
-    return {info, std::make_shared<UnpackedBoxes>(array.source, unpacker, info.dtype)};
-  } catch (const Error&) {
-    rethrow_in(array.source->traits().name + ": cannot unpack it");
-  }
-}
-
 std::unique_ptr<Reader> unpacking(std::unique_ptr<Reader> reader) {
   return std::make_unique<UnpackingReader>(std::move(reader));
 }
@@ -283,7 +275,7 @@ Reader& stored_reader(Reader& reader) {
 bool warn_of_packing(const OpenArray& array, std::string_view action, const Warn& warn) {
   std::vector<std::string_view> names;
   for (const Attribute& attribute : array.info.attributes) {
-    if (has_packing({attribute})) names.emplace_back(attribute.name);
+    if (packs(attribute)) names.emplace_back(attribute.name);
   }
   if (!names.empty() && warn) {
     warn(fmt::format("{}: {} the values as stored; --unpack applies {}",

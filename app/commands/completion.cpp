@@ -151,8 +151,9 @@ Answer complete_input(std::string_view text) {
 /// `kind` is what help calls the value.
 Answer complete_value(std::string_view kind, std::string_view text) {
   if (kind == "PIPELINE") return complete_pipeline(text);
-  if (kind == "INPUT" || kind == "OUTPUT" || kind == "A" || kind == "B")
+  if (kind == "INPUT" || kind == "OUTPUT" || kind == "A" || kind == "B") {
     return complete_input(text);
+  }
   if (const std::size_t equals = text.find('='); kind == "NAME=INPUT" && equals != text.npos) {
     return complete_input(text.substr(equals + 1));
   }

@@ -35,7 +35,10 @@ int convert_file(const Arguments& arguments, const Options& options) {
   for (const std::string& kind : arguments.texts(flags::kind)) {
     request.kinds.push_back(parse_kind(kind));
   }
-  if (pipeline) request.pipeline = BoundPipeline(*pipeline, arguments, options);
+  check_standard_input_is_read_once(std::span(arguments.operands).first(1), arguments);
+  if (pipeline) {
+    request.pipeline = BoundPipeline(*pipeline, arguments, options, Applied::repeatedly);
+  }
   const Input input = open_operand(arguments.operands[0], arguments, options);
   if (arguments.has(flags::dtype)) {
     check_dtype_applied(input, list_contents(input).arrays, arguments);

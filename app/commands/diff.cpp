@@ -5,14 +5,17 @@
 
 #include "app/command.hpp"
 #include "app/json.hpp"
-#include "app/progress.hpp"
 #include "app/table.hpp"
 #include "app/whole_file.hpp"
 #include "app/words.hpp"
 #include "array/axes.hpp"
 #include "array/fail.hpp"
+#include "formats/attribute_meaning.hpp"
+#include "formats/brief_list.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/number_text.hpp"
+#include "formats/raw/raw.hpp"
+#include "formats/stretches.hpp"
 #include "measure/difference.hpp"
 
 namespace nxa::app {
@@ -28,7 +31,7 @@ struct Side {
         top(input.name.value_or("")),
         contents(list_contents(input)) {}
 
-  [[nodiscard]] std::string label() const { return label_of(input.path, top); }
+  [[nodiscard]] std::string label() const { return input.label(top); }
 
   /// Counted from the chosen group.
   [[nodiscard]] std::string name_of(const ArrayInfo& array) const {
@@ -48,6 +51,18 @@ struct Side {
   std::string top;
   Contents contents;
 };
+
+/// The flags as they apply to operand `number`. Those for raw files pass over a file of another
+/// suffix, so that it can be compared with a raw one.
+Arguments arguments_of_side(Arguments arguments, std::size_t number) {
+  const auto is_raw = [&](std::size_t side) {
+    return format_of_suffix(arguments.operands[side]) == &raw_format;
+  };
+  if (!arguments.has(flags::from) && !is_raw(number) && is_raw(1 - number)) {
+    for (const Flag* flag : flags::raw) arguments.given.erase(flag);
+  }
+  return arguments;
+}
 
 struct Comparison {
   std::string name;
@@ -71,18 +86,23 @@ void select(Side& a, Side& b, const Arguments& arguments, const Options& options
     const Contents in_a = one.filter(a.input, a.contents);
     if (in_a.arrays.empty() && in_a.unsupported.empty()) one.require_matches(b.input, b.contents);
   }
-  for (Side* side : {&a, &b}) {
-    side->contents = selection.filter(side->input, std::move(side->contents));
+  for (const auto& [side, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    // The patterns may be there to choose a single array's partner, whose name is another.
+    const bool has_partner = side->is_array() && !other->is_array() &&
+                             selection.filter(other->input, other->contents).arrays.size() == 1;
+    if (!has_partner) side->contents = selection.filter(side->input, std::move(side->contents));
     require_readable(side->input, side->contents);
     const std::vector<Unsupported>& skipped = side->contents.unsupported;
     if (skipped.empty()) continue;
     if (skipped[0].name == side->top && side->contents.arrays.empty()) {
       fail("{}: cannot compare it: {}", side->label(), skipped[0].reason);
     }
-    const std::string more =
-        skipped.size() > 1 ? fmt::format(" and {} more", skipped.size() - 1) : "";
-    options.on_warning(fmt::format("{}: only numbers are compared, not {} ({}){}", side->input.path,
-                                   skipped[0].name, skipped[0].reason, more));
+    BriefList names;
+    for (const Unsupported& object : skipped) {
+      names.add(fmt::format("{} ({})", object.name, object.reason));
+    }
+    options.on_warning(
+        fmt::format("{}: only numbers are compared, not {}", side->input.label(), names.text()));
   }
 }
 
@@ -119,6 +139,22 @@ std::vector<Comparison> pair_up(Side& a, Side& b, const Arguments& arguments,
   pairs.reserve(by_name.size());
   for (const auto& [name, pair] : by_name) pairs.push_back({name, pair.a, pair.b});
   return pairs;
+}
+
+/// Equal stored values may then mean different things.
+void warn_of_packing_differences(const std::vector<Comparison>& pairs, const Side& a, const Side& b,
+                                 const Options& options) {
+  BriefList differences;
+  for (const Comparison& pair : pairs) {
+    if (!pair.has_both()) continue;
+    for (const std::string& name : packing_differences(pair.a->attributes, pair.b->attributes)) {
+      differences.add(pair.name.empty() ? name : fmt::format("{} of '{}'", name, pair.name));
+    }
+  }
+  if (differences.empty()) return;
+  options.on_warning(fmt::format(
+      "{} and {} differ in {}; the values are compared as stored, unless --unpack is given",
+      a.label(), b.label(), differences.text()));
 }
 
 Tolerance tolerance_of(const Arguments& arguments) {
@@ -230,9 +266,10 @@ int diff(const Arguments& arguments, const Options& options) {
   const Tolerance tolerance = tolerance_of(arguments);
   check_standard_input_is_read_once(arguments.operands, arguments);
   const EachArray evaluated(arguments, options);
-  Side a(arguments.operands[0], arguments, options);
-  Side b(arguments.operands[1], arguments, options);
+  Side a(arguments.operands[0], arguments_of_side(arguments, 0), options);
+  Side b(arguments.operands[1], arguments_of_side(arguments, 1), options);
   std::vector<Comparison> pairs = pair_up(a, b, arguments, options);
+  warn_of_packing_differences(pairs, a, b, options);
 
   Stretches stretches(options, bytes_of(a.contents) + bytes_of(b.contents));
   for (Comparison& pair : pairs) {
@@ -242,6 +279,8 @@ int diff(const Arguments& arguments, const Options& options) {
     compare(pair, of_a, of_b, tolerance, arguments.has(flags::same_dtype),
             stretches.next(bytes_of(*pair.a) + bytes_of(*pair.b)));
   }
+  a.input.reader->finish();
+  b.input.reader->finish();
   arguments.has(flags::json) ? print_comparisons_as_json(pairs) : print_comparisons(pairs, a, b);
   return std::ranges::all_of(pairs, is_equal) ? exit_success : exit_found;
 }

@@ -7,6 +7,7 @@
 #include "app/command.hpp"
 #include "app/inputs.hpp"
 #include "app/json.hpp"
+#include "app/process.hpp"
 #include "app/table.hpp"
 #include "app/words.hpp"
 #include "array/axes.hpp"
@@ -36,7 +37,7 @@ Json array_json(const ArrayInfo& array) {
   });
 }
 
-void print_json(const Input& input, const Contents& contents) {
+void print_listing_as_json(const Input& input, const Contents& contents) {
   std::vector<Json> arrays(contents.arrays.size());
   std::ranges::transform(contents.arrays, arrays.begin(), array_json);
   std::vector<Json> unsupported(contents.unsupported.size());
@@ -216,29 +217,44 @@ void print_totals(const Totals& totals) {
   print_wrapped(text, Style::bold);
 }
 
+/// Hands `use` what `text` names and the flags select, or prints why not. Returns the exit status.
+template <class Use>
+int with_listing(const std::string& text, const Arguments& arguments, const Options& options,
+                 Use use) {
+  try {
+    const Input input = open_operand(text, arguments, options, /*list_only=*/true);
+    const Contents contents = selection_of(arguments).of(input, list_contents(input));
+    check_dtype_applied(input, contents.arrays, arguments);
+    use(input, contents);
+    return exit_success;
+  } catch (const Error& error) {
+    print_error(error.what());
+    return exit_error;
+  }
+}
+
+int info_as_json(const Arguments& arguments, const Options& options) {
+  return run_each(arguments.operands.size(), [&](std::size_t number) {
+    const int status =
+        with_listing(arguments.operands[number], arguments, options, print_listing_as_json);
+    flush_output();
+    return status;
+  });
+}
+
 int info(const Arguments& arguments, const Options& options) {
-  const Selection selection = selection_of(arguments);
+  if (arguments.has(flags::json)) return info_as_json(arguments, options);
   Table table = make_table();
   Totals totals;
+  const auto add = [&](const Input& input, const Contents& contents) {
+    const std::string top = input.name.value_or("");
+    const std::string title = fmt::format("{} ({})", label_of(input.path, top), input.format->name);
+    add_rows(table, tree_of(contents, top), {.cells = {title}, .style = Style::bold}, "");
+    for (const ArrayInfo& array : contents.arrays) totals.add(array);
+  };
   int status = exit_success;
   for (const std::string& text : arguments.operands) {
-    try {
-      const Input input = open_operand(text, arguments, options, /*list_only=*/true);
-      const Contents contents = selection.of(input, list_contents(input));
-      check_dtype_applied(input, contents.arrays, arguments);
-      if (arguments.has(flags::json)) {
-        print_json(input, contents);
-        continue;
-      }
-      const std::string top = input.name.value_or("");
-      const std::string title =
-          fmt::format("{} ({})", label_of(input.path, top), input.format->name);
-      add_rows(table, tree_of(contents, top), {.cells = {title}, .style = Style::bold}, "");
-      for (const ArrayInfo& array : contents.arrays) totals.add(array);
-    } catch (const Error& error) {
-      print_error(error.what());
-      status = exit_error;
-    }
+    status = std::max(status, with_listing(text, arguments, options, add));
   }
   table.print();
   if (!table.empty() && totals.arrays != 1) print_totals(totals);

@@ -4,12 +4,11 @@
 
 #include "app/command.hpp"
 #include "app/json.hpp"
-#include "app/progress.hpp"
 #include "app/table.hpp"
 #include "app/whole_file.hpp"
 #include "app/words.hpp"
 #include "array/fail.hpp"
-#include "formats/common/locator.hpp"
+#include "formats/stretches.hpp"
 #include "formats/unpack.hpp"
 #include "measure/summary.hpp"
 
@@ -100,8 +99,7 @@ Contents summarized_part(const Input& input, Contents contents, const Arguments&
   require_readable(input, contents);
   if (contents.arrays.empty()) {
     const auto& others = contents.unsupported;
-    fail("{}: there is no numeric array to summarise{}",
-         label_of(input.path, input.name.value_or("")),
+    fail("{}: there is no numeric array to summarise{}", input.label(input.name.value_or("")),
          others.size() == 1 ? ", only " + others[0].reason : "");
   }
   check_dtype_applied(input, contents.arrays, arguments);

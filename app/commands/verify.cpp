@@ -1,7 +1,6 @@
 #include "formats/verify.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <tuple>
 
 #include "app/command.hpp"
@@ -11,7 +10,6 @@
 #include "app/words.hpp"
 #include "array/text.hpp"
 #include "engine/execute.hpp"
-#include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
 
 namespace nxa::app {
@@ -31,20 +29,13 @@ class Check {
 
  private:
   void check(const std::string& text, const Input& input) {
-    // After a failure, a stream cannot go on to its next array.
-    std::error_code ignored;
-    const bool is_file = std::filesystem::is_regular_file(input.path, ignored) ||
-                         std::filesystem::is_directory(input.path, ignored);
     const auto visit = [&](const OpenArray& array) {
       if (!selection_.takes(input, array.info.name)) return;
       const auto read = [&] {
         verify_source(*array.source, options_, [&](const std::string& damage) { report(damage); });
       };
-      if (is_file) {
-        attempt(read);
-      } else {
-        read();
-      }
+      // After a failure, a stream cannot go on to its next array.
+      input.is_stream ? read() : attempt(read);
     };
     const Contents contents = selection_.of(input, walk_contents(input, visit));
     check_dtype_applied(input, contents.arrays, arguments_);
@@ -59,7 +50,7 @@ class Check {
   }
 
   void pass_over(const Input& input, const Unsupported& object) {
-    const std::string label = label_of(input.path, object.name);
+    const std::string label = input.label(object.name);
     if (!object.numeric) {
       options_.on_warning(fmt::format("{}: not checked: {}", label, object.reason));
       return;
@@ -118,7 +109,7 @@ const Command verify_command{
         "Prints a line for each damaged chunk, and exits with 1 if there is any damage. An nxa "
         "file has a checksum over every byte. In a format without checksums, only damage that "
         "keeps an array from being read can show.",
-    .flags = {&flags::include, &flags::exclude, &flags::from, &flags::dtype,
+    .flags = {&flags::include, &flags::exclude, &flags::name, &flags::from, &flags::dtype,
               &flags::allow_external},
     .examples = {"nxa verify *.nxa", "nxa verify run.h5:/grid"},
     .run = verify,

@@ -2,5 +2,4 @@ target_sources(nxa PRIVATE
   conversion.cpp
   convert.cpp
   kept_axes.cpp
-  brief_list.cpp
 )

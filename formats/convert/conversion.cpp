@@ -21,10 +21,6 @@ class DiscardingSink final : public Sink {
   void write(const Box& /*box*/, const Block& /*values*/, const WaitForTurn& /*wait*/) override {}
 };
 
-std::int64_t bytes_of(const ArrayInfo& array) {
-  return product(array.layout.shape()) * width_of(array.dtype);
-}
-
 }  // namespace
 
 Conversion::Conversion(const Input& input, const Output& output, const ConvertOptions& request,
@@ -41,8 +37,9 @@ Conversion::Conversion(const Input& input, const Output& output, const ConvertOp
   warn_of_idle(request.choice.exclude, "--except");
   contents_ = request.selection.of(input, std::move(contents_));
   if (had_arrays && contents_.arrays.empty() && contents_.unsupported.empty()) {
-    fail("{}: --exclude leaves nothing to convert", label(input.name.value_or("")));
+    fail("{}: --exclude leaves nothing to convert", input_.label(input.name.value_or("")));
   }
+  stretches_ = Stretches(options_, bytes_of(contents_));
   choose();
   if (!output.format->has_names) require_one_array();
   for (Transfer& transfer : transfers_) plan(transfer);
@@ -50,8 +47,8 @@ Conversion::Conversion(const Input& input, const Output& output, const ConvertOp
 
   const auto is_rechunked = [](const Transfer& transfer) { return transfer.to.chunks.has_value(); };
   if (request.chunks && std::ranges::none_of(transfers_, is_rechunked)) {
-    fail("{}: --chunks {} is for arrays of {} axes, and there is none", label(""), *request.chunks,
-         request.chunks->size());
+    fail("{}: --chunks {} is for arrays of {} axes, and there is none", input_.label(),
+         *request.chunks, request.chunks->size());
   }
 }
 
@@ -72,17 +69,17 @@ void Conversion::warn_of_idle(const std::vector<std::string>& globs, std::string
       advice = fmt::format("; for the arrays of a group, write '{}/*'", glob);
     }
     options_.on_warning(
-        fmt::format("{}: {} '{}' matches no array{}", label(top), flag, glob, advice));
+        fmt::format("{}: {} '{}' matches no array{}", input_.label(top), flag, glob, advice));
   }
 }
 
 void Conversion::choose() {
   request_.choice.require_matches(input_, contents_, "--where");
   const std::vector<Kind>& kinds = request_.kinds;
+  transfers_.reserve(contents_.arrays.size());
   for (ArrayInfo& array : contents_.arrays) {
     const bool chosen = request_.choice.takes(input_, array.name) &&
                         (kinds.empty() || std::ranges::count(kinds, kind_of(array.dtype)) > 0);
-    total_bytes_ += bytes_of(array);
     transfers_.push_back({.from = std::move(array), .chosen = chosen});
   }
   contents_.arrays.clear();
@@ -90,7 +87,7 @@ void Conversion::choose() {
 
 void Conversion::require_one_array() const {
   if (transfers_.size() == 1) return;
-  const std::string top = label(input_.name.value_or(""));
+  const std::string top = input_.label(input_.name.value_or(""));
   if (transfers_.empty()) fail("{}: it holds no array that nxa can read", top);
   BriefList names;
   for (const Transfer& transfer : transfers_) names.add(fmt::format("'{}'", transfer.from.name));
@@ -158,7 +155,7 @@ void Conversion::apply_pipeline(Transfer& transfer) {
     to.shape = trace.result().shape();
     transfer.axes = kept_axes(node_of(trace.result()), *source);
   } catch (const Error&) {
-    rethrow_in(label(from.name));
+    rethrow_in(input_.label(from.name));
   }
   transfer.computed = true;
 
@@ -175,8 +172,9 @@ void Conversion::mark_unpacked() {
   for (Transfer& transfer : transfers_) {
     ArrayInfo& from = transfer.from;
     const auto array = std::ranges::lower_bound(stored.arrays, from.name, {}, &ArrayInfo::name);
-    if (array == stored.arrays.end() || array->attributes.size() == from.attributes.size())
+    if (array == stored.arrays.end() || array->attributes.size() == from.attributes.size()) {
       continue;
+    }
     from.attributes = std::move(array->attributes);
     transfer.computed = true;
   }
@@ -189,10 +187,7 @@ std::string Conversion::output_name(const std::string& name) const {
 }
 
 StoredForm Conversion::open(const Transfer& transfer) const {
-  const std::string& name = transfer.from.name;
-  const std::optional<OpenArray> array = input_.reader->open(name);
-  if (!array) fail("{}: it is listed, but cannot be opened under that name", label(name));
-  Expr result = expr_of(array->source);
+  Expr result = expr_of(open_listed(input_, transfer.from).source);
   if (transfer.chosen && request_.pipeline) result = request_.pipeline(result).result();
   return stored_form(result, request_.keeps_layout);
 }
@@ -202,24 +197,16 @@ void Conversion::fill(const Transfer& transfer, Sink& sink) {
   const auto [elements, view] = open(transfer);
   const ArraySpec& to = transfer.to;
   if (elements->dtype() != to.dtype || elements->shape() != to.shape || view != to.view) {
-    fail("{}: it changed while it was being converted", label(name));
+    fail("{}: it changed while it was being converted", input_.label(name));
   }
 
-  const std::int64_t bytes = bytes_of(transfer.from);
-  Options options = options_;
+  Options options = stretches_.next(bytes_of(transfer.from));
   if (options_.on_warning) {
     options.on_warning = [&](const std::string& message) {
-      options_.on_warning(fmt::format("{}: {}", label(name), message));
-    };
-  }
-  if (options_.on_progress) {
-    options.on_progress = [&](std::int64_t done, std::int64_t total) {
-      const double part = double(done) / double(std::max<std::int64_t>(total, 1));
-      options_.on_progress(done_bytes_ + std::int64_t(part * double(bytes)), total_bytes_);
+      options_.on_warning(fmt::format("{}: {}", input_.label(name), message));
     };
   }
   execute(elements, sink, options);
-  done_bytes_ += bytes;
 }
 
 void Conversion::check(const Transfer& transfer) {
@@ -229,7 +216,8 @@ void Conversion::check(const Transfer& transfer) {
 
 void Conversion::leave_out(const Unsupported& object) {
   if (object.numeric) {
-    fail("{}: cannot read it: {}; leave it out with --exclude", label(object.name), object.reason);
+    fail("{}: cannot read it: {}; leave it out with --exclude", input_.label(object.name),
+         object.reason);
   }
   left_out_.add(fmt::format("'{}' ({})", object.name, object.reason));
 }
@@ -243,7 +231,7 @@ void Conversion::detach(const std::string& name) { detached_.insert(name); }
 void Conversion::report() const {
   const auto warn = [&](const BriefList& names, std::string_view before, std::string_view after) {
     if (names.empty() || !options_.on_warning) return;
-    options_.on_warning(fmt::format("{}: {} {}{}", label(""), before, names.text(), after));
+    options_.on_warning(fmt::format("{}: {} {}{}", input_.label(), before, names.text(), after));
   };
   BriefList detached;
   for (const std::string& name : detached_) detached.add(name);
@@ -253,10 +241,6 @@ void Conversion::report() const {
        ", whose valid range stays; readers mask values outside it, so set another with --attr");
   warn(detached, "the pipeline moves axes, which are detached from their coordinates in", "");
   warn(left_out_, fmt::format("the {} output leaves out", output_.format->name), "");
-}
-
-std::string Conversion::label(const std::string& name) const {
-  return label_of(input_.path == "-" ? "standard input" : input_.path, name);
 }
 
 }  // namespace nxa

@@ -1,15 +1,15 @@
 // A conversion as it is planned, for whoever carries it out.
 #pragma once
 
-#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "formats/convert/brief_list.hpp"
+#include "formats/brief_list.hpp"
 #include "formats/convert/convert.hpp"
 #include "formats/convert/kept_axes.hpp"
 #include "formats/stored_form.hpp"
+#include "formats/stretches.hpp"
 
 namespace nxa {
 
@@ -64,7 +64,6 @@ class Conversion {
   void warn_of_idle(const std::vector<std::string>& globs, std::string_view flag) const;
   [[nodiscard]] StoredForm open(const Transfer& transfer) const;
   void require_one_array() const;
-  [[nodiscard]] std::string label(const std::string& name) const;
 
   const Input& input_;
   const Output& output_;
@@ -74,8 +73,7 @@ class Conversion {
   std::vector<Transfer> transfers_;
   bool renames_array_ = false;  // Whether the output's name is an array's, not a group's.
 
-  std::int64_t total_bytes_ = 0;
-  std::int64_t done_bytes_ = 0;
+  Stretches stretches_;
 
   BriefList left_out_;
   BriefList packed_;

@@ -36,7 +36,7 @@ void write_contents(Conversion& conversion, Writer& writer, const Output& output
   const Input& input = conversion.input();
   for (const Unsupported& object : conversion.contents().unsupported) {
     if (object.name == input.name) {
-      fail("{}: cannot read {}", label_of(input.path, object.name), object.reason);
+      fail("{}: cannot read {}", input.label(object.name), object.reason);
     }
     conversion.leave_out(object);
   }
@@ -70,6 +70,7 @@ void convert(const Input& input, const Output& output, const ConvertOptions& req
   } else {
     write_contents(conversion, *writer, output);
   }
+  input.reader->finish();
   writer->commit();
 }
 

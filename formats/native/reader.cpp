@@ -58,8 +58,10 @@ class NativeReader final : public Reader {
   }
 
   Contents list(const std::string& name) override {
-    if (!options_.list_only) spool_rest();
-    while (scan_to_array()) {
+    if (options_.list_only || !stop_at_only_array()) {
+      if (!options_.list_only) spool_rest();
+      while (scan_to_array()) {
+      }
     }
     Contents contents;
     for (auto it = directory().lower_bound(name); it != directory().end(); ++it) {
@@ -73,6 +75,9 @@ class NativeReader final : public Reader {
   std::optional<OpenArray> open(const std::string& name) override {
     const bool means_the_only = name.empty() && (header_.hints & holds_one_array) != 0;
     if (name.empty() && !means_the_only) return std::nullopt;
+    if (listed_ahead_ > 0 && file_->is_stream() && scanner_->name() == name) {
+      return open_arriving([] {});
+    }
     while (file_->is_stream() && !directory().contains(name) && scan_to_array()) {
       if (means_the_only || scanner_->name() == name) {
         return open_arriving([scanner = scanner_] { finish_stream(*scanner); });
@@ -110,6 +115,16 @@ class NativeReader final : public Reader {
     }
     if (damage) std::rethrow_exception(damage);
     return list(name);
+  }
+
+  void finish() override {
+    if (listed_ahead_ == 0) return;
+    while (scan_to_array()) {
+    }
+    if (passed_.size() > listed_ahead_) {
+      fail("{}: more follows its array, which a pipe shows too late; save it to a file first",
+           file_->name());
+    }
   }
 
   void verify_rest() override {
@@ -175,6 +190,15 @@ class NativeReader final : public Reader {
     }
     scanner_->finish();
     return false;
+  }
+
+  /// Whether this is a stream of one array, which has been read up to that array's elements.
+  bool stop_at_only_array() {
+    const bool is_untouched = file_->is_stream() && passed_.empty();
+    if (is_untouched && (header_.hints & holds_one_array) != 0 && scan_to_array()) {
+      listed_ahead_ = passed_.size();
+    }
+    return listed_ahead_ > 0;
   }
 
   /// A header that had promised otherwise would have let the wrong array through.
@@ -284,6 +308,7 @@ class NativeReader final : public Reader {
   std::shared_ptr<Scanner> scanner_;
   std::map<std::int64_t, std::string> passed_;  // The descriptions, by their offsets.
   std::int64_t kept_from_ = 0;
+  std::size_t listed_ahead_ = 0;  // The descriptions that list() told of, before the elements came.
 };
 
 }  // namespace

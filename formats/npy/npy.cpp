@@ -32,8 +32,15 @@ class NpyReader final : public Reader {
   }
 
   Contents list(const std::string& name) override {
-    if (!options_.list_only && file_->can_spool()) file_->spool();
-    return walk(name, {});
+    if (options_.list_only || !file_->can_spool()) return walk(name, {});
+    listed_ahead_ = name.empty() && seems_to_hold_one_array();
+    if (!listed_ahead_) {
+      file_->spool();
+      return walk(name, {});
+    }
+    Contents contents;
+    npy::list_members(entries_[0], name, contents);
+    return contents;
   }
 
   Contents walk(const std::string& name, const Visit& visit) override {
@@ -52,7 +59,9 @@ class NpyReader final : public Reader {
   }
 
   std::optional<OpenArray> open(const std::string& name) override {
-    if (const Member* member = find_member(entries_[0], name)) return open(entries_[0], *member);
+    if (const Member* member = find_member(entries_[0], name)) {
+      return open(entries_[0], *member, /*leaves_rest=*/listed_ahead_);
+    }
     const std::size_t number = entry_number(name);
     while (entries_.size() <= number) {
       if (!read_next_entry()) return std::nullopt;
@@ -62,7 +71,22 @@ class NpyReader final : public Reader {
     return open(entries_[number], *member);
   }
 
+  void finish() override {
+    if (listed_ahead_ && read_next_entry()) {
+      fail("{}: more arrays follow its first, which a pipe shows too late; save it to a file first",
+           file_->name());
+    }
+  }
+
  private:
+  /// Nothing in a header tells whether more arrays were appended, so a large one is trusted.
+  bool seems_to_hold_one_array() {
+    constexpr std::int64_t furthest_peek = 4 << 20;
+    const Entry& first = entries_[0];
+    return first.header.record.members.size() == 1 && first.header.record.members[0].dtype &&
+           (first.end() > furthest_peek || file_->peek(first.end(), 1).empty());
+  }
+
   OpenArray open(const Entry& entry, const Member& member, bool leaves_rest = false) {
     return npy::open_member(entry, member, file_, file_->name(), leaves_rest);
   }
@@ -113,6 +137,7 @@ class NpyReader final : public Reader {
   ReadOptions options_;
   std::vector<Entry> entries_;
   bool at_end_ = false;
+  bool listed_ahead_ = false;  // Whether list() has told of a stream's first array alone.
 };
 
 void write_npy(const OutputFile& output, const ArraySpec& spec, const SingleWriter::Fill& fill) {

@@ -74,6 +74,11 @@ class RawReader final : public Reader {
     return OpenArray{info_, std::make_shared<MeasuredSource>(std::move(elements), check)};
   }
 
+  void finish() override {
+    file_->read_to_end();
+    check_length(*file_, info_, raw_.skip);
+  }
+
  private:
   static std::int64_t bytes_of(Dtype dtype, const Dims& shape) {
     return is_sub_byte(dtype) ? packed_bytes(dtype, product(shape))

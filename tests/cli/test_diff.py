@@ -127,3 +127,72 @@ def test_a_lone_array_is_named_from_its_group_and_may_be_selected(nxa):
     (entry,) = json.loads(nxa.text("diff", "a.h5:g", "a.h5:h", "--json"))["arrays"]
     assert entry["name"] == "x"
     nxa("diff", "a.npy", "a.h5", "--exclude", "g/*")
+
+
+def packed(nxa, path, **attributes):
+    with h5py.File(nxa.folder / path, "w") as file:
+        file["t"] = np.array([10, 20, -1], "i2")
+        file["t"].attrs.update(attributes)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"scale_factor": 0.25},
+        {"add_offset": 1},
+        {"_FillValue": np.int16(-1)},
+        {"missing_value": np.int16(10)},
+        {"_Unsigned": "true"},
+    ],
+    ids=str,
+)
+def test_equal_values_that_are_packed_differently_warn(nxa, other):
+    packed(nxa, "a.h5", scale_factor=0.5)
+    packed(nxa, "b.h5", **{"scale_factor": 0.5, **other})
+    (name,) = other
+    for sides in (["a.h5", "b.h5"], ["b.h5", "a.h5"]):
+        assert f"differ in {name} of 't'; " in nxa("diff", *sides).stderr.decode()
+        assert "--unpack" in nxa.error("diff", *sides, "--strict")
+        assert nxa("diff", *sides, "--unpack", status=1).stderr == b""
+
+
+def test_the_same_packing_does_not_warn_in_any_format(nxa):
+    packed(nxa, "a.h5", scale_factor=np.float32(0.1), add_offset=3, _FillValue=np.int16(-1))
+    packed(nxa, "b.h5", scale_factor=0.1, add_offset=3.0, _FillValue=-1, _Unsigned="false")
+    for copy in ("b.zarr", "b.nxa"):
+        nxa("convert", "a.h5", copy)
+    for other in ("b.h5", "b.zarr", "b.nxa"):
+        nxa("diff", "a.h5", other, "--strict")
+
+
+def test_what_is_missing_from_a_file_is_named(nxa):
+    layout = h5py.VirtualLayout((3,), "f4")
+    layout[:] = h5py.VirtualSource("gone.h5", "x", (3,))
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file["about"] = "text"
+        file["link"] = h5py.ExternalLink("lost.h5", "x")
+        file.create_virtual_dataset("virtual", layout)
+    said = nxa("diff", "a.h5", "a.h5").stderr.decode()
+    assert "lost.h5" in said and "gone.h5" in said
+    assert "lost.h5" in nxa.error("diff", "a.h5", "a.h5", "--exclude", "about", "--strict")
+    assert "gone.h5" in nxa.error("diff", "a.h5", "a.h5", "--include", "virtual", "--strict")
+    assert "lost.h5" in nxa.error("diff", "a.h5:link", "a.h5:link")
+
+
+def test_a_raw_file_is_compared_with_another_format(nxa):
+    values = np.arange(12, dtype=">f4").reshape(3, 4)
+    values.tofile(nxa.folder / "a.raw")
+    np.save(nxa.folder / "b.npy", values)
+    flags = ["--dtype", "f32", "--shape", "3,4", "--endian", "big"]
+    nxa("diff", "a.raw", "b.npy", *flags)
+    nxa("diff", "b.npy", "a.raw", *flags, "--order", "F", status=1)
+    assert "only with --from raw" in nxa.error("diff", "b.npy", "b.npy", *flags)
+
+
+def test_a_pattern_chooses_the_partner_of_a_single_array(nxa):
+    np.savez(nxa.folder / "many.npz", p=np.arange(3), q=np.ones(3))
+    np.save(nxa.folder / "one.npy", np.arange(3))
+    for sides in (["many.npz", "one.npy"], ["one.npy", "many.npz"]):
+        assert nxa.text("diff", *sides, "--include", "p") == "equal: 1 array\n"
+        assert "2 of 3" in nxa("diff", *sides, "--include", "q", status=1).stdout.decode()
+        assert "nothing to compare" in nxa.error("diff", *sides, "--exclude", "*")

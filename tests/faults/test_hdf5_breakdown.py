@@ -69,3 +69,5 @@ def test_a_crash_inside_any_release_of_the_library(nxa, sound, crash):
     status, found, _ = run("verify", "sound.h5", "other.h5")
     assert (status, found.splitlines()[0]) == (1, line)
     assert "other.h5: ok" in found
+    status, listed, said = run("info", "--json", "other.h5", "sound.h5", "other.h5")
+    assert (status, listed.count('{"path": "other.h5"'), said) == (2, 2, [f"nxa: error: {line}"])
