@@ -1,4 +1,5 @@
 target_sources(nxa PRIVATE
+  additions.cpp
   descriptor.cpp
   destination.cpp
   external.cpp

@@ -49,8 +49,4 @@ void check_text_name(std::string_view file, std::string_view name) {
   }
 }
 
-void refuse_existing_array(std::string_view file, std::string_view name) {
-  fail("{}: the array exists; give -O to replace it", label_of(file, name));
-}
-
 }  // namespace nxa

@@ -21,7 +21,4 @@ void complete_listing(Contents& contents, const std::string& name, Attributes ro
 /// Throws Error unless `name` is UTF-8 without a NUL, as JSON and zip need. `file` is for messages.
 void check_text_name(std::string_view file, std::string_view name);
 
-/// For an array that is added to a file that has one of its name.
-[[noreturn]] void refuse_existing_array(std::string_view file, std::string_view name);
-
 }  // namespace nxa

@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <utility>
 
+#include "formats/common/additions.hpp"
 #include "formats/common/chunk_grid.hpp"
 #include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/common/temporary_tail.hpp"
 #include "formats/damage.hpp"
@@ -74,9 +74,9 @@ class NativeWriter final : public Writer {
   bool add_group(const GroupInfo& group) override {
     check_place(group.name, /*is_array=*/false);
     GroupInfo merged = old_group(group.name);
-    for (const Attribute& attribute : group.attributes) set_attribute(merged.attributes, attribute);
+    const bool complete = merge_attributes(merged.attributes, group.attributes, overwrite_);
     enter(group.name, {.offset = put_description(Tag::group, encode(merged))});
-    return true;
+    return complete;
   }
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {

@@ -7,6 +7,7 @@
 
 #include "array/fail.hpp"
 #include "array/memory.hpp"
+#include "formats/common/additions.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"

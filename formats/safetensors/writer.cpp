@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/common/additions.hpp"
 #include "formats/common/destination.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/common/locator.hpp"

@@ -4,6 +4,7 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "formats/common/additions.hpp"
 #include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
@@ -45,15 +46,9 @@ class StoreWriter final : public Writer {
     if (group.attributes.empty()) return true;
     const std::optional<Node> old = old_node(group.name);
     Attributes attributes = old ? std::get<GroupInfo>(*old).attributes : Attributes();
-    for (const Attribute& attribute : group.attributes) {
-      if (old) {
-        set_attribute(attributes, attribute);
-      } else {
-        attributes.push_back(attribute);
-      }
-    }
+    const bool complete = merge_attributes(attributes, group.attributes, options_.overwrite);
     changes_[group.name] = group_metadata(attributes);
-    return true;
+    return complete;
   }
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {

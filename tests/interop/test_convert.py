@@ -149,6 +149,19 @@ def test_a_name_adds_to_a_file(nxa, model, flags):
     assert "--in-place" in nxa.error("convert", "out.h5:net", "out.h5:copy", "--in-place")
 
 
+@pytest.mark.parametrize("suffix", ["nxa", "zarr", "h5"])
+def test_adding_to_a_group_replaces_its_attributes_only_on_request(nxa, suffix):
+    def add(title, *flags):
+        source = zarr.create_group(f"{title}.zarr", attributes={"title": title, title: 1})
+        source.create_array(title, data=RAMP)
+        warnings = convert(nxa, f"{title}.zarr", f"out.{suffix}:g", *flags)
+        return nxa.info(f"out.{suffix}:g")["attributes"], len(warnings)
+
+    assert add("a") == ({"title": "a", "a": 1}, 0)
+    assert add("b") == ({"title": "a", "a": 1, "b": 1}, 1)
+    assert add("c", "-O") == ({"title": "c", "a": 1, "b": 1, "c": 1}, 0)
+
+
 def test_arrays_without_names_get_one(nxa):
     with open("two.npy", "wb") as file:
         np.save(file, RAMP)
