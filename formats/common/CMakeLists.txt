@@ -16,6 +16,7 @@ target_sources(nxa PRIVATE
   temporary_name.cpp
   temporary_tail.cpp
   text_sink.cpp
+  utf8.cpp
 )
 
 # Links a codec's library, statically where it can be: each shared one adds to every start.

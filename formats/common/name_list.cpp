@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "array/fail.hpp"
-#include "array/text.hpp"
-#include "formats/common/locator.hpp"
 
 namespace nxa {
 namespace {
@@ -39,14 +37,6 @@ void complete_listing(Contents& contents, const std::string& name, Attributes ro
 
   if (name.empty()) contents.groups.push_back({"", std::move(root_attributes)});
   for (const std::string_view group : groups) contents.groups.push_back({std::string(group)});
-}
-
-void check_text_name(std::string_view file, std::string_view name) {
-  for (std::string_view rest = name; !rest.empty(); rest.remove_prefix(character_bytes(rest))) {
-    if (rest[0] == '\0' || ((rest[0] & 0x80) != 0 && character_bytes(rest) == 1)) {
-      fail("{}: cannot write the name '{}', which is not UTF-8 text", file, printable(name));
-    }
-  }
 }
 
 }  // namespace nxa

@@ -18,7 +18,4 @@ void check_depth(std::string_view file, std::string_view name);
 /// `root_attributes`, is there without members.
 void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes);
 
-/// Throws Error unless `name` is UTF-8 without a NUL, as JSON and zip need. `file` is for messages.
-void check_text_name(std::string_view file, std::string_view name);
-
 }  // namespace nxa

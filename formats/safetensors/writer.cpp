@@ -7,9 +7,9 @@
 #include "formats/common/destination.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/common/output_folder.hpp"
+#include "formats/common/utf8.hpp"
 #include "formats/damage.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
@@ -76,8 +76,8 @@ class TensorFile {
 /// Gathers what a header needs, which must be known before the first element is written.
 class HeaderFirstWriter : public Writer {
  public:
-  explicit HeaderFirstWriter(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard output" : path.string()) {}
+  HeaderFirstWriter(const std::filesystem::path& path, const Warn& warn)
+      : name_(path == "-" ? "standard output" : path.string()), recoder_(warn) {}
 
   void announce(std::span<const ArraySpec> arrays) final {
     announced_ = true;
@@ -95,7 +95,9 @@ class HeaderFirstWriter : public Writer {
 
   bool add_group(const GroupInfo& group) final {
     if (!group.name.empty()) return false;
-    for (const auto& [key, value] : group.attributes) {
+    Attributes attributes = group.attributes;
+    recoder_.recode(attributes, name_);
+    for (const auto& [key, value] : attributes) {
       const auto* text = std::get_if<std::string>(&value);
       metadata_[key] = text != nullptr ? *text : to_json(value);
     }
@@ -127,6 +129,7 @@ class HeaderFirstWriter : public Writer {
   Metadata metadata_;
 
  private:
+  Recoder recoder_;
   bool announced_ = false;
   std::size_t added_ = 0;
 };
@@ -134,7 +137,7 @@ class HeaderFirstWriter : public Writer {
 class FileWriter final : public HeaderFirstWriter {
  public:
   FileWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : HeaderFirstWriter(path),
+      : HeaderFirstWriter(path, options.warn),
         output_(path, options, {.rewrites = true}),
         overwrite_(options.overwrite) {
     if (!output_.is_copy()) return;
@@ -181,7 +184,7 @@ class FileWriter final : public HeaderFirstWriter {
 class ShardedWriter final : public HeaderFirstWriter {
  public:
   ShardedWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : HeaderFirstWriter(path),
+      : HeaderFirstWriter(path, options.warn),
         output_(path, options, {"a sharded checkpoint", holds_only_a_checkpoint}),
         shard_size_(options.shard_size) {}
 

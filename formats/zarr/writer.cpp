@@ -7,7 +7,7 @@
 #include "formats/common/additions.hpp"
 #include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
+#include "formats/common/utf8.hpp"
 #include "formats/zarr/consolidated.hpp"
 #include "formats/zarr/encoding.hpp"
 #include "formats/zarr/metadata.hpp"
@@ -25,7 +25,9 @@ bool zarr_python_has(Dtype dtype) {
 class StoreWriter final : public Writer {
  public:
   StoreWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, options, {"a Zarr store", has_metadata}), options_(options) {
+      : output_(path, options, {"a Zarr store", has_metadata}),
+        options_(options),
+        recoder_(options.warn) {
     if (const auto above = consolidated_above(output_.destination()); above && options.warn) {
       options.warn(
           fmt::format("{}: it lies in {}, whose consolidated metadata will be out of date; "
@@ -46,7 +48,9 @@ class StoreWriter final : public Writer {
     if (group.attributes.empty()) return true;
     const std::optional<Node> old = old_node(group.name);
     Attributes attributes = old ? std::get<GroupInfo>(*old).attributes : Attributes();
-    const bool complete = merge_attributes(attributes, group.attributes, options_.overwrite);
+    Attributes added = group.attributes;
+    recoder_.recode(added, label_of(output_.name(), group.name));
+    const bool complete = merge_attributes(attributes, added, options_.overwrite);
     changes_[group.name] = group_metadata(attributes);
     return complete;
   }
@@ -58,7 +62,7 @@ class StoreWriter final : public Writer {
       if (std::holds_alternative<GroupInfo>(*old)) refuse(spec.name, "is a group");
       if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
     }
-    if (!changes_.emplace(spec.name, array_metadata(spec)).second) {
+    if (!changes_.emplace(spec.name, array_metadata(recoded(spec))).second) {
       refuse(spec.name, "is taken by a group or another array");
     }
     arrays_.insert(spec.name);
@@ -105,6 +109,13 @@ class StoreWriter final : public Writer {
     fail("{}: it {}; choose another name", label_of(output_.name(), name), state);
   }
 
+  [[nodiscard]] ArraySpec recoded(ArraySpec spec) {
+    const std::string label = label_of(output_.name(), spec.name);
+    recoder_.recode(spec.attributes, label);
+    for (std::string& name : spec.axis_names) recoder_.recode(name, label);
+    return spec;
+  }
+
   void check_name(const std::string& name) const {
     check_text_name(output_.name(), name);
     if (!is_node_name(name)) {
@@ -141,6 +152,7 @@ class StoreWriter final : public Writer {
 
   OutputFolder output_;
   WriteOptions options_;
+  Recoder recoder_;
   std::optional<Store> old_;  // The store that is added to.
   Changes changes_;
   std::set<std::string> arrays_;

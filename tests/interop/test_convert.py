@@ -162,6 +162,20 @@ def test_adding_to_a_group_replaces_its_attributes_only_on_request(nxa, suffix):
     assert add("c", "-O") == ({"title": "c", "a": 1, "b": 1, "c": 1}, 0)
 
 
+def test_json_takes_text_that_is_not_utf8_for_latin1(nxa):
+    with h5py.File("old.h5", "w") as file:
+        file["t"] = [1]
+        file.attrs[b"cr\xe9\xe9"] = np.bytes_(b"\xe0 " + "東京".encode())
+        file["t"].attrs["units"] = np.array([b"\xb0C", b"\xb5m"])
+        file["t"].attrs["DIMENSION_LABELS"] = np.array([b"\xe9tage"])
+    for output in ["a.zarr", "a.safetensors"]:
+        assert sum("Latin-1" in warning for warning in convert(nxa, "old.h5", output)) == 1
+        assert nxa.info(output)["attributes"] == {"créé": "à 東京"}
+    array = zarr.open_array("a.zarr/t")
+    assert (array.attrs["units"], array.metadata.dimension_names) == (["°C", "µm"], ("étage",))
+    assert "Latin-1" in nxa.error("convert", "old.h5", "b.zarr", "--strict")
+
+
 def test_arrays_without_names_get_one(nxa):
     with open("two.npy", "wb") as file:
         np.save(file, RAMP)
