@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "array/fail.hpp"
+#include "formats/common/locator.hpp"
 
 namespace nxa {
 namespace {
@@ -19,9 +20,14 @@ void check_depth(std::string_view file, std::string_view name) {
   fail("{}: groups are nested deeper than the limit of {}", file, max_group_depth);
 }
 
-void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes) {
+void sort_by_name(Contents& contents) {
+  std::ranges::sort(contents.groups, {}, &GroupInfo::name);
   std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
   std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
+}
+
+void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes) {
+  sort_by_name(contents);
 
   std::set<std::string_view> groups;
   const auto add_groups_of = [&](std::string_view member) {
@@ -37,6 +43,17 @@ void complete_listing(Contents& contents, const std::string& name, Attributes ro
 
   if (name.empty()) contents.groups.push_back({"", std::move(root_attributes)});
   for (const std::string_view group : groups) contents.groups.push_back({std::string(group)});
+}
+
+void warn_of_cleaned(std::string_view file, const std::vector<std::string_view>& stored,
+                     const ReadOptions& options) {
+  if (!options.warn || options.list_only) return;
+  const auto changes = [](std::string_view name) { return clean_name(name) != name; };
+  const auto first = std::ranges::find_if(stored, changes);
+  if (first == stored.end()) return;
+  options.warn(
+      fmt::format("{}: names lose a leading, trailing or repeated '/', so '{}' becomes '{}'", file,
+                  *first, clean_name(*first)));
 }
 
 }  // namespace nxa

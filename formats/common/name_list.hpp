@@ -1,8 +1,9 @@
-// For formats that keep a plain list of names, in which a '/' is a character like any other.
+// What the readers share in listing a file's names.
 #pragma once
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/format.hpp"
 
@@ -14,8 +15,16 @@ inline constexpr int max_group_depth = 256;
 /// Throws Error if `name` lies deeper. `file` is for messages.
 void check_depth(std::string_view file, std::string_view name);
 
-/// Sorts a listing of `name`, and adds the groups that its names imply. Only the root, which has
+void sort_by_name(Contents& contents);
+
+/// For a format with a plain list of names, in which a '/' is a character like any other: sorts a
+/// listing of `name`, and adds the groups that its names imply. Only the root, which has
 /// `root_attributes`, is there without members.
 void complete_listing(Contents& contents, const std::string& name, Attributes root_attributes);
+
+/// Tells of the `stored` names of such a format that clean_name() changes, if there are any: a copy
+/// of the file will not have them.
+void warn_of_cleaned(std::string_view file, const std::vector<std::string_view>& stored,
+                     const ReadOptions& options);
 
 }  // namespace nxa

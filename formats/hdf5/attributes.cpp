@@ -7,6 +7,7 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "array/text.hpp"
 #include "formats/attribute_meaning.hpp"
 #include "formats/hdf5/types.hpp"
 #include "kernels/copy.hpp"
@@ -201,6 +202,7 @@ Attributes read_attributes(hid_t object, Flavour flavour, std::vector<std::strin
 }
 
 Id create_attribute(hid_t object, const std::string& name, hid_t type, hid_t space) {
+  check_no_nul(name);
   if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()));
   const Id link(H5Pcreate(H5P_ATTRIBUTE_CREATE));
   check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
@@ -225,7 +227,7 @@ void write_attributes(hid_t object, const Attributes& attributes, Flavour flavou
     try {
       write_attribute(object, attribute, flavour);
     } catch (const Obstacle& obstacle) {
-      throw Obstacle(fmt::format("attribute '{}': {}", attribute.name, obstacle.what()));
+      throw Obstacle(fmt::format("attribute '{}': {}", printable(attribute.name), obstacle.what()));
     }
   }
 }

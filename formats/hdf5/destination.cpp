@@ -2,6 +2,7 @@
 
 #include <hdf5_hl.h>
 
+#include "array/text.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/reader.hpp"
@@ -19,6 +20,10 @@ bool exists(hid_t group, const std::string& name) {
 }
 
 }  // namespace
+
+std::string Target::context(const std::string& name) const {
+  return fmt::format("{}: cannot write '{}'", file.name(), name.empty() ? "/" : printable(name));
+}
 
 Id creation_properties(hid_t kind) {
   constexpr unsigned in_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
@@ -42,6 +47,7 @@ Id link_access(hid_t kind) {
 }
 
 Id make_group(hid_t file, const std::string& path) {
+  check_no_nul(path);
   Id group(H5Gopen2(file, "/", H5P_DEFAULT));
   for (const std::string& name : split_path(path)) {
     if (!exists(group, name)) {
@@ -61,6 +67,7 @@ Id make_group(hid_t file, const std::string& path) {
 Destination::Destination(const Target& target, const std::string& path)
     : group_(make_group(target.id, parent_name(path))), name_(last_part(path)) {
   if (name_.empty()) throw Obstacle("that is the root group; give the array a name");
+  check_no_nul(name_);
   name_ = link_name(group_, name_);
   taken_ = exists(group_, name_);
   if (taken_) require_replaceable(target.overwrite);

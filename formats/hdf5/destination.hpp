@@ -20,9 +20,7 @@ struct Target {
   Warn warn;
 
   /// What starts the message of a failure.
-  [[nodiscard]] std::string context(const std::string& name) const {
-    return fmt::format("{}: cannot write '{}'", file.name(), name.empty() ? "/" : name);
-  }
+  [[nodiscard]] std::string context(const std::string& name) const;
 
   [[nodiscard]] bool may_set(hid_t object, const std::string& attribute) const {
     return overwrite || H5Aexists(object, attribute.c_str()) <= 0;

@@ -123,6 +123,10 @@ Dims chunk_of(hid_t properties) {
   return to_shape(sizes, check(H5Pget_chunk(properties, H5S_MAX_RANK, sizes)));
 }
 
+void check_no_nul(std::string_view name) {
+  if (name.find('\0') != name.npos) throw Obstacle("HDF5 holds no name with a NUL in it");
+}
+
 std::string take_text(char* text) {
   std::string copy = text != nullptr ? text : "";
   H5free_memory(text);

@@ -138,6 +138,9 @@ std::string get_text(Get get) {
   return text;
 }
 
+/// Throws Obstacle for a name that the library would cut short.
+void check_no_nul(std::string_view name);
+
 /// Takes over text that the library allocated; null gives "".
 [[nodiscard]] std::string take_text(char* text);
 

@@ -101,9 +101,7 @@ class Listing {
       if (reached.empty()) throw;
       add_unsupported(reached, obstacle);
     }
-    std::ranges::sort(contents_.groups, {}, &GroupInfo::name);
-    std::ranges::sort(contents_.arrays, {}, &ArrayInfo::name);
-    std::ranges::sort(contents_.unsupported, {}, &Unsupported::name);
+    sort_by_name(contents_);
     return std::move(contents_);
   }
 

@@ -1,6 +1,7 @@
 #include "formats/npy/entry.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "array/fail.hpp"
@@ -47,7 +48,13 @@ FlatStorage storage_of(const Entry& entry, const Member& member) {
 Entry parse_entry(std::string name, std::string_view bytes, std::int64_t start,
                   std::optional<Dtype> void_dtype) {
   Header header = parse_header(bytes, void_dtype);
-  for (const Member& member : header.record.members) check_shape(full_shape(header, member));
+  std::set<std::string_view> names;
+  for (const Member& member : header.record.members) {
+    check_shape(full_shape(header, member));
+    if (!names.insert(member.name).second) {
+      fail("two of its members have the name '{}'; rename one", member.name);
+    }
+  }
   return {std::move(name), std::move(header), start + std::ssize(bytes)};
 }
 

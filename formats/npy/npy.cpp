@@ -1,12 +1,12 @@
 #include "formats/npy/npy.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <utility>
 
 #include "formats/common/flat.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
+#include "formats/common/name_list.hpp"
 #include "formats/common/single_writer.hpp"
 #include "formats/damage.hpp"
 #include "formats/npy/entry.hpp"
@@ -53,8 +53,7 @@ class NpyReader final : public Reader {
         if (visit) visit(open(entry, *member, /*leaves_rest=*/true));
       }
     }
-    std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
-    std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
+    sort_by_name(contents);
     return contents;
   }
 

@@ -5,11 +5,13 @@
 
 namespace nxa {
 
-std::string npz::array_name(std::string_view member) {
+std::string_view npz::without_suffix(std::string_view member) {
   constexpr std::string_view suffix = ".npy";
   if (member.ends_with(suffix)) member.remove_suffix(suffix.size());
-  return clean_name(member);
+  return member;
 }
+
+std::string npz::array_name(std::string_view member) { return clean_name(without_suffix(member)); }
 
 const Format npz_format{
     .name = "npz",

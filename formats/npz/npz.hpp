@@ -17,6 +17,9 @@ namespace npz {
 
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
 
+/// A member's name without ".npy".
+[[nodiscard]] std::string_view without_suffix(std::string_view member);
+
 /// Of the array that a member of the archive holds: "a/b.npy" holds "a/b".
 [[nodiscard]] std::string array_name(std::string_view member);
 

@@ -58,8 +58,8 @@ std::string read_start(Member& member, std::int64_t count) {
 
 class ArchiveReader final : public Reader {
  public:
-  ArchiveReader(std::shared_ptr<InputFile> file, const ReadOptions& options)
-      : file_(std::move(file)), void_dtype_(options.dtype) {
+  ArchiveReader(std::shared_ptr<InputFile> file, ReadOptions options)
+      : file_(std::move(file)), options_(std::move(options)) {
     file_->spool();
     entries_ = read_directory(*file_);
     refuse_other_archives(*file_, entries_);
@@ -77,6 +77,7 @@ class ArchiveReader final : public Reader {
 
   Contents list(const std::string& name) override {
     Contents contents;
+    std::vector<std::string_view> stored_names;
     for (const auto& [array, entry] : by_name_) {
       if (!is_within(array, name) && !is_within(name, array)) continue;
       const auto content = examine(array, *entry);
@@ -84,11 +85,13 @@ class ArchiveReader final : public Reader {
         if (is_within(array, name)) contents.unsupported.push_back(*other);
         continue;
       }
+      stored_names.push_back(without_suffix(entry->name));
       const std::size_t first = contents.arrays.size();
       npy::list_members(std::get<npy::Entry>(content), name, contents);
       for (ArrayInfo& info : std::span(contents.arrays).subspan(first)) add_storage(info, *entry);
     }
     complete_listing(contents, name, {});
+    warn_of_cleaned(file_->name(), stored_names, options_);
     return contents;
   }
 
@@ -161,7 +164,7 @@ class ArchiveReader final : public Reader {
     };
     const std::string header =
         read_start(*member, parsed([&] { return npy::header_bytes(prefix); }));
-    npy::Entry npy = parsed([&] { return npy::parse_entry(name, header, 0, void_dtype_); });
+    npy::Entry npy = parsed([&] { return npy::parse_entry(name, header, 0, options_.dtype); });
     member->reach(npy.end());
     // A damaged shape would leave the most unread, and so unchecked.
     if (npy.end() < entry.bytes && !npy.header.record.pickled) member->check();
@@ -169,7 +172,7 @@ class ArchiveReader final : public Reader {
   }
 
   std::shared_ptr<InputFile> file_;
-  std::optional<Dtype> void_dtype_;
+  ReadOptions options_;
   std::vector<ZipEntry> entries_;
   std::map<std::string, const ZipEntry*> by_name_;
 };

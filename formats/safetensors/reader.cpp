@@ -91,9 +91,11 @@ class CheckpointReader final : public Reader {
 
   Contents list(const std::string& name) override {
     Contents contents;
+    std::vector<std::string_view> stored_names;
     for (const auto& [member, shard] : shard_of_) {
       if (!is_within(member, name)) continue;
       const Tensor& tensor = tensor_in(shard, member);
+      stored_names.push_back(tensor.name);
       if (const std::optional<Dtype> dtype = readable_dtype(tensor)) {
         contents.arrays.push_back(info_of(member, tensor, *dtype));
       } else {
@@ -101,6 +103,7 @@ class CheckpointReader final : public Reader {
       }
     }
     complete_listing(contents, name, root_attributes());
+    warn_of_cleaned(name_, stored_names, options_);
     if (name.empty()) warn_of_unlisted();
     return contents;
   }

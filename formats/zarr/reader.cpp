@@ -32,9 +32,7 @@ class StoreReader final : public Reader {
       fail("{}: it is not a Zarr store: it has no {}, {} or {}", store_->name(), v3_key,
            v2_group_key, v2_array_key);
     }
-    std::ranges::sort(contents.groups, {}, &GroupInfo::name);
-    std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
-    std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
+    sort_by_name(contents);
     return std::move(contents);
   }
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import zarr
 from numpy.testing import assert_array_equal
+from safetensors.numpy import load_file, save_file
 
 RAMP = np.arange(24, dtype="f4").reshape(4, 6)
 CUBE = np.arange(48, dtype="f4").reshape(3, 4, 4)
@@ -174,6 +175,28 @@ def test_json_takes_text_that_is_not_utf8_for_latin1(nxa):
     array = zarr.open_array("a.zarr/t")
     assert (array.attrs["units"], array.metadata.dimension_names) == (["°C", "µm"], ("étage",))
     assert "Latin-1" in nxa.error("convert", "old.h5", "b.zarr", "--strict")
+
+
+@pytest.mark.parametrize("source", ["a.npz", "a.safetensors"])
+def test_a_name_that_loses_a_slash_warns(nxa, source):
+    arrays = {"/conv/out": RAMP, "plain/name": CUBE}
+    np.savez("a.npz", **arrays)
+    save_file(arrays, "a.safetensors")
+    [warning] = convert(nxa, source, "b.safetensors")
+    assert "'/conv/out' becomes 'conv/out'" in warning
+    assert_array_equal(load_file("b.safetensors")["conv/out"], RAMP)
+    assert convert(nxa, f"{source}:plain", "c.safetensors") == []
+
+
+def test_members_that_would_share_a_name_are_refused(nxa):
+    np.save("a.npy", np.zeros(2, [("a/b", "i4"), ("a", [("b", "f4")])]))
+    assert "two of its members have the name 'a/b'" in nxa.error("stats", "a.npy")
+
+
+@pytest.mark.parametrize(("name", "key"), [("a\0b", "k"), ("g\0h/a", "k"), ("a", "k\0l")])
+def test_hdf5_does_not_cut_a_name_at_a_nul(nxa, name, key):
+    save_file({name: RAMP}, "a.safetensors", metadata={key: "v"})
+    assert "no name with a NUL" in nxa.error("convert", "a.safetensors", "a.h5")
 
 
 def test_arrays_without_names_get_one(nxa):
