@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "engine/source.hpp"
@@ -26,9 +27,11 @@ class ChunkedSource : public Source {
   /// lies past the array's edge may be anything. Called from many threads at once.
   virtual void decode_chunk(const Dims& index, ChunkBytes& chunk) = 0;
 
-  /// If the chunk `index` is not stored, gives `to` the value that stands in for its elements, and
-  /// returns true. Asked only of large chunks, which a tiny file can claim.
-  virtual bool fill_if_absent(const Dims& /*index*/, const Block& /*to*/) { return false; }
+  /// If the chunk `index` is not stored, its fill value broadcast to the grid's chunk shape; the
+  /// value may lie in `room`. Asked only of large chunks, which a tiny file can claim.
+  virtual std::optional<ConstBlock> stand_in(const Dims& /*index*/, ChunkBytes& /*room*/) {
+    return std::nullopt;
+  }
 
  private:
   [[nodiscard]] std::int64_t kept_bytes() const;

@@ -91,13 +91,18 @@ class FieldSource final : public ChunkedSource {
     Dims count;
   };
 
-  void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
+  [[nodiscard]] Region region_of(const Dims& index) const {
     Region region;
     for (int axis = 0; axis < piece_.size(); ++axis) {
       region.start.push_back(index[axis] * piece_[axis]);
       region.count.push_back(
           std::clamp<std::int64_t>(stored_shape_[axis] - region.start.back(), 0, piece_[axis]));
     }
+    return region;
+  }
+
+  void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
+    const Region region = region_of(index);
     const bool padded = !padding_.empty() && region.count != piece_;
     const auto place = [&] {
       return fmt::format("{}: cannot read the chunk at {}", traits().name, region.start);
@@ -113,21 +118,27 @@ class FieldSource final : public ChunkedSource {
     field_.number.normalize(chunk.bytes().data(), product(grid().chunk()));
   }
 
-  bool fill_if_absent(const Dims& index, const Block& to) override {
-    if (!field_.extents.empty() || !padding_.empty()) return false;
-    std::vector<std::byte> fill = locked(traits().name, [&] { return stand_in(index); });
-    if (fill.empty()) return false;
+  std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& room) override {
+    const Region region = region_of(index);
+    const std::vector<std::byte> fill =
+        product(region.count) == 0
+            ? padding_
+            : locked(traits().name, [&] { return value_if_unwritten(region); });
+    if (fill.empty() || (!padding_.empty() && fill != padding_)) return std::nullopt;
     object_.file->check_length();
-    field_.number.normalize(fill.data(), 1);
-    copy_block({fill.data(), to.dtype, to.shape, Dims::filled(to.rank(), 0)}, to);
-    return true;
+    std::byte* element = room.next(std::ssize(fill)).data();
+    std::ranges::copy(fill, element);
+    field_.number.normalize(element, product(field_.extents));
+    Dims strides = Dims::filled(piece_.size(), 0);
+    for (const std::int64_t stride : c_strides(field_.extents)) strides.push_back(stride);
+    return ConstBlock{element, traits().dtype, grid().chunk(), strides};
   }
 
   /// The element that H5Dread would give for a chunk that was never written; else nothing.
-  [[nodiscard]] std::vector<std::byte> stand_in(const Dims& index) const {
+  [[nodiscard]] std::vector<std::byte> value_if_unwritten(const Region& region) const {
     const Id properties(H5Dget_create_plist(object_.id));
     if (chunk_of(properties) != piece_) return {};
-    const Sizes start(grid().box(index).start);
+    const Sizes start(region.start);
     hsize_t size = 0;
     if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) >= 0 && size > 0) return {};
 

@@ -52,10 +52,11 @@ class ArraySource final : public ChunkedSource {
     if (!stored) fill(index, chunk);
   }
 
-  bool fill_if_absent(const Dims& index, const Block& to) override {
-    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {})) return false;
-    fill_block(array_.fill, to);
-    return true;
+  std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& /*room*/) override {
+    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {}))
+      return std::nullopt;
+    return ConstBlock{array_.fill.data(), traits().dtype, grid().chunk(),
+                      Dims::filled(index.size(), 0)};
   }
 
   /// Calls `use` with the place of the chunk's bytes. Returns false if it is absent.

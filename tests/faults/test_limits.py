@@ -5,9 +5,11 @@ import json
 import struct
 import subprocess
 import zipfile
+import zlib
 from pathlib import Path
 
 import h5py
+import numcodecs
 import numpy as np
 import pytest
 
@@ -205,6 +207,55 @@ def test_a_vast_array_that_is_not_stored_takes_no_memory(nxa, name):
     assert "uint8" in capped(nxa, "info", name, status=0)
     assert capped(nxa, "run", "-q", "x[-2:, -2:] | sum", name, status=0) == "28\n"
     assert "[7, 7, 7" in capped(nxa, "show", "-q", name, status=0)
+
+
+def test_so_it_is_with_an_array_datatype_or_netcdf_padding(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        rows = np.dtype([("id", "u1"), ("row", ">i2", (2, 3))])
+        fill = np.array((9, [[1, 2, 3], [4, 5, 300]]), rows)
+        file.create_dataset("a", (2**30,), rows, chunks=(2**27,), fillvalue=fill)
+    said = capped(nxa, "run", "-q", "x[-2:, 1, ::2]", "a.h5:a/row", "--to=json", status=0)
+    assert said == "[[4, 300], [4, 300]]\n"
+
+    with h5py.File(nxa.folder / "a.nc", "w") as file:
+        file.attrs["_NCProperties"] = "version=2"
+        options = {"dtype": "u1", "maxshape": (None,), "chunks": (2**30,), "fillvalue": 7}
+        time = file.create_dataset("time", (2**32 + 1,), **options)
+        time.make_scale()
+        file.create_dataset("short", (5,), **options).dims[0].attach_scale(time)
+    assert capped(nxa, "run", "-q", f"x[::{2**31}]", "a.nc:short", status=0) == "[7, 7, 7]\n"
+
+
+TINY_CHUNKS = {
+    "zstd": numcodecs.Zstd().encode(b"abc"),
+    "numcodecs.zlib": zlib.compress(b"abc"),
+    "numcodecs.lz4": struct.pack("<I", 2**31) + b"\x30abc",
+}
+
+
+@pytest.mark.parametrize("codec", TINY_CHUNKS)
+def test_a_tiny_zarr_chunk_gets_no_room_for_its_claim(nxa, codec):
+    store([2**31], [2**31], codecs=[{"name": "bytes"}, {"name": codec}])(nxa.folder / "a.zarr")
+    (nxa.folder / "a.zarr/c").mkdir()
+    (nxa.folder / "a.zarr/c/0").write_bytes(TINY_CHUNKS[codec])
+    assert "the chunk is damaged" in capped(nxa, "run", "x[0]", "a.zarr")
+
+
+@pytest.mark.parametrize(
+    ("codec", "chunk"), [("gzip", zlib.compress(b"abc")), ("lzf", b"\2abc")], ids=["gzip", "lzf"]
+)
+def test_nor_does_a_tiny_hdf5_chunk(nxa, codec, chunk):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        array = file.create_dataset("a", (2**31,), "u1", chunks=(2**31,), compression=codec)
+        array.id.write_direct_chunk((0,), chunk)
+    assert "it holds 3 bytes" in capped(nxa, "run", "x[0]", "a.h5")
+
+
+@pytest.mark.parametrize("suffix", ["nxa", "zarr", "h5"])
+def test_the_chunk_that_shrinks_most_is_read(nxa, suffix):
+    flags = ["--chunks=-1", "--compress=zstd:3"]
+    nxa("run", "ones(2**26, dtype=u8)", "-o", f"a.{suffix}", *flags)
+    assert nxa.text("run", "x[-1]", f"a.{suffix}") == "1\n"
 
 
 def test_a_large_chunk_is_told_from_its_absent_neighbour(nxa):
