@@ -32,6 +32,12 @@ bool is_placeholder(std::string_view cell) {
   return is_missing(cell) || std::ranges::find(words, lower_case(cell)) != words.end();
 }
 
+bool labels_total(std::string_view cell) {
+  constexpr std::array<std::string_view, 4> words{"total", "totals", "grand total", "sum"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::find(words, lower_case(cell)) != words.end();
+}
+
 bool starts_with_spreadsheet_error(std::string_view text) {
   constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
   return std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });

@@ -13,6 +13,9 @@ namespace nxa::csv {
 /// Whether it is missing, or other text that people put in a number's place, such as "None".
 [[nodiscard]] bool is_placeholder(std::string_view cell);
 
+/// Whether it is how a row that adds up the others is labelled, such as "Total".
+[[nodiscard]] bool labels_total(std::string_view cell);
+
 /// "#N/A" and its like, which are cells though they start as comments do.
 [[nodiscard]] bool starts_with_spreadsheet_error(std::string_view text);
 

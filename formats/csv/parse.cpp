@@ -42,6 +42,8 @@ struct Findings {
   MarkUse comma;
   std::optional<Sighting> past_int64;
   std::optional<std::int64_t> empty_row;
+  std::optional<Sighting>
+      total;  ///< The label of the last row, if that seems to add up the others.
 
   /// The first and last cell in the margin that was not empty.
   std::int64_t first_in_margin = std::numeric_limits<std::int64_t>::max();
@@ -55,10 +57,21 @@ struct Findings {
     }
     if (!past_int64) past_int64 = later.past_int64;
     if (!empty_row) empty_row = later.empty_row;
+    if (later.rows > 0) total = later.total;
     first_in_margin = std::min(first_in_margin, later.first_in_margin);
     last_in_margin = std::max(last_in_margin, later.last_in_margin);
   }
 };
+
+std::optional<Sighting> total_label(Scanner row) {
+  for (std::int64_t column = 0; row.has_cell(); ++column) {
+    const Place place{row.offset(), column};
+    const std::string_view cell = row.next_cell();
+    if (labels_total(cell)) return Sighting{place, std::string(cell)};
+    if (!cell.empty()) break;
+  }
+  return std::nullopt;
+}
 
 /// One reading of a table, as one dtype.
 struct Attempt {
@@ -93,11 +106,14 @@ class ParserOf final : public PieceParser {
 
   std::span<const std::byte> parse(Scanner scanner, Findings& findings) override {
     values_.clear();
+    std::int64_t last_row = scanner.offset();
     for (; scanner.next_row(); ++findings.rows) {
+      last_row = scanner.offset();
       parse_row(scanner, findings);
       for (const std::int64_t column : table_.columns) values_.push_back(row_[column]);
     }
     findings.empty_row = scanner.empty_row();
+    if (table_.picked) findings.total = total_label(scanner.back_at(last_row));
     const auto wide = std::as_bytes(std::span(values_));
     if (!narrows_) return wide;
     narrowed_.resize(values_.size() * width_of(attempt_.dtype));
@@ -339,6 +355,11 @@ Numbers parse_table(InputFile& file, Table table, const ReadOptions& options, co
   if (findings.empty_row && options.warn) {
     options.warn(fmt::format("{}: rows of only empty cells are left out; write NA to keep one",
                              place_text(file, {*findings.empty_row})));
+  }
+  if (findings.total && options.warn) {
+    options.warn(fmt::format("{}: the row {} is read as data; to leave it out, start it with '#'",
+                             place_text(file, findings.total->place),
+                             in_quotes(findings.total->cell)));
   }
   Numbers numbers{attempt.dtype, {findings.rows}};
   if (table.columns.size() > 1) numbers.shape.push_back(std::ssize(table.columns));

@@ -38,6 +38,13 @@ class Scanner {
   /// Passes over blank lines, comments and rows of nothing but separators. False at the end.
   bool next_row();
 
+  /// Another scanner, in the row that started at `offset`.
+  [[nodiscard]] Scanner back_at(std::int64_t offset) const {
+    Scanner row({begin_ + (offset - offset_), end_}, separator_, offset);
+    row.next_row();
+    return row;
+  }
+
   [[nodiscard]] bool has_cell() const { return has_cell_; }
 
   /// Without the quotes and blanks around it. A quote inside it stays doubled.

@@ -68,9 +68,12 @@ struct Sample {
     }
   }
 
+  [[nodiscard]] std::int64_t split_rows() const {
+    return std::ranges::count_if(rows, [](const Row& row) { return row.filled - row.margin > 1; });
+  }
+
   [[nodiscard]] bool splits_most_rows() const {
-    const auto is_split = [](const Row& row) { return row.filled - row.margin > 1; };
-    return separator != ' ' && 2 * std::ranges::count_if(rows, is_split) >= std::ssize(rows);
+    return separator != ' ' && 2 * split_rows() >= std::ssize(rows);
   }
 
   [[nodiscard]] bool splits_numbers() const {
@@ -89,9 +92,14 @@ struct Sample {
 Sample best_sample(std::string_view text, std::int64_t offset) {
   Sample best(text, ',', offset);
   bool has_tabs = false;  // Then a space is within a cell, as in "1 234".
-  for (const char separator : {';', '\t'}) {
+  for (const char separator : {'|', ';', '\t'}) {
     if (text.find(separator) == text.npos) continue;
     Sample sample(text, separator, offset);
+    // Bars are common within names, as in "gi|1234", but then not in the header too.
+    if (separator == '|' && sample.split_rows() < best.split_rows() &&
+        std::ranges::none_of(sample.rows, &Row::is_clean)) {
+      continue;
+    }
     has_tabs = separator == '\t' && sample.splits_most_rows();
     if (sample.splits_numbers() && sample.score() >= best.score()) best = std::move(sample);
   }
@@ -263,6 +271,7 @@ class Finder {
       if ((row->is_prose() || !below_numbers) && has_names(*row)) return row + 1;
       below_numbers = below_numbers || (row->numbers > 0 && fits(*row));
     }
+    if (likeliest.empty() && usual_cells_ == 0) fail("{}: it holds no numbers", file_.name());
     if (likeliest.empty()) fail("{}: it has no header, so there is no '{}'", file_.name(), picks);
     table_.names = likeliest;
     const std::string absent = *pick(picks);
@@ -310,7 +319,7 @@ std::int64_t text_start(InputFile& file) {
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
     fail("{}: it is UTF-16 text; pipe it through `iconv -f utf-16 -t utf-8`", file.name());
   }
-  if (head.find('\0') != head.npos) fail("{}: it is not text, so it is no CSV", file.name());
+  if (head.find('\0') != head.npos) fail("{}: it has a NUL byte, so it is no CSV", file.name());
   return head.starts_with(utf8_mark) ? std::ssize(utf8_mark) : 0;
 }
 

@@ -27,6 +27,10 @@ def assert_same(got, expected):
         "1,5;-2\n30,25;4\n",
         "1.5;-2\n30.25;4\n",
         "1,5\t-2\n30,25\t4\n",
+        "1.5|-2\n30.25|4\n",
+        "Run 5, day 2\n\n1,5|-2\n30,25|4\n",
+        "| a | b |\n|---|---|\n| 1.5 | -2 |\n| 30.25 | 4 |\n",
+        "a|x,b|y\n1.5,-2\n30.25,4\n",
         "  1.5   -2 \n\t30.25 4\n",
         "1,5 -2\n30,25 4\n",
         '"1.5","-2"\n"30.25", "4" \n',
@@ -78,6 +82,8 @@ def test_dtype_shape_and_missing_values(nxa, text, expected):
         ("day,v\n5 Jan 2020 10:00,3\n6 Jan 2020 10:00,4\n", ":v", [3, 4]),
         ("t,v\ns,m/s\n1,2\n", ":v,v", [[2, 2]]),
         ('"a,b",m/s\n1,2\n', ":a,b", [1]),
+        ("name|v\nLi, Jr|1,5\nBo|2\n", ":v", [1.5, 2]),
+        ("id,v\ngi|12|9,400\ngi|13|8,25\n", ":v", [400, 25]),
         ("# x y\n1 2\n3 4\n", ":y", [2, 4]),
     ],
 )
@@ -115,6 +121,8 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
         ("1,2\n3,4\n", ":1", "it has no header"),
         ("a,a\n1,2\n", ":a", "several columns are named 'a'"),
         ("a,b\n", "", "it holds no numbers"),
+        ("a,b\n", ":a", "it holds no numbers"),
+        ("1|2\n3|x\n", "", "line 2, column 2: 'x' is not a number"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
@@ -136,6 +144,20 @@ def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
 def test_pandas_column_numbers_warn(nxa, text, warns):
     (nxa.folder / "t.csv").write_text(text)
     assert (b"if it numbers the columns" in nxa("show", "t.csv").stderr) == warns
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("1,Bo,2\n,TOTAL:,2\n\n# end\n", "line 3, column 2: the row 'TOTAL:' is read as data"),
+        ("Total,Bo,2\n1,Li,2\n", ""),
+        ("1,total,2\n", ""),
+    ],
+)
+def test_a_last_row_of_totals_warns(nxa, rows, warning):
+    (nxa.folder / "t.csv").write_text("id,name,v\n" + rows)
+    said = nxa("show", "t.csv:v").stderr.decode()
+    assert (warning in said, bool(said)) == (True, bool(warning))
 
 
 def test_a_first_row_of_booleans_is_no_header(nxa):
