@@ -7,6 +7,7 @@
 
 #include "formats/common/additions.hpp"
 #include "formats/common/chunk_grid.hpp"
+#include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/common/temporary_tail.hpp"
@@ -109,6 +110,7 @@ class NativeWriter final : public Writer {
       header_.hints &= ~holds_one_array;
       if (std::ranges::count_if(directory_, is_array) == 1) header_.hints |= holds_one_array;
       header_.length = records_.offset();
+      const Uninterrupted step;  // A signal on another thread must not cut the records off now.
       if (tail_) tail_->keep();
       file().write_at(0, bytes_of(encode(header_)));
     }
