@@ -63,8 +63,9 @@ void ChunkGrid::for_each_piece(const Box& box,
 
 Dims chunk_counts(const Dims& shape, const Dims& chunk) {
   Dims counts;
-  for (int axis = 0; axis < shape.size(); ++axis)
+  for (int axis = 0; axis < shape.size(); ++axis) {
     counts.push_back(ceil_div(shape[axis], chunk[axis]));
+  }
   return counts;
 }
 

@@ -51,8 +51,7 @@ struct Bitshuffle {
 /// The blocks of bit planes that the bitshuffle library writes.
 void bitshuffle_decode(ChunkBytes& chunk, const Bitshuffle& settings, std::int64_t most_bytes);
 
-/// Checks the checksum at the chunk's end, and drops it. This one is Fletcher's as HDF5 computes
-/// it.
+/// Checks HDF5's Fletcher checksum at the chunk's end, and drops it.
 void fletcher32_decode(ChunkBytes& chunk);
 
 /// The same for the Castagnoli CRC.

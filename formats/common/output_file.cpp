@@ -67,7 +67,7 @@ OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteS
     return;
   }
   destination_ = follow_symlinks(path);
-  create_beside_destination(style);
+  create_beside_destination();
   if (options.add) lock_.emplace(destination_);
   // Adding replaces only the file that it copied.
   may_replace_ = options.overwrite && !options.add;
@@ -91,14 +91,13 @@ void OutputFile::use_stream(File stream, WriteStyle style) {
   }
 }
 
-void OutputFile::create_beside_destination(WriteStyle style) {
+void OutputFile::create_beside_destination() {
   const fs::path folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
   const std::string name = file_.name();
-  if (!style.needs_name) {
-    file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), name);
-    // Linking it in needs /proc.
-    if (file_.descriptor() >= 0 && access(path_of(file_).c_str(), F_OK) == 0) return;
-  }
+  file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), name);
+  // Linking it in needs /proc.
+  if (file_.descriptor() >= 0 && access(path_of(file_).c_str(), F_OK) == 0) return;
+
   temporary_.emplace(partial_name(destination_));
   const int descriptor = open(path().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) {

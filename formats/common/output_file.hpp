@@ -14,9 +14,6 @@ struct WriteStyle {
   bool seeks = false;  ///< Whether it cannot write them in order.
   bool text = false;   ///< Whether they may go to a terminal.
 
-  /// Whether the file beside the destination has a name from the start, which `kill -9` leaves.
-  bool needs_name = false;
-
   /// Whether, when adding, it starts with an empty file and copies what it keeps by itself.
   bool rewrites = false;
 };
@@ -51,7 +48,7 @@ class OutputFile {
 
  private:
   void use_stream(File stream, WriteStyle style);
-  void create_beside_destination(WriteStyle style);
+  void create_beside_destination();
   void take_over_existing(const WriteOptions& options);
   [[nodiscard]] int link_as(const std::filesystem::path& name) const;
   [[nodiscard]] bool publish_as_new();

@@ -51,8 +51,9 @@ void refuse_if_set_aside(const std::string& name, const fs::path& path) {
 
 OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
     : name_(path.string()), kind_(kind) {
-  if (path == "-")
+  if (path == "-") {
     fail("standard output cannot take {}, which is a folder; give a path", kind.name);
+  }
   destination_ = resolve(path);
   partial_.emplace(partial_name(destination_));
   if (mkdir(partial_->path().c_str(), 0777) != 0) fail_to("create a folder beside it");

@@ -49,8 +49,9 @@ std::int64_t move_vectors(const std::byte* from, std::byte* to, std::int64_t cou
     };
     std::array<Vector, width> vectors;
 #pragma GCC unroll 16
-    for (unsigned v = 0; v < width; ++v)
+    for (unsigned v = 0; v < width; ++v) {
       std::memcpy(&vectors[v], from + place(!to_planes, v), lanes);
+    }
     vectors = riffle<rounds>(vectors);
 #pragma GCC unroll 16
     for (unsigned v = 0; v < width; ++v) std::memcpy(to + place(to_planes, v), &vectors[v], lanes);

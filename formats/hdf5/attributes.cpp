@@ -18,8 +18,9 @@ namespace {
 constexpr double max_attribute_bytes = 64 << 20;
 
 bool is_bookkeeping(hid_t object, const std::string& name) {
-  if (name == "CLASS" || name == "NAME")
+  if (name == "CLASS" || name == "NAME") {
     return text_attribute(object, "CLASS") == "DIMENSION_SCALE";
+  }
   return is_scale_bookkeeping(name) || name == labels_attribute || name == "_NCProperties" ||
          name == "_nc3_strict";
 }

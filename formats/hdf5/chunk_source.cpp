@@ -40,8 +40,9 @@ Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shap
 void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
                 std::int64_t count, int width) {
   const auto copy = [&](auto size) {
-    for (std::int64_t i = 0; i < count; ++i)
+    for (std::int64_t i = 0; i < count; ++i) {
       std::memcpy(to + i * to_step, from + i * from_step, size);
+    }
   };
   if (width == 4) return copy(std::integral_constant<std::size_t, 4>());
   if (width == 8) return copy(std::integral_constant<std::size_t, 8>());

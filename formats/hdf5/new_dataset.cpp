@@ -29,8 +29,8 @@ Dims fitted_chunks(const ArraySpec& spec, const std::vector<bool>& unlimited) {
 
 /// NetCDF wants _FillValue as the dataset's fill value too.
 void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type) {
-  const auto fill = std::ranges::find(spec.attributes, "_FillValue", &Attribute::name);
-  const Array* value = fill != spec.attributes.end() ? std::get_if<Array>(&fill->value) : nullptr;
+  const Attribute* fill = find_attribute(spec.attributes, "_FillValue");
+  const Array* value = fill != nullptr ? std::get_if<Array>(&fill->value) : nullptr;
   if (value == nullptr || value->dtype() != spec.dtype || value->size() != 1) return;
   check(H5Pset_fill_value(properties, type, stored_bytes(*value).data()));
 }

@@ -127,8 +127,9 @@ class Listing {
     ancestors_.push_back(identity);
     for (const std::string& child : children) {
       try {
-        if (auto object = find_child(group, child))
+        if (auto object = find_child(group, child)) {
           add({std::move(*object), join_names(name, child)});
+        }
       } catch (const Obstacle& obstacle) {
         add_unsupported(join_names(name, child), obstacle);
       }
@@ -143,7 +144,7 @@ class Listing {
     const auto stored = double(H5Dget_storage_size(dataset.object.id));
     bool has_members = false;
     for (const Field& field : dataset.fields) {
-      if (!place.member.empty() && !(field.name + "/").starts_with(place.member + "/")) continue;
+      if (!is_within(field.name, place.member)) continue;
       has_members = has_members || field.name != place.member;
       try {
         ArrayInfo info = describe(place.name, dataset, field, shape);
@@ -167,8 +168,9 @@ class Listing {
   Attributes noted_attributes(const Object& object, const std::string& name) {
     std::vector<std::string> unread;
     Attributes attributes = attributes_of(object, &unread);
-    for (std::string& which : unread)
+    for (std::string& which : unread) {
       contents_.unread_attributes.push_back({name, std::move(which)});
+    }
     return attributes;
   }
 
@@ -226,7 +228,7 @@ class FileReader final : public Reader {
       info.attributes = attributes_of(dataset.object);
       name_axes(info, dataset.object, scales_);
     }
-    const std::string full_name = file_name_ + ":" + info.name;
+    const std::string full_name = label_of(file_name_, info.name);
     warn_of_missing(full_name, dataset.outside.missing);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
   }

@@ -224,8 +224,9 @@ class Transcriber {
     const Flavour flavour = is_netcdf(source) ? Flavour::netcdf : target_.flavour;
     for (const Transfer* transfer : step.transfers) {
       for (const Attribute& attribute : transfer->to.attributes) {
-        if (is_same(find_attribute(transfer->from.attributes, attribute.name), &attribute))
+        if (is_same(find_attribute(transfer->from.attributes, attribute.name), &attribute)) {
           continue;
+        }
         write_attributes(copy, {attribute}, flavour);
       }
     }

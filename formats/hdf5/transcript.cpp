@@ -151,8 +151,9 @@ class TranscriptPlanner {
 
   [[nodiscard]] bool is_stored_anew(const Object& dataset, const Transfer& transfer) const {
     if (transfer.to.chunks || request_.compression || conversion_.input().dtype) return true;
-    if (transfer.chosen && find_attribute(request_.attributes, "_FillValue") != nullptr)
+    if (transfer.chosen && find_attribute(request_.attributes, "_FillValue") != nullptr) {
       return true;
+    }
     // What makes a NetCDF variable longer than its dataset may not be copied.
     const Dims stored = shape_of(Id(H5Dget_space(dataset.id)));
     return !std::equal(stored.begin(), stored.end(), transfer.from.layout.shape().begin());

@@ -5,6 +5,7 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "formats/common/flat.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::hdf5 {
@@ -232,10 +233,7 @@ Id type_of(Dtype dtype) {
 void Number::normalize(std::byte* data, std::int64_t count) const {
   const int part = alignment_of(dtype);
   if (big_endian && part > 1) swap_bytes(data, count * (width_of(dtype) / part), part);
-  if (is_sub_byte(dtype)) {
-    const auto code = std::byte((1 << bits_of(dtype)) - 1);
-    for (std::int64_t i = 0; i < count; ++i) data[i] &= code;
-  }
+  if (is_sub_byte(dtype)) keep_low_bits(data, count, bits_of(dtype));
 }
 
 std::int64_t Field::bytes() const { return product(extents) * width_of(number.dtype); }

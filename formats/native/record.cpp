@@ -24,8 +24,7 @@ std::uint64_t checksum_for(const Struct& value, std::int64_t offset) {
 }
 
 FileHeader checked_header(InputFile& file) {
-  // A run that commits may be overwriting it, and a read is not promised to see all or none of
-  // that.
+  // A run that commits may be overwriting it, and a read may see half of that.
   for (int attempt = 0; attempt < 3; ++attempt) {
     const std::string bytes = file.peek(0, header_bytes);
     if (!magic.starts_with(bytes.substr(0, magic.size()))) {

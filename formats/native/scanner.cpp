@@ -12,7 +12,7 @@
 namespace nxa::native {
 namespace {
 
-/// Leaves room for sums.
+/// Far enough from the type's own limit that offsets can be added to.
 constexpr std::int64_t no_limit = std::numeric_limits<std::int64_t>::max() / 2;
 
 }  // namespace

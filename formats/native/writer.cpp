@@ -16,11 +16,10 @@
 #include "formats/native/native.hpp"
 #include "formats/native/plain.hpp"
 #include "formats/native/stream_source.hpp"
+#include "formats/output.hpp"
 
 namespace nxa::native {
 namespace {
-
-constexpr int default_level = 1;
 
 /// Small enough to stay in the cache from a pipe through its checksum to its use.
 constexpr std::int64_t stream_chunk_bytes = 256 << 10;
@@ -90,8 +89,8 @@ class NativeWriter final : public Writer {
     }
     Entry entry{.offset = put_description(Tag::array, encode(array)), .is_array = true};
     if (array.chunks) {
-      const std::optional<int> level = spec.compression ? spec.compression->level : std::nullopt;
-      write_chunks(records_, array, level.value_or(default_level), fill, entry);
+      const int level = level_of(spec.compression.value_or(Compression{Compression::Codec::zstd}));
+      write_chunks(records_, array, level, fill, entry);
     } else {
       write_plain(records_, array, fill, entry);
     }

@@ -14,7 +14,7 @@ namespace {
 
 using Type = Literal::Type;
 
-/// Leaves room for sums.
+/// Far enough from the type's own limit that sizes can be added up.
 constexpr std::int64_t max_bytes = std::int64_t{1} << 60;
 
 struct Code {

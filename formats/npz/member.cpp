@@ -55,8 +55,9 @@ class StoredMember final : public ArchivedMember {
     reach(end);
     file_->read(start_ + offset, to);
     bytes_read_ += std::ssize(to);
-    if (!checked_ && std::ssize(to) >= shortest_summed && claim(offset, end))
+    if (!checked_ && std::ssize(to) >= shortest_summed && claim(offset, end)) {
       add_to_crc(offset, to);
+    }
   }
 
   void read_to_end() override {

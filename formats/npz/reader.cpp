@@ -124,8 +124,9 @@ class ArchiveReader final : public Reader {
       Contents contents;
       if (found != by_name_.end() && found->second == &entry) {
         const auto content = examine(found->first, entry);
-        if (const auto* npy = std::get_if<npy::Entry>(&content))
+        if (const auto* npy = std::get_if<npy::Entry>(&content)) {
           npy::list_members(*npy, "", contents);
+        }
       }
       // Reading one of its arrays checks a member, unless that is a small part of a record.
       const bool is_read =

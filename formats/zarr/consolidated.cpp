@@ -66,8 +66,9 @@ std::optional<std::filesystem::path> consolidated_above(std::filesystem::path fo
     folder = folder.parent_path();
     const Store store(folder, folder.string(), /*allow_external=*/true);
     const std::optional<JsonValue> json = store.read_json(std::string(v3_key));
-    if (json ? json->find(copy_key) != nullptr : store.open(".zmetadata").has_value())
+    if (json ? json->find(copy_key) != nullptr : store.open(".zmetadata").has_value()) {
       return folder;
+    }
   }
   return std::nullopt;
 }

@@ -112,8 +112,9 @@ const JsonValue& settings_of(const JsonValue& codec) {
 }
 
 ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype) {
-  if (dtype.type == Type::list)
+  if (dtype.type == Type::list) {
     throw Unreadable("records (a structured dtype)", has_numbers(dtype));
+  }
   const npy::Record record = parse_descr(dtype.string(), void_dtype);
   if (record.pickled) throw Unreadable("strings or other Python objects", false);
   const npy::Member& member = record.members[0];

@@ -60,8 +60,9 @@ std::string axis_names_text(const ArraySpec& spec) {
   if (!has_axis_names(spec)) return "";
   std::vector<std::string> names;
   names.reserve(spec.axis_names.size());
-  for (const std::string& name : spec.axis_names)
+  for (const std::string& name : spec.axis_names) {
     names.push_back(name.empty() ? "null" : to_json(name));
+  }
   return fmt::format(",\n  \"dimension_names\": [{}]", fmt::join(names, ", "));
 }
 

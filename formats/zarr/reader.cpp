@@ -102,8 +102,9 @@ class StoreReader final : public Reader {
 
 std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& folder,
                                     const ReadOptions& options) {
-  if (!folder->is_folder())
+  if (!folder->is_folder()) {
     fail("{}: it is a file, and a Zarr store is read by naming its folder", folder->name());
+  }
   return std::make_unique<StoreReader>(*folder, options);
 }
 

@@ -53,8 +53,9 @@ class ArraySource final : public ChunkedSource {
   }
 
   std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& /*room*/) override {
-    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {}))
+    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {})) {
       return std::nullopt;
+    }
     return ConstBlock{array_.fill.data(), traits().dtype, grid().chunk(),
                       Dims::filled(index.size(), 0)};
   }

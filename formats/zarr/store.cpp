@@ -104,8 +104,9 @@ std::int64_t Store::chunk_bytes(const std::string& key) const {
   std::error_code error;
   const auto options = fs::directory_options::skip_permission_denied;
   for (const auto& entry : fs::recursive_directory_iterator(path(key), options, error)) {
-    if (!entry.is_regular_file(error) || is_metadata_file(entry.path().filename().native()))
+    if (!entry.is_regular_file(error) || is_metadata_file(entry.path().filename().native())) {
       continue;
+    }
     const std::uintmax_t bytes = entry.file_size(error);
     if (!error) total += std::int64_t(bytes);
   }
