@@ -263,3 +263,14 @@ def test_a_read_error_is_never_taken_for_missing_data(nxa, suffix):
         else:
             assert (done.returncode, left) == (2, {}), where
             assert source.encode() in done.stderr, where
+
+
+def test_csv_that_ends_early_while_it_is_parsed_is_an_error(nxa):
+    """It is parsed whole before any value comes out, so only strace can shrink it in time."""
+    np.savetxt(nxa.folder / "source.csv", VALUES)
+    trial = Trial(nxa, Write("read", "out.npy", "convert ../source.csv out.npy"))
+    reads = [call for call in trial.calls if call.name in READS and "source.csv" in call.text]
+    assert reads
+    for call in reads:
+        done, left = trial.with_fault(call, "retval=0")
+        assert (done.returncode, left, b"source.csv" in done.stderr) == (2, {}, True), call.text

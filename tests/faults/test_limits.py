@@ -12,6 +12,7 @@ import h5py
 import numcodecs
 import numpy as np
 import pytest
+from writes import NAMED
 
 pytestmark = pytest.mark.usefixtures("unsanitized")
 
@@ -103,6 +104,23 @@ def dataset(name="a", shape=(1,), **options):
     return save
 
 
+def doubled_links(path):
+    with h5py.File(path, "w") as file:
+        group = file.create_group("g")
+        for _ in range(60):
+            group["b"] = group.create_group("a")
+            group = group["a"]
+
+
+def nested_virtual(path):
+    with h5py.File(path, "w", libver=("earliest", "v110")) as file:
+        file["0"] = [1]
+        for depth in range(17):
+            layout = h5py.VirtualLayout((1,), "i8")
+            layout[:] = h5py.VirtualSource(".", str(depth), (1,))
+            file.create_virtual_dataset(str(depth + 1), layout)
+
+
 def nested(depth):
     return json.loads("[" * depth + "]" * depth)
 
@@ -131,6 +149,8 @@ PAST_LIMITS = {
     "groups.h5": (dataset("g/" + DEEP), "limit of 256"),
     "groups.zarr": (lambda path: store([1], [1])(path / DEEP), "limit of 256"),
     "groups.safetensors": (tensors([1], "g/" * 500_000 + "a"), "limit of 256"),
+    "groups.npz": (lambda path: np.savez(path, **{DEEP: 1}), "limit of 256"),
+    "virtual.h5": (nested_virtual, "over 16 deep"),
     "chunk.zarr": (store([2**40], [2**33 + 1]), "limit of 8"),
     "shard.zarr": (store([2**40], [2**25], codecs=shards([1])), "limit of 16777216"),
     # These pass no limit, but the file is too short for them.
@@ -154,6 +174,26 @@ def test_json_of_too_many_values_is_refused(nxa):
     assert "limit of 5000000" in capped(nxa, "info", "a.safetensors")
 
 
+def test_links_that_multiply_a_groups_names_are_refused(nxa):
+    doubled_links(nxa.folder / "a.h5")
+    assert "more than 10000 names" in capped(nxa, "info", "a.h5", seconds=5)
+
+
+def test_a_chain_of_links_is_followed_up_to_its_limit(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file["0"] = 7
+        for hops in range(41):
+            file[str(hops + 1)] = h5py.SoftLink(f"/{hops}")
+    assert capped(nxa, "show", "a.h5:40", status=0) == "7\n"
+    assert "a loop of links" in capped(nxa, "show", "a.h5:41")
+
+
+def test_a_raw_file_must_hold_its_shape(nxa):
+    (nxa.folder / "a.raw").write_bytes(bytes(8))
+    assert "it has 8 bytes" in capped(nxa, "stats", "a.raw", "--dtype=f64", f"--shape={2**50}")
+    assert "2^53" in capped(nxa, "stats", "a.raw", "--dtype=f64", f"--shape={2**27},{2**27}")
+
+
 def test_an_endless_row_of_csv_is_refused(nxa):
     sparse(nxa.folder / "a.csv", b"1," * 100_000, 2**36)
     assert "within 256" in capped(nxa, "info", "a.csv", mebibytes=320, seconds=10)
@@ -167,7 +207,8 @@ def test_an_endless_row_of_csv_is_refused(nxa):
         (["arange(3)" + "|sin" * 10_001], "limit of 10000"),
         (["zeros(2**27, 2**27)"], "2^53"),
         ([f"zeros({'1, ' * 32}1)"], "32"),
-        *((["arange(3)", "-o", f"a.{to}:{DEEP}"], "limit of 256") for to in ["nxa", "h5", "zarr"]),
+        *((["arange(3)", "-o", f"a.{to}:{DEEP}"], "limit of 256") for to in NAMED),
+        (["arange(3)", "-o", "a.npz:" + "n" * 65_532], "limit of 65531"),
         (["arange(3)", "-o", "a.nxa:" + "n" * 4097], "limit of 4096"),
         (["zeros(2**40)", "-o", "a.nxa", "--chunks", 2**30], "limit of 1"),
         (["zeros(2**40)", "-o", "a.nxa", "--chunks", 1], "limit of 134217728"),
@@ -181,7 +222,7 @@ def test_a_command_past_a_limit_is_refused(nxa, arguments, reason):
     assert [path.name for path in nxa.folder.iterdir()] == ["peak"]
 
 
-@pytest.mark.parametrize("suffix", ["nxa", "npz", "h5", "safetensors", "zarr"])
+@pytest.mark.parametrize("suffix", NAMED)
 def test_the_limits_themselves_are_allowed(nxa, suffix):
     name = DEEP.removeprefix("g/")
     nxa("run", f"ones({'1, ' * 31}2, dtype=u8)", "-o", f"a.{suffix}:{name}")

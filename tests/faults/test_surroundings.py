@@ -77,6 +77,24 @@ def test_convert_may_write_its_input(nxa, suffix):
     assert os.listdir(nxa.folder) == [name]
 
 
+@pytest.mark.parametrize("output", ["a.raw", "a.npy", *(f"a.{suffix}:a" for suffix in NAMED)])
+def test_so_may_run(nxa, output):
+    flags = ["--dtype=int64"] if output == "a.raw" else []
+    nxa("run", "arange(300000)", "-o", output)
+    nxa("run", "flip(0)", output, *flags, "-o", output, "-O", "--memory=1M")
+    assert np.array_equal(nxa.array(output, *flags), np.arange(300000)[::-1])
+    assert os.listdir(nxa.folder) == [output.removesuffix(":a")]
+
+
+@pytest.mark.parametrize("to", ["npz", "hdf5", "safetensors", "csv"])
+def test_a_pipe_that_cannot_be_spooled_leaves_nothing(nxa, to):
+    piped = nxa("run", "arange(300000)", "--to", to).stdout
+    command = ["prlimit", "--fsize=100000", nxa.binary, "run", "sum", "-o", "out.npy"]
+    done = run_in(nxa.folder, *command, input=piped, env={**os.environ, "TMPDIR": "."})
+    assert (done.returncode, b"File too large" in done.stderr) == (2, True), done.stderr
+    assert os.listdir(nxa.folder) == []
+
+
 @pytest.mark.parametrize("suffix", NAMED)
 def test_runs_that_add_at_once_lose_nothing_though_some_are_killed(nxa, suffix):
     np.savez(nxa.folder / "in.npz", a=np.arange(50000), b=VALUES)
@@ -126,6 +144,14 @@ def test_an_input_that_shrinks_is_an_error(nxa, output):
     size = path.stat().st_size
     status, got, said = disturbed(nxa, path, lambda: os.truncate(path, size * 3 // 4), *flags)
     assert (status, path.name in said) == (2, True), said
+    assert np.arange(COUNT).tobytes().startswith(got)
+
+
+@pytest.mark.parametrize("codec", ["none", "zstd"])
+def test_so_is_a_zarr_chunk(nxa, codec):
+    nxa("run", f"arange({COUNT})", "-o", "a.zarr", "--chunks=30000", "--compress", codec)
+    status, got, said = disturbed(nxa, "a.zarr", lambda: os.truncate(nxa.folder / "a.zarr/c/30", 0))
+    assert (status, "a.zarr/c/30" in said) == (2, True), said
     assert np.arange(COUNT).tobytes().startswith(got)
 
 

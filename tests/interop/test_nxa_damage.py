@@ -203,6 +203,22 @@ def test_records_that_lie_under_good_checksums_are_survived(nxa, mixed, new):
     assert "out of memory" not in nxa.error("verify", "-q", *names)
 
 
+@pytest.mark.parametrize(
+    ("field", "numbers", "reason"),
+    [
+        (b"SHAP", [2**27, 2**27], "2^53"),
+        (b"SHAP", [2**26, 2**26], "limit of 134217728"),
+        (b"GRID", [2**20, 2**20], "limit of 1.0 GiB"),
+        (b"SHAP", [2**13, 2**13], "does not fit"),
+    ],
+)
+def test_a_description_that_claims_too_much_is_refused(nxa, field, numbers, reason):
+    nxa("run", "arange(6) | reshape(2, 3)", "-o", "a.nxa")
+    content = (nxa.folder / "a.nxa").read_bytes()
+    saved(nxa, [forged(content, content.index(field) + 8, struct.pack("<2q", *numbers))])
+    assert reason in nxa.error("run", "sum", "0.nxa")
+
+
 def test_verify_works_on_other_formats(nxa):
     with h5py.File(nxa.folder / "a.h5", "w") as file:
         dataset = file.create_dataset("t", data=np.arange(400.0), chunks=(100,), fletcher32=True)
