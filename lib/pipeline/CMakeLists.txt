@@ -5,6 +5,7 @@ target_sources(nxa_core PRIVATE
   lexer.cpp
   operations.cpp
   parser.cpp
+  pipeline.cpp
   place.cpp
   table_algebra.cpp
   table_assembly.cpp

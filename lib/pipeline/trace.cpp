@@ -5,17 +5,16 @@
 
 #include "ops/arguments.hpp"
 #include "ops/state.hpp"
-#include "pipeline/lexer.hpp"
 #include "pipeline/parser.hpp"
 
-namespace nxa {
-namespace pipeline {
+namespace nxa::pipeline {
 namespace {
 
 /// Where a step's values come from.
 struct Lineage {
-  std::string array;      ///< They are those of the array of this name, moved or cast; else "".
-  bool is_piped = false;  ///< They are an earlier stage's, moved.
+  std::set<std::string> arrays;  ///< Those whose values it holds: moved, cast or put together.
+  bool is_input = false;         ///< They are all those of `x`, only moved or cast.
+  bool is_piped = false;         ///< They are an earlier stage's, moved.
 };
 
 std::string description_of(const Expr& operand) {
@@ -25,15 +24,25 @@ std::string description_of(const Expr& operand) {
   return operand.rank() == 0 ? "a number" : fmt::format("a list of shape {}", operand.shape());
 }
 
-std::vector<std::size_t> operands_of(const Call& call) {
+/// The steps that a call takes, but for that of the argument `except`.
+std::vector<std::size_t> operands_of(const Call& call, const Argument* except = nullptr) {
   std::vector<std::size_t> operands;
   for (const Argument& argument : call.arguments) {
+    if (&argument == except) continue;
     if (const auto* step = std::get_if<StepRef>(&argument.value)) operands.push_back(step->index);
     if (const auto* steps = std::get_if<std::vector<StepRef>>(&argument.value)) {
       for (const StepRef step : *steps) operands.push_back(step.index);
     }
   }
   return operands;
+}
+
+bool does_arithmetic(const Call& call) {
+  const Group group = call.operation->group;
+  if (group == Group::elementwise || group == Group::reduction || group == Group::algebra) {
+    return true;
+  }
+  return call.operation->name == "fold" || Arguments(call, {}).find<std::string>("mode") == "add";
 }
 
 class Tracer {
@@ -49,7 +58,7 @@ class Tracer {
         fail_showing(program_.text, place_of(error, step), error.what(), note_on(step));
       }
     }
-    trace_.keeps_attributes = lineages_.back().array == "x";
+    trace_.keeps_attributes = lineages_.back().is_input;
     return std::move(trace_);
   }
 
@@ -64,28 +73,18 @@ class Tracer {
   void perform(const Load& load, Place /*place*/) {
     if (load.name == "x") {
       if (!x_) fail("the pipeline uses x, but there is no input");
-      return yield(ops::strong(*x_), {.array = load.name});
+      return yield(ops::strong(*x_), {.arrays = {load.name}, .is_input = true});
     }
     const auto found = named_.find(load.name);
     if (found == named_.end()) fail("no array is given for '{}'", load.name);
-    yield(found->second, {.array = load.name});
+    yield(found->second, {.arrays = {load.name}});
   }
 
   void perform(const Call& call, Place /*place*/) {
     const Operation& operation = *call.operation;
-    const std::vector<std::size_t> operands = operands_of(call);
-    if (operation.tests_numbers) check_piped_boolean(operands);
-    Lineage lineage;
-    if (operation.group == Group::view && !operation.changes_meaning) {
-      lineage = lineages_[operands[0]];
-    } else if (operation.group == Group::storage) {
-      lineage.array = lineages_[operands[0]].array;
-    } else if (operation.group == Group::elementwise || operation.group == Group::reduction) {
-      for (const std::size_t i : operands) {
-        if (!lineages_[i].array.empty()) trace_.computes_on.insert(lineages_[i].array);
-      }
-    }
-    yield(operation.build(Arguments(call, results_)), lineage);
+    if (operation.tests_numbers) check_piped_boolean(operands_of(call));
+    if (does_arithmetic(call)) trace_.computes_on.merge(arrays_in(call));
+    yield(operation.build(Arguments(call, results_)), lineage_of(call));
   }
 
   void perform(const Pipe& pipe, Place place) {
@@ -94,7 +93,28 @@ class Tracer {
       trace_.stages.push_back(stage_of(result, place));
       result = trace_.result();
     }
-    yield(result, {.array = lineages_[pipe.from.index].array, .is_piped = true});
+    Lineage lineage = lineages_[pipe.from.index];
+    lineage.is_piped = true;
+    yield(result, lineage);
+  }
+
+  /// Those whose values the call works on.
+  [[nodiscard]] std::set<std::string> arrays_in(const Call& call) const {
+    std::set<std::string> arrays;
+    for (const std::size_t i : operands_of(call, call.find("indices"))) {
+      arrays.insert(lineages_[i].arrays.begin(), lineages_[i].arrays.end());
+    }
+    return arrays;
+  }
+
+  [[nodiscard]] Lineage lineage_of(const Call& call) const {
+    const Group group = call.operation->group;
+    if (does_arithmetic(call) || call.operation->changes_meaning) return {};
+    if (group == Group::assembly) return {.arrays = arrays_in(call)};
+    if (group != Group::view && group != Group::storage) return {};
+    Lineage lineage = lineages_[operands_of(call)[0]];
+    if (group == Group::storage) lineage.is_piped = false;
+    return lineage;
   }
 
   [[nodiscard]] Stage stage_of(const Expr& result, Place place) const {
@@ -157,16 +177,6 @@ class Tracer {
   Trace trace_;
 };
 
-void check_name(const std::string& name) {
-  if (!is_identifier(name)) {
-    fail_showing(name, {0, name.size()},
-                 "an array's name is letters, digits and '_', and starts with no digit");
-  }
-  if (name == "x" || tokenize(name).front().type != Token::Type::name) {
-    fail("an array cannot be named '{}', which has a meaning in pipelines", name);
-  }
-}
-
 Place first_stage(const Pipeline::Program& program) {
   return std::ranges::find_if(program.steps,
                               [](const Step& step) {
@@ -188,31 +198,4 @@ Trace trace(const Pipeline& pipeline, const std::optional<Expr>& x, const NamedA
   return Tracer(program, x, named).run();
 }
 
-}  // namespace pipeline
-
-Pipeline::Pipeline(std::string text, std::vector<std::string> names) {
-  std::ranges::for_each(names, pipeline::check_name);
-  std::ranges::sort(names);
-  if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
-    fail("two arrays are named '{}'", *repeated);
-  }
-  try {
-    std::vector<pipeline::Step> steps = pipeline::parse(text, names);
-    program_ = std::make_shared<const Program>(Program{std::move(text), std::move(steps)});
-  } catch (const pipeline::PlacedError& error) {
-    pipeline::fail_showing(text, error.place(), error.what());
-  }
-}
-
-bool Pipeline::uses(std::string_view name) const {
-  return std::ranges::any_of(program_->steps, [&](const pipeline::Step& step) {
-    const auto* load = std::get_if<pipeline::Load>(&step.action);
-    return load != nullptr && load->name == name;
-  });
-}
-
-Expr Pipeline::apply(const std::optional<Expr>& x, const NamedArrays& named) const {
-  return pipeline::trace(*this, x, named).result();
-}
-
-}  // namespace nxa
+}  // namespace nxa::pipeline

@@ -25,7 +25,7 @@ struct Trace {
   /// Whether only views (but bitcast) and storage operations lead from `x` to the result.
   bool keeps_attributes = false;
 
-  /// The arrays, `x` among them, on whose values an elementwise operation or a reduction works.
+  /// The arrays, `x` among them, whose values are computed with, beyond being moved or cast.
   std::set<std::string> computes_on;
 
   [[nodiscard]] const Expr& result() const { return stages.back().result; }

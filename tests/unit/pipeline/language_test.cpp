@@ -320,7 +320,16 @@ TEST_CASE("a trace tells what becomes of the input's values") {
   CHECK(traced("bitcast(u32)") == std::pair(false, false));
   CHECK(traced("bitcast(u32) | x + w") == std::pair(false, false));
   CHECK(traced("cast(f64) | w + x[0]") == std::pair(false, true));
-  CHECK(traced("max(0)") == std::pair(false, true));
+  for (const char* text : {"take([0])", "cat(x, w)", "x[0] = 1", "take(w, cast(i8)) | sum"}) {
+    CAPTURE(text);
+    CHECK(traced(text) == std::pair(false, false));
+  }
+  for (const char* text :
+       {"max(0)", "x @ transpose(w)", "take([0]) | mean", "cat(w, x) * 2", "pad(1) | -x",
+        "scatter([[0]], 1, mode=add)", "fold(3, output=[6])"}) {
+    CAPTURE(text);
+    CHECK(traced(text) == std::pair(false, true));
+  }
 }
 
 TEST_CASE("every row of the table is documented, and its examples hold") {

@@ -1,0 +1,52 @@
+#include "nxa/pipeline.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/lexer.hpp"
+#include "pipeline/parser.hpp"
+#include "pipeline/trace.hpp"
+
+namespace nxa {
+namespace pipeline {
+namespace {
+
+void check_name(const std::string& name) {
+  if (!is_identifier(name)) {
+    fail_showing(name, {0, name.size()},
+                 "an array's name is letters, digits and '_', and starts with no digit");
+  }
+  if (name == "x" || tokenize(name).front().type != Token::Type::name) {
+    fail("an array cannot be named '{}', which has a meaning in pipelines", name);
+  }
+}
+
+}  // namespace
+}  // namespace pipeline
+
+Pipeline::Pipeline(std::string text, std::vector<std::string> names) {
+  std::ranges::for_each(names, pipeline::check_name);
+  std::ranges::sort(names);
+  if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
+    fail("two arrays are named '{}'", *repeated);
+  }
+  try {
+    std::vector<pipeline::Step> steps = pipeline::parse(text, names);
+    program_ = std::make_shared<const Program>(Program{std::move(text), std::move(steps)});
+  } catch (const pipeline::PlacedError& error) {
+    pipeline::fail_showing(text, error.place(), error.what());
+  }
+}
+
+bool Pipeline::uses(std::string_view name) const {
+  return std::ranges::any_of(program_->steps, [&](const pipeline::Step& step) {
+    const auto* load = std::get_if<pipeline::Load>(&step.action);
+    return load != nullptr && load->name == name;
+  });
+}
+
+Expr Pipeline::apply(const std::optional<Expr>& x, const NamedArrays& named) const {
+  return pipeline::trace(*this, x, named).result();
+}
+
+}  // namespace nxa
