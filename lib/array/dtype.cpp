@@ -1,6 +1,7 @@
 #include "array/dtype.hpp"
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "array/fail.hpp"
@@ -41,6 +42,25 @@ constexpr std::array<DtypeRow, all_dtypes.size()> rows{{
     {"bit", "", 1, Kind::boolean, false},
 }};
 
+/// NumPy's names, whose nearest spelling here is another dtype: its f8 is no 8-bit float.
+constexpr std::array<std::pair<std::string_view, Dtype>, 15> numpy_names{{
+    {"f2", Dtype::float16},
+    {"f4", Dtype::float32},
+    {"f8", Dtype::float64},
+    {"i1", Dtype::int8},
+    {"i2", Dtype::int16},
+    {"u1", Dtype::uint8},
+    {"u2", Dtype::uint16},
+    {"c8", Dtype::complex64},
+    {"c16", Dtype::complex128},
+    {"half", Dtype::float16},
+    {"single", Dtype::float32},
+    {"double", Dtype::float64},
+    {"float", Dtype::float64},
+    {"int", Dtype::int64},
+    {"complex", Dtype::complex128},
+}};
+
 const DtypeRow& row_of(Dtype dtype) { return rows[static_cast<int>(dtype)]; }
 
 }  // namespace
@@ -72,6 +92,9 @@ Dtype parse_dtype(std::string_view name) {
   if (lower == "i4" || lower == "u4") {
     const std::string_view sign = lower == "u4" ? "u" : "";
     fail("dtype '{0}' is ambiguous, as NumPy counts bytes; write {1}int4 or {1}int32", name, sign);
+  }
+  for (const auto& [theirs, dtype] : numpy_names) {
+    if (lower == theirs) fail("unknown dtype '{}'; for what NumPy calls so, write {}", name, dtype);
   }
   const std::string hint = suggestion(name, known);
   fail("unknown dtype '{}'{}", name, hint.empty() ? "; 'nxa help dtypes' lists them" : hint);

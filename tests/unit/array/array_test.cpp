@@ -50,6 +50,8 @@ TEST_CASE("a dtype is parsed from an alias, in any letter case", "[dtype]") {
   CHECK(parse_dtype("fp4") == Dtype::float4_e2m1fn);
   CHECK(parse_dtype("u8") == Dtype::uint8);
   CHECK_ERROR(parse_dtype("i4"), "int4 or int32");
+  CHECK_ERROR(parse_dtype("f8"), "write float64");
+  CHECK_ERROR(parse_dtype("int"), "write int64");
   CHECK_ERROR(parse_dtype("flaot32"), "did you mean 'float32'");
   CHECK_ERROR(parse_dtype(""), "unknown dtype");
   CHECK_ERROR(parse_dtype("e4m3 fp8"), "unknown dtype");
