@@ -62,6 +62,7 @@ constexpr std::array synonyms{
   if (name.starts_with("nan") && find_operation(name.substr(3)) != nullptr) {
     hint = fmt::format("; did you mean {}(skipna=true)?", name.substr(3));
   }
+  if (is_dtype(name)) hint = fmt::format("; did you mean cast({})?", name);
   if (hint.empty()) {
     hint = what == "name" ? fmt::format("; the input is x, and --with {}=FILE binds another", name)
                           : "; 'nxa help operations' lists them";

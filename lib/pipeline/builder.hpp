@@ -105,6 +105,8 @@ class Builder {
 [[nodiscard]] Call bind_arguments(const Operation& operation, Place place,
                                   std::span<const Given> given, Builder& builder);
 
+[[nodiscard]] bool is_dtype(std::string_view name);
+
 /// The integer that `term` is. Throws PlacedError, which says that `what` must be one.
 [[nodiscard]] ops::Integer integer_from(const Term& term, std::string_view what);
 

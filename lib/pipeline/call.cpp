@@ -91,15 +91,6 @@ std::string_view word_from(const Term& term, std::string_view what) {
   fail_type(term, what, "a word");
 }
 
-bool is_dtype(std::string_view name) {
-  try {
-    (void)parse_dtype(name);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 class Binder {
  public:
   Binder(const Operation& operation, Place place, Builder& builder)
@@ -250,29 +241,29 @@ class Binder {
       fail_at(terms[0].place, "{}: its arrays stand without brackets; it is {}", operation_.name,
               usage());
     }
-    if (terms.empty())
+    if (terms.empty()) {
       fail_at(place_, "{}: its arrays are missing; it is {}", operation_.name, usage());
+    }
     set(0, place_, builder_.arrays(terms));
   }
 
+  /// As in Python, those by position fill the first parameters, and skip none that has a name.
   void bind_in_turn(std::span<const Term> terms) {
-    std::vector<std::size_t> open;
-    for (std::size_t i = 0; i < params_.size(); ++i) {
-      if (params_[i].passing == Passing::position && !is_given_[i]) open.push_back(i);
-    }
-    if (terms.size() > open.size()) {
-      fail_at(terms[open.size()].place.through(terms.back().place),
+    const std::size_t positional = first_of(Passing::named);
+    if (terms.size() > positional) {
+      fail_at(terms[positional].place.through(terms.back().place),
               "{}: too many arguments; it is {}", operation_.name, usage());
     }
+    std::size_t open = 0;
+    while (open < positional && !is_given_[open]) ++open;
     // clip(x, 0) forgets a bound; it does not ask for x as one.
-    const bool names_operand = open.size() > 2 && !terms.empty() && is_x(terms[0]);
+    const bool names_operand = positional > 2 && !terms.empty() && is_x(terms[0]);
     std::size_t next = 0;
-    if (has_operand() && !operation_.needs_every_operand && terms.size() < open.size() &&
-        !names_operand) {
+    if (has_operand() && !operation_.needs_every_operand && terms.size() < open && !names_operand) {
       set_operand_to_x();
       ++next;
     }
-    for (const Term& term : terms) set(open[next++], term);
+    for (const Term& term : terms) set(next++, term);
   }
 
   void bind_default(std::size_t i) {
@@ -291,6 +282,15 @@ class Binder {
 };
 
 }  // namespace
+
+bool is_dtype(std::string_view name) {
+  try {
+    (void)parse_dtype(name);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 ops::Integer integer_from(const Term& term, std::string_view what) {
   const ops::Number* number = number_of(term);
