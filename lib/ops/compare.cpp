@@ -111,13 +111,19 @@ Expr minimum(const Expr& a, const Expr& b) {
   return map.up_to(Kind::floating).apply(lesser_of(map));
 }
 
-Expr clip(const Expr& a, const Expr& low, const Expr& high) {
-  Map map("clip", {a, low, high});
+Expr clip(const Expr& a, const std::optional<Expr>& low, const std::optional<Expr>& high) {
+  std::vector<Expr> operands{a};
+  if (low) operands.push_back(*low);
+  if (high) operands.push_back(*high);
+  Map map("clip", std::move(operands));
   map.up_to(Kind::floating);
-  const NodePtr lowest = map.input(reachable_bound(low, true, map.dtype()));
-  const NodePtr highest = map.input(reachable_bound(high, false, map.dtype()));
-  const NodePtr raised = graph::map(greater_of(map), {map.input(a), lowest});
-  return map.result(graph::map(lesser_of(map), {raised, highest}));
+  NodePtr node = map.input(a);
+  const auto limit = [&](MapOp op, const Expr& bound, bool is_low) {
+    node = graph::map(op, {node, map.input(reachable_bound(bound, is_low, map.dtype()))});
+  };
+  if (low) limit(greater_of(map), *low, true);
+  if (high) limit(lesser_of(map), *high, false);
+  return map.result(node);
 }
 
 Expr where(const Expr& condition, const Expr& a, const Expr& b) {

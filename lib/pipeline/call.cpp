@@ -142,7 +142,8 @@ class Binder {
   }
 
   Value value_of(const Param& param, const Term& term) {
-    if (term.as<None>() != nullptr && param.optional && param.fallback.empty()) return {};
+    const bool takes_none = param.takes_none || (param.optional && param.fallback.empty());
+    if (takes_none && term.as<None>() != nullptr) return {};
     const std::string what = subject(param.name);
     switch (param.type) {
       case ParamType::array: return builder_.array(term);
@@ -268,7 +269,10 @@ class Binder {
 
   void bind_default(std::size_t i) {
     const Param& param = params_[i];
-    if (!param.optional) fail_at(place_, "{} is missing; it is {}", subject(param.name), usage());
+    if (!param.optional) {
+      fail_at(place_, "{} is missing; it is {}{}", subject(param.name), usage(),
+              param.takes_none ? ", and None leaves it out" : "");
+    }
     if (param.fallback.empty()) return;
     set(i, place_, value_of(param, term_of(tokenize(param.fallback).front())));
   }

@@ -41,6 +41,7 @@ struct Param {
   std::string_view help;
   bool optional = false;
   std::string_view fallback;  ///< The default as it would be typed, if it can be.
+  bool takes_none = false;    ///< It must be given, but None stands for nothing.
 };
 
 /// A pipeline that needs no input, and what `nxa run` prints for it, less the last line break.

@@ -69,6 +69,12 @@ class Arguments {
     return results_[std::get<StepRef>(call_.arguments[i].value).index];
   }
 
+  /// Likewise; nothing if it is given None.
+  [[nodiscard]] std::optional<Expr> unless_none(std::size_t i) const {
+    if (!std::holds_alternative<StepRef>(call_.arguments[i].value)) return std::nullopt;
+    return (*this)[i];
+  }
+
   /// Likewise, for a parameter that takes several.
   [[nodiscard]] std::vector<Expr> arrays(std::size_t i) const {
     std::vector<Expr> all;

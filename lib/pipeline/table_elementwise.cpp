@@ -134,6 +134,16 @@ constexpr Row comparisons[] = {
 };
 // clang-format on
 
+constexpr Param clip_bound(std::string_view name, std::string_view help) {
+  Param bound = operand(name, help);
+  bound.takes_none = true;
+  return bound;
+}
+
+Expr build_clip(const Arguments& args) {
+  return clip(args[0], args.unless_none(1), args.unless_none(2));
+}
+
 void append(std::vector<Operation>& table, std::span<const Row> rows,
             const std::vector<Param>& params, bool tests_numbers) {
   for (const Row& row : rows) {
@@ -169,13 +179,14 @@ std::vector<Operation> elementwise_rows() {
   table.push_back(
       {.name = "clip",
        .group = Group::elementwise,
-       .params = {operand(), operand("low", "the lowest value to keep"),
-                  operand("high", "the highest value to keep")},
+       .params = {operand(), clip_bound("low", "the lowest value to keep, or None"),
+                  clip_bound("high", "the highest value to keep, or None")},
        .summary = "Limit the values to a range.",
        .detail = "For reals: minimum(maximum(a, low), high). A bound that is a number may lie "
                  "outside the range of an integer dtype.",
-       .examples = {{"[-5, 3, 12] | clip(0, 9)", "[0, 3, 9]"}},
-       .build = [](const Arguments& args) { return clip(args[0], args[1], args[2]); }});
+       .examples = {{"[-5, 3, 12] | clip(0, 9)", "[0, 3, 9]"},
+                    {"[-5, 3, 12] | clip(None, 9)", "[-5, 3, 9]"}},
+       .build = build_clip});
   return table;
 }
 

@@ -63,12 +63,13 @@ class Expr {
   std::shared_ptr<const State> state_;
 };
 
-/// Computes `expr` into a fresh C-contiguous array. Throws Refused if an array cannot be claimed,
-/// and Error for a failure that depends on values.
+/// Computes `expr` into a fresh C-contiguous array on the host. Throws Refused if an array cannot
+/// be claimed, and Error for a failure that depends on values.
 [[nodiscard]] Array evaluate(const Expr& expr, const Options& options = {});
 
-/// Computes `expr` into `destination`, which has its dtype and shape and any distinct layout, and
-/// whose span meets no operand's. Otherwise throws Refused before anything is written.
+/// Computes `expr` into `destination`, which has its dtype and shape and any distinct layout, is
+/// writable, and whose span meets no operand's; one of a sub-byte dtype must also be addressable.
+/// Otherwise throws Refused before anything is written. Any other failure may leave a part written.
 void evaluate(const Expr& expr, const Array& destination, const Options& options = {});
 
 }  // namespace nxa

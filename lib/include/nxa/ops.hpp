@@ -164,14 +164,16 @@ struct WindowOptions {
 /// `a` where `condition` is not zero, else `b`.
 [[nodiscard]] Expr where(const Expr& condition, const Expr& a, const Expr& b);
 
-/// `minimum(maximum(a, low), high)`; a weak bound may lie outside an integer dtype's range.
-[[nodiscard]] Expr clip(const Expr& a, const Expr& low, const Expr& high);
+/// `minimum(maximum(a, low), high)`. A bound may be left out, as in `clip(a, {}, 9)`, and a weak
+/// one may lie outside an integer dtype's range.
+[[nodiscard]] Expr clip(const Expr& a, const std::optional<Expr>& low,
+                        const std::optional<Expr>& high);
 
 // Reductions: `sum(a, {.axes = Dims{0}, .keepdims = true})`.
 
 /// An option that a reduction does not take must keep its default.
 struct ReduceOptions {
-  std::optional<Dims> axes = {};  ///< All by default. For argmax and argmin, one or all.
+  std::optional<Dims> axes = {};  ///< All by default; empty is none. argmax, argmin: one or all.
   bool keepdims = false;          ///< Leave the reduced axes in, with extent 1.
   bool skipna = false;            ///< Ignore NaN. Not for any, all, argmax and argmin.
   double ddof = 0;                ///< Only var and stddev: they divide by the count less this.

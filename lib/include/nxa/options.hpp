@@ -7,6 +7,7 @@
 namespace nxa {
 
 /// How an expression is evaluated. None of it changes an exactly specified result.
+/// A negative number is an error.
 struct Options {
   /// The most tasks in flight; 0 means one for each CPU that this process may use.
   int threads = 0;
@@ -17,11 +18,11 @@ struct Options {
 
   /// Hears each warning once, from one thread at a time. If it throws, the evaluation fails.
   /// Without it warnings, such as that a cast lost range, go unheard.
-  std::function<void(const std::string& message)> on_warning;
+  std::function<void(const std::string& message)> on_warning = {};
 
   /// Hears how many of the plan's bytes have been worked through, from one thread at a time.
   /// If it throws, the evaluation fails.
-  std::function<void(std::int64_t done, std::int64_t total)> on_progress;
+  std::function<void(std::int64_t done, std::int64_t total)> on_progress = {};
 
   // The rest serve tests, and a later release may ignore them.
 

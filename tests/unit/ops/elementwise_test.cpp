@@ -218,6 +218,10 @@ TEST_CASE("integers compare by value") {
       {"[0, 9, 255] | cast(u8) | clip(-2 ** 100, 10)", "uint8 [0, 9, 10]"},
       {"[-8, 7] | cast(int4) | clip(-100, 3)", "int4 [-8, 3]"},
       {"[0, 9] | cast(u8) | clip(300, 400)", "uint8 [255, 255]; warns"},
+      {"[0, 9, 255] | cast(u8) | clip(None, 1000)", "uint8 [0, 9, 255]"},
+      {"[0, 9, 255] | cast(u8) | clip(x, 5, None)", "uint8 [5, 9, 255]"},
+      {"[-8, 7] | cast(int4) | clip(low=None, high=3)", "int4 [-8, 3]"},
+      {"[-8, 7] | cast(int4) | clip(None, None)", "int4 [-8, 7]"},
       {"[0, 9] | clip(5, 2)", "int64 [2, 2]"},
       {"[0, 9] | clip(0.5, 2)", "float64 [0.5, 2.0]"},
   });

@@ -330,9 +330,8 @@ TEST_CASE("a trace tells what becomes of the input's values") {
     CAPTURE(text);
     CHECK(traced(text) == std::pair(false, false));
   }
-  for (const char* text :
-       {"max(0)", "x @ transpose(w)", "take([0]) | mean", "cat(w, x) * 2", "pad(1) | -x",
-        "scatter([[0]], 1, mode=add)", "fold(3, output=[6])"}) {
+  for (const char* text : {"max(0)", "x @ transpose(w)", "take([0]) | mean", "cat(w, x) * 2",
+                           "pad(1) | -x", "scatter([[0]], 1, mode=add)", "fold(3, output=[6])"}) {
     CAPTURE(text);
     CHECK(traced(text) == std::pair(false, true));
   }
