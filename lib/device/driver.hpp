@@ -42,9 +42,7 @@ struct Properties {
   std::int64_t memory = 0;
   std::int64_t largest_allocation = 0;
   int compute_units = 0;
-  int largest_group = 0;          ///< In threads.
-  std::int64_t shared_bytes = 0;  ///< Of one group.
-  bool float64 = false;           ///< Whether there is a `double`, which then follows IEEE 754.
+  bool float64 = false;  ///< Whether there is a `double`, which then follows IEEE 754.
   bool float32_subnormals = false;
   bool float32_exact_divide_and_sqrt = false;
 };

@@ -10,15 +10,6 @@
 namespace nxa {
 namespace {
 
-/// 0 along the axes that broadcast.
-Dims batch_strides(const ConstBlock& block) {
-  Dims strides;
-  for (int axis = 0; axis < block.rank() - 2; ++axis) {
-    strides.push_back(block.shape[axis] == 1 ? 0 : block.strides[axis]);
-  }
-  return strides;
-}
-
 template <class Byte>
 Matrices<Byte> matrices_of(const BasicBlock<Byte>& block, std::int64_t matrix_stride) {
   return {block.data, matrix_stride, block.strides[block.rank() - 2], block.strides.back()};
@@ -52,6 +43,14 @@ bool suits_blas(const Products& p) {
 }
 
 }  // namespace
+
+Dims batch_strides(const ConstBlock& block) {
+  Dims strides;
+  for (int axis = 0; axis < block.rank() - 2; ++axis) {
+    strides.push_back(block.shape[axis] == 1 ? 0 : block.strides[axis]);
+  }
+  return strides;
+}
 
 void multiply_matrices(const ConstBlock& a, const ConstBlock& b, const Block& c, bool add,
                        std::byte* scratch) {

@@ -9,6 +9,9 @@ namespace nxa {
 
 inline constexpr std::int64_t matmul_scratch_bytes = 288 << 10;
 
+/// The strides from matrix to matrix: 0 along the axes that broadcast.
+[[nodiscard]] Dims batch_strides(const ConstBlock& block);
+
 /// Sets `c` to the matrix products of `a` and `b`, or adds them to it.
 ///
 /// The shapes are [batch..., m, k], [batch..., k, n] and [batch..., m, n], none of them empty; a

@@ -134,23 +134,4 @@ std::complex<T> multiply(std::complex<T> a, std::complex<T> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
-/// A sum that keeps what each addition rounded away (Knuth's two-sum).
-struct CompensatedSum {
-  double sum = 0;
-  double error = 0;
-
-  [[nodiscard]] CompensatedSum plus(double value) const {
-    const double total = sum + value;
-    const double added = total - sum;
-    return {total, error + ((sum - (total - added)) + (value - added))};
-  }
-
-  [[nodiscard]] CompensatedSum plus(CompensatedSum other) const {
-    return CompensatedSum{sum, error + other.error}.plus(other.sum);
-  }
-
-  /// An infinite sum leaves NaN as its error, and adding a zero would lose the sign of -0.
-  [[nodiscard]] double value() const { return std::abs(error) > 0 ? sum + error : sum; }
-};
-
 }  // namespace nxa::scalar

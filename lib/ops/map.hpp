@@ -14,7 +14,6 @@ class Map {
   /// Starts with their common dtype. Throws Error if their shapes do not broadcast.
   Map(std::string_view operation, std::vector<Expr> operands);
 
-  [[nodiscard]] std::string_view operation() const { return operation_; }
   [[nodiscard]] const Expr& operand(int i) const { return operands_[i]; }
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] Kind kind() const { return kind_of(dtype_); }

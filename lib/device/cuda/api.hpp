@@ -28,18 +28,16 @@ using FunctionId = CUfunc_st*;
 using BlasId = cublasContext*;
 using ProgramId = _nvrtcProgram*;
 
-#define NXA_CUDA_CONSTANTS(X)                                                \
-  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                              \
-  X(device_largest_group, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)      \
-  X(device_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
-  X(device_compute_units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)      \
-  X(device_major_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)  \
-  X(device_minor_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)  \
-  X(function_largest_group, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)      \
-  X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                          \
-  X(event_without_timing, CU_EVENT_DISABLE_TIMING, 2)                        \
-  X(pin_for_all_contexts, CU_MEMHOSTALLOC_PORTABLE, 1)                       \
-  X(register_mapped, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                        \
+#define NXA_CUDA_CONSTANTS(X)                                               \
+  X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                             \
+  X(device_compute_units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
+  X(device_major_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(device_minor_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(function_largest_group, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)     \
+  X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                         \
+  X(event_without_timing, CU_EVENT_DISABLE_TIMING, 2)                       \
+  X(pin_for_all_contexts, CU_MEMHOSTALLOC_PORTABLE, 1)                      \
+  X(register_mapped, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                       \
   X(register_read_only, CU_MEMHOSTREGISTER_READ_ONLY, 8)
 
 #define NXA_CUDA_FUNCTIONS(X)                                                                      \

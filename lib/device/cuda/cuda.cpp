@@ -163,8 +163,6 @@ Properties properties_of(int device, int number) {
           .memory = static_cast<std::int64_t>(memory),
           .largest_allocation = static_cast<std::int64_t>(memory),
           .compute_units = attribute_of(device, device_compute_units),
-          .largest_group = attribute_of(device, device_largest_group),
-          .shared_bytes = attribute_of(device, device_shared_bytes),
           .float64 = true,
           .float32_subnormals = true,
           .float32_exact_divide_and_sqrt = true};

@@ -7,6 +7,7 @@
 #include "device/blas.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/launch.hpp"
+#include "kernels/matmul.hpp"
 
 namespace nxa::device {
 namespace {
@@ -68,15 +69,6 @@ KERNEL void multiply(const Product p, BLOCK(to), BLOCK(a), BLOCK(b),
   }
 }
 )";
-
-/// The strides from matrix to matrix.
-Dims batch_strides(const ConstBlock& block) {
-  Dims strides(block.strides.begin(), block.strides.end() - 2);
-  for (int axis = 0; axis < strides.size(); ++axis) {
-    if (block.shape[axis] == 1) strides[axis] = 0;
-  }
-  return strides;
-}
 
 constexpr std::int64_t largest_int = std::numeric_limits<int>::max();
 

@@ -40,11 +40,9 @@ using EventId = _cl_event*;
   X(type_all, CL_DEVICE_TYPE_ALL, 0xffffffff)                                 \
   X(device_type, CL_DEVICE_TYPE, 0x1000)                                      \
   X(device_compute_units, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002)                \
-  X(device_largest_group, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)              \
   X(device_largest_allocation, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)          \
   X(device_float32, CL_DEVICE_SINGLE_FP_CONFIG, 0x101b)                       \
   X(device_memory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101f)                         \
-  X(device_shared_bytes, CL_DEVICE_LOCAL_MEM_SIZE, 0x1023)                    \
   X(device_little_endian, CL_DEVICE_ENDIAN_LITTLE, 0x1026)                    \
   X(device_has_compiler, CL_DEVICE_COMPILER_AVAILABLE, 0x1028)                \
   X(device_name, CL_DEVICE_NAME, 0x102b)                                      \

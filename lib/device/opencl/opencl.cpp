@@ -183,8 +183,6 @@ Properties properties_of(DeviceId device, std::size_t number) {
           .memory = number_of<Bits>(device, device_memory),
           .largest_allocation = number_of<Bits>(device, device_largest_allocation),
           .compute_units = static_cast<int>(number_of<Uint>(device, device_compute_units)),
-          .largest_group = static_cast<int>(number_of<Size>(device, device_largest_group)),
-          .shared_bytes = number_of<Bits>(device, device_shared_bytes),
           .float64 = number_of<Bits>(device, device_float64) != 0,
           .float32_subnormals = (float32 & float_subnormals) != 0,
           .float32_exact_divide_and_sqrt = (float32 & float_exact_divide_and_sqrt) != 0};

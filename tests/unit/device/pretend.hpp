@@ -34,7 +34,6 @@ class PretendDriver final : public device::Driver, public device::Blas {
             .memory = 1 << 30,
             .largest_allocation = 1 << 30,
             .compute_units = 4,
-            .largest_group = 256,
             .float64 = true,
             .float32_subnormals = true,
             .float32_exact_divide_and_sqrt = true};
@@ -75,7 +74,7 @@ class PretendDriver final : public device::Driver, public device::Blas {
   std::unique_ptr<device::Kernel> compile(const std::string& source, const std::string&) override {
     on_source(source);
     auto kernel = std::make_unique<device::Kernel>();
-    kernel->largest_group = properties().largest_group;
+    kernel->largest_group = 256;
     return kernel;
   }
 };
