@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "array/memory.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/strided_copy.hpp"
 #include "kernels/unaligned.hpp"
@@ -188,33 +189,47 @@ struct Tile {
     }
   }
 
+  /// Where a tile's rows come from, and its columns go.
+  struct Place {
+    const std::byte* from;
+    const std::int64_t* HWY_RESTRICT row_offsets;
+    int row_count;
+    std::byte* to;
+    const std::int64_t* HWY_RESTRICT column_offsets;
+    int column_count;
+  };
+
   template <int bytes>
-  void take(const std::byte* from, const std::int64_t* HWY_RESTRICT row_offsets, int row_count,
-            int column_count) {
+  void take(const Place place) {
     constexpr int step = bytes / width;
-    for (int row = 0; row < row_count; row += side) {
-      for (int next = 0; next < column_count; next += step) {
-        const std::int64_t column = std::min(next, column_count - step);
-        take_squares<bytes>(from + column * width, row_offsets + row,
+    for (int row = 0; row < place.row_count; row += side) {
+      for (int next = 0; next < place.column_count; next += step) {
+        const std::int64_t column = std::min(next, place.column_count - step);
+        // The processor cannot foresee the jumps from column to column that `give` will make.
+        if (row * width % cache_line == 0) {
+#pragma GCC unroll 4
+          for (int i = 0; i < step; ++i) {
+            const std::byte* start = place.to + place.column_offsets[column + i] + row * width;
+            __builtin_prefetch(start + cache_line - 1, 1, 2);
+          }
+        }
+        take_squares<bytes>(place.from + column * width, place.row_offsets + row,
                             buffer.data() + column * column_bytes + row * width);
       }
     }
   }
 
-  void give(std::byte* to, const std::int64_t* column_offsets, int row_count, int column_count) {
-    const int bytes = row_count * width;
-    for (std::int64_t column = 0; column < column_count; ++column) {
+  void give(const Place place) {
+    const int bytes = place.row_count * width;
+    for (std::int64_t column = 0; column < place.column_count; ++column) {
       const std::byte* source = buffer.data() + column * column_bytes;
-      std::byte* target = to + column_offsets[column];
+      std::byte* target = place.to + place.column_offsets[column];
       if (bytes >= vector_bytes) {
-        // The processor cannot foresee the jump from one column to the next.
-        constexpr int lead = 6;
-        std::byte* ahead =
-            to + column_offsets[std::min<std::int64_t>(column + lead, column_count - 1)];
-        for (int at = 0; at < bytes; at += 64) __builtin_prefetch(ahead + at, 1);
-        __builtin_prefetch(ahead + bytes - 1, 1);
         const Tag<1> d;
-        for (int at = 0; at + vector_bytes < bytes; at += vector_bytes) {
+        // With a fixed count, the compiler does not turn this into a call to memcpy.
+#pragma GCC unroll 16
+        for (int at = 0; at < column_bytes; at += vector_bytes) {
+          if (at + vector_bytes >= bytes) break;
           store(load(d, source + at), target + at);
         }
         store(load(d, source + bytes - vector_bytes), target + bytes - vector_bytes);
@@ -244,16 +259,20 @@ void transpose_plane(const std::byte* from, std::byte* to, Run& row, Run& column
   for (std::int64_t x = 0; x < row.length(); x += T::columns) {
     const Piece across(x, row.length(), T::side, T::columns);
     const std::int64_t* column_offsets = row.offsets(across.start, across.count, 1);
-    const std::byte* source = from + across.start * width;
     for (std::int64_t y = 0; y < column.length(); y += T::rows) {
       const Piece down(y, column.length(), T::fewest_rows, T::rows);
-      const std::int64_t* row_offsets = column.offsets(down.start, down.count, T::side);
+      const typename T::Place place{.from = from + across.start * width,
+                                    .row_offsets = column.offsets(down.start, down.count, T::side),
+                                    .row_count = down.count,
+                                    .to = to + down.start * width,
+                                    .column_offsets = column_offsets,
+                                    .column_count = across.count};
       if (across.count * width >= vector_bytes) {
-        tile.template take<vector_bytes>(source, row_offsets, down.count, across.count);
+        tile.template take<vector_bytes>(place);
       } else {
-        tile.template take<block_bytes>(source, row_offsets, down.count, across.count);
+        tile.template take<block_bytes>(place);
       }
-      tile.give(to + down.start * width, column_offsets, down.count, across.count);
+      tile.give(place);
     }
   }
 }
