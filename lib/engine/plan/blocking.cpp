@@ -25,14 +25,17 @@ struct Shapes {
   bool contiguous = false;  ///< Whether an axis grows only once all later ones are whole.
   std::int64_t most_elements = 0;
 
-  /// About twice the extent, in such a way that the last part along the axis is not much shorter.
+  /// About twice the extent, in such a way that the last part along the axis is not much shorter,
+  /// and that the parts come in pairs: an odd one would run alone at the end.
   std::int64_t next_extent(int axis, std::int64_t extent) const {
     const std::int64_t bound = bounds[axis];
     const std::int64_t coarse = grain[axis] % unit[axis] == 0 ? grain[axis] : unit[axis];
     if (extent < coarse && 3 * extent >= coarse) return std::min(coarse, bound);
     std::int64_t multiple = extent < coarse ? unit[axis] : coarse;
     if (multiple == 1 && extent >= 16) multiple = 16;  // Whole vectors, in a transpose.
-    const std::int64_t even = ceil_div(bound, ceil_div(bound, 2 * extent));
+    std::int64_t parts = ceil_div(bound, 2 * extent);
+    if (parts > 3) parts += parts % 2;
+    const std::int64_t even = ceil_div(bound, parts);
     return std::min(ceil_div(even, multiple) * multiple, bound);
   }
 };
