@@ -27,7 +27,19 @@ from report_jobs import REPORT_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS]
 MIB = 1 << 20
+ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
+
+
+def warm_memory(folder: Path) -> None:
+    """Writes and removes a file twice the input's size, so that the next run reuses its pages.
+
+    A virtual machine hands its free pages back to the host, and they are then many times slower to
+    touch. Which run met such pages would be a matter of chance.
+    """
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        for _ in range(2 * (folder / "in.npy").stat().st_size // MIB):
+            file.write(ZEROS)
 
 
 @dataclass
@@ -35,20 +47,25 @@ class Contender:
     name: str
     command: list[str]
     rtol: float | None  # None if it gives no result to check.
+    moves_data: bool = True
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
 
     def run(self, job: Job, folder: Path, expected: Array) -> None:
         for old in folder.glob("out.*"):
             shutil.rmtree(old) if old.is_dir() else old.unlink()
-        # A direct child would report this process's peak, which it inherits, as its own.
-        measured = ["time", "--format=%M", "--output=peak", *self.command]
+        if self.moves_data and not job.report:
+            warm_memory(folder)
+        # A direct child would report this process's peak, which it inherits, as its own. Only the
+        # first run has the go-between, whose own start would swamp the shortest jobs.
+        meter = [] if self.peak_bytes else ["time", "--format=%M", "--output=peak"]
         prints_result = job.report and self.rtol is not None
         with open(folder / job.output if prints_result else os.devnull, "wb") as printed:
             start = time.perf_counter()
-            subprocess.run(measured, cwd=folder, stdout=printed, check=True)
+            subprocess.run([*meter, *self.command], cwd=folder, stdout=printed, check=True)
             self.seconds.append(time.perf_counter() - start)
-        self.peak_bytes = max(self.peak_bytes, int((folder / "peak").read_text()) * 1024)
+        if meter:
+            self.peak_bytes = int((folder / "peak").read_text()) * 1024
         if self.rtol is not None and not matches(
             job.load(folder / job.output), expected, self.rtol
         ):
@@ -117,7 +134,8 @@ def start_up(contender: Contender) -> Contender | None:
     if contender.command[0] != sys.executable:
         return None
     imports = re.findall(r"^(?:import|from) .*", contender.command[-1], re.MULTILINE)
-    return Contender("  of which start-up", [sys.executable, "-c", "\n".join(imports)], None)
+    command = [sys.executable, "-c", "\n".join(imports)]
+    return Contender("  of which start-up", command, None, moves_data=False)
 
 
 def report(job: Job, contenders: list[Contender]) -> None:
@@ -126,7 +144,7 @@ def report(job: Job, contenders: list[Contender]) -> None:
         spread = f"{min(contender.seconds):.3f} to {max(contender.seconds):.3f}"
         ratio = contender.median / contenders[0].median
         print(
-            f"  {contender.name:<32}{contender.median:>7.3f} s{spread:>17}{ratio:>10.2f}"
+            f"  {contender.name:<32}{contender.median:>7.4f} s{spread:>17}{ratio:>10.2f}"
             f"{contender.peak_bytes / MIB:>7.0f} MiB",
             flush=True,
         )
