@@ -8,8 +8,8 @@
 
 namespace nxa {
 
-ChunkedSink::ChunkedSink(ChunkGrid grid, bool sequential)
-    : Sink({.chunks = grid.useful_chunk(), .sequential = sequential}), grid_(std::move(grid)) {}
+ChunkedSink::ChunkedSink(ChunkGrid grid, bool compressed)
+    : Sink({.chunks = grid.useful_chunk(), .compressed = compressed}), grid_(std::move(grid)) {}
 
 void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) {
   ChunkBytes& chunk = thread_chunk_bytes();

@@ -13,8 +13,7 @@ namespace nxa {
 /// and stores them in the order of the boxes, so the bytes do not depend on the number of threads.
 class ChunkedSink : public Sink {
  public:
-  /// A sequential one stores its chunks in C order.
-  explicit ChunkedSink(ChunkGrid grid, bool sequential = false);
+  ChunkedSink(ChunkGrid grid, bool compressed);
 
   void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) final;
 

@@ -55,10 +55,10 @@ Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type) {
 
 class DatasetSink final : public ChunkedSink {
  public:
-  DatasetSink(Id dataset, ChunkGrid grid, std::string context)
-      : ChunkedSink(std::move(grid)),
+  DatasetSink(Id dataset, ChunkGrid grid, Filters filters, std::string context)
+      : ChunkedSink(std::move(grid), /*compressed=*/!filters.empty()),
         dataset_(std::move(dataset)),
-        filters_(Id(H5Dget_create_plist(dataset_))),
+        filters_(std::move(filters)),
         context_(std::move(context)) {}
 
  private:
@@ -109,6 +109,7 @@ std::unique_ptr<Sink> make_sink(const Target& target, const ArraySpec& spec, con
                                 const Id& dataset) {
   if (!chunk.empty()) {
     return std::make_unique<DatasetSink>(dataset, ChunkGrid(spec.shape, chunk),
+                                         Filters(Id(H5Dget_create_plist(dataset))),
                                          target.context(spec.name));
   }
   const haddr_t address = product(spec.shape) > 0 ? H5Dget_offset(dataset) : 0;

@@ -107,7 +107,7 @@ bool is_all_zeros(std::span<const std::byte> bytes) {
 class FolderSink final : public ChunkedSink {
  public:
   FolderSink(const OutputFolder& folder, const ArraySpec& spec)
-      : ChunkedSink({spec.shape, chunks_for(spec)}),
+      : ChunkedSink({spec.shape, chunks_for(spec)}, codec_for(spec) != Codec::none),
         folder_(folder),
         name_(spec.name),
         codec_(codec_for(spec)),

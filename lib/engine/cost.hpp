@@ -17,8 +17,8 @@ inline constexpr double chunk = 3'000;      ///< Finding a chunk.
 inline constexpr double index = 2;          ///< Following an index.
 inline constexpr double sorted_index = 10;  ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
-inline constexpr double uncached_byte =
-    0.05;                                  ///< On top, for a buffer larger than the CPU's cache.
+/// On top, for a buffer larger than the CPU's cache.
+inline constexpr double uncached_byte = 0.05;
 inline constexpr double state_byte = 0.1;  ///< Bringing the state of a reduction up to date.
 inline constexpr double read_byte = 0.1;
 inline constexpr double write_byte = 0.2;
@@ -26,6 +26,7 @@ inline constexpr double write_byte = 0.2;
 inline constexpr double scrap_byte = 0.8;
 inline constexpr double scrap_bytes = 24 << 10;
 inline constexpr double decode_byte = 0.6;
+inline constexpr double encode_byte = 2;
 inline constexpr double spill_byte = 0.6;  ///< Writing it, and reading it back.
 }  // namespace price
 

@@ -15,7 +15,7 @@ namespace nxa {
 /// What a plan will cost.
 struct PlanSummary {
   struct Pass {
-    std::string purpose;  ///< "write the result", "mean and std along [0]".
+    std::string purpose;  ///< "write the result", "reduce [5, 4] along [0]".
     Dims shape;           ///< Of all that its tasks cover.
     Dims block;           ///< Of one task's part.
     std::int64_t tasks = 0;

@@ -85,6 +85,7 @@ struct Folding {
 
 /// Adds up what falls together, in a compute dtype. The new axis takes the window axis's place.
 [[nodiscard]] NodePtr fold(const NodePtr& operand, const Folding& how);
+
 /// The products of [batch..., m, k] and [batch..., k, n], which have one rank and compute dtype and
 /// are not empty. An operand's batch axis may have extent 1, and then broadcasts.
 [[nodiscard]] NodePtr matmul(const NodePtr& a, const NodePtr& b);

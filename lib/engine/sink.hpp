@@ -16,6 +16,9 @@ struct SinkTraits {
   /// Each box is then made of whole chunks, cut off at the array's edge.
   Dims chunks;
 
+  /// Whether a chunk costs much more to encode than to copy.
+  bool compressed = false;
+
   /// Whether the boxes must follow each other in C order, each one contiguous: of the elements, or
   /// of the chunk grid if there is one.
   bool sequential = false;

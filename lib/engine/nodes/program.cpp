@@ -183,8 +183,9 @@ void Program::run_strip(Workspace& space, std::span<const std::byte*> values,
     const Kernel& kernel = kernels_[i];
     std::byte* to = i + 1 == steps_.size() ? result : slots[kernel.slot];
     std::array<const std::byte*, 3> arguments{};
-    for (std::size_t k = 0; k < step.arguments.size(); ++k)
+    for (std::size_t k = 0; k < step.arguments.size(); ++k) {
       arguments[k] = values[step.arguments[k]];
+    }
     if (kernel.map != nullptr) {
       kernel.map(arguments.data(), to, count);
     } else if ((*kernel.cast)(arguments[0], to, count) && !step.label.empty()) {

@@ -95,8 +95,9 @@ class Planner {
         depth[i] = std::max(depth[i], depth[operand] + 1);
       }
       if (!regions_.contains(node.get()) || node.get() == exempt) continue;
-      if (depth[i] < deepest_pass && !needs_own_pass(*node, regions_.at(node.get()), limits_))
+      if (depth[i] < deepest_pass && !needs_own_pass(*node, regions_.at(node.get()), limits_)) {
         continue;
+      }
       std::string likeness = std::to_string(i);
       if (const auto* reduce = dynamic_cast<const ReduceNode*>(node.get())) {
         const Box& box = regions_.at(reduce);
