@@ -49,6 +49,11 @@ struct FlatTarget {
 [[nodiscard]] std::unique_ptr<FlatSink> flat_sink(const File& file, Dtype dtype, const Dims& shape,
                                                   FlatTarget target);
 
+/// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart. Like the
+/// members of records, they need not be aligned, nor a whole number of words apart.
+void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                std::int64_t count, int width);
+
 /// Makes sub-byte elements that take a byte each lie as in a Block.
 void keep_low_bits(std::byte* data, std::int64_t count, int bits);
 

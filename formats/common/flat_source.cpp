@@ -19,21 +19,6 @@ std::byte* thread_buffer() {
   return scratch.take(buffer_bytes + 1);
 }
 
-/// Gathers elements that need not be aligned, nor a whole number of elements apart.
-void gather(const std::byte* from, std::int64_t stride, std::int64_t count, int width,
-            std::byte* to) {
-  const auto copy = [&](auto bytes) {
-    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * bytes, from + i * stride, bytes);
-  };
-  switch (width) {
-    case 1: return copy(std::integral_constant<int, 1>{});
-    case 2: return copy(std::integral_constant<int, 2>{});
-    case 4: return copy(std::integral_constant<int, 4>{});
-    case 8: return copy(std::integral_constant<int, 8>{});
-    default: return copy(width);
-  }
-}
-
 class FileSource final : public FlatSource {
  public:
   FileSource(std::shared_ptr<ByteSource> file, SourceTraits traits, FlatStorage storage)
@@ -121,7 +106,7 @@ class FileSource final : public FlatSource {
     const std::int64_t first = dot(index, strides);
     while (count > 0) {
       const std::int64_t row = std::min(count, extents.back() - index.back());
-      gather(from + (dot(index, strides) - first), strides.back(), row, width_, to);
+      copy_words(from + (dot(index, strides) - first), strides.back(), to, width_, row, width_);
       to += row * width_;
       count -= row;
       index.back() += row - 1;
@@ -140,6 +125,22 @@ class FileSource final : public FlatSource {
 };
 
 }  // namespace
+
+void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                std::int64_t count, int width) {
+  const auto copy = [&](auto bytes) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * to_step, from + i * from_step, bytes);
+    }
+  };
+  switch (width) {
+    case 1: return copy(std::integral_constant<int, 1>{});
+    case 2: return copy(std::integral_constant<int, 2>{});
+    case 4: return copy(std::integral_constant<int, 4>{});
+    case 8: return copy(std::integral_constant<int, 8>{});
+    default: return copy(width);
+  }
+}
 
 void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
   const std::uint64_t mask = 0x0101010101010101U * ((1U << bits) - 1);

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "formats/common/chunked_source.hpp"
+#include "formats/common/flat.hpp"
 #include "formats/damage.hpp"
 #include "kernels/copy.hpp"
 
@@ -34,19 +35,6 @@ Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shap
   Dims piece = slab_chunks(counts, std::min(elements / product(chunk), most_chunks_per_read));
   for (int axis = 0; axis < shape.size(); ++axis) piece[axis] *= chunk[axis];
   return piece;
-}
-
-/// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart.
-void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
-                std::int64_t count, int width) {
-  const auto copy = [&](auto size) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + i * to_step, from + i * from_step, size);
-    }
-  };
-  if (width == 4) return copy(std::integral_constant<std::size_t, 4>());
-  if (width == 8) return copy(std::integral_constant<std::size_t, 8>());
-  copy(std::size_t(width));
 }
 
 std::vector<std::byte> fill_value(hid_t properties, const Field& field) {

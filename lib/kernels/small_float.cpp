@@ -201,8 +201,8 @@ struct Codec {
 template <int exponent_bits, int fraction_bits, Specials specials>
 constexpr Codec codec() {
   using F = Format<exponent_bits, fraction_bits, specials>;
-  return {decode_run<F>, encode_run<F, false>, encode_run < F,
-          specials == Specials::nan_and_infinity > };
+  constexpr bool has_infinity = specials == Specials::nan_and_infinity;
+  return {decode_run<F>, encode_run<F, false>, encode_run<F, has_infinity>};
 }
 
 Codec codec_of(Dtype dtype) {
