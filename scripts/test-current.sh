@@ -28,5 +28,5 @@ for version in 2 1.14; do
     -DHDF5_USE_STATIC_LIBRARIES=OFF "$@"
   cmake --build "$build"
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
-  NXA=$build/app/nxa build/venv/bin/pytest
+  NXA=$build/app/nxa build/venv/bin/pytest --numprocesses "$(nproc)"
 done

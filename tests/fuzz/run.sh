@@ -16,9 +16,13 @@ build/venv/bin/python tests/fuzz/seeds.py $build/app/nxa $build/corpus
 
 corpora=("$build"/corpus/*)
 (($# > 0)) || set -- "${corpora[@]##*/}"
+failed=0
 for target; do
   findings=tests/fuzz/findings/$target
   mkdir -p "$findings"
   NXA_FUZZ_TARGET=$target $build/tests/fuzz/fuzz "$build/corpus/$target" "$findings" \
-    -max_total_time="$seconds" -max_len=4096 -timeout=20 -artifact_prefix="$findings/"
+    -max_total_time="$seconds" -max_len=4096 -timeout=20 -artifact_prefix="$findings/" \
+    2>"$build/$target.log" || failed=1
+  echo "$target: $(tail -n 1 "$build/$target.log") ($build/$target.log)"
 done
+exit $failed
