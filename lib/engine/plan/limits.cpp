@@ -20,7 +20,7 @@ Options within_devices(Options options, const NodePtr& result) {
 
 BlockLimits limits_for(const Options& options) {
   const auto budget = static_cast<double>(options.memory);
-  const double share = std::max({budget / 16, std::min(budget * 0.4, 0x1p24), 0x1p16});
+  const double share = std::max({budget / 8, std::min(budget * 0.4, 0x1p24), 0x1p16});
   return {share, options.block_elements > 0 ? options.block_elements : max_elements};
 }
 
