@@ -70,3 +70,10 @@ def unsanitized(binary: Path) -> None:
     """For tests of memory and of crashes, both of which a sanitizer takes over."""
     if re.search(rb"__[at]san_init", binary.read_bytes()):
         pytest.skip("the binary has a sanitizer")
+
+
+@pytest.fixture(scope="session")
+def only_own_writes(binary: Path) -> None:
+    """For tests that fail every write. ThreadSanitizer writes a file before the program starts."""
+    if b"__tsan_init" in binary.read_bytes():
+        pytest.skip("the binary has ThreadSanitizer")

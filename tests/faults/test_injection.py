@@ -17,6 +17,8 @@ import pytest
 import zarr
 from writes import VALUES, WRITES, Write, contents, make
 
+pytestmark = pytest.mark.usefixtures("only_own_writes")
+
 SYNCS = {"fsync", "fdatasync", "syncfs"}
 RENAMES = {"rename", "renameat", "renameat2", "link", "linkat"}
 REMOVALS = {"unlink", "unlinkat"}

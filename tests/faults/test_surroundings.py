@@ -40,6 +40,7 @@ def sweep(nxa, write, limits, complaint):
     pytest.fail("it never succeeds")
 
 
+@pytest.mark.usefixtures("only_own_writes")
 @pytest.mark.parametrize("write", WRITES, ids=str)
 def test_a_file_size_limit_changes_nothing(nxa, write):
     def limits(after):

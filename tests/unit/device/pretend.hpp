@@ -20,7 +20,7 @@ class PretendDriver final : public device::Driver, public device::Blas {
   using Driver::Driver;
 
   std::function<void(const std::string&)> on_source = [](const std::string&) {};
-  int allocations = 1 << 30;
+  std::atomic<int> allocations = 1 << 30;
   std::atomic<std::int64_t> blas_multiplications = 0;
 
   bool multiply(const device::Gemm& gemm) override {
