@@ -36,6 +36,12 @@ struct Row {
   [[nodiscard]] bool is_clean() const { return numbers > 0 && texts == 0; }
   [[nodiscard]] bool is_prose() const { return numbers == 0 && has_word; }
 
+  /// Whether no line stands between it and a later row of the same text.
+  [[nodiscard]] bool touches(const Row& below) const {
+    const std::string_view between(text.end(), below.text.begin());
+    return between.size() <= 1 || between == "\r\n";
+  }
+
   void add(std::string_view cell) {
     ++cells;
     if (cell.empty()) return;
@@ -80,6 +86,25 @@ struct Sample {
     return std::ranges::any_of(rows, [](auto& row) { return row.cells > 1 && row.numbers > 0; });
   }
 
+  /// The row of text right above the first numbers, if it is cut into several names.
+  [[nodiscard]] const Row* split_header() const {
+    const auto data = std::ranges::find_if(rows, &Row::numbers);
+    if (data == rows.begin() || data == rows.end()) return nullptr;
+    const Row& above = data[-1];
+    return above.is_prose() && above.filled > 1 && above.touches(*data) ? &above : nullptr;
+  }
+
+  /// Whether its separator cuts a header and every row below alike, and the other's is not in that
+  /// header. Then the other stands within cells, as in "0|1" or "3;4".
+  [[nodiscard]] bool overrules(const Sample& other) const {
+    const Row* header = split_header();
+    if (header == nullptr || header->text.find(other.separator) != std::string_view::npos) {
+      return false;
+    }
+    return std::all_of(header, rows.data() + rows.size(),
+                       [&](const Row& row) { return row.cells == header->cells; });
+  }
+
   [[nodiscard]] auto score() const {
     std::int64_t numbers = 0;
     for (const Row& row : rows) numbers += row.numbers;
@@ -87,21 +112,24 @@ struct Sample {
   }
 };
 
-/// The separator that gives the most rows of nothing but numbers wins, and then the one that gives
-/// the most numbers. On a tie, commas are decimal ones and spaces are text.
+/// Unless a header decides, the separator that gives the most rows of nothing but numbers wins, and
+/// then the one that gives the most numbers. On a tie, commas are decimal ones and spaces are text.
 Sample best_sample(std::string_view text, std::int64_t offset) {
   Sample best(text, ',', offset);
   bool has_tabs = false;  // Then a space is within a cell, as in "1 234".
   for (const char separator : {'|', ';', '\t'}) {
     if (text.find(separator) == text.npos) continue;
     Sample sample(text, separator, offset);
+    if (best.overrules(sample)) continue;
     // Bars are common within names, as in "gi|1234", but then not in the header too.
     if (separator == '|' && sample.split_rows() < best.split_rows() &&
         std::ranges::none_of(sample.rows, &Row::is_clean)) {
       continue;
     }
     has_tabs = separator == '\t' && sample.splits_most_rows();
-    if (sample.splits_numbers() && sample.score() >= best.score()) best = std::move(sample);
+    if (sample.overrules(best) || (sample.splits_numbers() && sample.score() >= best.score())) {
+      best = std::move(sample);
+    }
   }
   if (has_tabs || text.find_first_of(" \t") == text.npos) return best;
   Sample spaced(text, ' ', offset);
@@ -230,8 +258,7 @@ class Finder {
   void check_title(At data) const {
     if (data == rows_.end() || table_.separator == ' ') return;
     const Row& title = data[-1];
-    const std::string between = file_.peek(title.end(), data->offset - title.end());
-    if (!title.is_prose() || (between.size() > 1 && between != "\r\n")) return;
+    if (!title.is_prose() || !title.touches(*data)) return;
     if (title.filled > 1) fail_unlike_header(title, *data);
     const auto is_one_number = [](const Row& row) { return is_number(row.text); };
     if (table_.separator == ',' && data->cells == 2 &&

@@ -84,6 +84,10 @@ def test_dtype_shape_and_missing_values(nxa, text, expected):
         ('"a,b",m/s\n1,2\n', ":a,b", [1]),
         ("name|v\nLi, Jr|1,5\nBo|2\n", ":v", [1.5, 2]),
         ("id,v\ngi|12|9,400\ngi|13|8,25\n", ":v", [400, 25]),
+        ("pos,gt,depth\n100,0|1,35\n200,1|1,41\n", ":depth", [35, 41]),
+        ("id,tags,v\n1,3;4,7\n2,1;2,8\n", ":v", [7, 8]),
+        ("tags\tv\n3|4|5|6\t7\n1|2|3|4\t8\n", ":v", [7, 8]),
+        ("T, K;p, hPa\n1,5;2,5\n", ":p, hPa", [2.5]),
         ("# x y\n1 2\n3 4\n", ":y", [2, 4]),
     ],
 )
@@ -96,6 +100,8 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
     [
         ("1,2\r\n\r\n3\r\n", "", "line 3, column 2: the row has 1 cell"),
         ("1,2\n3,4,5\n", "", "line 2, column 3: the row has 3 cells"),
+        ("pos,gt,depth\n100,0|1,35\n200,1|1,41\n", "", "line 2, column 2"),
+        ("id,tags,v\n1,3;4,7\n2,1;2,8\n", "", "line 2, column 2"),
         ("1,x\n3,4\n", "", "line 1, column 2: 'x' is not a number"),
         ("x,1\n3,4\n", "", "line 1, column 1: 'x' is not a number"),
         ("1.5x\n2\n", "", "line 1, column 1: '1.5x' is not"),
