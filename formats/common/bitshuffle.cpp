@@ -61,8 +61,8 @@ void bitshuffle_decode(ChunkBytes& chunk, const Bitshuffle& settings, std::int64
   if (width < 1) fail_damaged("its bitshuffle elements have no size");
   const bool framed = settings.codec != Codec::none;
   FrameReader from(chunk.bytes());
-  std::span<std::byte> to =
-      next_stated(chunk, framed ? from.take_big_endian(8) : chunk.size(), most_bytes);
+  std::span<std::byte> to = next_stated(chunk, framed ? from.take_big_endian(8) : chunk.size(),
+                                        most_bytes, highest_ratio::zstd);
   auto block = framed ? std::int64_t(from.take_big_endian(4)) / width : settings.block_elements;
   if (block == 0) block = default_block_elements(width);
   if (block % group != 0) fail_damaged("its bitshuffle blocks have {} elements", block);

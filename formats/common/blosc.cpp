@@ -14,7 +14,7 @@ void blosc_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   if (stored > chunk.size() || blosc_cbuffer_validate(from, stored, &size) < 0) {
     fail_damaged("its Blosc header is invalid");
   }
-  const std::span<std::byte> to = next_stated(chunk, size, most_bytes);
+  const std::span<std::byte> to = next_stated(chunk, size, most_bytes, highest_ratio::zstd);
   if (blosc_decompress_ctx(from, to.data(), to.size(), /*numinternalthreads=*/1) !=
       std::ssize(to)) {
     fail_damaged("its Blosc buffer is invalid");

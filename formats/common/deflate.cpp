@@ -41,7 +41,7 @@ void encode(ChunkBytes& chunk, int level) {
 template <auto decompress>
 void decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   const std::span<const std::byte> from = chunk.bytes();
-  const std::span<std::byte> to = next_at_most(chunk, most_bytes);
+  const std::span<std::byte> to = next_at_most(chunk, most_bytes, highest_ratio::deflate);
   std::size_t size = 0;
   const libdeflate_result result =
       decompress(thread_decompressor(), from.data(), from.size(), to.data(), to.size(), &size);

@@ -37,20 +37,26 @@ class FrameReader {
   std::span<const std::byte> rest_;
 };
 
-/// No codec shrinks anything by more; zstd reaches it with 4 bytes for a run of 128 KiB. So a small
-/// chunk that claims a huge size gets no memory for it.
-inline constexpr std::int64_t highest_ratio = 32 << 10;
+/// The most that each codec shrinks anything by, so that a small chunk that claims a huge size gets
+/// no memory for it. Blosc and bitshuffle may hold zstd.
+namespace highest_ratio {
+inline constexpr std::int64_t lzf = 88;
+inline constexpr std::int64_t lz4 = 255;
+inline constexpr std::int64_t deflate = 1032;
+inline constexpr std::int64_t zstd = 32 << 10;
+}  // namespace highest_ratio
 
 /// Room for as many decoded bytes as a chunk can give, up to `most_bytes`.
-inline std::span<std::byte> next_at_most(ChunkBytes& chunk, std::int64_t most_bytes) {
-  return chunk.next(std::min(most_bytes, chunk.size() * highest_ratio));
+inline std::span<std::byte> next_at_most(ChunkBytes& chunk, std::int64_t most_bytes,
+                                         std::int64_t ratio) {
+  return chunk.next(std::min(most_bytes, chunk.size() * ratio));
 }
 
 /// Room for the decoded bytes that a chunk says it has.
 inline std::span<std::byte> next_stated(ChunkBytes& chunk, std::uint64_t stated,
-                                        std::int64_t most_bytes) {
+                                        std::int64_t most_bytes, std::int64_t ratio) {
   if (stated > std::uint64_t(most_bytes)) fail_damaged("it decodes to more bytes than a chunk has");
-  if (std::int64_t(stated) > chunk.size() * highest_ratio) {
+  if (std::int64_t(stated) > chunk.size() * ratio) {
     fail_damaged("its {} bytes cannot hold {}", chunk.size(), stated);
   }
   return chunk.next(std::int64_t(stated));

@@ -20,12 +20,13 @@ void lz4_decode_block(std::span<const std::byte> from, std::span<std::byte> to) 
 void lz4_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   FrameReader from(chunk.bytes());
   const auto size = load_unaligned<std::uint32_t>(from.take(4).data());
-  lz4_decode_block(from.rest(), next_stated(chunk, size, most_bytes));
+  lz4_decode_block(from.rest(), next_stated(chunk, size, most_bytes, highest_ratio::lz4));
 }
 
 void lz4_blocks_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   FrameReader from(chunk.bytes());
-  std::span<std::byte> to = next_stated(chunk, from.take_big_endian(8), most_bytes);
+  std::span<std::byte> to =
+      next_stated(chunk, from.take_big_endian(8), most_bytes, highest_ratio::lz4);
   const std::size_t block_bytes = from.take_big_endian(4);
   while (!to.empty()) {
     const std::span<std::byte> block = to.first(std::min(block_bytes, to.size()));

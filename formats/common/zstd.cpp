@@ -84,7 +84,7 @@ void zstd_encode_parts(ChunkBytes& chunk, int level, std::int64_t parts) {
 
 void zstd_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   const std::span<const std::byte> from = chunk.bytes();
-  chunk.shrink(decompress(from, next_at_most(chunk, most_bytes)));
+  chunk.shrink(decompress(from, next_at_most(chunk, most_bytes, highest_ratio::zstd)));
 }
 
 std::uint64_t zstd_stated_bytes(std::span<const std::byte> from, std::uint64_t otherwise) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/common/framing.hpp"
 #include "formats/damage.hpp"
 #include "formats/npz/crc.hpp"
 
@@ -197,10 +198,9 @@ class DeflatedMember final : public ArchivedMember {
 
 std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const ZipEntry& entry,
                                     std::string name) {
-  constexpr std::int64_t highest_deflate_ratio = 1032;
   const bool stored = entry.method == stored_method;
   if (stored ? entry.bytes != entry.stored_bytes
-             : entry.bytes / highest_deflate_ratio > entry.stored_bytes) {
+             : entry.bytes / highest_ratio::deflate > entry.stored_bytes) {
     fail_damaged("{}: the member's {} bytes cannot hold {}", name, entry.stored_bytes, entry.bytes);
   }
   if (stored) return std::make_shared<StoredMember>(std::move(file), entry, std::move(name));

@@ -292,6 +292,21 @@ def test_nor_does_a_tiny_hdf5_chunk(nxa, codec, chunk):
     assert "it holds 3 bytes" in capped(nxa, "run", "x[0]", "a.h5")
 
 
+def test_nor_does_a_chunk_that_only_a_stronger_codec_could_have_made(nxa):
+    noise = np.random.default_rng(0).bytes(100_000)
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        array = file.create_dataset("a", (2**31,), "u1", chunks=(2**31,), compression="gzip")
+        array.id.write_direct_chunk((0,), zlib.compress(noise))
+    assert "it holds 100000 bytes" in capped(nxa, "run", "x[0]", "a.h5")
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lzf"])
+def test_each_codec_is_read_at_its_highest_ratio(nxa, codec):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file.create_dataset("a", data=np.ones(2**24, "u1"), chunks=(2**24,), compression=codec)
+    assert nxa.text("run", "x[-1]", "a.h5") == "1\n"
+
+
 @pytest.mark.parametrize("suffix", ["nxa", "zarr", "h5"])
 def test_the_chunk_that_shrinks_most_is_read(nxa, suffix):
     flags = ["--chunks=-1", "--compress=zstd:3"]
