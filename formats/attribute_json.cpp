@@ -27,6 +27,21 @@ Array array_of_leaves(Dtype dtype, const Dims& shape, const Leaves& leaves) {
   return array_of(dtype, shape, elements);
 }
 
+/// JSON has no such numbers, so they stand as strings among the others.
+bool spells_non_finite(const Json& value) {
+  return value == "NaN" || value == "Infinity" || value == "-Infinity";
+}
+
+std::optional<Array> floats_of(const Dims& shape, const Leaves& leaves) {
+  if (std::ranges::none_of(leaves, &Json::is_number)) return std::nullopt;
+  std::vector<double> floats;
+  for (const Json* leaf : leaves) {
+    if (!leaf->is_number() && !spells_non_finite(*leaf)) return std::nullopt;
+    floats.push_back(leaf->is_number() ? leaf->get<double>() : std::stod(leaf->get<std::string>()));
+  }
+  return array_of(Dtype::float64, shape, floats);
+}
+
 bool fits_int64(const Json* value) {
   return value->is_number_unsigned()
              ? value->get<std::uint64_t>() <= std::numeric_limits<std::int64_t>::max()
@@ -53,8 +68,7 @@ std::optional<Array> numbers_of(const Json& value) {
     return array_of_leaves<std::uint64_t>(Dtype::uint64, shape, leaves);
   }
   if (all(&Json::is_boolean)) return array_of_leaves<std::uint8_t>(Dtype::boolean, shape, leaves);
-  if (all(&Json::is_number_integer) || !all(&Json::is_number)) return std::nullopt;
-  return array_of_leaves<double>(Dtype::float64, shape, leaves);
+  return all(&Json::is_number_integer) ? std::nullopt : floats_of(shape, leaves);
 }
 
 /// In ASCII alone, so that no control character reaches a terminal.

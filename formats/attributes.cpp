@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "array/dtype.hpp"
@@ -12,6 +13,19 @@
 #include "kernels/copy.hpp"
 
 namespace nxa {
+namespace {
+
+std::optional<Array> numbers_spelled(std::span<const std::string> texts, const Dims& shape) {
+  std::vector<double> numbers;
+  for (const std::string& text : texts) {
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, numbers.emplace_back());
+    if (stop != end || error != std::errc()) return std::nullopt;
+  }
+  return array_of(Dtype::float64, shape, numbers);
+}
+
+}  // namespace
 
 const Attribute* find_attribute(const Attributes& attributes, std::string_view name) {
   const auto found = std::ranges::find(attributes, name, &Attribute::name);
@@ -29,13 +43,10 @@ void set_attribute(Attributes& attributes, Attribute attribute) {
 
 std::optional<Array> numbers_in(const Attribute::Value& value) {
   if (const auto* numbers = std::get_if<Array>(&value)) return *numbers;
-  const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr) return std::nullopt;
-  double number = 0;
-  const char* end = text->data() + text->size();
-  const auto [stop, error] = std::from_chars(text->data(), end, number);
-  if (stop != end || error != std::errc()) return std::nullopt;
-  return array_of(Dtype::float64, {}, std::vector{number});
+  if (const auto* text = std::get_if<std::string>(&value)) return numbers_spelled({text, 1}, {});
+  const auto* texts = std::get_if<std::vector<std::string>>(&value);
+  if (texts == nullptr || texts->empty()) return std::nullopt;
+  return numbers_spelled(*texts, {std::ssize(*texts)});
 }
 
 CastNumbers cast_noting_range(const Array& numbers, Dtype dtype) {

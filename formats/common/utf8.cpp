@@ -40,6 +40,10 @@ void Recoder::recode(std::string& text, std::string_view label) {
 
 void Recoder::recode(Attributes& attributes, std::string_view label) {
   for (Attribute& attribute : attributes) {
+    const std::string name = latin1_as_utf8(attribute.name);
+    if (name != attribute.name && find_attribute(attributes, name) != nullptr) {
+      fail("{}: it holds only UTF-8, in which two attributes are named '{}'", label, name);
+    }
     recode(attribute.name, label);
     if (auto* text = std::get_if<std::string>(&attribute.value)) recode(*text, label);
     if (auto* texts = std::get_if<std::vector<std::string>>(&attribute.value)) {
