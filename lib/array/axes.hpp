@@ -1,6 +1,7 @@
 // Arithmetic on shapes, strides and indices.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "nxa/dims.hpp"
@@ -10,6 +11,17 @@ namespace nxa {
 /// For `a` of at least 0 and `b` of at least 1.
 [[nodiscard]] constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
   return (a + b - 1) / b;
+}
+
+/// The largest that is at most `most`. Both are at least 1.
+[[nodiscard]] constexpr std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
+  std::int64_t largest = 1;
+  for (std::int64_t small = 1; small <= std::min(most, number / small); ++small) {
+    if (number % small != 0) continue;
+    if (number / small <= most) return number / small;
+    largest = small;
+  }
+  return largest;
 }
 
 /// Throws Error, naming the axis, if `shape` has a negative extent or is past a layout's limits.

@@ -32,6 +32,7 @@ target_sources(nxa_core PRIVATE
   plan/planner.cpp
   plan/resources.cpp
   plan/sorted_scatter.cpp
+  plan/spill_tile.cpp
   plan/store.cpp
   plan/survey.cpp
   plan/waste.cpp

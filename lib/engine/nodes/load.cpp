@@ -19,8 +19,8 @@ double chunks_touched(const Box& box, int axis, std::int64_t chunk, std::int64_t
   if (box.step[axis] >= chunk) return static_cast<double>(box.count[axis]);
   const std::int64_t reach = box.last(axis) - box.start[axis];
   const std::int64_t period = box.count[axis] * box.step[axis];
-  const bool aligned =
-      box.start[axis] % chunk < box.step[axis] && (period % chunk == 0 || chunk % period == 0);
+  const bool aligned = (period % chunk == 0 || chunk % period == 0) &&
+                       box.start[axis] % std::min(chunk, period) < box.step[axis];
   if (aligned || 2 * reach >= extent || 8 * reach < chunk) {
     const std::int64_t here = box.last(axis) / chunk - box.start[axis] / chunk + 1;
     return static_cast<double>(here);

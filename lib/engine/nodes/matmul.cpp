@@ -174,11 +174,12 @@ class MatmulNode final : public Node {
   std::int64_t least_depth_;
 };
 
-/// A long inner axis is cut into parts where the result is too small to share out among threads.
+/// An inner axis that is much longer than the result's edges is cut into parts. Threads share those
+/// out, and read the operands once, where blocks of the result would each read them again.
 std::int64_t part_length(const Dims& shape, std::int64_t inner) {
   const std::int64_t edges = shape[shape.size() - 2] + shape.back();
   const std::int64_t length = std::max<std::int64_t>(4096, (1 << 17) / edges);
-  const bool pays = product(shape) <= 1 << 18 && inner >= 2 * length && inner >= 4 * edges;
+  const bool pays = product(shape) <= 1 << 24 && inner >= 2 * length && inner >= 4 * edges;
   return pays && shape.size() < max_rank ? length : inner;
 }
 

@@ -25,6 +25,14 @@ struct Shapes {
   bool contiguous = false;  ///< Whether an axis grows only once all later ones are whole.
   std::int64_t most_elements = 0;
 
+  /// The smallest one that holds `wanted`, as far as the bounds allow.
+  Dims around(Dims wanted) const {
+    for (int axis = 0; axis < wanted.size(); ++axis) {
+      wanted[axis] = std::min(ceil_div(wanted[axis], unit[axis]) * unit[axis], bounds[axis]);
+    }
+    return wanted;
+  }
+
   /// About twice the extent, in such a way that the last part along the axis is not much shorter,
   /// and that the parts come in pairs: an odd one would run alone at the end.
   std::int64_t next_extent(int axis, std::int64_t extent) const {
@@ -45,13 +53,11 @@ struct Candidate {
   double time;  ///< For each element.
 };
 
-/// From the smallest shape up, each one the best way to double the one before, or where that is
-/// past a limit, to add half.
-std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(const Dims&)>& time) {
-  Dims least = shapes.unit;
-  for (int axis = 0; axis < least.size(); ++axis) {
-    least[axis] = std::min(least[axis], shapes.bounds[axis]);
-  }
+using TimeOfShape = std::function<double(const Dims&)>;
+
+/// From `least` up, each shape the best way to double the one before, or where that is past a
+/// limit, to add half.
+std::vector<Candidate> grow(const Shapes& shapes, const Dims& least, const TimeOfShape& time) {
   std::vector<Candidate> path{{least, time(least) / elements_of(least)}};
   while (true) {
     Candidate best{{}, infeasible};
@@ -71,6 +77,28 @@ std::vector<Candidate> grow(const Shapes& shapes, const std::function<double(con
     if (best.time == infeasible) return path;
     path.push_back(best);
   }
+}
+
+std::vector<Candidate> grow(const Shapes& shapes, const TimeOfShape& time) {
+  return grow(shapes, shapes.around(shapes.unit), time);
+}
+
+/// The fastest of a whole chunk and its slabs. Growing from one element may never reach them, since
+/// the shapes on the way lie across several chunks.
+Candidate best_part_of_chunk(const Shapes& shapes, const TimeOfShape& time) {
+  Candidate best{{}, infeasible};
+  for (int axis = 0; axis < shapes.grain.size(); ++axis) {
+    for (int parts = axis == 0 ? 1 : 2; parts <= 16 && parts <= shapes.grain[axis]; ++parts) {
+      Dims slab = shapes.grain;
+      slab[axis] = ceil_div(slab[axis], parts);
+      slab = shapes.around(slab);
+      if (product(slab) > shapes.most_elements) continue;
+      const double each = time(slab) / elements_of(slab);
+      if (each < best.time * 0.999) best = {slab, each};
+      if (each != infeasible && shapes.grain[axis] % parts == 0) break;
+    }
+  }
+  return best;
 }
 
 /// The smallest shape that is about as fast as any.
@@ -97,35 +125,26 @@ class Search {
 
   std::vector<Candidate> blocks(bool contiguous = false) const {
     const Dims unit = sink_.chunks.empty() ? Dims::filled(domain_.rank(), 1) : sink_.chunks;
-    return grow(
-        {domain_.count, unit, grain_.size, contiguous || sink_.sequential, limits_.elements},
-        [&](const Dims& block) { return block_time(block); });
+    const Shapes shapes{domain_.count, unit, grain_.size, contiguous || sink_.sequential,
+                        limits_.elements};
+    const auto time = [&](const Dims& block) { return block_time(block); };
+    std::vector<Candidate> path = grow(shapes, time);
+    if (shapes.contiguous || product(grain_.size) == 1) return path;
+    const Candidate part = best_part_of_chunk(shapes, time);
+    return part.time < smallest_good(path).time ? grow(shapes, part.shape, time) : path;
   }
 
   Blocking choose() const {
     const bool small = is_small();
     const Dims block = small ? domain_.count : best_block();
     const Survey of_block(*graph_, typical_box(block));
-    bool holds = of_block.total.held_memory <= limits_.memory;
-    const Shapes shapes{block, Dims::filled(block.size(), 1), grain_.size, false, max_elements};
+    const Cost own = job_.block_cost(domain_.count, block);
     // A workspace that even one element needs must not hold the tile to that one element.
-    const double least = small ? 0 : Survey(*graph_, typical_box(shapes.unit)).total.memory;
+    const Box element = typical_box(Dims::filled(block.size(), 1));
+    const double least = small ? 0 : Survey(*graph_, element).total.memory;
     const double most = std::max(limits_.memory, least + limits_.memory / 2);
-    const auto time = [&](const Dims& tile) { return tile_time(block, tile, holds, most); };
-    Candidate best = small ? Candidate{block, 0} : smallest_good(grow(shapes, time));
-    double room = limits_.memory;
-    if (holds && of_block.total.held_memory > 8 * cache_bytes && decoded_share(block) == 1) {
-      // Tiles of whole chunks may be as fast, and then no chunk need outlive its tile.
-      const double holding = best.time + of_block.total.held_time / elements_of(block);
-      const Candidate whole = smallest_good(
-          grow(shapes, [&](const Dims& tile) { return tile_time(block, tile, false, most); }));
-      if (whole.time <= 1.1 * holding) {
-        best = whole;
-        holds = false;
-        room = 2 * Survey(*graph_, typical_box(whole.shape)).total.held_memory;
-      }
-    }
-    const Dims& tile = best.shape;
+    const auto [tile, holds, room] =
+        small ? Tiling{block, true, {}} : best_tiling(block, own, of_block.total, most);
     const Survey of_tile(*graph_, typical_box(tile));
 
     Blocking blocking{.block = block,
@@ -136,9 +155,10 @@ class Search {
     const double all = elements_of(domain_.count);
     const double tiles = all / elements_of(tile);
     const double holdings = holds ? blocks_of_chunks(block) * decoded_share(block) : tiles;
-    const double kept_share = holds ? 1 : std::min(room / of_block.total.held_memory, 1.0);
-    blocking.task_memory = job_.block_cost(domain_.count, block).memory + of_tile.total.memory +
-                           of_block.total.held_memory * kept_share;
+    const double unheld = own.memory + of_tile.total.memory;
+    const double cache = room.value_or(std::max(limits_.memory - unheld, 0.0));
+    const double kept_share = holds ? 1 : std::min(cache / of_block.total.held_memory, 1.0);
+    blocking.task_memory = unheld + of_block.total.held_memory * kept_share;
     for (int i = 0; i < graph_->size(); ++i) {
       const Cost& each = of_tile.costs[i];
       const Cost& held = holds ? of_block.costs[i] : each;
@@ -152,6 +172,49 @@ class Search {
   }
 
  private:
+  struct Tiling {
+    Dims tile;
+    bool holds;                  ///< Whether all of the block's chunks stay until it is done.
+    std::optional<double> room;  ///< If not, for those that do; by default what the limit leaves.
+  };
+
+  /// `own` and `made` are the block's costs in the job and in the graph.
+  Tiling best_tiling(const Dims& block, const Cost& own, const Cost& made,
+                     double most_memory) const {
+    const auto best = [&](const Dims& unit, bool holds) {
+      return smallest_good(grow({block, unit, grain_.size, false, max_elements}, [&](auto& tile) {
+        return tile_time(block, tile, holds, most_memory);
+      }));
+    };
+    if (!can_hold(own, made) && fits_one_tile(own, made)) {
+      return {best(aligned_unit(block), false).shape, false, {}};
+    }
+    const bool holds = can_hold({}, made);
+    const Candidate any = best(Dims::filled(block.size(), 1), holds);
+    if (holds && made.held_memory > 8 * cache_bytes && decoded_share(block) == 1) {
+      // Tiles of whole chunks may be as fast, and then no chunk need outlive its tile.
+      const Candidate whole = best(aligned_unit(block), false);
+      const Cost of_whole = Survey(*graph_, typical_box(whole.shape)).total;
+      const double room = 2 * of_whole.held_memory;
+      if (of_whole.memory + room < made.held_memory &&
+          whole.time <= 1.1 * (any.time + made.held_time / elements_of(block))) {
+        return {whole.shape, false, room};
+      }
+    }
+    return {any.shape, holds, {}};
+  }
+
+  /// Tiles count from their block's start, so they follow the chunks only along axes where the
+  /// blocks do. Along the others they must span the block.
+  Dims aligned_unit(Dims block) const {
+    for (int axis = 0; axis < block.size(); ++axis) {
+      if (block[axis] % grain_.size[axis] == 0 || block[axis] == domain_.count[axis]) {
+        block[axis] = 1;
+      }
+    }
+    return block;
+  }
+
   /// Runs join only once a row is whole, which growing by the best step does not foresee.
   Dims best_block() const {
     const Candidate free = smallest_good(blocks());
@@ -206,13 +269,23 @@ class Search {
     return share;
   }
 
+  bool can_hold(const Cost& own, const Cost& made) const {
+    return own.memory + made.held_memory <= limits_.memory;
+  }
+
+  /// Such a block decodes each chunk that it touches once, without holding any.
+  bool fits_one_tile(const Cost& own, const Cost& made) const {
+    return own.memory + made.memory <= limits_.memory;
+  }
+
   double block_time(const Dims& block) const {
     const Cost own = job_.block_cost(domain_.count, block);
     const Cost made = graph_ != nullptr ? Survey(*graph_, typical_box(block)).total : Cost{};
-    const double memory = own.memory + made.held_memory;
-    if (memory > limits_.memory) return infeasible;
+    const bool holds = can_hold(own, made);
+    if (!holds && !fits_one_tile(own, made)) return infeasible;
+    const double memory = own.memory + (holds ? made.held_memory : made.memory);
     // Tasks that share a chunk wait for the one that decodes it.
-    const double decoding = made.held_time * std::min(1.0, 2 * decoded_share(block));
+    const double decoding = made.held_time * (holds ? std::min(1.0, 2 * decoded_share(block)) : 1);
     // Each thread touches its memory for the first time, and idles while the last block ends.
     const double once = 4 * memory * price::write_byte + made.time;
     return price::task + launches_ + own.time + made.time + decoding + uncached_time(own.memory) +

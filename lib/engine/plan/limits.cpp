@@ -30,7 +30,7 @@ BlockLimits limits_with_chunks(const Subgraph& graph, const Options& options) {
   for (const auto& source : sources_of(graph)) {
     chunk = std::max(chunk, chunk_bytes(source->traits()));
   }
-  const auto block = static_cast<double>(std::min(chunk, options.memory / 4));
+  const auto block = static_cast<double>(std::min(chunk, options.memory / 5));
   const double needed = static_cast<double>(chunk) + std::max(block, limits.memory / 2);
   return {std::max(limits.memory, needed), limits.elements};
 }

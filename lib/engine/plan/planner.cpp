@@ -15,6 +15,7 @@
 #include "engine/plan/own_pass.hpp"
 #include "engine/plan/resources.hpp"
 #include "engine/plan/sorted_scatter.hpp"
+#include "engine/plan/spill_tile.hpp"
 #include "engine/plan/store.hpp"
 #include "engine/plan/survey.hpp"
 #include "engine/plan/waste.hpp"
@@ -127,8 +128,10 @@ class Planner {
     }
     const auto* along = dynamic_cast<const AlongAxesNode*>(node.get());
     if (along == nullptr || along->length() == 0 || stored_.nodes.contains(along)) {
-      const Store store = make_store(node->dtype(), region.count,
-                                     wanted ? spill_tile(node, region, *wanted) : Dims());
+      const Dims tile = wanted ? spill_tile(make_draft({&node, 1}, stored_, options_.fuse), region,
+                                            *wanted, options_)
+                               : Dims();
+      const Store store = make_store(node->dtype(), region.count, tile);
       add_pass(fmt::format("keep {} {}", node->dtype(), region.count), {node}, region,
                copy_job(node->dtype(), store.sink), node.get());
       stored_.nodes[node.get()] = region_of(node->shape(), region, store.node);
@@ -194,28 +197,6 @@ class Planner {
     Store store = tile.empty() ? spill_store(dtype, shape) : tiled_spill_store(dtype, shape, tile);
     plan_.spill_bytes = std::min(plan_.spill_bytes + store.bytes, std::int64_t{1} << 62);
     return store;
-  }
-
-  /// What the largest blocks in which the node is cheap to make have in common with `wanted`.
-  Dims spill_tile(const NodePtr& node, const Box& region, const Dims& wanted) const {
-    if (node->rank() < 2 || 2 * node->rank() > max_rank) return {};
-    const Draft draft = make_draft({&node, 1}, stored_, options_.fuse);
-    const Dims ones = Dims::filled(node->rank(), 1);
-    const auto job = copy_job(node->dtype(), tiled_spill_store(node->dtype(), ones, ones).sink);
-    Dims tile =
-        largest_block(&draft.graph, region, *job, limits_with_chunks(draft.graph, options_));
-    for (int axis = 0; axis < tile.size(); ++axis) tile[axis] = std::min(tile[axis], wanted[axis]);
-    for (std::int64_t& extent : tile) {
-      const double most = std::min(limits_.memory / 8, 0x1p20) / width_of(node->dtype());
-      while (extent > 1 && double(product(tile)) > most) extent = ceil_div(extent, 2);
-    }
-    // Blocks are made of whole tiles, and should be made of whole chunks too.
-    const Grain grain = grain_of(draft.graph, region);
-    for (int axis = 0; axis < tile.size(); ++axis) {
-      const bool cuts = tile[axis] > grain.size[axis] && tile[axis] < region.count[axis];
-      if (cuts) tile[axis] -= tile[axis] % grain.size[axis];
-    }
-    return tile;
   }
 
   /// A pass as it would run now, and the node of its draft that it would pay most to keep first.

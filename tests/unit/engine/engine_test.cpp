@@ -1,4 +1,5 @@
 #include "engine/execute.hpp"
+#include "engine/grid.hpp"
 #include "naive.hpp"
 #include "support/catch.hpp"
 
@@ -196,6 +197,59 @@ TEST_CASE("each chunk is decoded once when streaming, and a few times at most wh
     CHECK(run(graph::load(source), options, {.chunks = {48, 4, 4}}) == ramp(shape));
     CHECK(source->decoded <= 3 * 48);
   }
+}
+
+TEST_CASE("chunks that are large beside the budget are decoded a few times at most") {
+  const int seed = GENERATE(range(0, 40));
+  RandomGraph random(seed);
+  const int rank = int(random.integer(2, 4));
+  const auto side = std::array<std::int64_t, 3>{4000, 250, 64}[rank - 2];
+  Dims chunks;
+  Dims shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    chunks.push_back(random.integer(side / 2, side));
+    shape.push_back(chunks.back() * random.integer(3, 9));
+  }
+  const std::int64_t bytes = product(shape) * 8;
+  const Options options{.threads = 8, .memory = product(chunks) * 8 * random.integer(4, 32)};
+  CAPTURE(shape, chunks, options.memory);
+  const NodePtr x = absent_chunks(shape, chunks);
+
+  const PlanSummary sum =
+      summarize_plan(graph::reduce(x, {ReduceOp::sum}, all_axes(rank)), {}, options);
+  CHECK(sum.bytes_read == bytes);
+  CHECK(sum.spill_bytes == 0);
+  const SinkTraits rechunked{.chunks = Dims::filled(rank, side / 7)};
+  for (const SinkTraits& sink : {SinkTraits{}, SinkTraits{.sequential = true}, rechunked}) {
+    const PlanSummary plan = summarize_plan(add(x, x), sink, options);
+    CHECK(plan.bytes_read <= 5 * bytes);
+    CHECK(plan.peak_memory <= options.memory);
+  }
+}
+
+TEST_CASE("a run decodes large chunks once, or a few times when rechunking") {
+  const Dims shape{75, 72, 70};
+  const Dims chunks = GENERATE(Dims{25, 24, 35}, Dims{23, 19, 29});
+  const auto source = std::make_shared<FakeChunks>(ramp(shape), shape, chunks);
+  const std::int64_t count = Grid(shape, chunks).size();
+  const Options options{.threads = 1, .memory = product(chunks) * 8 * GENERATE(4, 12)};
+  CAPTURE(chunks, options.memory);
+  SECTION("a sum") {
+    run(graph::reduce(graph::load(source), {ReduceOp::sum}, {0, 1, 2}), options);
+    CHECK(source->decoded == count);
+  }
+  SECTION("rechunking") {
+    CHECK(run(graph::load(source), options, {.chunks = {8, 8, 8}}) == ramp(shape));
+    CHECK(source->decoded <= 4 * count);
+  }
+}
+
+TEST_CASE("a product with a long inner axis reads its operands once") {
+  const NodePtr x = absent_file({2'000'000, GENERATE(200, 1000)});
+  const PlanSummary plan =
+      summarize_plan(graph::matmul(graph::move(x, Permute{{1, 0}}), x), {}, {});
+  CHECK(plan.bytes_read <= 2.01 * product(graph::shape_of(x)) * 8);
+  CHECK(plan.spill_bytes == 0);
 }
 
 TEST_CASE("a row of chunks is not held beside the block that it fills") {
