@@ -26,6 +26,12 @@ def peak_bytes(nxa, *arguments):
     return int((nxa.folder / "peak").read_text()) * 1024
 
 
+def bytes_read(nxa, *arguments):
+    # A shell's count includes that of its children.
+    command = ["bash", "-c", '"$@" && grep rchar /proc/$$/io', "bash", nxa.binary, *arguments]
+    return int(subprocess.check_output(command, cwd=nxa.folder, timeout=120).split()[1])
+
+
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     """A file of 128 MiB."""
@@ -55,13 +61,18 @@ def test_a_tight_budget_bounds_resident_memory(nxa, large, pipeline, reference):
 def test_explain_foretells_a_real_run(nxa, large, pipeline):
     arguments = [pipeline, large, "--memory", "32M", "--threads", "2", "-o", "out.npy"]
     plan = json.loads(nxa.text("explain", *arguments, "--json"))
-    # A shell's count of bytes read includes that of its children.
-    script = 'command time --format=%M --output=peak "$@" && grep rchar /proc/$$/io'
-    command = ["bash", "-c", script, "bash", nxa.binary, "run", *arguments]
-    read = int(subprocess.check_output(command, cwd=nxa.folder, timeout=120).split()[1])
-    peak = int((nxa.folder / "peak").read_text()) * 1024
-    assert read == pytest.approx(plan["bytes_read"], rel=0.02)
+    assert bytes_read(nxa, "run", *arguments) == pytest.approx(plan["bytes_read"], rel=0.02)
+    peak = peak_bytes(nxa, "run", *arguments, "-O")
     assert plan["peak_memory"] / 2 < peak < plan["peak_memory"] + 16 * MIB
+
+
+@pytest.mark.parametrize("chunks", ["500,500", "1500,1100"])
+@pytest.mark.usefixtures("unsanitized")
+def test_threads_leave_each_other_the_chunks_that_they_are_reading(nxa, large, chunks):
+    nxa("run", "x", large, "-o", "a.zarr", "--chunks", chunks)
+    arguments = ["sum", "a.zarr", "--memory", "64M", "--threads", "2", "-o", "out.npy"]
+    stored = nxa.info("a.zarr")["arrays"][0]["stored_bytes"]
+    assert bytes_read(nxa, "run", *arguments) == pytest.approx(stored, rel=0.01)
 
 
 @pytest.mark.parametrize("command", ["stats", "plot", "diff"])
