@@ -29,6 +29,7 @@ ArraySpec Destination::spec_for(const Job& job) const {
   if (job.input) {
     const ArrayInfo& source = job.input->array.info;
     spec.name = source.name;
+    if (spec.shape == source.layout.shape()) spec.input_chunks = source.chunks;
     if (job.trace.keeps_attributes) spec.attributes = source.attributes;
     if (!compression && job.input->format != nullptr) {
       spec.compression = inherited_compression(*job.input->format, source, output);

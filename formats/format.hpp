@@ -129,6 +129,9 @@ struct ArraySpec {
   /// For a format that has layouts: the array is this view of the elements that are written, which
   /// `shape` and `chunks` then describe, and whose positions are their places in C order.
   std::optional<Layout> view;
+
+  /// Those of the input, if it has the same shape. Automatic chunks fit into them.
+  std::optional<Dims> input_chunks;
 };
 
 struct WriteOptions {

@@ -14,6 +14,19 @@ constexpr std::int64_t automatic_chunk_bytes = 1 << 20;
 // Long rows copy and compress better, so the last axis is left this much longer than the others.
 constexpr std::int64_t last_axis_favour = 4;
 
+/// Shortens the longest axis with `halve(axis, extent)` until at most `most` elements are left.
+template <class Halve>
+Dims shrunk(Dims chunk, std::int64_t most, Halve halve) {
+  for (std::int64_t& extent : chunk) extent = std::max<std::int64_t>(extent, 1);
+  const int last = chunk.size() - 1;
+  while (product(chunk) > most) {
+    auto axis = int(std::max_element(chunk.begin(), chunk.begin() + last) - chunk.begin());
+    if (chunk[axis] == 1 || chunk[last] > chunk[axis] * last_axis_favour) axis = last;
+    chunk[axis] = halve(axis, chunk[axis]);
+  }
+  return chunk;
+}
+
 }  // namespace
 
 ChunkGrid::ChunkGrid(Dims shape, Dims chunk) : shape_(std::move(shape)), chunk_(std::move(chunk)) {
@@ -69,16 +82,19 @@ Dims chunk_counts(const Dims& shape, const Dims& chunk) {
   return counts;
 }
 
-Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes) {
-  Dims chunk = shape;
-  for (std::int64_t& extent : chunk) extent = std::max<std::int64_t>(extent, 1);
-  const int last = chunk.size() - 1;
-  while (product(chunk) > std::max<std::int64_t>(automatic_chunk_bytes / element_bytes, 1)) {
-    std::int64_t* longest = std::max_element(chunk.begin(), chunk.begin() + last);
-    if (*longest == 1 || chunk[last] > *longest * last_axis_favour) longest = &chunk[last];
-    *longest = ceil_div(*longest, 2);
+Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes,
+                      const std::optional<Dims>& input_chunks) {
+  const std::int64_t most = std::max<std::int64_t>(automatic_chunk_bytes / element_bytes, 1);
+  const bool follows = input_chunks && input_chunks->size() == shape.size();
+  const Dims large = follows ? ChunkGrid(shape, *input_chunks).useful_chunk() : Dims();
+  if (product(large) > most) {
+    Dims part = shrunk(large, most, [&](int axis, std::int64_t extent) {
+      const std::int64_t half = ceil_div(extent, 2);
+      return large[axis] == shape[axis] ? half : largest_divisor(large[axis], half);
+    });
+    if (8 * product(part) >= most) return part;
   }
-  return chunk;
+  return shrunk(shape, most, [](int, std::int64_t extent) { return ceil_div(extent, 2); });
 }
 
 Dims slab_chunks(const Dims& shape, std::int64_t elements) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "engine/box.hpp"
 #include "nxa/dims.hpp"
@@ -47,7 +48,9 @@ class ChunkGrid {
 [[nodiscard]] Dims chunk_counts(const Dims& shape, const Dims& chunk);
 
 /// A chunk shape of at most 1 MiB that serves slices along any axis and wastes little at the edges.
-[[nodiscard]] Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes);
+/// Where it can, it divides `input_chunks` that are larger, so that each of those is decoded once.
+[[nodiscard]] Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes,
+                                    const std::optional<Dims>& input_chunks = {});
 
 /// The largest chunk shape of at most `elements` (or else one) that is one run in C order.
 [[nodiscard]] Dims slab_chunks(const Dims& shape, std::int64_t elements);

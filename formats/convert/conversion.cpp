@@ -121,6 +121,7 @@ void Conversion::plan(Transfer& transfer) {
   if (request_.chunks && (request_.chunks->size() == to.shape.size() || transfers_.size() == 1)) {
     to.chunks = request_.chunks;
   }
+  if (to.shape == from.layout.shape()) to.input_chunks = from.chunks;
   if (!to.compression) to.compression = inherited_compression(*input_.format, from, output_);
   if (!to.attributes.empty() && !output_.format->has_attributes) {
     leave_out("the attributes", from.name);

@@ -145,7 +145,8 @@ Dims chunks_for(const ArraySpec& spec) {
   if (product(spec.shape) == 0) return {};
   if (spec.chunks) return *spec.chunks;
   const bool compressed = spec.compression && spec.compression->codec != Compression::Codec::none;
-  return compressed ? automatic_chunks(spec.shape, width_of(spec.dtype)) : Dims();
+  return compressed ? automatic_chunks(spec.shape, width_of(spec.dtype), spec.input_chunks)
+                    : Dims();
 }
 
 void write_dataset(const Target& target, const ArraySpec& spec, const Inheritance& inheritance,

@@ -22,7 +22,8 @@ namespace {
 using Codec = Compression::Codec;
 
 Dims chunks_for(const ArraySpec& spec) {
-  return spec.chunks ? *spec.chunks : automatic_chunks(spec.shape, width_of(spec.dtype));
+  return spec.chunks ? *spec.chunks
+                     : automatic_chunks(spec.shape, width_of(spec.dtype), spec.input_chunks);
 }
 
 Codec codec_for(const ArraySpec& spec) {

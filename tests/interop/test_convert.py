@@ -175,6 +175,36 @@ def test_json_takes_text_that_is_not_utf8_for_latin1(nxa):
     array = zarr.open_array("a.zarr/t")
     assert (array.attrs["units"], array.metadata.dimension_names) == (["°C", "µm"], ("étage",))
     assert "Latin-1" in nxa.error("convert", "old.h5", "b.zarr", "--strict")
+    with h5py.File("old.h5", "a") as file:
+        file.attrs["créé"] = 1
+    assert "two attributes are named 'créé'" in nxa.error("convert", "old.h5", "b.zarr")
+
+
+@pytest.mark.parametrize("output", ["b.zarr", "b.h5"])
+@pytest.mark.parametrize(
+    ("chunks", "divides"), [((150, 110, 70), True), ((1, 721, 900), True), ((251, 61, 67), False)]
+)
+def test_automatic_chunks_are_parts_of_large_ones(nxa, chunks, divides, output):
+    shape = tuple(2 * extent + 1 for extent in chunks)
+    zarr.create_array("a.zarr", shape=shape, chunks=chunks, dtype="f4", fill_value=3)
+    nxa("convert", "a.zarr", output, "--compress=zstd")
+    parts = nxa.info(output)["arrays"][0]["chunks"]
+    assert np.remainder(chunks, parts).any() != divides
+    assert 2**17 <= 4 * np.prod(parts) <= 2**20
+    nxa("diff", "a.zarr", output)
+
+
+@pytest.mark.parametrize("missing", [[np.nan, 1e20], [np.inf, -np.inf]])
+def test_missing_values_that_json_lacks_survive_it(nxa, missing):
+    with h5py.File("a.h5", "w") as file:
+        file["t"] = np.float32([2, missing[1]])
+        file["t"].attrs["missing_value"] = np.float32(missing)
+    nxa("convert", "a.h5", "a.zarr", "--strict")
+    np.testing.assert_array_equal(nxa.array("a.zarr:t", "--unpack"), [2, np.nan])
+    nxa("convert", "a.zarr", "b.h5", "--strict")
+    with h5py.File("b.h5") as file:
+        got = file["t"].attrs["missing_value"]
+    np.testing.assert_array_equal(got, np.float32(missing), strict=True)
 
 
 @pytest.mark.parametrize("source", ["a.npz", "a.safetensors"])
