@@ -144,7 +144,7 @@ class Search {
     const double least = small ? 0 : Survey(*graph_, element).total.memory;
     const double most = std::max(limits_.memory, least + limits_.memory / 2);
     const auto [tile, holds, room] =
-        small ? Tiling{block, true, {}} : best_tiling(block, own, of_block.total, most);
+        small ? Tiling{block, true, {}} : best_tiling(block, own, of_block, most);
     const Survey of_tile(*graph_, typical_box(tile));
 
     Blocking blocking{.block = block,
@@ -154,7 +154,7 @@ class Search {
                       .crowded = of_block.crowded ? of_block.crowded : of_tile.crowded};
     const double all = elements_of(domain_.count);
     const double tiles = all / elements_of(tile);
-    const double holdings = holds ? blocks_of_chunks(block) * decoded_share(block) : tiles;
+    const std::vector<double> shares = decoded_shares(block, of_block);
     const double unheld = own.memory + of_tile.total.memory;
     const double cache = room.value_or(std::max(limits_.memory - unheld, 0.0));
     const double kept_share = holds ? 1 : std::min(cache / of_block.total.held_memory, 1.0);
@@ -162,6 +162,7 @@ class Search {
     for (int i = 0; i < graph_->size(); ++i) {
       const Cost& each = of_tile.costs[i];
       const Cost& held = holds ? of_block.costs[i] : each;
+      const double holdings = holds ? blocks_of_chunks(block) * shares[i] : tiles;
       blocking.costs.push_back(
           {.time = each.time * tiles + held.held_time * holdings,
            .memory = each.memory,
@@ -178,9 +179,10 @@ class Search {
     std::optional<double> room;  ///< If not, for those that do; by default what the limit leaves.
   };
 
-  /// `own` and `made` are the block's costs in the job and in the graph.
-  Tiling best_tiling(const Dims& block, const Cost& own, const Cost& made,
+  /// `own` is the block's cost in the job.
+  Tiling best_tiling(const Dims& block, const Cost& own, const Survey& of_block,
                      double most_memory) const {
+    const Cost& made = of_block.total;
     const auto best = [&](const Dims& unit, bool holds) {
       return smallest_good(grow({block, unit, grain_.size, false, max_elements}, [&](auto& tile) {
         return tile_time(block, tile, holds, most_memory);
@@ -191,7 +193,8 @@ class Search {
     }
     const bool holds = can_hold({}, made);
     const Candidate any = best(Dims::filled(block.size(), 1), holds);
-    if (holds && made.held_memory > 8 * cache_bytes && decoded_share(block) == 1) {
+    if (holds && made.held_memory > 8 * cache_bytes &&
+        std::ranges::min(decoded_shares(block, of_block)) == 1) {
       // Tiles of whole chunks may be as fast, and then no chunk need outlive its tile.
       const Candidate whole = best(aligned_unit(block), false);
       const Cost of_whole = Survey(*graph_, typical_box(whole.shape)).total;
@@ -257,16 +260,44 @@ class Search {
     return blocks;
   }
 
-  /// Consecutive tasks inside the same chunks decode them once between them.
-  double decoded_share(const Dims& block) const {
-    double share = 1;
+  /// For each node, the share of a block's chunks that its task decodes. A run of consecutive tasks
+  /// decodes them once between them, unless it goes round more of them than one block holds.
+  std::vector<double> decoded_shares(const Dims& block, const Survey& of_block) const {
+    std::vector<double> shares(graph_->size(), 1);
+    Dims run = block;
     for (int k = order_.size() - 1; k >= 0; --k) {
-      const std::int64_t axis = order_[k];
-      const std::int64_t run = std::clamp(grain_.size[axis], block[axis], domain_.count[axis]);
-      share *= static_cast<double>(block[axis]) / static_cast<double>(run);
-      if (run < domain_.count[axis]) break;
+      const int axis = static_cast<int>(order_[k]);
+      run[axis] = std::clamp(grain_.size[axis], block[axis], domain_.count[axis]);
+      if (run[axis] > block[axis]) {
+        // A run that only passes on to the next chunk has a short stretch that stays within one.
+        const Box whole = typical_box(run);
+        const std::int64_t stretch = std::max(block[axis], run[axis] / 9);
+        Box middle = whole;
+        middle.start[axis] += (run[axis] - stretch) / 2 * whole.step[axis];
+        middle.count[axis] = stretch;
+        const Survey of_run(*graph_, whole);
+        const Survey of_middle(*graph_, middle);
+        for (int i = 0; i < graph_->size(); ++i) {
+          const double held = of_block.costs[i].held_memory;
+          if (held > 0 && of_middle.costs[i].held_memory <= held &&
+              of_run.costs[i].held_memory <= 2 * held) {
+            shares[i] = elements_of(block) / elements_of(run);
+          }
+        }
+      }
+      if (run[axis] < domain_.count[axis]) break;
     }
-    return share;
+    return shares;
+  }
+
+  /// Of a block that holds its chunks. Tasks that share a chunk wait for the one that decodes it.
+  double decoding_time(const Dims& block, const Survey& of_block) const {
+    const std::vector<double> shares = decoded_shares(block, of_block);
+    double time = 0;
+    for (int i = 0; i < graph_->size(); ++i) {
+      time += of_block.costs[i].held_time * std::min(1.0, 2 * shares[i]);
+    }
+    return time;
   }
 
   bool can_hold(const Cost& own, const Cost& made) const {
@@ -280,12 +311,13 @@ class Search {
 
   double block_time(const Dims& block) const {
     const Cost own = job_.block_cost(domain_.count, block);
-    const Cost made = graph_ != nullptr ? Survey(*graph_, typical_box(block)).total : Cost{};
+    std::optional<Survey> of_block;
+    if (graph_ != nullptr) of_block.emplace(*graph_, typical_box(block));
+    const Cost made = of_block ? of_block->total : Cost{};
     const bool holds = can_hold(own, made);
     if (!holds && !fits_one_tile(own, made)) return infeasible;
     const double memory = own.memory + (holds ? made.held_memory : made.memory);
-    // Tasks that share a chunk wait for the one that decodes it.
-    const double decoding = made.held_time * (holds ? std::min(1.0, 2 * decoded_share(block)) : 1);
+    const double decoding = holds && of_block ? decoding_time(block, *of_block) : made.held_time;
     // Each thread touches its memory for the first time, and idles while the last block ends.
     const double once = 4 * memory * price::write_byte + made.time;
     return price::task + launches_ + own.time + made.time + decoding + uncached_time(own.memory) +

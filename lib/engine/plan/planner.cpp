@@ -34,6 +34,15 @@ std::string purpose_of(const ReduceNode& node) {
   return fmt::format("reduce {} along {}", node.operand().shape(), node.axes());
 }
 
+/// A part at an edge might lie in padding, and so need nothing of the input.
+Box middle_of(const Box& domain, const Dims& shape) {
+  Dims first = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    first[axis] = (domain.count[axis] / shape[axis] / 2) * shape[axis];
+  }
+  return domain.part(first, shape);
+}
+
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner {
  public:
@@ -259,8 +268,7 @@ class Planner {
       const int chosen = source_of_waste(trial, tried);
       // With room to spare, since a block may straddle the spill's tiles.
       const BlockLimits modest{limits_.memory / 4, limits_.elements};
-      const Box block =
-          domain.part(Dims::filled(domain.rank(), 0), largest_block(nullptr, domain, *job, modest));
+      const Box block = middle_of(domain, largest_block(nullptr, domain, *job, modest));
       const std::optional<Box> wanted = regions_of(trial.draft.graph, block)[chosen];
       const NodePtr& node = trial.draft.origins[chosen];
       tried.insert(node.get());

@@ -244,6 +244,32 @@ TEST_CASE("a run decodes large chunks once, or a few times when rechunking") {
   }
 }
 
+TEST_CASE("chunks that cross each other, or a reshape, are decoded a few times at most") {
+  const Dims shape{96, 40, 60};
+  const auto source = [&](const Dims& chunks) {
+    return std::make_shared<FakeChunks>(ramp(shape), shape, chunks);
+  };
+  const auto times_decoded = [&](const std::shared_ptr<FakeChunks>& of) {
+    return double(of->decoded) / double(Grid(shape, of->traits().chunks).size());
+  };
+  const Options options{.threads = 1, .memory = GENERATE(1, 4, 1024) * mebibyte};
+  CAPTURE(options.memory);
+  SECTION("two inputs") {
+    const auto maps = source({GENERATE(1, 12), 40, 60});
+    const auto series = source({96, 4, 4});
+    const NodePtr both = add(graph::load(maps), graph::load(series));
+    run(graph::reduce(both, {ReduceOp::max}, {0, 1, 2}), options);
+    CHECK(times_decoded(maps) <= 4);
+    CHECK(times_decoded(series) <= 4);
+  }
+  SECTION("merged axes") {
+    const auto cubes = source({24, 20, 20});
+    const NodePtr rows = graph::move(graph::load(cubes), Reshape{{96, 2400}});
+    run(graph::reduce(rows, {ReduceOp::sum}, {1}), options);
+    CHECK(times_decoded(cubes) <= 4);
+  }
+}
+
 TEST_CASE("a product with a long inner axis reads its operands once") {
   const NodePtr x = absent_file({2'000'000, GENERATE(200, 1000)});
   const PlanSummary plan =
