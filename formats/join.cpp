@@ -23,8 +23,20 @@ constexpr std::int64_t least_read_bytes = 128 << 10;
 struct Member {
   Dtype dtype{};
   Dims shape;
+  Dims chunks;                      ///< With the result's axes; empty unless it is read in them.
   std::shared_ptr<Source> spooled;  ///< Else it is opened again.
 };
+
+std::shared_ptr<Source> open_again(const Member& member, std::size_t number,
+                                   const OpenInput& open) {
+  if (member.spooled) return member.spooled;
+  std::shared_ptr<Source> source = open_array(open(number, [](const std::string&) {})).source;
+  const SourceTraits& now = source->traits();
+  if (now.dtype != member.dtype || now.layout.shape() != member.shape) {
+    fail("{}: it changed while nxa was reading it", now.name);
+  }
+  return source;
+}
 
 bool is_same(const Attribute::Value& a, const Attribute::Value& b) {
   return to_json(a) == to_json(b);
@@ -55,7 +67,7 @@ class Survey {
     if (needs_spool(input, traits)) {
       member.spooled = spool(array.source);
     } else {
-      add_grain(*array.source);
+      add_grain(member, *array.source);
     }
   }
 
@@ -69,21 +81,15 @@ class Survey {
     if (joining_.stack && !info_.axis_names.empty()) {
       info_.axis_names.emplace(info_.axis_names.begin() + axis_);
     }
+    info_.chunks = chunks_.empty() ? std::nullopt : std::optional(chunks_);
+    if (chunks_cross()) settle_crossing(open);
     SourceTraits traits{.name = members_.size() == 1 ? first_name_ : "the joined inputs",
                         .dtype = info_.dtype,
                         .layout = info_.layout,
                         .chunks = chunks_to_read(),
                         .compressed = compressed_};
-    info_.chunks = chunks_.empty() ? std::nullopt : std::optional(chunks_);
     auto reopen = [members = std::move(members_), open = std::move(open)](std::size_t number) {
-      const Member& member = members[number];
-      if (member.spooled) return member.spooled;
-      std::shared_ptr<Source> source = open_array(open(number, [](const std::string&) {})).source;
-      const SourceTraits& now = source->traits();
-      if (now.dtype != member.dtype || now.layout.shape() != member.shape) {
-        fail("{}: it changed while nxa was reading it", now.name);
-      }
-      return source;
+      return open_again(members[number], number, open);
     };
     Members members{axis_, joining_.stack, std::move(starts_), std::move(reopen)};
     return {{std::move(info_), joined_source(std::move(traits), std::move(members))}, format_};
@@ -163,15 +169,44 @@ class Survey {
   }
 
   /// The largest chunks set the grid: decoding one of those again would cost the most.
-  void add_grain(const Source& source) {
+  void add_grain(Member& member, const Source& source) {
     const SourceTraits& traits = source.traits();
     ++reopened_;
     if (traits.layout.size() > largest_.size() || reopened_ == 1) largest_ = traits.layout;
     if (traits.chunks.empty() || dynamic_cast<const FlatSource*>(&source) != nullptr) return;
     compressed_ = compressed_ || traits.compressed;
-    if (chunks_.empty() || product(traits.chunks) > product(chunks_)) {
-      chunks_ = with_axis(traits.chunks);
+    member.chunks = with_axis(traits.chunks);
+    if (chunks_.empty() || product(member.chunks) > product(chunks_)) chunks_ = member.chunks;
+  }
+
+  /// Whether some input's chunks lie across so many of the grid's that they would be decoded over
+  /// and over.
+  [[nodiscard]] bool chunks_cross() const {
+    return std::ranges::any_of(members_, [&](const Member& member) {
+      double cells = 1;
+      for (int axis = 0; axis < member.chunks.size(); ++axis) {
+        cells *= std::max(1.0, double(member.chunks[axis]) / double(chunks_[axis]));
+      }
+      return cells > 2;
+    });
+  }
+
+  /// Widens the grid to span every input's chunks, or if that takes too much memory, does without.
+  void settle_crossing(const OpenInput& open) {
+    for (const Member& member : members_) {
+      for (int axis = 0; axis < member.chunks.size(); ++axis) {
+        chunks_[axis] = std::max(chunks_[axis], member.chunks[axis]);
+      }
     }
+    if (product(chunks_) <= options_.memory / 8 / width_of(info_.dtype)) return;
+    for (std::size_t number = 0; number < members_.size(); ++number) {
+      Member& member = members_[number];
+      if (member.chunks.empty()) continue;
+      member.spooled = spool(open_again(member, number, open));
+      --reopened_;
+    }
+    chunks_ = {};
+    compressed_ = false;
   }
 
   /// Plain inputs that cannot all stay open count as chunked too, so that the planner does not go

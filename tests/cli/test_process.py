@@ -182,3 +182,22 @@ def test_a_terminal_is_neither_awaited_nor_sent_binary(binary):
     shown = on_terminal(binary, "run", "arange(3)", "--to", "npy")
     assert b"nxa: error: " in shown
     assert b"NUMPY" not in shown
+
+
+@pytest.mark.parametrize("memory", ["1M", "1G"])
+def test_joined_inputs_with_crossing_chunks_are_read_a_few_times_at_most(nxa, memory):
+    array = np.random.default_rng(0).random((200, 60, 80), np.float32)
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file.create_dataset("maps", data=array, chunks=(1, 60, 80), compression="gzip")
+        file.create_dataset("series", data=array, chunks=(200, 4, 4), compression="gzip")
+    inputs = ["--cat", "a.h5:maps", "a.h5:series", "--memory", memory]
+    assert bytes_read(nxa, "run", "x", *inputs, "-o", "b.npy") < 6 * 2 * array.nbytes
+    np.testing.assert_array_equal(np.load(nxa.folder / "b.npy"), np.concatenate([array, array]))
+
+
+def test_padding_does_not_decode_large_chunks_over_and_over(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        shape, chunks = (119, 111, 124, 82), (119, 111, 36, 13)
+        file.create_dataset("a", shape, "f4", chunks=chunks, compression="gzip")
+    plan = json.loads(nxa.text("explain", "--json", "pad(1)", "a.h5", "--memory", "256M"))
+    assert plan["bytes_read"] < 5 * 4 * np.prod(shape)
