@@ -21,28 +21,56 @@ std::int64_t fitting_near(std::int64_t extent, std::int64_t chunk) {
   return chunk / largest_divisor(chunk, chunk / extent);
 }
 
+/// Blocks are made of whole tiles, so with this one they can end where chunks of `grain` do.
+Dims fitted(Dims tile, const Dims& grain, const Dims& bounds, double most_elements) {
+  for (int axis = 0; axis < tile.size(); ++axis) {
+    if (tile[axis] < bounds[axis]) tile[axis] = fitting_near(tile[axis], grain[axis]);
+  }
+  for (int axis = 0; axis < tile.size(); ++axis) {
+    while (tile[axis] > 1 && double(product(tile)) > most_elements) {
+      tile[axis] = fitting_down(ceil_div(tile[axis], 2), grain[axis]);
+    }
+  }
+  return tile;
+}
+
+/// For reading all of `shape` in boxes of `wanted`, if each takes whole tiles.
+double reading_time(const Dims& shape, const Dims& wanted, const Dims& tile, int width) {
+  auto reads = static_cast<double>(product(shape));
+  for (int axis = 0; axis < tile.size(); ++axis)
+    reads /= double(std::min(tile[axis], wanted[axis]));
+  return reads * (price::read_run + double(product(tile)) * width * price::read_byte);
+}
+
 }  // namespace
 
 Dims spill_tile(const Draft& draft, const Box& region, const Dims& wanted, const Options& options) {
   if (region.rank() < 2 || 2 * region.rank() > max_rank) return {};
   const Dtype dtype = draft.roots[0]->dtype();
+  const BlockLimits limits = limits_with_chunks(draft.graph, options);
+  const auto job_with = [&](const Dims& tile) {
+    return copy_job(dtype, tiled_spill_store(dtype, tile, tile).sink);
+  };
   const Dims ones = Dims::filled(region.rank(), 1);
-  const auto job = copy_job(dtype, tiled_spill_store(dtype, ones, ones).sink);
-  Dims tile = largest_block(&draft.graph, region, *job, limits_with_chunks(draft.graph, options));
+  Dims common = largest_block(&draft.graph, region, *job_with(ones), limits);
+  for (int axis = 0; axis < common.size(); ++axis) {
+    common[axis] = std::min(common[axis], wanted[axis]);
+  }
 
-  // Blocks are made of whole tiles, and should end where chunks do.
-  const Dims grain = grain_of(draft.graph, region).size;
-  for (int axis = 0; axis < tile.size(); ++axis) {
-    tile[axis] = std::min(tile[axis], wanted[axis]);
-    if (tile[axis] < region.count[axis]) tile[axis] = fitting_near(tile[axis], grain[axis]);
-  }
+  // An extent of the chunks may have no divisor near the one wanted. Then the tiles either suit
+  // their readers badly, or cross the chunks.
   const double most = std::min(limits_for(options).memory / 8, 0x1p20) / width_of(dtype);
-  for (int axis = 0; axis < tile.size(); ++axis) {
-    while (tile[axis] > 1 && double(product(tile)) > most) {
-      tile[axis] = fitting_down(ceil_div(tile[axis], 2), grain[axis]);
+  const Dims within = fitted(common, grain_of(draft.graph, region).size, region.count, most);
+  const Dims across = fitted(common, ones, region.count, most);
+  if (within == across) return within;
+  const auto time_with = [&](const Dims& tile) {
+    double time = reading_time(region.count, wanted, tile, width_of(dtype));
+    for (const Cost& cost : choose_blocking(draft.graph, region, *job_with(tile), limits).costs) {
+      time += cost.time;
     }
-  }
-  return tile;
+    return time;
+  };
+  return time_with(across) < 0.8 * time_with(within) ? across : within;
 }
 
 }  // namespace nxa

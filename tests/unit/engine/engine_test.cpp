@@ -244,6 +244,19 @@ TEST_CASE("a run decodes large chunks once, or a few times when rechunking") {
   }
 }
 
+TEST_CASE("maps are rechunked into series in a few reads, whatever their extents divide by") {
+  const std::int64_t side = GENERATE(509, 511, 512, 1018);
+  const std::int64_t across = GENERATE(1, 2);
+  const Dims shape{1000, side, across * side};
+  const Options options{.memory = GENERATE(32, 128) * mebibyte};
+  CAPTURE(shape, options.memory);
+  const PlanSummary plan =
+      summarize_plan(absent_chunks(shape, {1, side, side}), {.chunks = {1000, 16, 16}}, options);
+  // Tiles may cross from one chunk of a map into the next, which is then decoded once more.
+  CHECK(plan.bytes_read <= (2 + across) * product(shape) * 8);
+  CHECK(plan.peak_memory <= options.memory);
+}
+
 TEST_CASE("chunks that cross each other, or a reshape, are decoded a few times at most") {
   const Dims shape{96, 40, 60};
   const auto source = [&](const Dims& chunks) {
