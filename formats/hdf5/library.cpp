@@ -14,7 +14,12 @@ std::recursive_mutex& library_mutex() {
   return mutex;
 }
 
-bool disk_failed = false;  // Under the present lock.
+int disk_error = 0;  // The first under the present lock.
+
+void note_disk_error() {
+  const bool of_disk = errno == EIO || errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  if (disk_error == 0 && of_disk) disk_error = errno;
+}
 
 void start_library() {
   // After a failed write, the library's clean-up at exit would close the file again, and crash.
@@ -35,19 +40,19 @@ Lock::Lock(std::string_view place, std::int64_t bytes)
   [[maybe_unused]] static const bool started = (start_library(), true);
   // A thread-safe build keeps this setting for each thread.
   [[maybe_unused]] thread_local const herr_t silent = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  disk_failed = Watch::is_nested() && (disk_failed || errno == EIO);
+  note_disk_error();
+  if (!Watch::is_nested()) disk_error = 0;
   errno = 0;
 }
 
 void check_disk() {
-  if (disk_failed || errno == EIO) throw Obstacle(std::generic_category().message(EIO));
+  note_disk_error();
+  if (disk_error != 0) throw Obstacle(std::generic_category().message(disk_error));
 }
 
 void throw_library_error() {
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO || errno == EMFILE) {
-    disk_failed = disk_failed || errno == EIO;
-    throw Obstacle(std::generic_category().message(std::exchange(errno, 0)));
-  }
+  check_disk();
+  if (errno == EMFILE) throw Obstacle(std::generic_category().message(std::exchange(errno, 0)));
   std::string cause = "no cause given";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first_cause, &cause);
   // What a later release of the library wrote has a version or a class that this one rejects.

@@ -51,7 +51,8 @@ class Obstacle : public Error {
 [[noreturn]] void throw_library_error();
 
 /// Throws Obstacle if the disk has failed under the library while the lock was held.
-/// Such a failure must not pass for an attribute or a chunk that is not there.
+/// Such a failure must not pass for an attribute or a chunk that is not there. Nor does the library
+/// report every one: its stdio driver ignores a write that fails just before it truncates the file.
 void check_disk();
 
 /// The result of a call of the library, unless it tells of a failure.

@@ -41,7 +41,14 @@ class Call:
     text: str
 
     @property
+    def is_probe(self):
+        """UndefinedBehaviorSanitizer tests an address by writing from it into a pipe of its own."""
+        return bool(re.match(r"write\((?![12]<)\d+<pipe:", self.text))
+
+    @property
     def changes_a_file(self):
+        if self.is_probe:
+            return False
         if self.name == "openat":
             return "O_CREAT" in self.text or "O_TMPFILE" in self.text
         return self.name in CHANGES and ("-1 E" not in self.text or self.name not in REMOVALS)
@@ -129,9 +136,13 @@ class Trial:
             left = {**left, name: left[name][: len(self.before[name])]}
         return left == self.before
 
-    def check_error(self, call, error):
-        # A full disk stays full. Other errors come once, so later calls can hide them.
-        lasting = error == "ENOSPC" and call.name not in ("openat", "close")
+    def can_stay_failed(self, call):
+        if call.name == "write":
+            return not any(other.is_probe for other in self.calls)
+        return call.name not in ("openat", "close")
+
+    def check_error(self, call, error, lasting=False):
+        """Later calls can hide an error that comes only once."""
         done, left = self.with_fault(call, f"error={error}", lasting)
         where = (error, call.text, done.stderr)
         if done.returncode == 0:
@@ -166,7 +177,11 @@ class Trial:
                 checks.append((self.check_signal, call, next(endings)))
                 checks.append((self.check_signal, call, signal.SIGKILL))
             if call.name not in REMOVALS:
+                checks.append((self.check_error, call, "ENOSPC", self.can_stay_failed(call)))
+            if call.name in ("write", "pwrite64"):
                 checks.append((self.check_error, call, "ENOSPC"))
+            if call.name == "write":
+                checks.append((self.check_error, call, "EDQUOT"))
             if call.name in SYNCS | RENAMES | {"write", "pwrite64"}:
                 checks.append((self.check_error, call, "EIO"))
         assert checks
