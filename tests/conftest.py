@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+os.environ["LSAN_OPTIONS"] = f"suppressions='{ROOT}/tests/leaks.supp':print_suppressions=0"
 
 
 class Nxa:
@@ -67,7 +68,7 @@ def nxa(binary: Path, tmp_path: Path) -> Nxa:
 
 @pytest.fixture(scope="session")
 def unsanitized(binary: Path) -> None:
-    """For tests of memory and of crashes, both of which a sanitizer takes over."""
+    """For tests of memory, descriptors and crashes, which a sanitizer uses or takes over."""
     if re.search(rb"__[at]san_init", binary.read_bytes()):
         pytest.skip("the binary has a sanitizer")
 

@@ -50,6 +50,7 @@ def test_a_file_size_limit_changes_nothing(nxa, write):
     sweep(nxa, write, limits, b"File too large")
 
 
+@pytest.mark.usefixtures("unsanitized")
 @pytest.mark.parametrize("write", WRITES, ids=str)
 def test_too_few_descriptors_change_nothing(nxa, write):
     sweep(nxa, write, lambda _: [f"--nofile={n}" for n in range(4, 20)], b"Too many open files")

@@ -18,7 +18,8 @@ foreach(area array kernels device engine ops pipeline)
 endforeach()
 
 # Two PoCL devices, so that arrays also move between devices.
-set_tests_properties(unit_device PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread pthread")
+set_property(TEST unit_device PROPERTY ENVIRONMENT "POCL_DEVICES=pthread pthread"
+  "LSAN_OPTIONS=suppressions='${PROJECT_SOURCE_DIR}/tests/leaks.supp'")
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)
   target_include_directories(unit_device SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
