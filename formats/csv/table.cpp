@@ -203,7 +203,9 @@ class Finder {
                        place_text(file_, {data->offset, table_.columns[0]})));
     }
     start_at(data);
-    if (std::ranges::max(table_.columns) >= data->cells) fail_unlike_header(data[-1], *data);
+    if (std::ranges::max(table_.columns) >= data->cells) {
+      fail_unlike_header(std::ssize(table_.names), *data);
+    }
     return std::move(table_);
   }
 
@@ -259,7 +261,7 @@ class Finder {
     if (data == rows_.end() || table_.separator == ' ') return;
     const Row& title = data[-1];
     if (!title.is_prose() || !title.touches(*data)) return;
-    if (title.filled > 1) fail_unlike_header(title, *data);
+    if (title.filled > 1) fail_unlike_header(title.cells, *data);
     const auto is_one_number = [](const Row& row) { return is_number(row.text); };
     if (table_.separator == ',' && data->cells == 2 &&
         std::all_of(data, rows_.end(), is_one_number)) {
@@ -270,11 +272,12 @@ class Finder {
     }
   }
 
-  [[noreturn]] void fail_unlike_header(const Row& header, const Row& data) const {
-    fail_at(file_, {data.offset, std::min(header.cells, data.cells)},
-            fmt::format("the row has {} cells, but the header has {}; if that is a title, start it "
-                        "with '#'",
-                        data.cells, header.cells));
+  [[noreturn]] void fail_unlike_header(std::int64_t header_cells, const Row& data) const {
+    fail_at(
+        file_, {data.offset, std::min(header_cells, data.cells)},
+        fmt::format("the row has {} cell{}, but the header has {}; if that is a title, start it "
+                    "with '#'",
+                    data.cells, data.cells == 1 ? "" : "s", header_cells));
   }
 
   /// Returns the row after the first header that has all the names. NumPy writes it as a comment.

@@ -16,6 +16,7 @@ build/venv/bin/python tests/fuzz/seeds.py $build/app/nxa $build/corpus
 
 corpora=("$build"/corpus/*)
 (($# > 0)) || set -- "${corpora[@]##*/}"
+export LSAN_OPTIONS=suppressions=tests/leaks.supp:print_suppressions=0
 failed=0
 for target; do
   findings=tests/fuzz/findings/$target
@@ -23,6 +24,7 @@ for target; do
   NXA_FUZZ_TARGET=$target $build/tests/fuzz/fuzz "$build/corpus/$target" "$findings" \
     -max_total_time="$seconds" -max_len=4096 -timeout=20 -artifact_prefix="$findings/" \
     2>"$build/$target.log" || failed=1
+  rmdir --ignore-fail-on-non-empty "$findings"
   echo "$target: $(tail -n 1 "$build/$target.log") ($build/$target.log)"
 done
 exit $failed

@@ -116,6 +116,8 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
         ("1,5;2\n3;4.25\n", "", "line 2, column 2: '4.25' is ambiguous"),
         ("Wert\n1,5\n2,25\n", "", "line 2, column 1: '1,5' is ambiguous"),
         ("a,b\n1,5,2,5\n", "", "line 2, column 3: the row has 4 cells, but the header has 2"),
+        ("# a,b\n1\n2,3\n4,5\n", ":b", "the row has 1 cell, but the header has 2"),
+        ("title\n# a,b\n1\n2,3\n4,5\n", ":b", "the row has 1 cell, but the header has 2"),
         ('a,b\n1,"x\n2,y\n', ":a", "line 2, column 2: the quote is never closed"),
         ("1\n9223372036854775808\n", "", "line 2, column 1: int64 cannot hold"),
         ("1\n1e999\n", "", "line 2, column 1: float64 cannot hold '1e999'"),
