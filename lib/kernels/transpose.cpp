@@ -116,7 +116,9 @@ class Run {
     if (start != table_start_) {
       table_start_ = start;
       for (int done = 0; done < count;) done += fill(start + done, done, count - done);
-      for (int i = count; i % unit != 0; ++i) table_[i] = table_[i - 1];
+      // Not a loop that copies each entry from the one before: clang 19 vectorises that wrongly.
+      const std::int64_t last = table_[count - 1];
+      std::fill_n(table_.begin() + count, (unit - count % unit) % unit, last);
     }
     return table_.data();
   }
