@@ -1,6 +1,7 @@
 #include "support/expr.hpp"
 
 #include <complex>
+#include <cstdlib>
 #include <cstring>
 
 #include "array/dtype.hpp"
@@ -22,7 +23,9 @@ Element take(const std::byte*& data) {
 template <class Float>
 std::string float_text(Float value) {
   if (value != value) return "nan";
-  const std::string text = fmt::format("{}", value);
+  // Releases of fmt differ in when a float gets an exponent, but agree on a double.
+  const double shortest = std::strtod(fmt::format("{}", value).c_str(), nullptr);
+  const std::string text = fmt::format("{}", shortest);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
