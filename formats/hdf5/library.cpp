@@ -26,6 +26,10 @@ void start_library() {
   H5dont_atexit();
   // A plugin would bring a second copy of the library, and results that differ between machines.
   H5PLset_loading_state(0);
+  // Later releases still search the plugins' folders after a failed open, which overwrites errno.
+  unsigned folders = 0;
+  H5PLsize(&folders);
+  while (folders > 0) H5PLremove(--folders);
 }
 
 herr_t keep_first_cause(unsigned depth, const H5E_error2_t* error, void* cause) {
