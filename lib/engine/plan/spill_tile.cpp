@@ -62,7 +62,6 @@ Dims spill_tile(const Draft& draft, const Box& region, const Dims& wanted, const
   const double most = std::min(limits_for(options).memory / 8, 0x1p20) / width_of(dtype);
   const Dims within = fitted(common, grain_of(draft.graph, region).size, region.count, most);
   const Dims across = fitted(common, ones, region.count, most);
-  if (within == across) return within;
   const auto time_with = [&](const Dims& tile) {
     double time = reading_time(region.count, wanted, tile, width_of(dtype));
     for (const Cost& cost : choose_blocking(draft.graph, region, *job_with(tile), limits).costs) {
@@ -70,7 +69,8 @@ Dims spill_tile(const Draft& draft, const Box& region, const Dims& wanted, const
     }
     return time;
   };
-  return time_with(across) < 0.8 * time_with(within) ? across : within;
+  const bool crossing_pays = across != within && time_with(across) < 0.8 * time_with(within);
+  return crossing_pays ? across : within;
 }
 
 }  // namespace nxa
