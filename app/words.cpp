@@ -8,13 +8,6 @@
 
 namespace nxa::app {
 
-std::string grouped(std::int64_t count) { return fmt::to_string(fmt::group_digits(count)); }
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  const std::string_view plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : plural);
-}
-
 std::string rounded(double number, int digits) { return fmt::format("{:.{}g}", number, digits); }
 
 std::string repeated(std::string_view text, int times) {

@@ -1,18 +1,11 @@
-// Counts, numbers and paragraphs as reports word them.
+// Numbers and paragraphs as reports word them.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace nxa::app {
-
-/// "1,234,567"
-[[nodiscard]] std::string grouped(std::int64_t count);
-
-/// "1 array", "2 passes"
-[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 
 /// At most so many significant digits: "0.25", "1.2346e+09", "inf".
 [[nodiscard]] std::string rounded(double number, int digits);

@@ -10,6 +10,7 @@
 #include "app/words.hpp"
 #include "array/axes.hpp"
 #include "array/fail.hpp"
+#include "array/text.hpp"
 #include "formats/attribute_meaning.hpp"
 #include "formats/brief_list.hpp"
 #include "formats/common/locator.hpp"

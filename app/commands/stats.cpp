@@ -8,6 +8,7 @@
 #include "app/whole_file.hpp"
 #include "app/words.hpp"
 #include "array/fail.hpp"
+#include "array/text.hpp"
 #include "formats/stretches.hpp"
 #include "formats/unpack.hpp"
 #include "measure/summary.hpp"

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "array/fail.hpp"
+#include "array/text.hpp"
 #include "engine/execute.hpp"
 #include "engine/run/parallel.hpp"
 #include "formats/csv/cell.hpp"
@@ -144,8 +145,8 @@ class ParserOf final : public PieceParser {
     }
     if (column == table_.cells) return;
     fail_at(attempt_.file, {row_offset, std::min(column, table_.cells)},
-            fmt::format("the row has {} cell{}, but those above it have {}", column,
-                        column == 1 ? "" : "s", table_.cells));
+            fmt::format("the row has {}, but those above it have {}", counted(column, "cell"),
+                        grouped(table_.cells)));
   }
 
   Wide value_of(std::string_view cell, Place place, Findings& findings) {

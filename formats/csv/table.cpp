@@ -275,9 +275,8 @@ class Finder {
   [[noreturn]] void fail_unlike_header(std::int64_t header_cells, const Row& data) const {
     fail_at(
         file_, {data.offset, std::min(header_cells, data.cells)},
-        fmt::format("the row has {} cell{}, but the header has {}; if that is a title, start it "
-                    "with '#'",
-                    data.cells, data.cells == 1 ? "" : "s", header_cells));
+        fmt::format("the row has {}, but the header has {}; if that is a title, start it with '#'",
+                    counted(data.cells, "cell"), grouped(header_cells)));
   }
 
   /// Returns the row after the first header that has all the names. NumPy writes it as a comment.

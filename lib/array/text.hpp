@@ -24,6 +24,12 @@ namespace nxa {
 [[nodiscard]] std::string suggestion(std::string_view word,
                                      std::span<const std::string_view> known);
 
+/// "1,234,567"
+[[nodiscard]] std::string grouped(std::int64_t count);
+
+/// "1 array", "2 passes"
+[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
+
 /// "512 B", "1.5 MiB"
 [[nodiscard]] std::string size_text(std::int64_t bytes);
 

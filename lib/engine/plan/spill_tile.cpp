@@ -37,8 +37,9 @@ Dims fitted(Dims tile, const Dims& grain, const Dims& bounds, double most_elemen
 /// For reading all of `shape` in boxes of `wanted`, if each takes whole tiles.
 double reading_time(const Dims& shape, const Dims& wanted, const Dims& tile, int width) {
   auto reads = static_cast<double>(product(shape));
-  for (int axis = 0; axis < tile.size(); ++axis)
+  for (int axis = 0; axis < tile.size(); ++axis) {
     reads /= double(std::min(tile[axis], wanted[axis]));
+  }
   return reads * (price::read_run + double(product(tile)) * width * price::read_byte);
 }
 
