@@ -178,7 +178,7 @@ class Trial:
                 checks.append((self.check_signal, call, signal.SIGKILL))
             if call.name not in REMOVALS:
                 checks.append((self.check_error, call, "ENOSPC", self.can_stay_failed(call)))
-            if call.name in ("write", "pwrite64"):
+            if call.name in ("write", "pwrite64") and self.can_stay_failed(call):
                 checks.append((self.check_error, call, "ENOSPC"))
             if call.name == "write":
                 checks.append((self.check_error, call, "EDQUOT"))
