@@ -40,7 +40,6 @@ nxa_link_codec(lzf lzf.h)
 target_sources(nxa PRIVATE
   bitshuffle.cpp
   blosc.cpp
-  chunk_cache.cpp
   chunk_grid.cpp
   chunked_sink.cpp
   chunked_source.cpp

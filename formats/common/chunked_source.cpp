@@ -12,7 +12,15 @@ namespace {
 // About what the cache's records of a chunk take; the budget must hold for tiny chunks too.
 constexpr std::int64_t least_entry_bytes = 256;
 
-constexpr std::int64_t large_chunk_bytes = 16 << 20;
+}  // namespace
+
+SourceTraits chunked_traits(std::string name, Dtype dtype, const ChunkGrid& grid, bool compressed) {
+  return {.name = std::move(name),
+          .dtype = dtype,
+          .layout = Layout(grid.shape()),
+          .chunks = grid.useful_chunk(),
+          .compressed = compressed};
+}
 
 void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to) {
   ConstBlock from = chunk.part(within.start, within.count);
@@ -20,15 +28,8 @@ void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to) {
   copy_block(from, to);
 }
 
-}  // namespace
-
 ChunkedSource::ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed)
-    : Source({.name = std::move(name),
-              .dtype = dtype,
-              .layout = Layout(grid.shape()),
-              .chunks = grid.useful_chunk(),
-              .compressed = compressed}),
-      grid_(std::move(grid)) {}
+    : Source(chunked_traits(std::move(name), dtype, grid, compressed)), grid_(std::move(grid)) {}
 
 void ChunkedSource::read(const Box& box, const Block& to) {
   const bool caching = cache_.capacity() > 0;
@@ -44,8 +45,8 @@ void ChunkedSource::read(const Box& box, const Block& to) {
     }
     cache_.with_chunk(
         grid_.number(piece.chunk), [&](Scratch& memory) { decode_into(piece.chunk, memory); },
-        [&](const std::byte* kept) {
-          copy_piece(dense_block(kept, to.dtype, grid_.useful_chunk()), piece.within, part);
+        [&](const Scratch& kept) {
+          copy_piece(dense_block(kept.data(), to.dtype, grid_.useful_chunk()), piece.within, part);
         });
   });
 }

@@ -11,6 +11,15 @@
 
 namespace nxa {
 
+/// A larger chunk gets no memory unless it is stored.
+inline constexpr std::int64_t large_chunk_bytes = 16 << 20;
+
+[[nodiscard]] SourceTraits chunked_traits(std::string name, Dtype dtype, const ChunkGrid& grid,
+                                          bool compressed);
+
+/// Copies the elements of `chunk` that `within` names.
+void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to);
+
 /// A Source for any format that stores an array in chunks. It decodes them on the threads that
 /// read, and keeps those of which a read takes only a part.
 class ChunkedSource : public Source {
@@ -39,7 +48,7 @@ class ChunkedSource : public Source {
   void decode_into(const Dims& index, Scratch& memory);
 
   ChunkGrid grid_;
-  ChunkCache cache_;
+  ChunkCache<Scratch> cache_;
 };
 
 }  // namespace nxa

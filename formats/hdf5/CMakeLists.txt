@@ -28,6 +28,7 @@ target_sources(nxa PRIVATE
   references.cpp
   relink_scales.cpp
   scales.cpp
+  storage.cpp
   transcribe.cpp
   transcript.cpp
   types.cpp

@@ -7,6 +7,7 @@
 #include "formats/common/chunked_source.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/damage.hpp"
+#include "formats/hdf5/storage.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::hdf5 {
@@ -18,11 +19,16 @@ constexpr std::int64_t piece_bytes = 256 << 10;
 // The library takes several KiB for each chunk of one H5Dread.
 constexpr std::int64_t most_chunks_per_read = 1000;
 
+/// Whether it stores too little for even one of its large chunks.
+bool has_hollow_chunks(const Dataset& dataset) {
+  return !dataset.chunk.empty() && exceeds_storage(dataset.object, product(dataset.chunk));
+}
+
 /// The pieces that the library is asked for: whole chunks, together if they are small.
 Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shape) {
   Dims chunk = dataset.chunk.empty() ? dataset.outside.chunk : dataset.chunk;
   const std::int64_t elements = piece_bytes / field.bytes();
-  if (chunk.empty()) return slab_chunks(shape, elements);
+  if (chunk.empty() || has_hollow_chunks(dataset)) return slab_chunks(shape, elements);
 
   // A virtual dataset mostly stacks its sources, or lays them end to end.
   while (chunk.size() < shape.size()) chunk.insert(0, 1);
@@ -37,14 +43,29 @@ Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shap
   return piece;
 }
 
-std::vector<std::byte> fill_value(hid_t properties, const Field& field) {
-  std::vector<std::byte> value(field.bytes());
+/// An element of the field, as it is stored; for zeros just one number, since it may be vast.
+using Fill = std::vector<std::byte>;
+
+Fill zero_fill(const Field& field) { return Fill(width_of(field.number.dtype)); }
+
+Fill fill_value(hid_t properties, const Field& field) {
   H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
   check(H5Pfill_value_defined(properties, &kind));
-  if (kind == H5D_FILL_VALUE_USER_DEFINED) {
-    check(H5Pget_fill_value(properties, field.memory_type, value.data()));
-  }
+  if (kind != H5D_FILL_VALUE_USER_DEFINED) return zero_fill(field);
+  Fill value(field.bytes());
+  check(H5Pget_fill_value(properties, field.memory_type, value.data()));
   return value;
+}
+
+/// What H5Dread gives for an element that was never written.
+Fill unwritten_value(hid_t properties, const Field& field) {
+  H5D_fill_time_t time = H5D_FILL_TIME_IFSET;
+  check(H5Pget_fill_time(properties, &time));
+  return time == H5D_FILL_TIME_NEVER ? zero_fill(field) : fill_value(properties, field);
+}
+
+void repeat(const Fill& fill, std::span<std::byte> to) {
+  for (std::size_t at = 0; at < to.size(); at += fill.size()) std::ranges::copy(fill, &to[at]);
 }
 
 class FieldSource final : public ChunkedSource {
@@ -66,6 +87,14 @@ class FieldSource final : public ChunkedSource {
     plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
 
     if (shape != dataset.shape) padding_ = fill_value(dataset.properties, field_);
+
+    if (!is_large(object_.id, product(piece_))) return;
+    unwritten_ = unwritten_value(dataset.properties, field_);
+    all_unwritten_ = is_unwritten(object_.id, dataset.properties);
+    pieces_are_chunks_ = piece_ == dataset.chunk;
+    if (!raw && !all_unwritten_ && exceeds_storage(object_, 1)) {
+      throw Obstacle("damaged: its storage cannot hold one element", Obstacle::Kind::damage);
+    }
   }
 
   /// The library reads zeros past the end of a file that has shrunk since it was examined.
@@ -90,14 +119,23 @@ class FieldSource final : public ChunkedSource {
     return region;
   }
 
+  [[nodiscard]] bool is_padded(const Region& region) const {
+    return !padding_.empty() && region.count != piece_;
+  }
+
   void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
     const Region region = region_of(index);
-    const bool padded = !padding_.empty() && region.count != piece_;
     const auto place = [&] {
       return fmt::format("{}: cannot read the chunk at {}", traits().name, region.start);
     };
+    // A small field of large elements needs no stand-in, but the library would make room for them.
+    const Fill* fill = only_value_in(region);
     try {
-      if (!raw_ || padded || !decode_stored(region, chunk)) read_converted(region, padded, chunk);
+      if (fill != nullptr) {
+        repeat(*fill, chunk.next(product(piece_) * field_.bytes()));
+      } else if (!raw_ || is_padded(region) || !decode_stored(region, chunk)) {
+        read_converted(region, chunk);
+      }
     } catch (const Obstacle& obstacle) {
       fail_at(place(), obstacle);
     } catch (const Error&) {
@@ -108,38 +146,28 @@ class FieldSource final : public ChunkedSource {
   }
 
   std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& room) override {
-    const Region region = region_of(index);
-    const std::vector<std::byte> fill =
-        product(region.count) == 0
-            ? padding_
-            : locked(traits().name, [&] { return value_if_unwritten(region); });
-    if (fill.empty() || (!padding_.empty() && fill != padding_)) return std::nullopt;
+    const Fill* fill = only_value_in(region_of(index));
+    if (fill == nullptr) return std::nullopt;
     object_.file->check_length();
-    std::byte* element = room.next(std::ssize(fill)).data();
-    std::ranges::copy(fill, element);
-    field_.number.normalize(element, product(field_.extents));
+    std::byte* element = room.next(std::ssize(*fill)).data();
+    std::ranges::copy(*fill, element);
+    field_.number.normalize(element, std::ssize(*fill) / width_of(traits().dtype));
     Dims strides = Dims::filled(piece_.size(), 0);
-    for (const std::int64_t stride : c_strides(field_.extents)) strides.push_back(stride);
+    const bool whole = std::ssize(*fill) == field_.bytes();
+    for (const std::int64_t stride : c_strides(field_.extents)) strides.push_back(stride * whole);
     return ConstBlock{element, traits().dtype, grid().chunk(), strides};
   }
 
-  /// The element that H5Dread would give for a chunk that was never written; else nothing.
-  [[nodiscard]] std::vector<std::byte> value_if_unwritten(const Region& region) const {
-    const Id properties(H5Dget_create_plist(object_.id));
-    if (chunk_of(properties) != piece_) return {};
-    const Sizes start(region.start);
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(object_.id, start.data(), &size) >= 0 && size > 0) return {};
+  /// The value of all of a large piece, if none of it is stored; else null.
+  [[nodiscard]] const Fill* only_value_in(const Region& region) const {
+    if (product(region.count) == 0) return &padding_;
+    if (unwritten_.empty()) return nullptr;
+    const auto is_absent = [&] { return lacks_chunk(object_.id, region.start); };
+    const bool absent = all_unwritten_ || (pieces_are_chunks_ && locked(traits().name, is_absent));
+    if (!absent) return nullptr;
 
-    // This call is slow, but tells an absent chunk from a damaged index.
-    haddr_t address = 0;
-    unsigned skipped = 0;
-    check(H5Dget_chunk_info_by_coord(object_.id, start.data(), &skipped, &address, &size));
-    if (address != HADDR_UNDEF) return {};
-    H5D_fill_time_t time = H5D_FILL_TIME_IFSET;
-    check(H5Pget_fill_time(properties, &time));
-    return time == H5D_FILL_TIME_NEVER ? std::vector<std::byte>(field_.bytes())
-                                       : fill_value(properties, field_);
+    // The two differ only if the dataset is never filled, which leaves its values undefined.
+    return is_padded(region) ? &padding_ : &unwritten_;
   }
 
   /// Returns false if the chunk's bytes cannot be found. Whether it was never written or the index
@@ -178,14 +206,11 @@ class FieldSource final : public ChunkedSource {
     });
   }
 
-  void read_converted(const Region& region, bool padded, ChunkBytes& chunk) const {
+  void read_converted(const Region& region, ChunkBytes& chunk) const {
     // The library leaves unwritten elements as they are if the dataset is never filled.
     const std::span<std::byte> to = chunk.next(product(piece_) * field_.bytes());
     std::memset(to.data(), 0, to.size());
-    for (std::size_t at = 0; padded && at < to.size(); at += padding_.size()) {
-      std::ranges::copy(padding_, &to[at]);
-    }
-    if (product(region.count) == 0) return;
+    if (is_padded(region)) repeat(padding_, to);
 
     const Lock lock(traits().name, product(piece_) * element_bytes_);
     const Id in_file(H5Dget_space(object_.id));
@@ -202,17 +227,24 @@ class FieldSource final : public ChunkedSource {
   Dims stored_shape_;
   Dims piece_;
   std::int64_t element_bytes_;
-  bool raw_;                        // Whether the pieces are stored chunks, decoded here.
-  bool plain_edges_ = false;        // Whether chunks at the edge skip the filters.
-  std::vector<std::byte> padding_;  // The element past the stored shape, if the array is larger.
+  bool raw_;                  // Whether the pieces are stored chunks, decoded here.
+  bool plain_edges_ = false;  // Whether chunks at the edge skip the filters.
+  Fill padding_;              // The element past the stored shape, if the array is larger.
+
+  // Only for large pieces.
+  Fill unwritten_;
+  bool all_unwritten_ = false;
+  bool pieces_are_chunks_ = false;
 };
 
 }  // namespace
 
 std::shared_ptr<Source> chunk_source(const Dataset& dataset, const Field& field, const Dims& shape,
                                      const std::string& name) {
-  const bool raw =
-      !dataset.chunk.empty() && dataset.filters.decodable() && dataset.is_direct(field);
+  // The library reads a padded chunk, so a hollow one must not be a piece.
+  const bool raw = !dataset.chunk.empty() && dataset.filters.decodable() &&
+                   dataset.is_direct(field) &&
+                   (shape == dataset.shape || !has_hollow_chunks(dataset));
   const Dims piece = raw ? dataset.chunk : library_pieces(dataset, field, shape);
   return std::make_shared<FieldSource>(dataset, field, shape, piece, raw, name);
 }

@@ -7,7 +7,10 @@
 #include <set>
 
 #include "array/axes.hpp"
+#include "array/text.hpp"
+#include "formats/common/chunked_source.hpp"
 #include "formats/hdf5/filters.hpp"
+#include "formats/hdf5/storage.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -74,7 +77,12 @@ class Examination {
  private:
   void examine(const Object& dataset, hid_t properties, int depth) {
     examine_raw_files(dataset, properties);
-    if (H5Pget_layout(properties) != H5D_VIRTUAL) return;
+    const bool is_virtual = H5Pget_layout(properties) == H5D_VIRTUAL;
+    if ((is_virtual || depth > 0) && is_large(dataset.id, 1)) {
+      throw Obstacle(fmt::format("a virtual dataset with elements of more than the limit of {}",
+                                 size_text(large_chunk_bytes)));
+    }
+    if (!is_virtual) return;
     if (depth == deepest_virtual_nesting) {
       throw Obstacle(fmt::format("virtual datasets in a loop, or over {} deep", depth));
     }
@@ -126,7 +134,8 @@ class Examination {
     filters.require_in_library();
     found_.compressed = found_.compressed || !filters.compression().empty();
     if (const Dims chunk = chunk_of(properties);
-        found_.chunk.empty() || product(chunk) > product(found_.chunk)) {
+        (found_.chunk.empty() || product(chunk) > product(found_.chunk)) &&
+        !exceeds_storage(*source, product(chunk))) {
       found_.chunk = chunk;
     }
     examine(*source, properties, depth);

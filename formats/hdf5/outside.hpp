@@ -12,7 +12,7 @@ struct OutsideData {
   /// The virtual sources that do not exist, whose elements read as the fill value.
   std::vector<std::string> missing;
 
-  /// The largest chunk of any virtual source, if one has chunks.
+  /// The largest chunk of any virtual source, if one has chunks that it could be storing.
   Dims chunk;
   bool compressed = false;
 };

@@ -7,6 +7,7 @@ target_sources(nxa PRIVATE
   reader.cpp
   source.cpp
   store.cpp
+  stored_chunks.cpp
   writer.cpp
   zarr.cpp
 )

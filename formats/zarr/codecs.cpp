@@ -37,7 +37,8 @@ void copy_into(ChunkBytes& chunk, std::span<const std::byte> bytes) {
   std::ranges::copy(bytes, chunk.next(std::ssize(bytes)).begin());
 }
 
-Dims inner_counts(const Dims& shard, const Dims& inner) {
+Dims inner_counts(const Dims& shard, const Codecs& codecs) {
+  const Dims& inner = codecs.chunk();
   Dims counts;
   for (int axis = 0; axis < shard.size() && inner.size() == shard.size(); ++axis) {
     if (shard[axis] % inner[axis] == 0) counts.push_back(shard[axis] / inner[axis]);
@@ -45,11 +46,17 @@ Dims inner_counts(const Dims& shard, const Dims& inner) {
   if (counts.size() != shard.size() || inner.size() != shard.size()) {
     fail_damaged("its inner chunks {} do not divide its shards {}", inner, shard);
   }
-  if (product(counts) > max_chunks_in_shard) {
+  if (product(shard) / product(codecs.innermost_chunk()) > max_chunks_in_shard) {
     throw Unreadable(fmt::format("shards of more than the limit of {} chunks", max_chunks_in_shard),
                      true);
   }
   return counts;
+}
+
+Dims inverse_order(const Dims& order) {
+  Dims inverse = order;
+  for (int axis = 0; axis < order.size(); ++axis) inverse[int(order[axis])] = axis;
+  return inverse;
 }
 
 /// An offset and a length for each inner chunk.
@@ -159,6 +166,10 @@ void Codecs::check_size() const {
                    true);
 }
 
+Dims Codecs::innermost_chunk() const {
+  return sharding_ ? pick(sharding_->inner().innermost_chunk(), inverse_order(order_)) : chunk_;
+}
+
 std::string Codecs::compression() const {
   const auto found = std::ranges::find(byte_codecs_, true, &ByteCodec::compresses);
   if (found != byte_codecs_.end()) return found->name;
@@ -182,19 +193,32 @@ std::int64_t Codecs::most_stored_bytes() const {
   return 2 * serialized_bytes() + pieces * framing + (64 << 10);
 }
 
-void Codecs::decode(ChunkBytes& chunk, const FillValue& fill) const {
+void Codecs::decode(ChunkBytes& chunk) const {
+  decode_bytes(chunk);
+  deserialize(chunk);
+  if (std::ranges::is_sorted(order_)) return;
+  const ConstBlock stored = dense_block(chunk.bytes().data(), dtype_, stored_shape());
+  copy_block(stored, dense_block(chunk.next(chunk.size()).data(), dtype_, chunk_).permuted(order_));
+}
+
+void Codecs::decode_parts(ChunkBytes& chunk, const VisitPart& visit) const {
+  if (!sharding_) {
+    decode(chunk);
+    visit(Dims::filled(chunk_.size(), 0), dense_block(chunk.bytes().data(), dtype_, chunk_));
+    return;
+  }
+  decode_bytes(chunk);
+  const Dims back = inverse_order(order_);
+  sharding_->decode_parts(chunk.bytes(), [&](const Dims& start, const ConstBlock& elements) {
+    visit(pick(start, back), elements.permuted(back));
+  });
+}
+
+void Codecs::decode_bytes(ChunkBytes& chunk) const {
   for (const ByteCodec& codec : std::views::reverse(byte_codecs_)) {
     const bool gives_elements = &codec == byte_codecs_.data() && !sharding_;
     codec.decode(chunk, gives_elements ? serialized_bytes() : most_stored_bytes());
   }
-  if (sharding_) {
-    sharding_->decode(chunk, fill);
-  } else {
-    deserialize(chunk);
-  }
-  if (std::ranges::is_sorted(order_)) return;
-  const ConstBlock stored = dense_block(chunk.bytes().data(), dtype_, stored_shape());
-  copy_block(stored, dense_block(chunk.next(chunk.size()).data(), dtype_, chunk_).permuted(order_));
 }
 
 void Codecs::deserialize(ChunkBytes& chunk) const {
@@ -216,8 +240,7 @@ void Codecs::deserialize(ChunkBytes& chunk) const {
 
 Sharding::Sharding(const JsonValue& settings, Dtype dtype, const Dims& shard)
     : inner_(Codecs::of_v3(settings.at("codecs"), dtype, chunk_shape(settings.at("chunk_shape")))),
-      shard_(shard),
-      counts_(inner_counts(shard, inner_.chunk())),
+      counts_(inner_counts(shard, inner_)),
       index_(Codecs::of_v3(settings.at("index_codecs"), Dtype::uint64, index_shape(counts_))),
       index_first_(choice(settings, "index_location", {"end", "start"}) == 1) {
   inner_.check_size();
@@ -235,7 +258,7 @@ Sharding::Range Sharding::index_range(std::int64_t shard_bytes) const {
 
 void Sharding::decode_index(ChunkBytes& index) const {
   try {
-    index_.decode(index, {});
+    index_.decode(index);
   } catch (const Error&) {
     rethrow_in("its index");
   }
@@ -253,26 +276,21 @@ std::optional<Sharding::Range> Sharding::find(const std::byte* index, const Dims
   return Range{std::int64_t(offset), std::int64_t(bytes)};
 }
 
-void Sharding::decode(ChunkBytes& shard, const FillValue& fill) const {
-  const std::span<const std::byte> stored = shard.bytes();
+void Sharding::decode_parts(std::span<const std::byte> shard, const VisitPart& visit) const {
   ChunkBytes index;
-  const Range place = index_range(shard.size());
-  copy_into(index, stored.subspan(place.offset, place.bytes));
+  const Range place = index_range(std::ssize(shard));
+  copy_into(index, shard.subspan(place.offset, place.bytes));
   decode_index(index);
 
-  const Dtype dtype = inner_.dtype_;
-  const Block all =
-      dense_block(shard.next(product(shard_) * width_of(dtype)).data(), dtype, shard_);
   ChunkBytes chunk;
   for_each_index(counts_, [&](const Dims& at) {
-    Dims start = at;
-    for (int axis = 0; axis < start.size(); ++axis) start[axis] *= inner_.chunk()[axis];
-    const Block to = all.part(start, inner_.chunk());
-    const std::optional<Range> range = find(index.bytes().data(), at, std::ssize(stored));
-    if (!range) return fill_block(fill, to);
-    copy_into(chunk, stored.subspan(range->offset, range->bytes));
-    inner_.decode(chunk, fill);
-    copy_block(dense_block(chunk.bytes().data(), dtype, inner_.chunk()), to);
+    const std::optional<Range> range = find(index.bytes().data(), at, std::ssize(shard));
+    if (!range) return;
+    copy_into(chunk, shard.subspan(range->offset, range->bytes));
+    inner_.decode_parts(chunk, [&](Dims start, const ConstBlock& elements) {
+      for (int axis = 0; axis < at.size(); ++axis) start[axis] += at[axis] * inner_.chunk()[axis];
+      visit(start, elements);
+    });
   });
 }
 
@@ -280,10 +298,6 @@ Dims chunk_shape(const JsonValue& extents) {
   const Dims chunk = extents.shape();
   if (product(chunk) == 0) fail_damaged("its chunks {} hold nothing", chunk);
   return chunk;
-}
-
-void fill_block(const FillValue& fill, const Block& to) {
-  copy_block({fill.data(), to.dtype, to.shape, Dims::filled(to.rank(), 0)}, to);
 }
 
 }  // namespace nxa::zarr

@@ -22,6 +22,9 @@ inline constexpr std::int64_t max_chunks_in_shard = 1 << 24;
 
 using FillValue = std::vector<std::byte>;
 
+/// Takes one of a shard's innermost chunks, and where in the shard it starts.
+using VisitPart = std::function<void(const Dims& start, const ConstBlock& elements)>;
+
 class Sharding;
 
 /// What lies between the chunks of one shape and their bytes.
@@ -33,6 +36,11 @@ class Codecs {
 
   [[nodiscard]] const Dims& chunk() const { return chunk_; }
 
+  [[nodiscard]] bool is_sharded() const { return sharding_ != nullptr; }
+
+  /// The chunk itself, unless it is a shard.
+  [[nodiscard]] Dims innermost_chunk() const;
+
   /// The name of the codec that compresses, or "".
   [[nodiscard]] std::string compression() const;
 
@@ -42,8 +50,11 @@ class Codecs {
   /// More than any writer stores for a chunk.
   [[nodiscard]] std::int64_t most_stored_bytes() const;
 
-  /// Turns the stored bytes into a dense Block. Throws Damage.
-  void decode(ChunkBytes& chunk, const FillValue& fill) const;
+  /// Turns the stored bytes of a chunk that is no shard into a dense Block. Throws Damage.
+  void decode(ChunkBytes& chunk) const;
+
+  /// Visits the innermost chunks that the stored bytes hold. Throws Damage.
+  void decode_parts(ChunkBytes& chunk, const VisitPart& visit) const;
 
  private:
   friend class Sharding;
@@ -64,6 +75,7 @@ class Codecs {
   [[nodiscard]] bool set_serializer(const std::string& name, const JsonValue& settings);
   void add_byte_codec(const std::string& name, const JsonValue& settings);
   void check_size() const;
+  void decode_bytes(ChunkBytes& chunk) const;
   void deserialize(ChunkBytes& chunk) const;
 
   Dtype dtype_;
@@ -102,12 +114,11 @@ class Sharding {
   [[nodiscard]] std::optional<Range> find(const std::byte* index, const Dims& chunk,
                                           std::int64_t shard_bytes) const;
 
-  /// Turns a whole shard into a dense Block.
-  void decode(ChunkBytes& shard, const FillValue& fill) const;
+  /// As that of Codecs.
+  void decode_parts(std::span<const std::byte> shard, const VisitPart& visit) const;
 
  private:
   Codecs inner_;
-  Dims shard_;
   Dims counts_;
   Codecs index_;
   bool index_first_ = false;
@@ -115,7 +126,5 @@ class Sharding {
 
 /// Throws Damage for an extent of 0.
 [[nodiscard]] Dims chunk_shape(const JsonValue& extents);
-
-void fill_block(const FillValue& fill, const Block& to);
 
 }  // namespace nxa::zarr

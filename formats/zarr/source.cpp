@@ -1,123 +1,134 @@
 #include "formats/zarr/source.hpp"
 
-#include <fcntl.h>
-
-#include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "formats/common/chunked_source.hpp"
-#include "formats/common/descriptor.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "formats/zarr/stored_chunks.hpp"
+#include "kernels/copy.hpp"
 
 namespace nxa::zarr {
 namespace {
 
-/// For the indexes of the shards that were read last.
-constexpr std::int64_t index_cache_bytes = 4 << 20;
+ConstBlock broadcast_fill(const ArrayNode& array, const Dims& shape) {
+  return {array.fill.data(), array.info.dtype, shape, Dims::filled(shape.size(), 0)};
+}
+
+ChunkGrid grid_of(const ArrayInfo& info) { return {info.layout.shape(), *info.chunks}; }
 
 class ArraySource final : public ChunkedSource {
  public:
-  ArraySource(std::shared_ptr<const Store> store, ArrayNode array)
-      : ChunkedSource(label_of(store->name(), array.info.name), array.info.dtype,
-                      {array.info.layout.shape(), *array.info.chunks},
-                      !array.info.compression.empty()),
-        store_(std::move(store)),
-        array_(std::move(array)),
-        folder_(File::open(store_->path(array_.info.name), O_PATH | O_DIRECTORY)),
-        sharding_(array_.codecs.plain_sharding()),
-        files_(grid().shape(), array_.codecs.chunk()) {
-    if (sharding_ == nullptr) return;
-    indexes_.set_capacity(ceil_div(index_cache_bytes, sharding_->index_bytes() + 1024));
-  }
+  ArraySource(std::unique_ptr<StoredChunks> stored, const ArrayInfo& info)
+      : ChunkedSource(stored->label(), info.dtype, grid_of(info), !info.compression.empty()),
+        stored_(std::move(stored)) {}
 
-  /// The chunks of an array that is gone would pass for absent ones, or be another array's.
-  void finish() override {
-    const struct stat opened = status_of(folder_);
-    struct stat named{};
-    const std::filesystem::path path = store_->path(array_.info.name);
-    if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino || !has_metadata(path)) {
-      fail("{}: it was replaced or removed while it was read", traits().name);
-    }
-  }
+  void finish() override { stored_->check_still_there(); }
 
  private:
   void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
-    const bool stored = with_stored(index, [&](const File& file, Sharding::Range range) {
-      const Codecs& codecs = sharding_ != nullptr ? sharding_->inner() : array_.codecs;
-      if (range.bytes > codecs.most_stored_bytes()) fail_damaged("it is far larger than a chunk");
-      file.read_at(range.offset, chunk.next(range.bytes));
-      codecs.decode(chunk, array_.fill);
-    });
-    if (!stored) fill(index, chunk);
+    if (stored_->read(index, chunk, [&] { stored_->codecs().decode(chunk); })) return;
+
+    // Only what lies inside the array is touched, which may be little of the chunk.
+    const Dtype dtype = traits().dtype;
+    const Dims inside = grid().box(index).count;
+    std::byte* data = chunk.next(product(grid().chunk()) * width_of(dtype)).data();
+    copy_block(broadcast_fill(stored_->array(), inside),
+               {data, dtype, inside, c_strides(grid().chunk())});
   }
 
   std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& /*room*/) override {
-    if (with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {})) {
-      return std::nullopt;
-    }
-    return ConstBlock{array_.fill.data(), traits().dtype, grid().chunk(),
-                      Dims::filled(index.size(), 0)};
+    if (stored_->has(index)) return std::nullopt;
+    return broadcast_fill(stored_->array(), grid().chunk());
   }
 
-  /// Calls `use` with the place of the chunk's bytes. Returns false if it is absent.
-  template <class Use>
-  bool with_stored(const Dims& index, Use use) {
-    Dims file_index = index;
-    Dims inner_index = index;
-    for (int axis = 0; sharding_ != nullptr && axis < index.size(); ++axis) {
-      file_index[axis] /= sharding_->counts()[axis];
-      inner_index[axis] %= sharding_->counts()[axis];
-    }
-    const std::optional<File> file = store_->open(array_.keys.key(array_.info.name, file_index));
-    if (!file) return false;
-    try {
-      const std::optional<Sharding::Range> range = sharding_ != nullptr
-                                                       ? find_inner(*file, file_index, inner_index)
-                                                       : Sharding::Range{0, file->size()};
-      if (range) use(*file, *range);
-      return range.has_value();
-    } catch (const Damage&) {
-      rethrow_in(fmt::format("{}: the chunk is damaged", file->name()));
-    }
-  }
+  std::unique_ptr<StoredChunks> stored_;
+};
 
-  std::optional<Sharding::Range> find_inner(const File& shard, const Dims& shard_index,
-                                            const Dims& inner_index) {
-    const std::int64_t shard_bytes = shard.size();
-    const auto read_index = [&](Scratch& memory) {
-      ChunkBytes index;
-      const Sharding::Range place = sharding_->index_range(shard_bytes);
-      shard.read_at(place.offset, index.next(place.bytes));
-      sharding_->decode_index(index);
-      std::swap(memory, index.memory());
-    };
-    std::optional<Sharding::Range> range;
-    indexes_.with_chunk(files_.number(shard_index), read_index, [&](const std::byte* index) {
-      range = sharding_->find(index, inner_index, shard_bytes);
+/// For shards that can only be decoded whole: behind another codec, or within a shard. A few bytes
+/// can hold a vast one, so it keeps just the innermost chunks that are there.
+class WholeShardSource final : public Source {
+ public:
+  WholeShardSource(std::unique_ptr<StoredChunks> stored, const ArrayInfo& info)
+      : Source(
+            chunked_traits(stored->label(), info.dtype, grid_of(info), !info.compression.empty())),
+        stored_(std::move(stored)),
+        shards_(grid_of(info)),
+        parts_(shards_.useful_chunk(), stored_->codecs().innermost_chunk()) {}
+
+  void read(const Box& box, const Block& to) override {
+    shards_.for_each_piece(box, [&](const ChunkPiece& piece) {
+      cache_.with_chunk(
+          shards_.number(piece.chunk), [&](Shard& shard) { decode(piece.chunk, shard); },
+          [&](const Shard& shard) {
+            copy_from(shard, piece.within, to.part(piece.in_box, piece.within.count));
+          });
     });
-    return range;
   }
 
-  /// Touches only what lies inside the array, which may be little of a huge chunk.
-  void fill(const Dims& index, ChunkBytes& chunk) const {
-    const Dtype dtype = traits().dtype;
-    std::byte* data = chunk.next(product(grid().chunk()) * width_of(dtype)).data();
-    fill_block(array_.fill, {data, dtype, grid().box(index).count, c_strides(grid().chunk())});
+  /// Rounds up, so that the shards which the planner counts on stay unless their parts are tiny.
+  void set_cache_bytes(std::int64_t bytes) override {
+    const std::int64_t planned = product(parts_.shape()) * width_of(traits().dtype);
+    const std::int64_t parts = product(chunk_counts(parts_.shape(), parts_.chunk()));
+    cache_.set_capacity(
+        ceil_div(bytes - bytes % planned, parts * (part_bytes() + part_record_bytes)));
   }
 
-  std::shared_ptr<const Store> store_;
-  ArrayNode array_;
-  File folder_;  // While it is open, no other folder gets its number.
-  const Sharding* sharding_;
-  ChunkGrid files_;
-  ChunkCache indexes_;
+  void finish() override { stored_->check_still_there(); }
+
+ private:
+  /// Its decoded parts, by their numbers.
+  using Shard = std::unordered_map<std::int64_t, Memory>;
+
+  // About what a part takes beside its elements.
+  static constexpr std::int64_t part_record_bytes = 192;
+
+  [[nodiscard]] std::int64_t part_bytes() const {
+    return product(parts_.useful_chunk()) * width_of(traits().dtype);
+  }
+
+  void decode(const Dims& index, Shard& shard) {
+    shard.clear();
+    const Dims inside = shards_.box(index).count;
+    const Dims& kept = parts_.useful_chunk();
+    const auto keep = [&](const Dims& start, const ConstBlock& elements) {
+      Dims part = start;
+      for (int axis = 0; axis < start.size(); ++axis) {
+        if (start[axis] >= inside[axis]) return;
+        part[axis] /= parts_.chunk()[axis];
+      }
+      const Memory& memory = shard[parts_.number(part)] = allocate_memory(part_bytes());
+      copy_piece(elements, whole_box(kept), dense_block(memory.get(), elements.dtype, kept));
+    };
+    ChunkBytes& bytes = thread_chunk_bytes();
+    stored_->read(index, bytes, [&] { stored_->codecs().decode_parts(bytes, keep); });
+  }
+
+  void copy_from(const Shard& shard, const Box& box, const Block& to) const {
+    const Dims& kept = parts_.useful_chunk();
+    parts_.for_each_piece(box, [&](const ChunkPiece& piece) {
+      const auto found = shard.find(parts_.number(piece.chunk));
+      const ConstBlock part =
+          found != shard.end() ? dense_block<const std::byte>(found->second.get(), to.dtype, kept)
+                               : broadcast_fill(stored_->array(), kept);
+      copy_piece(part, piece.within, to.part(piece.in_box, piece.within.count));
+    });
+  }
+
+  std::unique_ptr<StoredChunks> stored_;
+  ChunkGrid shards_;
+  ChunkGrid parts_;  // Of one shard.
+  ChunkCache<Shard> cache_;
 };
 
 }  // namespace
 
 std::shared_ptr<Source> open_source(std::shared_ptr<const Store> store, ArrayNode array) {
-  return std::make_shared<ArraySource>(std::move(store), std::move(array));
+  auto stored = std::make_unique<StoredChunks>(std::move(store), std::move(array));
+  const ArrayInfo& info = stored->array().info;
+  if (stored->codecs().is_sharded()) {
+    return std::make_shared<WholeShardSource>(std::move(stored), info);
+  }
+  return std::make_shared<ArraySource>(std::move(stored), info);
 }
 
 }  // namespace nxa::zarr

@@ -52,10 +52,8 @@ std::byte* Scratch::take(std::int64_t bytes) {
     memory_ = allocate_memory(bytes);
     capacity_ = bytes;
   }
-  if (bytes > 0) {  // Whoever asks for nothing wants what is there.
-    unpoison(memory_.get(), bytes);
-    poison(memory_.get() + bytes, std::min(capacity_ - bytes, 16 * cache_line));
-  }
+  unpoison(memory_.get(), bytes);
+  poison(memory_.get() + bytes, std::min(capacity_ - bytes, 16 * cache_line));
   return memory_.get();
 }
 

@@ -27,6 +27,7 @@ class Scratch {
   /// At least `bytes`, with any content. Ends the life of what earlier calls gave.
   [[nodiscard]] std::byte* take(std::int64_t bytes);
 
+  [[nodiscard]] const std::byte* data() const { return memory_.get(); }
   [[nodiscard]] std::int64_t capacity() const { return capacity_; }
 
  private:

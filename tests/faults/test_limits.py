@@ -86,8 +86,8 @@ def store(shape, chunks, **more):
     return save
 
 
-def shards(inner):
-    codecs = {"codecs": [{"name": "bytes"}], "index_codecs": [{"name": "bytes"}]}
+def shards(inner, inner_codecs=({"name": "bytes"},)):
+    codecs = {"codecs": inner_codecs, "index_codecs": [{"name": "bytes"}]}
     return [{"name": "sharding_indexed", "configuration": {"chunk_shape": inner, **codecs}}]
 
 
@@ -265,6 +265,116 @@ def test_so_it_is_with_an_array_datatype_or_netcdf_padding(nxa):
         time.make_scale()
         file.create_dataset("short", (5,), **options).dims[0].attach_scale(time)
     assert capped(nxa, "run", "-q", f"x[::{2**31}]", "a.nc:short", status=0) == "[7, 7, 7]\n"
+
+
+def typed_dataset(file, datatype, shape, chunks=None, layout=None):
+    """For the datatypes that NumPy has no word for."""
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    if chunks:
+        properties.set_chunk(chunks)
+        properties.set_deflate(1)
+    if layout:
+        properties.set_layout(layout)
+    space = h5py.h5s.create_simple(shape, (h5py.h5s.UNLIMITED,) if chunks else None)
+    return h5py.h5d.create(file.id, b"a", datatype, space, properties)
+
+
+def twelve_bits():
+    datatype = h5py.h5t.STD_I16BE.copy()
+    datatype.set_precision(12)
+    return datatype
+
+
+def vast_array(base=h5py.h5t.IEEE_F64BE):
+    return h5py.h5t.array_create(base, (2**14, 2**13))
+
+
+def vast_compound():
+    datatype = h5py.h5t.create(h5py.h5t.COMPOUND, 2**30)
+    datatype.insert(b"id", 8, h5py.h5t.STD_U16BE)
+    return datatype
+
+
+@pytest.mark.parametrize("chunks", [None, (1,), (3,)], ids=str)
+@pytest.mark.parametrize(
+    ("datatype", "name", "pipeline"),
+    [
+        (vast_array(), "a", "x[:, -1, 5] | cast(u8)"),
+        (vast_array(twelve_bits()), "a", "x[:, -1, 5]"),
+        (vast_compound(), "a/id", "x"),
+    ],
+    ids=["array", "converted array", "compound"],
+)
+def test_a_vast_element_that_is_not_stored_takes_no_memory(nxa, datatype, name, pipeline, chunks):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        typed_dataset(file, datatype, (2,), chunks)
+    assert capped(nxa, "run", "-q", pipeline, f"a.h5:{name}", status=0) == "[0, 0]\n"
+
+
+def test_a_vast_element_that_the_library_would_make_room_for_is_refused(nxa):
+    with h5py.File(nxa.folder / "virtual.h5", "w") as file:
+        typed_dataset(file, vast_array(), (2,), layout=h5py.h5d.VIRTUAL)
+    assert "limit of 16" in capped(nxa, "run", "x[0, 0, 0]", "virtual.h5:a")
+    with h5py.File(nxa.folder / "tiny.h5", "w") as file:
+        array = typed_dataset(file, vast_array(twelve_bits()), (2,), (1,))
+        array.write_direct_chunk((0,), zlib.compress(b"abc"))
+    assert "cannot hold one element" in capped(nxa, "run", "x[0, 0, 0]", "tiny.h5:a")
+
+    path = nxa.folder / "misplaced.h5"
+    with h5py.File(path, "w") as file:
+        typed_dataset(file, vast_array(twelve_bits()), (2,))
+    size = struct.pack("<Q", 2**29)
+    path.write_bytes(path.read_bytes().replace(b"\xff" * 8 + size, struct.pack("<Q", 800) + size))
+    assert "misplaced.h5" in capped(nxa, "run", "x[0, 0, 0]", "misplaced.h5:a")
+
+
+def test_a_large_element_is_told_from_its_absent_neighbour(nxa):
+    frame = np.arange(5 * MIB, dtype=">u4").reshape(5, -1)
+    record = np.dtype([("id", ">u2"), ("frame", frame.dtype, frame.shape)])
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        array = file.create_dataset("a", (3,), record, chunks=(1,), compression="lzf")
+        array[1] = np.array((300, frame), record)
+    assert nxa.array("a.h5:a/id").tolist() == [0, 300, 0]
+    assert nxa.array("a.h5:a/frame", pipeline="x[:, -1, 2]").tolist() == [0, frame[-1, 2], 0]
+
+
+def test_a_vast_chunk_that_only_the_library_reads_takes_no_memory_either(nxa):
+    with h5py.File(nxa.folder / "a.nc", "w") as file:
+        typed_dataset(file, twelve_bits(), (2**30 - 1,), (2**30,))
+        options = {"dtype": "u1", "chunks": (2**30,), "fillvalue": 7, "compression": "gzip"}
+        layout = h5py.VirtualLayout((2**30,), "u1")
+        layout[:] = h5py.VirtualSource(file.create_dataset("source", (2**30,), **options))
+        file.create_virtual_dataset("virtual", layout)
+
+        file.attrs["_NCProperties"] = "version=2"
+        time = file.create_dataset("time", (2**30,), maxshape=(None,), **options)
+        time.make_scale()
+        short = file.create_dataset("short", (5,), maxshape=(None,), fill_time="never", **options)
+        short.dims[0].attach_scale(time)
+    for name, expected in {"a": "[0, 0]", "virtual": "[7, 7]", "short": "[7, 7]"}.items():
+        assert capped(nxa, "run", "-q", "x[5:7]", f"a.nc:{name}", status=0) == expected + "\n"
+
+
+def test_a_shard_that_is_decoded_whole_takes_memory_only_for_its_inner_chunks(nxa):
+    size, chunk = 2**32, bytes(range(256)) * 1024
+    first = size - len(chunk)
+    shard = chunk + b"\xff" * 16 * (first // len(chunk)) + struct.pack("<2Q", 0, len(chunk))
+    inner = shards([len(chunk)])
+    stores = {
+        "compressed": ([*inner, {"name": "numcodecs.zlib"}], zlib.compress(shard)),
+        "nested": (shards([size], inner), shard + struct.pack("<2Q", 0, len(shard))),
+    }
+    for name, (codecs, stored) in stores.items():
+        store([size], [size], codecs=codecs)(nxa.folder / name)
+        (nxa.folder / name / "c").mkdir()
+        (nxa.folder / name / "c/0").write_bytes(stored)
+        said = capped(nxa, "run", "-q", f"x[{first - 2}:{first + 2}]", name, status=0)
+        assert said == "[7, 7, 0, 1]\n"
+
+
+def test_shards_within_shards_share_the_limit_of_inner_chunks(nxa):
+    store([2**26], [2**26], codecs=shards([2**13], shards([1])))(nxa.folder / "a.zarr")
+    assert "limit of 16777216" in capped(nxa, "run", "x[0]", "a.zarr")
 
 
 TINY_CHUNKS = {

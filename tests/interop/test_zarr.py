@@ -91,6 +91,38 @@ def test_every_codec_is_read_with_absent_chunks_filled(nxa, version, settings):
     np.testing.assert_array_equal(nxa.array("a", pipeline="x[::-2, 3:, 7]"), expected[::-2, 3:, 7])
 
 
+def random_shards(random, chunk, depth):
+    """Codecs for `chunk`: shards within shards, each perhaps transposed and compressed."""
+    order = random.permutation(len(chunk)).tolist()
+    before = [codecs.TransposeCodec(order=order)] if random.random() < 0.5 else []
+    after = [codecs.ZstdCodec()] if random.random() < 0.5 else []
+    if depth == 0:
+        return [*before, codecs.BytesCodec(), *after]
+    stored = [chunk[axis] for axis in order] if before else chunk
+    inner = [extent // int(random.choice([1, 2])) for extent in stored]
+    return [*before, sharded(inner, random_shards(random, inner, depth - 1)), *after]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shards_that_are_decoded_whole_are_read_in_any_part(nxa, seed):
+    random = np.random.default_rng(seed)
+    # zarr-python checks the inner chunks against a shard that is not transposed, so this is a cube.
+    shard = [8, 8, 8]
+    shape = random.integers(1, 14, 3).tolist()
+    chain = random_shards(random, shard, depth=1 + seed % 3)
+    array = zarr.create(
+        shape, store=nxa.folder / "a", chunks=shard, dtype="u2", fill_value=9, codecs=chain
+    )
+    expected = np.full(shape, 9, "u2")
+    written = tuple(slice(int(random.integers(extent)), None) for extent in shape)
+    expected[written] = random.integers(999, size=expected[written].shape)
+    array[...] = expected
+    np.testing.assert_array_equal(nxa.array("a"), expected, strict=True)
+    np.testing.assert_array_equal(
+        nxa.array("a", pipeline="x[::-3, -1, ::2]"), expected[::-3, -1, ::2]
+    )
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_every_dtype_goes_both_ways(nxa, version):
     root = zarr.create_group(nxa.folder / "in.zarr", zarr_format=version)

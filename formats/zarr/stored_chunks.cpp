@@ -1,0 +1,93 @@
+#include "formats/zarr/stored_chunks.hpp"
+
+#include <fcntl.h>
+
+#include <utility>
+
+#include "formats/common/descriptor.hpp"
+#include "formats/common/locator.hpp"
+#include "formats/damage.hpp"
+
+namespace nxa::zarr {
+namespace {
+
+/// For the indexes of the shards that were read last.
+constexpr std::int64_t index_cache_bytes = 4 << 20;
+
+}  // namespace
+
+StoredChunks::StoredChunks(std::shared_ptr<const Store> store, ArrayNode array)
+    : store_(std::move(store)),
+      array_(std::move(array)),
+      folder_(File::open(store_->path(array_.info.name), O_PATH | O_DIRECTORY)),
+      sharding_(array_.codecs.plain_sharding()),
+      files_(array_.info.layout.shape(), array_.codecs.chunk()) {
+  if (sharding_ == nullptr) return;
+  indexes_.set_capacity(ceil_div(index_cache_bytes, sharding_->index_bytes() + 1024));
+}
+
+std::string StoredChunks::label() const { return label_of(store_->name(), array_.info.name); }
+
+const Codecs& StoredChunks::codecs() const {
+  return sharding_ != nullptr ? sharding_->inner() : array_.codecs;
+}
+
+bool StoredChunks::has(const Dims& index) {
+  return with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {});
+}
+
+bool StoredChunks::read(const Dims& index, ChunkBytes& chunk, const std::function<void()>& decode) {
+  return with_stored(index, [&](const File& file, Sharding::Range range) {
+    if (range.bytes > codecs().most_stored_bytes()) fail_damaged("it is far larger than a chunk");
+    file.read_at(range.offset, chunk.next(range.bytes));
+    decode();
+  });
+}
+
+void StoredChunks::check_still_there() const {
+  const struct stat opened = status_of(folder_);
+  struct stat named{};
+  const std::filesystem::path path = store_->path(array_.info.name);
+  if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino || !has_metadata(path)) {
+    fail("{}: it was replaced or removed while it was read", label());
+  }
+}
+
+bool StoredChunks::with_stored(const Dims& index, const Use& use) {
+  Dims file_index = index;
+  Dims inner_index = index;
+  for (int axis = 0; sharding_ != nullptr && axis < index.size(); ++axis) {
+    file_index[axis] /= sharding_->counts()[axis];
+    inner_index[axis] %= sharding_->counts()[axis];
+  }
+  const std::optional<File> file = store_->open(array_.keys.key(array_.info.name, file_index));
+  if (!file) return false;
+  try {
+    const std::optional<Sharding::Range> range = sharding_ != nullptr
+                                                     ? find_inner(*file, file_index, inner_index)
+                                                     : Sharding::Range{0, file->size()};
+    if (range) use(*file, *range);
+    return range.has_value();
+  } catch (const Damage&) {
+    rethrow_in(fmt::format("{}: the chunk is damaged", file->name()));
+  }
+}
+
+std::optional<Sharding::Range> StoredChunks::find_inner(const File& shard, const Dims& shard_index,
+                                                        const Dims& inner_index) {
+  const std::int64_t shard_bytes = shard.size();
+  const auto read_index = [&](Scratch& memory) {
+    ChunkBytes index;
+    const Sharding::Range place = sharding_->index_range(shard_bytes);
+    shard.read_at(place.offset, index.next(place.bytes));
+    sharding_->decode_index(index);
+    std::swap(memory, index.memory());
+  };
+  std::optional<Sharding::Range> range;
+  indexes_.with_chunk(files_.number(shard_index), read_index, [&](const Scratch& index) {
+    range = sharding_->find(index.data(), inner_index, shard_bytes);
+  });
+  return range;
+}
+
+}  // namespace nxa::zarr

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "formats/common/chunk_cache.hpp"
+#include "formats/common/chunk_grid.hpp"
+#include "formats/zarr/metadata.hpp"
+
+namespace nxa::zarr {
+
+/// Finds the bytes of an array's chunks: each is a file, or a part of a shard that an index names.
+class StoredChunks {
+ public:
+  StoredChunks(std::shared_ptr<const Store> store, ArrayNode array);
+
+  /// For messages.
+  [[nodiscard]] std::string label() const;
+  [[nodiscard]] const ArrayNode& array() const { return array_; }
+
+  /// Those of one chunk.
+  [[nodiscard]] const Codecs& codecs() const;
+
+  [[nodiscard]] bool has(const Dims& index);
+
+  /// Reads the bytes of the chunk `index` into `chunk`, and calls `decode`, to whose Damage it adds
+  /// the file's name. Returns false if the chunk is absent.
+  bool read(const Dims& index, ChunkBytes& chunk, const std::function<void()>& decode);
+
+  /// The chunks of an array that is gone would pass for absent ones, or be another array's.
+  void check_still_there() const;
+
+ private:
+  using Use = std::function<void(const File& file, Sharding::Range range)>;
+
+  bool with_stored(const Dims& index, const Use& use);
+  std::optional<Sharding::Range> find_inner(const File& shard, const Dims& shard_index,
+                                            const Dims& inner_index);
+
+  std::shared_ptr<const Store> store_;
+  ArrayNode array_;
+  File folder_;  // While it is open, no other folder gets its number.
+  const Sharding* sharding_;
+  ChunkGrid files_;
+  ChunkCache<Scratch> indexes_;
+};
+
+}  // namespace nxa::zarr
