@@ -32,13 +32,15 @@ class Parts {
     return product(pieces_.useful_chunk()) * width_of(dtype_);
   }
 
-  void read(std::int64_t number, std::byte* to) const {
-    const Box box = pieces_.box(unravel(number, counts_));
+  void read(std::int64_t number, Scratch& room) const {
+    Box box = pieces_.box(unravel(number, counts_));
     if (flat_ != nullptr) {
-      flat_->read_run(box.start[0], box.count[0], to);
-    } else {
-      source_.read(box, dense_block(to, dtype_, box.count));
+      return flat_->read_run(box.start[0], box.count[0], room.take(most_bytes()));
     }
+    // A chunk is decoded whole for any of its elements.
+    if (!source_.traits().chunks.empty()) box.count = Dims::filled(box.rank(), 1);
+    std::byte* to = room.take(product(box.count) * width_of(dtype_));
+    source_.read(box, dense_block(to, dtype_, box.count));
   }
 
  private:
@@ -65,7 +67,7 @@ void verify_source(Source& source, const Options& options,
     std::vector<std::string> found;
     for (std::int64_t part = task * each; part < end; ++part) {
       try {
-        parts.read(part, room.take(parts.most_bytes()));
+        parts.read(part, room);
       } catch (const Damage& damage) {
         if (sequential) throw;
         found.emplace_back(damage.what());

@@ -3,6 +3,7 @@ target_sources(nxa PRIVATE
   descriptor.cpp
   destination.cpp
   external.cpp
+  fill.cpp
   flat_sink.cpp
   flat_source.cpp
   input_file.cpp

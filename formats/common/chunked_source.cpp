@@ -36,8 +36,8 @@ void ChunkedSource::read(const Box& box, const Block& to) {
   const bool large = product(grid_.chunk()) * width_of(to.dtype) > large_chunk_bytes;
   grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
     const Block part = to.part(piece.in_box, piece.within.count);
-    if (const auto fill = large ? stand_in(piece.chunk, thread_chunk_bytes()) : std::nullopt) {
-      return copy_piece(*fill, piece.within, part);
+    if (const Fill* fill = large ? stand_in(piece.chunk) : nullptr) {
+      return copy_piece(fill->broadcast(grid_.chunk()), piece.within, part);
     }
     if (!caching || piece.within.count == grid_.box(piece.chunk).count) {
       copy_piece(decode(piece.chunk, thread_chunk_bytes()), piece.within, part);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "engine/source.hpp"
 #include "formats/common/chunk_bytes.hpp"
 #include "formats/common/chunk_cache.hpp"
 #include "formats/common/chunk_grid.hpp"
+#include "formats/common/fill.hpp"
 
 namespace nxa {
 
@@ -36,11 +36,9 @@ class ChunkedSource : public Source {
   /// lies past the array's edge may be anything. Called from many threads at once.
   virtual void decode_chunk(const Dims& index, ChunkBytes& chunk) = 0;
 
-  /// If the chunk `index` is not stored, its fill value broadcast to the grid's chunk shape; the
-  /// value may lie in `room`. Asked only of large chunks, which a tiny file can claim.
-  virtual std::optional<ConstBlock> stand_in(const Dims& /*index*/, ChunkBytes& /*room*/) {
-    return std::nullopt;
-  }
+  /// The fill value if the chunk `index` is not stored; else null. Asked only of large chunks,
+  /// which a tiny file can claim.
+  virtual const Fill* stand_in(const Dims& /*index*/) { return nullptr; }
 
  private:
   [[nodiscard]] std::int64_t kept_bytes() const;

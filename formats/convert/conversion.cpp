@@ -204,7 +204,8 @@ void Conversion::fill(const Transfer& transfer, Sink& sink) {
   Options options = stretches_.next(bytes_of(transfer.from));
   if (options_.on_warning) {
     options.on_warning = [&](const std::string& message) {
-      options_.on_warning(fmt::format("{}: {}", input_.label(name), message));
+      const std::string label = input_.label(name) + ": ";
+      options_.on_warning(message.starts_with(label) ? message : label + message);
     };
   }
   execute(elements, sink, options);

@@ -29,6 +29,7 @@ target_sources(nxa PRIVATE
   relink_scales.cpp
   scales.cpp
   storage.cpp
+  stored_chunks.cpp
   transcribe.cpp
   transcript.cpp
   types.cpp

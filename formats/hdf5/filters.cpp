@@ -191,9 +191,6 @@ void Filters::decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chun
   for (int i = int(filters_.size()) - 1; i >= 0; --i) {
     if ((skipped >> i & 1) == 0) filters_[i].codec->decode(chunk, filters_[i].values, most_bytes);
   }
-  if (chunk.size() != chunk_bytes) {
-    fail_damaged("it holds {} bytes, not {}", chunk.size(), chunk_bytes);
-  }
 }
 
 void Filters::encode(ChunkBytes& chunk) const {

@@ -38,8 +38,8 @@ class Filters {
   /// Throws Obstacle, with the filter's name, unless the library knows them all. Needs the lock.
   void require_in_library() const;
 
-  /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of `chunk_bytes`.
-  /// Throws Damage, with the cause alone, if the chunk is damaged.
+  /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of at most about
+  /// `chunk_bytes`. Throws Damage, with the cause alone, if the chunk is damaged.
   void decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const;
 
   /// Applies the filters, which are among those that nxa writes.

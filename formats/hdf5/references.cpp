@@ -6,6 +6,7 @@
 #include "array/axes.hpp"
 #include "formats/common/chunk_grid.hpp"
 #include "formats/hdf5/attributes.hpp"
+#include "formats/hdf5/storage.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa::hdf5 {
@@ -72,8 +73,17 @@ bool ValueCopier::copy_elements(const Object& from, hid_t to) const {
   const bool filtered = check(H5Pget_nfilters(properties)) > 0;
   const ChunkGrid grid(shape,
                        filtered ? chunk_of(properties) : slab_chunks(shape, elements_per_piece));
+
+  // What is not stored need not be in the copy, unless its fill value must be redirected.
+  H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
+  check(H5Pfill_value_defined(properties, &fill));
+  const bool may_skip = fill != H5D_FILL_VALUE_USER_DEFINED || !has_references(type);
+  if (may_skip && is_unwritten(from)) return true;
+  const bool skips_chunks = may_skip && filtered && is_large(from.id, product(grid.chunk()));
+
   bool complete = true;
   grid.for_each_piece(whole_box(shape), [&](const ChunkPiece& piece) {
+    if (skips_chunks && lacks_chunk(from.id, piece.in_box)) return;
     select_box(space, piece.in_box, piece.within.count);
     const Id in_memory = make_space(piece.within.count);
     ValueBuffer values(type, in_memory);

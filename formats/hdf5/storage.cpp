@@ -32,13 +32,22 @@ bool exceeds_storage(const Object& dataset, std::int64_t elements) {
          claimed_bytes(dataset.id, elements) / highest_ratio::zstd > double(stored);
 }
 
-bool is_unwritten(hid_t dataset, hid_t properties) {
-  if (H5Pget_layout(properties) == H5D_VIRTUAL || H5Pget_external_count(properties) != 0) {
-    return false;
+// The library's own status of a dataset adds up sizes, which damage can make 0.
+bool is_unwritten(const Object& dataset) {
+  const Id properties(H5Dget_create_plist(dataset.id));
+  const H5D_layout_t layout = H5Pget_layout(properties);
+  if (layout == H5D_CHUNKED) {
+    hsize_t chunks = 0;
+    check(H5Dget_num_chunks(dataset.id, Id(H5Dget_space(dataset.id)), &chunks));
+    return chunks == 0;
   }
-  H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
-  check(H5Dget_space_status(dataset, &status));
-  return status == H5D_SPACE_STATUS_NOT_ALLOCATED;
+  if (layout != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) return false;
+
+  // Older releases add the user block's size even to an undefined address.
+  hsize_t user_block = 0;
+  check(H5Pget_userblock(Id(H5Fget_create_plist(dataset.file->id())), &user_block));
+  const haddr_t address = H5Dget_offset(dataset.id);
+  return address == HADDR_UNDEF || address == HADDR_UNDEF + user_block;
 }
 
 bool lacks_chunk(hid_t dataset, const Dims& start) {

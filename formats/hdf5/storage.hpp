@@ -12,7 +12,7 @@ namespace nxa::hdf5 {
 [[nodiscard]] bool exceeds_storage(const Object& dataset, std::int64_t elements);
 
 /// Whether nothing was written to it. False if its elements lie in other files or datasets.
-[[nodiscard]] bool is_unwritten(hid_t dataset, hid_t properties);
+[[nodiscard]] bool is_unwritten(const Object& dataset);
 
 /// Whether the chunk at `start` was never written.
 [[nodiscard]] bool lacks_chunk(hid_t dataset, const Dims& start);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/common/chunked_source.hpp"
+#include "formats/common/framing.hpp"
 #include "formats/damage.hpp"
 #include "formats/native/chunk_codec.hpp"
 #include "kernels/copy.hpp"
@@ -141,6 +142,11 @@ std::shared_ptr<Source> chunk_source(std::shared_ptr<InputFile> file, const Desc
   if (table.tag != Tag::table ||
       table.size != product(chunk_counts(array.shape, *array.chunks)) * 8) {
     fail_damaged("{}: its table does not fit its chunks", label);
+  }
+  const std::int64_t stored = table.offset - entry.offset;
+  if (const std::int64_t bytes = packed_bytes(array.dtype, product(array.shape));
+      bytes / highest_ratio::zstd > stored) {
+    fail_damaged("{}: its {} bytes cannot hold {}", label, stored, bytes);
   }
   auto source =
       std::make_shared<ChunkSource>(std::move(file), array, std::move(label), entry, table);

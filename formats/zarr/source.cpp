@@ -1,18 +1,21 @@
 #include "formats/zarr/source.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 #include "formats/common/chunked_source.hpp"
+#include "formats/common/locator.hpp"
 #include "formats/zarr/stored_chunks.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::zarr {
 namespace {
 
-ConstBlock broadcast_fill(const ArrayNode& array, const Dims& shape) {
-  return {array.fill.data(), array.info.dtype, shape, Dims::filled(shape.size(), 0)};
-}
+// A smaller allocation would cost too much beside its elements.
+constexpr std::int64_t least_tile_bytes = 16 << 10;
+
+Fill fill_of(const ArrayNode& array) { return {array.info.dtype, array.fill}; }
 
 ChunkGrid grid_of(const ArrayInfo& info) { return {info.layout.shape(), *info.chunks}; }
 
@@ -32,20 +35,27 @@ class ArraySource final : public ChunkedSource {
     const Dtype dtype = traits().dtype;
     const Dims inside = grid().box(index).count;
     std::byte* data = chunk.next(product(grid().chunk()) * width_of(dtype)).data();
-    copy_block(broadcast_fill(stored_->array(), inside),
-               {data, dtype, inside, c_strides(grid().chunk())});
+    copy_block(fill_.broadcast(inside), {data, dtype, inside, c_strides(grid().chunk())});
   }
 
-  std::optional<ConstBlock> stand_in(const Dims& index, ChunkBytes& /*room*/) override {
-    if (stored_->has(index)) return std::nullopt;
-    return broadcast_fill(stored_->array(), grid().chunk());
+  const Fill* stand_in(const Dims& index) override {
+    return stored_->has(index) ? nullptr : &fill_;
   }
 
   std::unique_ptr<StoredChunks> stored_;
+  Fill fill_ = fill_of(stored_->array());
 };
 
+/// Cuts a shard into tiles of whole innermost chunks.
+ChunkGrid tiles_of(const Dims& shard, const Dims& innermost, Dtype dtype) {
+  const std::int64_t together = least_tile_bytes / width_of(dtype) / product(innermost);
+  Dims tile = slab_chunks(chunk_counts(shard, innermost), together);
+  for (int axis = 0; axis < tile.size(); ++axis) tile[axis] *= innermost[axis];
+  return {shard, tile};
+}
+
 /// For shards that can only be decoded whole: behind another codec, or within a shard. A few bytes
-/// can hold a vast one, so it keeps just the innermost chunks that are there.
+/// can hold a vast one, so it keeps just the tiles in which something is stored.
 class WholeShardSource final : public Source {
  public:
   WholeShardSource(std::unique_ptr<StoredChunks> stored, const ArrayInfo& info)
@@ -53,7 +63,7 @@ class WholeShardSource final : public Source {
             chunked_traits(stored->label(), info.dtype, grid_of(info), !info.compression.empty())),
         stored_(std::move(stored)),
         shards_(grid_of(info)),
-        parts_(shards_.useful_chunk(), stored_->codecs().innermost_chunk()) {}
+        tiles_(tiles_of(shards_.useful_chunk(), stored_->codecs().innermost_chunk(), info.dtype)) {}
 
   void read(const Box& box, const Block& to) override {
     shards_.for_each_piece(box, [&](const ChunkPiece& piece) {
@@ -65,64 +75,72 @@ class WholeShardSource final : public Source {
     });
   }
 
-  /// Rounds up, so that the shards which the planner counts on stay unless their parts are tiny.
   void set_cache_bytes(std::int64_t bytes) override {
-    const std::int64_t planned = product(parts_.shape()) * width_of(traits().dtype);
-    const std::int64_t parts = product(chunk_counts(parts_.shape(), parts_.chunk()));
-    cache_.set_capacity(
-        ceil_div(bytes - bytes % planned, parts * (part_bytes() + part_record_bytes)));
+    cache_.set_capacity(bytes / (product(tiles_.shape()) * width_of(traits().dtype)));
   }
 
   void finish() override { stored_->check_still_there(); }
 
  private:
-  /// Its decoded parts, by their numbers.
+  /// Its tiles, by their numbers. They end where the array does.
   using Shard = std::unordered_map<std::int64_t, Memory>;
-
-  // About what a part takes beside its elements.
-  static constexpr std::int64_t part_record_bytes = 192;
-
-  [[nodiscard]] std::int64_t part_bytes() const {
-    return product(parts_.useful_chunk()) * width_of(traits().dtype);
-  }
 
   void decode(const Dims& index, Shard& shard) {
     shard.clear();
     const Dims inside = shards_.box(index).count;
-    const Dims& kept = parts_.useful_chunk();
     const auto keep = [&](const Dims& start, const ConstBlock& elements) {
-      Dims part = start;
-      for (int axis = 0; axis < start.size(); ++axis) {
+      Box box = whole_box(elements.shape);
+      for (int axis = 0; axis < box.rank(); ++axis) {
         if (start[axis] >= inside[axis]) return;
-        part[axis] /= parts_.chunk()[axis];
+        box.set(axis, start[axis], std::min(box.count[axis], inside[axis] - start[axis]));
       }
-      const Memory& memory = shard[parts_.number(part)] = allocate_memory(part_bytes());
-      copy_piece(elements, whole_box(kept), dense_block(memory.get(), elements.dtype, kept));
+      tiles_.for_each_piece(box, [&](const ChunkPiece& piece) {
+        const Block tile = tile_for(piece, shard);
+        copy_block(elements.part(piece.in_box, box.count),
+                   tile.part(piece.within.start, box.count));
+      });
     };
     ChunkBytes& bytes = thread_chunk_bytes();
     stored_->read(index, bytes, [&] { stored_->codecs().decode_parts(bytes, keep); });
   }
 
+  /// The tile to which `piece` is about to be written.
+  Block tile_for(const ChunkPiece& piece, Shard& shard) const {
+    const Dims shape = tiles_.box(piece.chunk).count;
+    Memory& memory = shard[tiles_.number(piece.chunk)];
+    const bool is_new = !memory;
+    if (is_new) memory = allocate_memory(product(shape) * width_of(fill_.dtype));
+    const Block tile = dense_block(memory.get(), fill_.dtype, shape);
+    if (is_new && piece.within.count != shape) copy_block(fill_.broadcast(shape), tile);
+    return tile;
+  }
+
   void copy_from(const Shard& shard, const Box& box, const Block& to) const {
-    const Dims& kept = parts_.useful_chunk();
-    parts_.for_each_piece(box, [&](const ChunkPiece& piece) {
-      const auto found = shard.find(parts_.number(piece.chunk));
-      const ConstBlock part =
-          found != shard.end() ? dense_block<const std::byte>(found->second.get(), to.dtype, kept)
-                               : broadcast_fill(stored_->array(), kept);
-      copy_piece(part, piece.within, to.part(piece.in_box, piece.within.count));
+    tiles_.for_each_piece(box, [&](const ChunkPiece& piece) {
+      const Dims shape = tiles_.box(piece.chunk).count;
+      const auto found = shard.find(tiles_.number(piece.chunk));
+      const ConstBlock tile =
+          found != shard.end() ? dense_block<const std::byte>(found->second.get(), to.dtype, shape)
+                               : fill_.broadcast(shape);
+      copy_piece(tile, piece.within, to.part(piece.in_box, piece.within.count));
     });
   }
 
   std::unique_ptr<StoredChunks> stored_;
+  Fill fill_ = fill_of(stored_->array());
   ChunkGrid shards_;
-  ChunkGrid parts_;  // Of one shard.
+  ChunkGrid tiles_;  // Of one shard.
   ChunkCache<Shard> cache_;
 };
 
 }  // namespace
 
 std::shared_ptr<Source> open_source(std::shared_ptr<const Store> store, ArrayNode array) {
+  if (product(*array.info.chunks) * width_of(array.info.dtype) > large_chunk_bytes &&
+      store->has_only_metadata(array.info.name)) {
+    return fill_source(label_of(store->name(), array.info.name), array.info.layout.shape(),
+                       fill_of(array));
+  }
   auto stored = std::make_unique<StoredChunks>(std::move(store), std::move(array));
   const ArrayInfo& info = stored->array().info;
   if (stored->codecs().is_sharded()) {

@@ -113,4 +113,12 @@ std::int64_t Store::chunk_bytes(const std::string& key) const {
   return total;
 }
 
+bool Store::has_only_metadata(const std::string& key) const {
+  std::error_code error;
+  const fs::directory_iterator entries(path(key), error);
+  return !error && std::all_of(begin(entries), end(entries), [](const fs::directory_entry& entry) {
+    return is_metadata_file(entry.path().filename().native());
+  });
+}
+
 }  // namespace nxa::zarr

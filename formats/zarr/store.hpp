@@ -47,6 +47,9 @@ class Store {
   /// The size of the files below an array's folder, without its metadata.
   [[nodiscard]] std::int64_t chunk_bytes(const std::string& key) const;
 
+  /// Whether the folder `key` can be listed, and holds nothing else.
+  [[nodiscard]] bool has_only_metadata(const std::string& key) const;
+
  private:
   [[nodiscard]] std::optional<File> open_through_links(const std::string& key) const;
 

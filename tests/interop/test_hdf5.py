@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import zlib
 
 import h5py
 import hdf5plugin
@@ -160,6 +161,36 @@ def test_a_damaged_chunk_is_an_error(nxa, name):
         chunks.write_direct_chunk((0, 0), stored[: len(stored) // 2], mask)
     assert "chunk at [0, 0]" in nxa.error("run", "x", "a.h5", "-o", "out.npy")
     assert_same(load(nxa, "a.h5", pipeline="x[1]"), array[1])
+
+
+def test_a_short_chunk_is_an_error_where_the_library_would_read_past_it(nxa):
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.createDimension("time", None)
+        file.createVariable("long", "i4", ("time",))[1999] = 1
+        file.createVariable("padded", "i4", ("time",), zlib=True, chunksizes=(1000,))[:900] = 1
+    with h5py.File("a.nc", "r+") as file:
+        twelve_bits = h5py.h5t.STD_I16LE.copy()
+        twelve_bits.set_precision(12)
+        options = {"chunks": (1000,), "compression": "gzip"}
+        file.create_dataset("converted", (1000,), h5py.Datatype(twelve_bits), **options)
+        file.create_dataset(
+            "rows", (1000,), [("id", "i4"), ("name", h5py.string_dtype())], **options
+        )
+        for name in ["padded", "converted", "rows"]:
+            file[name].id.write_direct_chunk((0,), zlib.compress(b"\1\0\0\0"))
+    for name in ["padded", "converted", "rows/id"]:
+        assert "it holds 4 bytes" in nxa.error("run", "x[:8]", f"a.nc:{name}")
+
+
+def test_a_large_chunk_whose_size_is_lost_does_not_pass_for_unwritten(nxa):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=np.ones(5 << 20, "i4"), chunks=(5 << 20,), compression="lzf")
+    content = bytearray((nxa.folder / "a.h5").read_bytes())
+    first_key = content.index(b"TREE\1") + 24
+    content[first_key : first_key + 4] = bytes(4)
+    (nxa.folder / "a.h5").write_bytes(content)
+    assert "a.h5:x" in nxa.error("run", "x[:3]", "a.h5")
+    nxa("verify", "a.h5", status=1)
 
 
 def test_a_flipped_bit_fails_fletcher32(nxa):

@@ -219,6 +219,14 @@ def test_a_description_that_claims_too_much_is_refused(nxa, field, numbers, reas
     assert reason in nxa.error("run", "sum", "0.nxa")
 
 
+def test_a_chunk_that_the_file_could_not_hold_is_refused(nxa):
+    nxa("run", "arange(6) | reshape(2, 3)", "-o", "a.nxa")
+    content = (nxa.folder / "a.nxa").read_bytes()
+    for field in [b"SHAP", b"GRID"]:
+        content = forged(content, content.index(field) + 8, struct.pack("<2q", 2**13, 2**14))
+    assert "cannot hold 1073741824" in assert_all_damaged(nxa, [content])[0]
+
+
 def test_verify_works_on_other_formats(nxa):
     with h5py.File(nxa.folder / "a.h5", "w") as file:
         dataset = file.create_dataset("t", data=np.arange(400.0), chunks=(100,), fletcher32=True)
