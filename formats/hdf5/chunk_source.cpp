@@ -79,7 +79,16 @@ class FieldSource final : public ChunkedSource {
         padded_(shape != dataset.shape),
         large_chunks_(piece == dataset.chunk && is_large(object_.id, product(piece))) {
     if (padded_ || large_chunks_) fill_ = unwritten_value(dataset, field_, shape);
-    if (!dataset.chunk.empty() && dataset.filters.decodable()) stored_.emplace(dataset, name);
+    if (dataset.chunk.empty()) return;
+
+    const std::optional<std::int64_t> size = stored_size(dataset.type, object_.file->id());
+    if (!size) return;
+    if (dataset.filters.decodable()) stored_ = std::make_unique<StoredChunks>(dataset, *size, name);
+
+    // However small a chunk is, the library would clear 2 MiB in which to convert it.
+    const std::int64_t element = std::max(*size, field_.bytes());
+    const std::int64_t elements = std::min(product(piece_), ceil_div(1 << 20, element));
+    check(H5Pset_buffer(transfer_, elements * element, nullptr, nullptr));
   }
 
   /// The library reads zeros past the end of a file that has shrunk since it was examined.
@@ -177,7 +186,7 @@ class FieldSource final : public ChunkedSource {
     const Id in_memory = make_space(piece_);
     select_box(in_file, region.start, region.count);
     select_box(in_memory, Dims::filled(piece_.size(), 0), region.count);
-    check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, H5P_DEFAULT, to.data()));
+    check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, transfer_, to.data()));
     check_disk();
   }
 
@@ -190,7 +199,8 @@ class FieldSource final : public ChunkedSource {
   bool padded_;        // Whether the array is larger than the dataset.
   bool large_chunks_;  // Whether the pieces are chunks that get no room unless they are stored.
   Fill fill_;          // For those two cases.
-  std::optional<StoredChunks> stored_;
+  std::unique_ptr<StoredChunks> stored_;  // Null if only the library can decode them.
+  Id transfer_{H5Pcreate(H5P_DATASET_XFER)};
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "formats/hdf5/filters.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 
 #include "formats/common/codecs.hpp"
+#include "formats/common/framing.hpp"
 #include "formats/damage.hpp"
 #include "formats/output.hpp"
 
@@ -177,6 +179,16 @@ bool Filters::decodable() const {
   });
 }
 
+double Filters::highest_ratio() const {
+  // Scale-offset keeps any constant chunk in a few bytes.
+  if (!decodable()) return std::numeric_limits<double>::infinity();
+  double ratio = 1;
+  for (const Filter& filter : filters_) {
+    if (filter.codec->compresses) ratio *= highest_ratio::zstd;
+  }
+  return ratio;
+}
+
 void Filters::require_in_library() const {
   for (const Filter& filter : filters_) {
     if (H5Zfilter_avail(filter.id) > 0) continue;
@@ -190,6 +202,9 @@ void Filters::decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chun
   const std::int64_t most_bytes = chunk_bytes + chunk_bytes / 128 + 64;
   for (int i = int(filters_.size()) - 1; i >= 0; --i) {
     if ((skipped >> i & 1) == 0) filters_[i].codec->decode(chunk, filters_[i].values, most_bytes);
+  }
+  if (chunk.size() != chunk_bytes) {
+    fail_damaged("it holds {} bytes, not {}", chunk.size(), chunk_bytes);
   }
 }
 

@@ -35,11 +35,14 @@ class Filters {
   /// Whether decode() knows them all.
   [[nodiscard]] bool decodable() const;
 
+  /// The most that they can shrink a chunk by together; it may be infinite.
+  [[nodiscard]] double highest_ratio() const;
+
   /// Throws Obstacle, with the filter's name, unless the library knows them all. Needs the lock.
   void require_in_library() const;
 
-  /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of at most about
-  /// `chunk_bytes`. Throws Damage, with the cause alone, if the chunk is damaged.
+  /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of `chunk_bytes`.
+  /// Throws Damage, with the cause alone, if the chunk is damaged.
   void decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const;
 
   /// Applies the filters, which are among those that nxa writes.

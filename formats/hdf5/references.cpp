@@ -70,16 +70,21 @@ bool ValueCopier::copy_elements(const Object& from, hid_t to) const {
   const Dims shape = shape_of(space);
   const std::size_t size = H5Tget_size(type);
   const Id properties(H5Dget_create_plist(from.id));
-  const bool filtered = check(H5Pget_nfilters(properties)) > 0;
-  const ChunkGrid grid(shape,
-                       filtered ? chunk_of(properties) : slab_chunks(shape, elements_per_piece));
 
   // What is not stored need not be in the copy, unless its fill value must be redirected.
   H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
   check(H5Pfill_value_defined(properties, &fill));
-  const bool may_skip = fill != H5D_FILL_VALUE_USER_DEFINED || !has_references(type);
+  const bool has_fill = fill == H5D_FILL_VALUE_USER_DEFINED;
+  const bool may_skip = !has_fill || !has_references(type);
   if (may_skip && is_unwritten(from)) return true;
-  const bool skips_chunks = may_skip && filtered && is_large(from.id, product(grid.chunk()));
+
+  // To read an absent chunk, the library would write a fill value of variable length to the file.
+  const Dims chunk = chunk_of(properties);
+  const bool skips_chunks = may_skip && !chunk.empty() &&
+                            (has_fill || is_large(from.id, product(chunk))) &&
+                            stored_chunks(from.id) < product(chunk_counts(shape, chunk));
+  const bool by_chunks = skips_chunks || check(H5Pget_nfilters(properties)) > 0;
+  const ChunkGrid grid(shape, by_chunks ? chunk : slab_chunks(shape, elements_per_piece));
 
   bool complete = true;
   grid.for_each_piece(whole_box(shape), [&](const ChunkPiece& piece) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "formats/common/chunked_source.hpp"
-#include "formats/common/framing.hpp"
 #include "formats/hdf5/filters.hpp"
 
 namespace nxa::hdf5 {
@@ -27,20 +26,22 @@ bool exceeds_storage(const Object& dataset, std::int64_t elements) {
       std::min(H5Dget_storage_size(dataset.id), hsize_t(dataset.file->input()->size()));
   if (stored == 0) return true;
 
-  // Other filters have no highest ratio: scale-offset keeps any constant chunk in a few bytes.
-  return Filters(properties).decodable() &&
-         claimed_bytes(dataset.id, elements) / highest_ratio::zstd > double(stored);
+  // No part of an element is less than a quarter as large in the file as in memory.
+  const double least = claimed_bytes(dataset.id, elements) / 4;
+  return least / Filters(properties).highest_ratio() > double(stored);
+}
+
+std::int64_t stored_chunks(hid_t dataset) {
+  hsize_t chunks = 0;
+  check(H5Dget_num_chunks(dataset, Id(H5Dget_space(dataset)), &chunks));
+  return std::int64_t(chunks);
 }
 
 // The library's own status of a dataset adds up sizes, which damage can make 0.
 bool is_unwritten(const Object& dataset) {
   const Id properties(H5Dget_create_plist(dataset.id));
   const H5D_layout_t layout = H5Pget_layout(properties);
-  if (layout == H5D_CHUNKED) {
-    hsize_t chunks = 0;
-    check(H5Dget_num_chunks(dataset.id, Id(H5Dget_space(dataset.id)), &chunks));
-    return chunks == 0;
-  }
+  if (layout == H5D_CHUNKED) return stored_chunks(dataset.id) == 0;
   if (layout != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) return false;
 
   // Older releases add the user block's size even to an undefined address.

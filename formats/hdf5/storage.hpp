@@ -11,6 +11,8 @@ namespace nxa::hdf5 {
 /// Whether they are large, and more than all its stored bytes could decode to.
 [[nodiscard]] bool exceeds_storage(const Object& dataset, std::int64_t elements);
 
+[[nodiscard]] std::int64_t stored_chunks(hid_t dataset);
+
 /// Whether nothing was written to it. False if its elements lie in other files or datasets.
 [[nodiscard]] bool is_unwritten(const Object& dataset);
 

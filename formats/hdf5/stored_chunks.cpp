@@ -7,14 +7,13 @@
 
 namespace nxa::hdf5 {
 
-StoredChunks::StoredChunks(const Dataset& dataset, std::string name)
+StoredChunks::StoredChunks(const Dataset& dataset, std::int64_t element_bytes, std::string name)
     : object_(dataset.object),
       name_(std::move(name)),
       filters_(dataset.filters),
       shape_(dataset.shape),
       chunk_(dataset.chunk),
-      chunk_bytes_(product(chunk_) * std::int64_t(H5Tget_size(dataset.type))),
-      size_is_known_(has_stored_layout(dataset.type)) {
+      chunk_bytes_(product(chunk_) * element_bytes) {
   unsigned options = 0;
   check(H5Pget_chunk_opts(dataset.properties, &options));
   plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
@@ -37,15 +36,7 @@ bool StoredChunks::decode(const Dims& start, ChunkBytes& chunk) const {
 #endif
   }
   if (plain_edges_ && is_at_edge(start)) skipped = ~0U;
-
-  // A string of variable length takes 8 bytes in memory, and 16 in most files.
-  filters_.decode(chunk, skipped, size_is_known_ ? chunk_bytes_ : 4 * chunk_bytes_);
-  if (size_is_known_ && chunk.size() != chunk_bytes_) {
-    fail_damaged("it holds {} bytes, not {}", chunk.size(), chunk_bytes_);
-  }
-  if (chunk.size() == 0 || chunk.size() % product(chunk_) != 0) {
-    fail_damaged("it holds {} bytes for {} elements", chunk.size(), product(chunk_));
-  }
+  filters_.decode(chunk, skipped, chunk_bytes_);
   return true;
 }
 

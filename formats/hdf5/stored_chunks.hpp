@@ -12,8 +12,8 @@ namespace nxa::hdf5 {
 /// only while stored bytes move. Damage names the cause alone.
 class StoredChunks {
  public:
-  /// `name` is for messages.
-  StoredChunks(const Dataset& dataset, std::string name);
+  /// `element_bytes` is the size in the file. `name` is for messages.
+  StoredChunks(const Dataset& dataset, std::int64_t element_bytes, std::string name);
 
   /// Leaves the stored elements of the chunk at `start` in `chunk`. Returns false if its bytes
   /// cannot be found. Whether it was never written or the index is damaged only H5Dread tells, by
@@ -32,7 +32,6 @@ class StoredChunks {
   Dims shape_;
   Dims chunk_;
   std::int64_t chunk_bytes_;
-  bool size_is_known_;        // Else chunk_bytes_ is the size in memory, and not that in the file.
   bool plain_edges_ = false;  // Whether chunks at the edge skip the filters.
 };
 

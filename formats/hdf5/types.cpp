@@ -256,4 +256,29 @@ bool has_stored_layout(hid_t type) {
   return true;
 }
 
+std::optional<std::int64_t> stored_size(hid_t type, hid_t file) {
+  if (has_stored_layout(type)) return size_of(type);
+  const H5T_class_t kind = check(H5Tget_class(type));
+  if (kind == H5T_REFERENCE) return std::nullopt;
+  if (kind == H5T_ARRAY) {
+    const Id base(H5Tget_super(type));
+    const std::optional<std::int64_t> each = stored_size(base, file);
+    return each ? std::optional(size_of(type) / size_of(base) * *each) : std::nullopt;
+  }
+  if (kind == H5T_COMPOUND) {
+    std::int64_t size = size_of(type);
+    for (int member = check(H5Tget_nmembers(type)) - 1; member >= 0; --member) {
+      const Id part(H5Tget_member_type(type, member));
+      const std::optional<std::int64_t> stored = stored_size(part, file);
+      if (!stored) return std::nullopt;
+      size += *stored - size_of(part);
+    }
+    return size;
+  }
+  // A value of variable length is that length, a heap's address, and an index into the heap.
+  std::size_t address = 0;
+  check(H5Pget_sizes(Id(H5Fget_create_plist(file)), &address, nullptr));
+  return 4 + std::int64_t(address) + 4;
+}
+
 }  // namespace nxa::hdf5

@@ -55,4 +55,8 @@ struct Field {
 /// not if it holds anything of variable length, or references.
 [[nodiscard]] bool has_stored_layout(hid_t type);
 
+/// The bytes of an element of `type` in `file`. Nothing if it holds references, whose size there
+/// depends on the library's release.
+[[nodiscard]] std::optional<std::int64_t> stored_size(hid_t type, hid_t file);
+
 }  // namespace nxa::hdf5

@@ -258,6 +258,19 @@ def test_each_codec_is_read_at_its_highest_ratio(nxa, codec):
     assert nxa.text("run", "x[-1]", "a.h5") == "1\n"
 
 
+def test_two_codecs_shrink_a_chunk_by_both_their_ratios(nxa):
+    size = 40 * MIB
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        properties.set_chunk((1,))
+        properties.set_deflate(9)
+        properties.set_deflate(9)
+        datatype = h5py.h5t.array_create(twelve_bits(), (size,))
+        array = h5py.h5d.create(file.id, b"a", datatype, h5py.h5s.create_simple((1,)), properties)
+        array.write_direct_chunk((0,), zlib.compress(zlib.compress(b"\1" * 2 * size)))
+    assert nxa.text("run", "x[0, -1]", "a.h5") == "257\n"
+
+
 @pytest.mark.parametrize("suffix", ["nxa", "zarr", "h5"])
 def test_the_chunk_that_shrinks_most_is_read(nxa, suffix):
     flags = ["--chunks=-1", "--compress=zstd:3"]

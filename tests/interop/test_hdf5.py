@@ -177,9 +177,35 @@ def test_a_short_chunk_is_an_error_where_the_library_would_read_past_it(nxa):
             "rows", (1000,), [("id", "i4"), ("name", h5py.string_dtype())], **options
         )
         for name in ["padded", "converted", "rows"]:
-            file[name].id.write_direct_chunk((0,), zlib.compress(b"\1\0\0\0"))
+            file[name].id.write_direct_chunk((0,), zlib.compress(bytes(1000)))
     for name in ["padded", "converted", "rows/id"]:
-        assert "it holds 4 bytes" in nxa.error("run", "x[:8]", f"a.nc:{name}")
+        assert "it holds 1000 bytes" in nxa.error("run", "x[:8]", f"a.nc:{name}")
+
+
+@pytest.mark.parametrize("address_bytes", [4, 8])
+def test_numbers_are_read_from_among_values_of_variable_length(nxa, address_bytes):
+    text, lists = h5py.string_dtype(), h5py.vlen_dtype("f4")
+    inner = np.dtype([("flag", "u1"), ("names", text, (2,))], align=True)
+    dtype = np.dtype([("name", text), ("id", ">i2"), ("list", lists), ("inner", inner)])
+    rows = np.array([("a", n, np.ones(n, "f4"), (n % 2, ["b", "c"])) for n in range(7)], dtype)
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_sizes(address_bytes, address_bytes)
+    with h5py.File(h5py.h5f.create(b"a.h5", fcpl=creation)) as file:
+        file.create_dataset("plain", data=rows, chunks=(3,))
+        file.create_dataset("packed", data=rows, chunks=(3,), compression="gzip", shuffle=True)
+    for name in ["plain", "packed"]:
+        assert_array_equal(nxa.array(f"a.h5:{name}/id"), rows["id"])
+        assert_array_equal(nxa.array(f"a.h5:{name}/inner/flag"), rows["inner"]["flag"])
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_partly_written_text_with_a_fill_value_is_copied(nxa, compression):
+    with h5py.File("a.h5", "w") as file:
+        options = {"fillvalue": "none", "chunks": (2,), "compression": compression}
+        file.create_dataset("names", (5,), h5py.string_dtype(), **options)[3] = "q"
+    nxa("convert", "a.h5", "b.h5")
+    with h5py.File("b.h5", "r+") as file:  # The library reads such a dataset only if it may write.
+        assert file["names"][:].tolist() == [b"none", b"none", b"none", b"q", b"none"]
 
 
 def test_a_large_chunk_whose_size_is_lost_does_not_pass_for_unwritten(nxa):
