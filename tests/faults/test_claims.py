@@ -90,6 +90,21 @@ def test_absent_chunks_of_an_array_datatype_or_netcdf_padding_take_no_memory(nxa
     assert capped(nxa, "run", "-q", f"x[::{2**31}]", "a.nc:short", status=0) == "[7, 7, 7]\n"
 
 
+def test_an_absent_chunk_takes_no_memory_beside_one_that_is_stored(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        rows = np.dtype([("id", "u1"), ("row", ">i2", (2, 3))])
+        fill = np.array((9, [[1, 2, 3], [4, 5, 300]]), rows)
+        options = {"chunks": (2**27,), "fillvalue": fill, "compression": "gzip"}
+        file.create_dataset("a", (2**30,), rows, **options).id.write_direct_chunk((0,), b"unread")
+    said = capped(nxa, "run", "-q", "x[-2:, 1, ::2]", "a.h5:a/row", "--to=json", status=0)
+    assert said == "[[4, 300], [4, 300]]\n"
+
+    store([2**32], [2**31])(nxa.folder / "a.zarr")
+    (nxa.folder / "a.zarr/c").mkdir()
+    (nxa.folder / "a.zarr/c/0").write_bytes(b"unread")
+    assert capped(nxa, "run", "-q", "x[-2:]", "a.zarr", status=0) == "[7, 7]\n"
+
+
 def typed_dataset(file, datatype, shape, chunks=None, layout=None):
     """For the datatypes that NumPy has no word for."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
