@@ -45,9 +45,7 @@ Fill zero_fill(const Field& field) {
 }
 
 Fill fill_value(hid_t properties, const Field& field) {
-  H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
-  check(H5Pfill_value_defined(properties, &kind));
-  if (kind != H5D_FILL_VALUE_USER_DEFINED) return zero_fill(field);
+  if (!has_fill_value(properties)) return zero_fill(field);
   Fill fill{field.number.dtype, std::vector<std::byte>(field.bytes()), c_strides(field.extents)};
   check(H5Pget_fill_value(properties, field.memory_type, fill.values.data()));
   field.number.normalize(fill.values.data(), product(field.extents));

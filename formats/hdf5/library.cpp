@@ -132,6 +132,18 @@ Dims chunk_of(hid_t properties) {
   return to_shape(sizes, check(H5Pget_chunk(properties, H5S_MAX_RANK, sizes)));
 }
 
+bool has_fill_value(hid_t properties) {
+  H5D_fill_value_t kind = H5D_FILL_VALUE_UNDEFINED;
+  check(H5Pfill_value_defined(properties, &kind));
+  return kind == H5D_FILL_VALUE_USER_DEFINED;
+}
+
+hsize_t user_block_bytes(hid_t file) {
+  hsize_t bytes = 0;
+  check(H5Pget_userblock(Id(H5Fget_create_plist(file)), &bytes));
+  return bytes;
+}
+
 void check_no_nul(std::string_view name) {
   if (name.find('\0') != name.npos) throw Obstacle("HDF5 holds no name with a NUL in it");
 }

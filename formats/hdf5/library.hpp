@@ -131,6 +131,11 @@ void select_box(hid_t space, const Dims& start, const Dims& count);
 /// The chunk shape in a dataset's creation properties; empty if it has no chunks.
 [[nodiscard]] Dims chunk_of(hid_t properties);
 
+/// Whether a dataset's creation properties have a fill value other than the default of zeros.
+[[nodiscard]] bool has_fill_value(hid_t properties);
+
+[[nodiscard]] hsize_t user_block_bytes(hid_t file);
+
 /// The text that `get(buffer, size)` writes, which returns its full length, as snprintf does.
 template <class Get>
 std::string get_text(Get get) {

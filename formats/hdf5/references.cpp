@@ -72,9 +72,7 @@ bool ValueCopier::copy_elements(const Object& from, hid_t to) const {
   const Id properties(H5Dget_create_plist(from.id));
 
   // What is not stored need not be in the copy, unless its fill value must be redirected.
-  H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
-  check(H5Pfill_value_defined(properties, &fill));
-  const bool has_fill = fill == H5D_FILL_VALUE_USER_DEFINED;
+  const bool has_fill = has_fill_value(properties);
   const bool may_skip = !has_fill || !has_references(type);
   if (may_skip && is_unwritten(from)) return true;
 

@@ -45,10 +45,8 @@ bool is_unwritten(const Object& dataset) {
   if (layout != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) return false;
 
   // Older releases add the user block's size even to an undefined address.
-  hsize_t user_block = 0;
-  check(H5Pget_userblock(Id(H5Fget_create_plist(dataset.file->id())), &user_block));
   const haddr_t address = H5Dget_offset(dataset.id);
-  return address == HADDR_UNDEF || address == HADDR_UNDEF + user_block;
+  return address == HADDR_UNDEF || address == HADDR_UNDEF + user_block_bytes(dataset.file->id());
 }
 
 bool lacks_chunk(hid_t dataset, const Dims& start) {

@@ -63,12 +63,6 @@ Id create_like(hid_t dataset, const Destination& to) {
                        link_creation(), properties, H5P_DEFAULT));
 }
 
-bool has_user_block(hid_t file) {
-  hsize_t bytes = 0;
-  check(H5Pget_userblock(Id(H5Fget_create_plist(file)), &bytes));
-  return bytes > 0;
-}
-
 class Transcriber {
  public:
   Transcriber(Conversion& conversion, const Target& target, Object root)
@@ -268,7 +262,7 @@ bool transcribe(Conversion& conversion, const Target& target) {
       locked(root->file->input()->name(), [&] { return make_transcript(conversion, *root); });
   if (!steps) return false;
   if (!conversion.input().name &&
-      locked(root->file->input()->name(), [&] { return has_user_block(root->file->id()); })) {
+      locked(root->file->input()->name(), [&] { return user_block_bytes(root->file->id()) > 0; })) {
     conversion.leave_out("the user block before the file, such as MATLAB's header", "");
   }
   Transcriber(conversion, target, *root).run(*steps);

@@ -20,8 +20,6 @@ namespace nxa::zarr {
 inline constexpr std::int64_t max_chunk_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t max_chunks_in_shard = 1 << 24;
 
-using FillValue = std::vector<std::byte>;
-
 /// Takes one of a shard's innermost chunks, and where in the shard it starts.
 using VisitPart = std::function<void(const Dims& start, const ConstBlock& elements)>;
 

@@ -67,8 +67,8 @@ ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, Chunk
   for (Attribute& attribute : info.attributes) restore_dtype(attribute, info.dtype);
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
   const JsonValue* fill_value = json.find("fill_value");
-  FillValue fill = fill_value != nullptr ? parse_fill_value(*fill_value, info.dtype)
-                                         : FillValue(width_of(info.dtype));
+  Fill fill{info.dtype, std::vector<std::byte>(width_of(info.dtype))};
+  if (fill_value != nullptr) fill.values = parse_fill_value(*fill_value, info.dtype);
   return {std::move(info), std::move(codecs), keys, std::move(fill)};
 }
 
@@ -88,7 +88,8 @@ ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   ArrayNode array = make_array(json, std::move(info), Codecs::of_v2(json, type, chunk),
                                {false, separator_in(json.find("dimension_separator"), '.')});
   if (dimensions && json.find("fill_value") != nullptr) {
-    set_attribute(array.info.attributes, {"_FillValue", array_of(type.dtype, {}, array.fill)});
+    set_attribute(array.info.attributes,
+                  {"_FillValue", array_of(type.dtype, {}, array.fill.values)});
   }
   return array;
 }

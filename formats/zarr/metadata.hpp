@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "formats/common/fill.hpp"
 #include "formats/format.hpp"
 #include "formats/zarr/codecs.hpp"
 #include "formats/zarr/store.hpp"
@@ -26,7 +27,7 @@ struct ArrayNode {
   ArrayInfo info;  ///< With the chunks that are decoded whole, and without its stored bytes.
   Codecs codecs;
   ChunkKeys keys;
-  FillValue fill;
+  Fill fill;
 };
 
 using Node = std::variant<GroupInfo, ArrayNode, Unsupported>;

@@ -15,8 +15,6 @@ namespace {
 // A smaller allocation would cost too much beside its elements.
 constexpr std::int64_t least_tile_bytes = 16 << 10;
 
-Fill fill_of(const ArrayNode& array) { return {array.info.dtype, array.fill}; }
-
 ChunkGrid grid_of(const ArrayInfo& info) { return {info.layout.shape(), *info.chunks}; }
 
 class ArraySource final : public ChunkedSource {
@@ -43,7 +41,7 @@ class ArraySource final : public ChunkedSource {
   }
 
   std::unique_ptr<StoredChunks> stored_;
-  Fill fill_ = fill_of(stored_->array());
+  const Fill& fill_ = stored_->array().fill;
 };
 
 /// Cuts a shard into tiles of whole innermost chunks.
@@ -127,7 +125,7 @@ class WholeShardSource final : public Source {
   }
 
   std::unique_ptr<StoredChunks> stored_;
-  Fill fill_ = fill_of(stored_->array());
+  const Fill& fill_ = stored_->array().fill;
   ChunkGrid shards_;
   ChunkGrid tiles_;  // Of one shard.
   ChunkCache<Shard> cache_;
@@ -139,7 +137,7 @@ std::shared_ptr<Source> open_source(std::shared_ptr<const Store> store, ArrayNod
   if (product(*array.info.chunks) * width_of(array.info.dtype) > large_chunk_bytes &&
       store->has_only_metadata(array.info.name)) {
     return fill_source(label_of(store->name(), array.info.name), array.info.layout.shape(),
-                       fill_of(array));
+                       std::move(array.fill));
   }
   auto stored = std::make_unique<StoredChunks>(std::move(store), std::move(array));
   const ArrayInfo& info = stored->array().info;
