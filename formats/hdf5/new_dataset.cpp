@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
+#include <utility>
 
 #include "array/text.hpp"
 #include "formats/common/chunked_sink.hpp"
@@ -52,6 +54,32 @@ Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type) {
   if (spec.compression) set_filters(properties, *spec.compression, width_of(spec.dtype));
   return properties;
 }
+
+/// Counts as a link to a dataset that has none yet. A header cannot store a count of 0, so one that
+/// left the library's cache would come back with 1. The library would then miss that the dataset
+/// gets its first link, and delete it on closing, under its new name.
+class StandInLink {
+ public:
+  explicit StandInLink(Id dataset) : dataset_(std::move(dataset)) {
+    check(H5Oincr_refcount(dataset_));
+  }
+  StandInLink(const StandInLink&) = delete;
+  StandInLink& operator=(const StandInLink&) = delete;
+
+  /// An unfinished dataset gives its space back.
+  ~StandInLink() {
+    const Lock lock;
+    if (dataset_ >= 0) H5Odecr_refcount(dataset_);
+  }
+
+  void replace_by(const Destination& to) {
+    check(H5Olink(dataset_, to.group(), to.name(), link_creation(), H5P_DEFAULT));
+    check(H5Odecr_refcount(std::exchange(dataset_, Id())));
+  }
+
+ private:
+  Id dataset_;
+};
 
 class DatasetSink final : public ChunkedSink {
  public:
@@ -158,11 +186,13 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   // The dataset gets its name only when it is complete. In a copy of the file, the one that it
   // replaces can go first, and leave it its space.
   Id dataset;
+  std::optional<StandInLink> link;
   std::unique_ptr<Sink> sink = locked(context, [&] {
     if (!target.in_place) destination.vacate();
     const Id type = inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype);
     dataset = Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, inheritance.unlimited),
                                 dataset_properties(spec, chunk, type), H5P_DEFAULT));
+    link.emplace(dataset);
     if (inheritance.write_attributes) {
       inheritance.write_attributes(dataset);
     } else {
@@ -174,7 +204,7 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   sink.reset();
   locked(context, [&] {
     destination.vacate();
-    check(H5Olink(dataset, destination.group(), destination.name(), link_creation(), H5P_DEFAULT));
+    link->replace_by(destination);
     destination.pass_scales_to(dataset);
     dataset.close();
   });
