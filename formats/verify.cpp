@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "array/memory.hpp"
-#include "engine/run/parallel.hpp"
+#include "base/parallel.hpp"
 #include "formats/common/chunk_grid.hpp"
 #include "formats/damage.hpp"
 

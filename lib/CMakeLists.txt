@@ -11,6 +11,7 @@ add_library(nxa_internal INTERFACE)
 target_include_directories(nxa_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(nxa_internal INTERFACE fmt::fmt)
 
+add_subdirectory(base)
 add_subdirectory(array)
 add_subdirectory(kernels)
 add_subdirectory(device)

@@ -10,8 +10,8 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "base/parallel.hpp"
 #include "engine/execute.hpp"
-#include "engine/run/parallel.hpp"
 #include "formats/csv/cell.hpp"
 #include "formats/csv/records.hpp"
 #include "kernels/cast.hpp"

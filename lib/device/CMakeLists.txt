@@ -4,6 +4,7 @@ target_link_libraries(nxa_core PRIVATE ${CMAKE_DL_LIBS})
 target_sources(nxa_core PRIVATE
   addresses.cpp
   buffers.cpp
+  bus.cpp
   copy_kernel.cpp
   cuda/compiler.cpp
   cuda/cuda.cpp
@@ -21,5 +22,6 @@ target_sources(nxa_core PRIVATE
   kernels/scan.cpp
   opencl/opencl.cpp
   shared_library.cpp
+  spare_memory.cpp
   strided.cpp
 )

@@ -9,6 +9,7 @@
 
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "device/spare_memory.hpp"
 
 namespace nxa::device {
 namespace {
@@ -32,7 +33,7 @@ Ranges& all_ranges() {
 /// The addresses of one allocation, from its very start.
 class Reservation {
  public:
-  Reservation(const Range& range, std::unique_ptr<Allocation> owned)
+  Reservation(const Range& range, std::shared_ptr<Allocation> owned)
       : range_(range), owned_(std::move(owned)), queue_(range.driver->common_queue()) {
     void* start = mmap(nullptr, range.bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) fail("out of address space for {}", size_text(range.bytes));
@@ -54,13 +55,13 @@ class Reservation {
 
  private:
   Range range_;
-  std::unique_ptr<Allocation> owned_;
+  std::shared_ptr<Allocation> owned_;
   Queue& queue_;
   std::byte* start_ = nullptr;
 };
 
 std::shared_ptr<std::byte> reserve(Driver& driver, Pointer first, std::int64_t bytes,
-                                   std::unique_ptr<Allocation> owned) {
+                                   std::shared_ptr<Allocation> owned) {
   const Range range{first.offset + bytes + 1, &driver, first.allocation};
   const auto reservation = std::make_shared<Reservation>(range, std::move(owned));
   return {reservation, reservation->start() + first.offset};
@@ -79,7 +80,7 @@ std::pair<Range, std::int64_t> look_up(const std::byte* address) {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_addressed(Driver& driver, std::int64_t bytes) {
-  std::unique_ptr<Allocation> allocation = driver.allocate(bytes);
+  std::shared_ptr<Allocation> allocation = driver.spare_memory().take(bytes);
   const Pointer first{allocation.get()};
   return reserve(driver, first, bytes, std::move(allocation));
 }

@@ -1,4 +1,4 @@
-// The kernel that copies strided runs of bytes within a device.
+// The kernels that copy strided runs of bytes within a device.
 #pragma once
 
 #include <cstdint>
@@ -17,10 +17,10 @@ struct Runs {
   Affine to;
 };
 
-/// The source of the entry point "copy_words", for words of 1, 2, 4, 8 or 16 bytes.
+/// The source of "copy_words" and "copy_tiles", for words of 1, 2, 4, 8 or 16 bytes.
 [[nodiscard]] std::string copy_kernel_source(int word_bytes);
 
 /// There are at least two runs.
-void launch_copy(Driver& driver, Queue& queue, const Runs& runs, Pointer from, Pointer to);
+void launch_copy(Driver& driver, const Runs& runs, Pointer from, Pointer to);
 
 }  // namespace nxa::device

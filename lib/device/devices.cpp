@@ -48,13 +48,18 @@ constexpr std::array back_ends{BackEnd{"cuda", found_once<find_cuda_devices>},
        existing_devices());
 }
 
+/// One that cannot compile kernels still moves arrays, and says what it lacks.
 Driver& first_gpu() {
+  Driver* without_compiler = nullptr;
   for (const BackEnd& back_end : back_ends) {
     for (const auto& driver : back_end.find().drivers) {
-      if (driver->properties().gpu) return *driver;
+      if (!driver->properties().gpu) continue;
+      if (driver->can_compile()) return *driver;
+      if (without_compiler == nullptr) without_compiler = driver.get();
     }
   }
-  fail_to_find("gpu", "neither CUDA nor OpenCL reaches a GPU");
+  if (without_compiler == nullptr) fail_to_find("gpu", "neither CUDA nor OpenCL reaches a GPU");
+  return *without_compiler;
 }
 
 Driver& driver_named(std::string_view typed) {

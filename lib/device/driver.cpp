@@ -5,22 +5,12 @@
 #include "array/axes.hpp"
 #include "array/fail.hpp"
 #include "array/text.hpp"
+#include "device/bus.hpp"
 #include "device/devices.hpp"
+#include "device/spare_memory.hpp"
 
 namespace nxa {
 namespace device {
-
-void Queue::upload(const std::byte* from, Pointer to, std::int64_t bytes) {
-  do_upload(from, to, bytes);
-  ++traffic_.uploads;
-  traffic_.bytes_crossed += bytes;
-}
-
-void Queue::download(Pointer from, std::byte* to, std::int64_t bytes) {
-  do_download(from, to, bytes);
-  ++traffic_.downloads;
-  traffic_.bytes_crossed += bytes;
-}
 
 void Queue::launch(Kernel& kernel, Grid grid, const Arguments& arguments) {
   do_launch(kernel, grid, arguments);
@@ -36,11 +26,20 @@ Drain::~Drain() {
 
 }  // namespace device
 
+Device::Driver::Driver(device::Properties properties)
+    : properties_(std::move(properties)),
+      bus_(std::make_unique<device::Bus>(*this)),
+      spare_memory_(std::make_unique<device::SpareMemory>(*this)) {}
+
+Device::Driver::~Driver() = default;
+
 std::unique_ptr<device::Allocation> Device::Driver::allocate(std::int64_t bytes) {
   constexpr std::int64_t widest_word = 16;
   if (bytes < 0) fail("cannot allocate {} bytes", bytes);
   if (bytes <= properties_.largest_allocation) {
     const std::int64_t words = std::max<std::int64_t>(ceil_div(bytes, widest_word), 1);
+    if (auto allocation = try_allocate(words * widest_word)) return allocation;
+    spare_memory_->release(properties_.memory);
     if (auto allocation = try_allocate(words * widest_word)) return allocation;
   }
   fail("{}: out of memory: cannot allocate {} (it has {}, and at most {} in one piece); {}",

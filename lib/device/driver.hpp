@@ -8,6 +8,7 @@
 //   POINTER(name)                    the parameter that takes a Pointer argument
 //   AT(type, name)                   that parameter as a `GLOBAL type*`
 //   SHARED float tile[256];          a group's memory, declared at the top of a KERNEL
+//   struct ALIGNED(16) { ... }       a struct that lies at a multiple of so many bytes
 //   BARRIER()                        waits for the group, and orders its SHARED memory
 //   GROUP, THREAD                    the numbers, as i64, of the group and of the thread in it
 //   as_float as_uint as_double as_ulong    the same bits as the other type of that width
@@ -34,6 +35,8 @@ namespace nxa {
 namespace device {
 
 using Driver = Device::Driver;
+class Bus;
+class SpareMemory;
 
 struct Properties {
   std::string id;  ///< "opencl:0"
@@ -126,8 +129,8 @@ class Queue {
   explicit Queue(Traffic& traffic) : traffic_(traffic) {}
   virtual ~Queue() = default;
 
-  void upload(const std::byte* from, Pointer to, std::int64_t bytes);
-  void download(Pointer from, std::byte* to, std::int64_t bytes);
+  virtual void upload(const std::byte* from, Pointer to, std::int64_t bytes) = 0;
+  virtual void download(Pointer from, std::byte* to, std::int64_t bytes) = 0;
   virtual void copy(Pointer from, Pointer to, std::int64_t bytes) = 0;
   virtual void zero(Pointer to, std::int64_t bytes) = 0;
   void launch(Kernel& kernel, Grid grid, const Arguments& arguments);
@@ -136,11 +139,9 @@ class Queue {
   [[nodiscard]] virtual std::shared_ptr<Fence> fence() = 0;
 
   /// Returns once the work so far is done.
-  virtual void wait() = 0;
+  void wait() { fence()->wait(); }
 
  private:
-  virtual void do_upload(const std::byte* from, Pointer to, std::int64_t bytes) = 0;
-  virtual void do_download(Pointer from, std::byte* to, std::int64_t bytes) = 0;
   virtual void do_launch(Kernel& kernel, Grid grid, const Arguments& arguments) = 0;
 
   Traffic& traffic_;
@@ -165,16 +166,25 @@ class Drain {
 /// its properties.
 class Device::Driver {
  public:
-  explicit Driver(device::Properties properties) : properties_(std::move(properties)) {}
-  virtual ~Driver() = default;
+  explicit Driver(device::Properties properties);
+  virtual ~Driver();
 
   [[nodiscard]] const device::Properties& properties() const { return properties_; }
   [[nodiscard]] device::Traffic& traffic() { return traffic_; }
+  [[nodiscard]] device::Bus& bus() { return *bus_; }
+  [[nodiscard]] device::SpareMemory& spare_memory() { return *spare_memory_; }
+
+  /// The memory that no program holds, or all of it if the device does not tell.
+  [[nodiscard]] virtual std::int64_t free_memory() { return properties_.memory; }
+
+  /// False if the compiler is a library of its own, which is missing.
+  [[nodiscard]] virtual bool can_compile() { return true; }
 
   /// Memory with any content and no lead, rounded up to a multiple of 16 bytes.
   [[nodiscard]] std::unique_ptr<device::Allocation> allocate(std::int64_t bytes);
 
-  /// Host memory from and to which copies run at the bus's speed, and beside the caller.
+  /// Host memory from and to which copies run at the bus's speed, and beside the caller. Null if
+  /// the system pins no more.
   [[nodiscard]] virtual std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) = 0;
 
   /// The host's memory itself, which is not empty; null if the device cannot address it.
@@ -186,7 +196,7 @@ class Device::Driver {
 
   [[nodiscard]] virtual std::unique_ptr<device::Queue> open_queue() = 0;
 
-  /// The queue of all who need none of their own.
+  /// The queue of all kernels, which keeps them in order.
   [[nodiscard]] device::Queue& common_queue();
 
  protected:
@@ -203,6 +213,8 @@ class Device::Driver {
   device::Traffic traffic_;
   std::mutex queue_mutex_;
   std::unique_ptr<device::Queue> queue_;
+  std::unique_ptr<device::Bus> bus_;
+  std::unique_ptr<device::SpareMemory> spare_memory_;
   std::mutex kernels_mutex_;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<device::Kernel>> kernels_;
 };

@@ -4,7 +4,9 @@
 
 #include "array/coalesce.hpp"
 #include "array/kept_view.hpp"
+#include "device/bus.hpp"
 #include "device/copy_kernel.hpp"
+#include "device/spare_memory.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::device {
@@ -46,12 +48,13 @@ bool is_one_run(const Runs& runs) { return product(runs.shape) == 1; }
 /// The two sides of the bus, in the same terms.
 struct Sides {
   Driver& driver;
-  Queue& queue;
   Dtype dtype;
+  int threads;
+  Queue& queue = driver.common_queue();
 
   // Memory for the elements on their way. The work is over before it is freed.
   Memory host_memory = {};
-  std::unique_ptr<Allocation> device_memory = {};
+  std::shared_ptr<Allocation> device_memory = {};
   Drain drain{queue};
 
   std::byte* allocate_beside(const std::byte* /*host*/, std::int64_t elements) {
@@ -60,15 +63,17 @@ struct Sides {
   }
 
   Pointer allocate_beside(Pointer /*device*/, std::int64_t elements) {
-    device_memory = driver.allocate(elements * width_of(dtype));
+    device_memory = driver.spare_memory().take(elements * width_of(dtype));
     return {device_memory.get()};
   }
 
   void cross(const std::byte* from, Pointer to, std::int64_t bytes) {
-    queue.upload(from, to, bytes);
+    driver.bus().upload(from, to, bytes, threads);
   }
 
-  void cross(Pointer from, std::byte* to, std::int64_t bytes) { queue.download(from, to, bytes); }
+  void cross(Pointer from, std::byte* to, std::int64_t bytes) {
+    driver.bus().download(from, to, bytes, threads);
+  }
 
   template <class Byte>
   [[nodiscard]] BasicBlock<Byte> block_of(const Region<Byte*>& region) const {
@@ -78,12 +83,12 @@ struct Sides {
   }
 
   void copy(const Region<const std::byte*>& from, const Region<std::byte*>& to) {
-    queue.wait();
     copy_block(block_of(from), block_of(to));
   }
 
   void copy(const Region<Pointer>& from, const Region<Pointer>& to) {
-    copy_elements(driver, queue, dtype, from, to);
+    copy_elements(driver, dtype, from, to);
+    queue.wait();
   }
 };
 
@@ -125,30 +130,30 @@ void cross(Sides sides, const Region<From>& from, const Region<To>& to) {
   } else {
     cross_once(sides, from, to);
   }
-  sides.queue.wait();
 }
 
 }  // namespace
 
-void copy_elements(Driver& driver, Queue& queue, Dtype dtype, const Region<Pointer>& from,
+void copy_elements(Driver& driver, Dtype dtype, const Region<Pointer>& from,
                    const Region<Pointer>& to) {
   if (to.layout.size() == 0) return;
   const Runs runs = shared_runs(dtype, from.layout, to.layout);
   if (is_one_run(runs)) {
-    queue.copy(from.origin + runs.from.offset, to.origin + runs.to.offset, runs.bytes);
+    driver.common_queue().copy(from.origin + runs.from.offset, to.origin + runs.to.offset,
+                               runs.bytes);
   } else {
-    launch_copy(driver, queue, runs, from.origin, to.origin);
+    launch_copy(driver, runs, from.origin, to.origin);
   }
 }
 
-void upload(Driver& driver, Queue& queue, Dtype dtype, const Region<const std::byte*>& from,
-            const Region<Pointer>& to) {
-  cross({driver, queue, dtype}, from, to);
+void upload(Driver& driver, Dtype dtype, const Region<const std::byte*>& from,
+            const Region<Pointer>& to, int threads) {
+  cross({driver, dtype, threads}, from, to);
 }
 
-void download(Driver& driver, Queue& queue, Dtype dtype, const Region<Pointer>& from,
-              const Region<std::byte*>& to) {
-  cross({driver, queue, dtype}, from, to);
+void download(Driver& driver, Dtype dtype, const Region<Pointer>& from,
+              const Region<std::byte*>& to, int threads) {
+  cross({driver, dtype, threads}, from, to);
 }
 
 }  // namespace nxa::device

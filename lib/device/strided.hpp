@@ -15,15 +15,15 @@ struct Region {
   Layout layout;
 };
 
-/// Gives the queue a plain copy if the layouts share one run, and else one launch.
-void copy_elements(Driver& driver, Queue& queue, Dtype dtype, const Region<Pointer>& from,
+/// Gives the common queue a plain copy if the layouts share one run, and else one launch.
+void copy_elements(Driver& driver, Dtype dtype, const Region<Pointer>& from,
                    const Region<Pointer>& to);
 
 /// These two return when the copy is done. The runs that both layouts share cross one by one if
 /// they are long. Otherwise the source crosses once, by the span-or-pack rule, and is spread.
-void upload(Driver& driver, Queue& queue, Dtype dtype, const Region<const std::byte*>& from,
-            const Region<Pointer>& to);
-void download(Driver& driver, Queue& queue, Dtype dtype, const Region<Pointer>& from,
-              const Region<std::byte*>& to);
+void upload(Driver& driver, Dtype dtype, const Region<const std::byte*>& from,
+            const Region<Pointer>& to, int threads);
+void download(Driver& driver, Dtype dtype, const Region<Pointer>& from,
+              const Region<std::byte*>& to, int threads);
 
 }  // namespace nxa::device

@@ -2,6 +2,7 @@ target_sources(nxa_core PRIVATE
   arena.cpp
   array_ends.cpp
   box.cpp
+  cost.cpp
   defaults.cpp
   device/crossing.cpp
   device/placement.cpp
@@ -38,7 +39,6 @@ target_sources(nxa_core PRIVATE
   plan/waste.cpp
   processor.cpp
   run/job.cpp
-  run/parallel.cpp
   run/pass.cpp
   run/reduce_job.cpp
   run/scan_job.cpp

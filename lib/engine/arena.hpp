@@ -17,6 +17,8 @@ class Arena {
   struct Mark {
     std::size_t slab = 0;  ///< The one being filled.
     std::int64_t used = 0;
+
+    friend bool operator==(const Mark&, const Mark&) = default;
   };
 
   explicit Arena(MakeSlab make_slab) : make_slab_(std::move(make_slab)) {}

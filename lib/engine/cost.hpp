@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "nxa/device.hpp"
+
 namespace nxa {
 
 /// Rough times in nanoseconds, with files in the page cache. Only their ratios matter.
@@ -17,6 +19,7 @@ inline constexpr double chunk = 3'000;      ///< Finding a chunk.
 inline constexpr double index = 2;          ///< Following an index.
 inline constexpr double sorted_index = 10;  ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
+inline constexpr double gpu_speedup = 30;  ///< Of work within its own memory, over one CPU core.
 /// On top, for a buffer larger than the CPU's cache.
 inline constexpr double uncached_byte = 0.05;
 inline constexpr double state_byte = 0.1;  ///< Bringing the state of a reduction up to date.
@@ -33,7 +36,8 @@ inline constexpr double spill_byte = 0.6;  ///< Writing it, and reading it back.
 /// Sizes are in bytes, and floating-point because a bad choice of box can overflow an integer.
 struct Cost {
   double time = 0;
-  double memory = 0;  ///< Of the workspace, until the tile is done.
+  double memory = 0;      ///< Of the workspace, until the tile is done.
+  double gpu_memory = 0;  ///< The part of `memory` that lies on a GPU.
   double bytes_read = 0;
 
   /// What a task pays only once for its whole block, if it can hold `held_memory` meanwhile:
@@ -42,11 +46,18 @@ struct Cost {
   double held_memory = 0;
   double held_bytes_read = 0;
 
+  [[nodiscard]] double host_memory() const { return memory - gpu_memory; }
+
+  /// The same work, done at `site`.
+  [[nodiscard]] Cost at(Device site) const;
+
   /// Adds `times` of `other`, which follow each other and so reuse their workspace.
   void add(const Cost& other, double times = 1) {
     time += other.time * times;
     // What is needed only now and then still has to fit when it is.
-    memory = std::max(memory + other.memory * std::min(times, 1.0), other.memory);
+    const double share = std::min(times, 1.0);
+    memory = std::max(memory + other.memory * share, other.memory);
+    gpu_memory = std::max(gpu_memory + other.gpu_memory * share, other.gpu_memory);
     bytes_read += other.bytes_read * times;
     held_time += other.held_time * times;
     held_memory += other.held_memory;

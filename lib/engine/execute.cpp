@@ -86,10 +86,11 @@ void run(const NodePtr& result, const Sources& sources, Sink& sink, const Option
   Plan plan = make_plan(result, std::shared_ptr<Sink>(std::shared_ptr<void>(), &sink), options);
   Reporter reporter(options, plan);
   for (const std::string& warning : plan.warnings) reporter.warn(warning);
-  const PassContext context{.strip_elements = options.strip_elements,
-                            .warn = [&](const std::string& message) { reporter.warn(message); }};
+  PassContext context{.strip_elements = options.strip_elements,
+                      .warn = [&](const std::string& message) { reporter.warn(message); }};
   for (; !plan.passes.empty(); plan.passes.pop_front()) {
     const Pass& pass = plan.passes.front();
+    context.threads_per_task = options.threads / pass.in_flight;
     run_pass(pass, context, [&] { reporter.task_done(pass); });
   }
   for (const auto& source : sources) source->finish();

@@ -40,18 +40,18 @@ void move_elements(const Door& door, const Array& from, const Array& to) {
   const bool to_host = to.buffer().addressable();
   if (from.device() == to.device() && !from.device().is_host() && !is_sub_byte(dtype)) {
     device::Driver& driver = from.device().driver();
-    device::copy_elements(driver, driver.common_queue(), dtype, region_of(from), region_of(to));
+    device::copy_elements(driver, dtype, region_of(from), region_of(to));
     door.leave_running(driver.common_queue().fence());
   } else if (from_host && to_host) {
     execute(graph::load(std::make_shared<ArraySource>(from)), to, {});
   } else if (is_sub_byte(dtype)) {
     transfer(fetch_packed(from), to);
   } else if (from_host) {
-    device::Driver& driver = to.device().driver();
-    upload(driver, driver.common_queue(), dtype, {door.input(0), from.layout()}, region_of(to));
+    upload(to.device().driver(), dtype, {door.input(0), from.layout()}, region_of(to),
+           with_defaults({}).threads);
   } else if (to_host) {
-    device::Driver& driver = from.device().driver();
-    download(driver, driver.common_queue(), dtype, region_of(from), {door.output(0), to.layout()});
+    download(from.device().driver(), dtype, region_of(from), {door.output(0), to.layout()},
+             with_defaults({}).threads);
   } else {
     transfer(to_device(from, Device()), to);
   }

@@ -2,21 +2,27 @@
 
 #include "device/addresses.hpp"
 #include "engine/device/crossing.hpp"
+#include "nxa/error.hpp"
 
 namespace nxa {
 
 struct Workspace::DeviceSide {
   Device device;
   Arena arena;
-  std::unique_ptr<device::Queue> queue;
+  std::shared_ptr<Fence> freed;  ///< After the last use of what was freed; null if not known.
+
+  void free_back_to(Arena::Mark mark) {
+    if (mark == arena.mark()) return;
+    arena.free_back_to(mark);
+    try {
+      freed = device.driver().common_queue().fence();
+    } catch (const Error&) {
+      freed = nullptr;
+    }
+  }
 };
 
-Workspace::Workspace(const PassContext& context)
-    : context_(context),
-      host_([device = context.device](std::int64_t bytes) -> std::shared_ptr<std::byte> {
-        if (device.is_host()) return allocate_memory(bytes);
-        return device.driver().allocate_pinned(bytes);
-      }) {}
+Workspace::Workspace(const PassContext& context) : context_(context), host_(allocate_memory) {}
 
 Workspace::~Workspace() = default;
 
@@ -29,7 +35,7 @@ Workspace::Scope::~Scope() {
   space_.memos_.resize(memo_size_);
   space_.host_.free_back_to(host_);
   for (std::size_t i = 0; i < space_.devices_.size(); ++i) {
-    space_.devices_[i]->arena.free_back_to(i < devices_.size() ? devices_[i] : Arena::Mark());
+    space_.devices_[i]->free_back_to(i < devices_.size() ? devices_[i] : Arena::Mark());
   }
 }
 
@@ -39,11 +45,13 @@ Workspace::DeviceSide& Workspace::side_of(Device device) {
   }
   Arena arena(
       [device](std::int64_t bytes) { return device::allocate_addressed(device.driver(), bytes); });
-  return *devices_.emplace_back(
-      new DeviceSide{device, std::move(arena), device.driver().open_queue()});
+  return *devices_.emplace_back(new DeviceSide{device, std::move(arena)});
 }
 
-device::Queue& Workspace::queue_to(Device device) { return *side_of(device).queue; }
+void Workspace::wait_for_freed_memory() {
+  const std::shared_ptr<Fence>& freed = side_of(site_).freed;
+  (freed ? freed : site_.driver().common_queue().fence())->wait();
+}
 
 ConstBlock Workspace::make(const Node& node, const Box& box) {
   if (node.site() == site_) return node.produce(*this, box);

@@ -17,16 +17,13 @@
 
 namespace nxa {
 
-namespace device {
-class Queue;
-}
-
 /// What the workspaces of one pass have in common.
 struct PassContext {
   std::unordered_set<const Node*> shared_nodes;  ///< Those with several consumers.
   std::int64_t strip_elements = 0;
   std::function<void(const std::string&)> warn;  ///< Thread-safe; drops repeats.
-  Device device;  ///< One that the pass uses, if any, for which the host's memory is pinned.
+  bool uses_device = false;
+  int threads_per_task = 1;  ///< Those that the tasks leave idle help with copies across a bus.
 };
 
 /// One thread's memory for making boxes. Nodes reach their operands through it, so that a box of a
@@ -70,8 +67,9 @@ class Workspace {
     return work();
   }
 
-  /// This thread's own queue for copies to and from a device.
-  [[nodiscard]] device::Queue& queue_to(Device device);
+  /// Returns once the site's kernels are done with all memory that scopes have freed. Later
+  /// kernels need not wait, as they run in order.
+  void wait_for_freed_memory();
 
   [[nodiscard]] ConstBlock produce(const Node& node, const Box& box);
   void fill(const Node& node, const Box& box, const Block& to);

@@ -30,11 +30,13 @@ using ProgramId = _nvrtcProgram*;
 
 #define NXA_CUDA_CONSTANTS(X)                                               \
   X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                             \
+  X(not_ready, CUDA_ERROR_NOT_READY, 600)                                   \
   X(device_compute_units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
   X(device_major_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(device_minor_version, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(function_largest_group, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)     \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                         \
+  X(event_sleeps, CU_EVENT_BLOCKING_SYNC, 1)                                \
   X(event_without_timing, CU_EVENT_DISABLE_TIMING, 2)                       \
   X(pin_for_all_contexts, CU_MEMHOSTALLOC_PORTABLE, 1)                      \
   X(register_mapped, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                       \
@@ -52,6 +54,7 @@ using ProgramId = _nvrtcProgram*;
   X(cuDevicePrimaryCtxRetain, Status(ContextId*, int))                                             \
   X(cuCtxPushCurrent_v2, Status(ContextId))                                                        \
   X(cuCtxPopCurrent_v2, Status(ContextId*))                                                        \
+  X(cuMemGetInfo_v2, Status(Size*, Size*))                                                         \
   X(cuMemAlloc_v2, Status(Address*, Size))                                                         \
   X(cuMemFree_v2, Status(Address))                                                                 \
   X(cuMemHostAlloc, Status(void**, Size, unsigned))                                                \
@@ -64,10 +67,10 @@ using ProgramId = _nvrtcProgram*;
   X(cuMemcpyAsync, Status(Address, Address, Size, StreamId))                                       \
   X(cuMemsetD8Async, Status(Address, unsigned char, Size, StreamId))                               \
   X(cuStreamCreate, Status(StreamId*, unsigned))                                                   \
-  X(cuStreamSynchronize, Status(StreamId))                                                         \
   X(cuStreamDestroy_v2, Status(StreamId))                                                          \
   X(cuEventCreate, Status(EventId*, unsigned))                                                     \
   X(cuEventRecord, Status(EventId, StreamId))                                                      \
+  X(cuEventQuery, Status(EventId))                                                                 \
   X(cuEventSynchronize, Status(EventId))                                                           \
   X(cuEventDestroy_v2, Status(EventId))                                                            \
   X(cuModuleLoadData, Status(ModuleId*, const void*))                                              \

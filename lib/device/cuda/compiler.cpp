@@ -21,6 +21,7 @@ typedef ulonglong2 Bytes16;
 #define FUNCTION static __device__ inline
 #define GLOBAL
 #define SHARED __shared__
+#define ALIGNED(bytes) __align__(bytes)
 #define POINTER(name) u8* name##_base, i64 name##_offset
 #define AT(type, name) ((type*)(name##_base + name##_offset))
 #define BARRIER() __syncthreads()

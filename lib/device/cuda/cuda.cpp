@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <chrono>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "array/fail.hpp"
@@ -78,8 +80,16 @@ class CudaFence final : public Fence {
  public:
   CudaFence(ContextId context, EventId id) : event_(context, id, api().cuEventDestroy_v2) {}
 
+  /// Waking up takes longer than much work does, so it polls for a moment before it sleeps.
   void wait() override {
-    check(call(event_.context(), api().cuEventSynchronize, event_.get()), "finish its work");
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point bedtime = Clock::now() + std::chrono::microseconds(50);
+    Status status = not_ready;
+    while (status == not_ready) {
+      const auto ask = Clock::now() < bedtime ? api().cuEventQuery : api().cuEventSynchronize;
+      status = call(event_.context(), ask, event_.get());
+    }
+    check(status, "finish its work");
   }
 
  private:
@@ -93,6 +103,14 @@ class CudaQueue final : public Queue {
 
   [[nodiscard]] StreamId id() const { return stream_.get(); }
 
+  void upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
+    enqueue("copy to the device", api().cuMemcpyHtoDAsync_v2, address_of(to), from, bytes);
+  }
+
+  void download(Pointer from, std::byte* to, std::int64_t bytes) override {
+    enqueue("copy from the device", api().cuMemcpyDtoHAsync_v2, to, address_of(from), bytes);
+  }
+
   // Either side may be borrowed, so the driver is left to tell where it lies.
   void copy(Pointer from, Pointer to, std::int64_t bytes) override {
     enqueue("copy within the device", api().cuMemcpyAsync, address_of(to), address_of(from), bytes);
@@ -104,28 +122,18 @@ class CudaQueue final : public Queue {
 
   std::shared_ptr<Fence> fence() override {
     EventId event = nullptr;
-    check(call(stream_.context(), api().cuEventCreate, &event, event_without_timing),
+    check(call(stream_.context(), api().cuEventCreate, &event, event_sleeps | event_without_timing),
           "mark its work");
     auto marked = std::make_shared<CudaFence>(stream_.context(), event);
     enqueue("mark its work", api().cuEventRecord, event);
     return marked;
   }
 
-  void wait() override { enqueue("finish its work", api().cuStreamSynchronize); }
-
  private:
   /// Calls a function whose last parameter is the stream.
   template <class Function, class... Args>
   void enqueue(std::string_view action, Function function, Args... args) {
     check(call(stream_.context(), function, args..., stream_.get()), action);
-  }
-
-  void do_upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
-    enqueue("copy to the device", api().cuMemcpyHtoDAsync_v2, address_of(to), from, bytes);
-  }
-
-  void do_download(Pointer from, std::byte* to, std::int64_t bytes) override {
-    enqueue("copy from the device", api().cuMemcpyDtoHAsync_v2, to, address_of(from), bytes);
   }
 
   void do_launch(Kernel& kernel, Grid grid, const Arguments& arguments) override {
@@ -196,11 +204,28 @@ class CudaDriver final : public Driver, public Blas {
  public:
   CudaDriver(int device, int number) : Driver(properties_of(device, number)), device_(device) {}
 
+  std::int64_t free_memory() override {
+    Size free = 0;
+    Size total = 0;
+    check(call(context(), api().cuMemGetInfo_v2, &free, &total), "tell its free memory");
+    return static_cast<std::int64_t>(free);
+  }
+
+  bool can_compile() override {
+    try {
+      std::ignore = compiler();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
   std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
     void* data = nullptr;
-    check(call(context(), api().cuMemHostAlloc, &data, std::max<std::int64_t>(bytes, 1),
-               pin_for_all_contexts),
-          "pin memory");
+    const Size size = std::max<std::int64_t>(bytes, 1);
+    if (call(context(), api().cuMemHostAlloc, &data, size, pin_for_all_contexts) != 0) {
+      return nullptr;
+    }
     return {std::make_shared<Owned<void*>>(context(), data, api().cuMemFreeHost),
             static_cast<std::byte*>(data)};
   }
@@ -283,15 +308,23 @@ class CudaDriver final : public Driver, public Blas {
     return allocation;
   }
 
+  int architecture() const {
+    return 10 * attribute_of(device_, device_major_version) +
+           attribute_of(device_, device_minor_version);
+  }
+
+  const Compiler& compiler() {
+    const std::scoped_lock lock(mutex_);
+    if (!compiler_) compiler_.emplace(major_version(), architecture());
+    return *compiler_;
+  }
+
   std::unique_ptr<Kernel> compile(const std::string& source, const std::string& name) override {
-    const int architecture = 10 * attribute_of(device_, device_major_version) +
-                             attribute_of(device_, device_minor_version);
-    if (!compiler_) compiler_.emplace(major_version(), architecture);
     const KernelCache cache = KernelCache::of_user();
-    const std::string key = fmt::format("{} {}{}", architecture, compiler_->recipe(), source);
+    const std::string key = fmt::format("{} {}{}", architecture(), compiler().recipe(), source);
     std::string image = cache.find(key);
     if (image.empty()) {
-      Compiler::Output output = compiler_->compile(source, architecture);
+      Compiler::Output output = compiler().compile(source, architecture());
       if (output.image.empty()) fail_to_compile(name, output.log);
       image = std::move(output.image);
       cache.keep(key, image);
@@ -310,7 +343,7 @@ class CudaDriver final : public Driver, public Blas {
   int device_;
   std::mutex mutex_;
   ContextId context_ = nullptr;
-  std::optional<Compiler> compiler_;  // Loaded for the first kernel; they compile one at a time.
+  std::optional<Compiler> compiler_;
   std::mutex blas_mutex_;
   bool blas_tried_ = false;
   BlasId blas_ = nullptr;

@@ -19,6 +19,10 @@ enum { WARN, SATURATE, WRAP };
 #define MASK(bits) (~(u64)0 >> (64 - (bits)))
 #define BIAS(format) ((1 << (BITS(format) - FRACTION(format) - 2)) - 1)
 #define TOP_EXPONENT(format) (MASK(BITS(format) - 1) & ~MASK(FRACTION(format)))
+#define LARGEST(format) (FAMILY(format) == IEEE ? TOP_EXPONENT(format) - 1 \
+  : MASK(BITS(format) - 1) - (FAMILY(format) == NO_INFINITY))
+#define IS_FLOAT32(format) (FAMILY(format) == IEEE && BITS(format) == 32)
+#define IS_SMALL_FLOAT(format) (FAMILY(format) >= IEEE && BITS(format) < 32)
 
 /* magnitude * 2^exponent. The magnitude of a NaN is its payload, in the highest bits. */
 typedef struct { u64 magnitude; int exponent, negative, infinite, nan; } Number;
@@ -78,14 +82,51 @@ FUNCTION u64 encode_float(Number n, int format, int overflow, int* lost) {
     kept += (n.magnitude & MASK(dropped)) + (kept & 1) > (u64)1 << (dropped - 1);
   }
   const u64 code = ((u64)(exponent + bias - 1) << fraction) + kept;
-  const u64 largest = family == IEEE ? infinity - 1 : ones - (family == NO_INFINITY);
+  const u64 largest = LARGEST(format);
   if (code <= largest && !n.infinite) return sign | code;
   *lost = 1;
   return sign | (family == IEEE && overflow != SATURATE ? infinity : largest);
 }
 
+/* The commonest casts take a few 32-bit steps for the values that fit, and give DECLINED for the
+   others. Adding a power of two moves a subnormal number's bits into place, and rounds them. */
+#define DECLINED 0xffffffffu
+
+FUNCTION u32 narrow_float32(u32 code, int to) {
+  const int shift = 23 - FRACTION(to);
+  const u32 rest = code & 0x7fffffff, rebias = (u32)(127 - BIAS(to)) << 23;
+  const u32 power = rebias + ((u32)(shift + 1) << 23);
+  const u32 kept = rebias != 0 && rest < rebias + (1 << 23)
+                       ? as_uint(as_float(rest) + as_float(power)) - power
+                       : (rest - rebias + (1 << (shift - 1)) - 1 + (rest >> shift & 1)) >> shift;
+  return kept > (u32)LARGEST(to) ? DECLINED : kept | code >> 31 << (BITS(to) - 1);
+}
+
+FUNCTION u32 widen_to_float32(u32 code, int from) {
+  const u32 rest = code & (u32)MASK(BITS(from) - 1), rebias = (u32)(127 - BIAS(from)) << 23;
+  const u32 moved = rest << (23 - FRACTION(from)), power = rebias + (1 << 23);
+  const u32 wide = rebias != 0 && moved < 1 << 23
+                       ? as_uint(as_float(moved + power) - as_float(power))
+                       : moved + rebias;
+  return rest > (u32)LARGEST(from) ? DECLINED : wide | code >> (BITS(from) - 1) << 31;
+}
+
+FUNCTION int fits_integer(float value, int to) {
+  const int bits = BITS(to) - (FAMILY(to) == SIGNED);
+  const float limit = (float)(1 << (bits < 30 ? bits : 30));
+  return value < limit && value > (FAMILY(to) == SIGNED ? -limit : -1);
+}
+
 FUNCTION u64 cast_part(u64 code, int from, int to, int overflow, int* lost) {
   if (((from ^ to) & 0xffffff) == 0) return code;
+  u32 quick = DECLINED;
+  if (IS_FLOAT32(from) && IS_SMALL_FLOAT(to)) quick = narrow_float32((u32)code, to);
+  if (IS_SMALL_FLOAT(from) && IS_FLOAT32(to)) quick = widen_to_float32((u32)code, from);
+  if (quick != DECLINED) return quick;
+  if (IS_FLOAT32(from) && (FAMILY(to) == SIGNED || FAMILY(to) == UNSIGNED) &&
+      fits_integer(as_float((u32)code), to)) {
+    return (u64)(i64)(int)as_float((u32)code) & MASK(BITS(to));
+  }
   const Number n = decode(code, from);
   if (FAMILY(to) == BOOLEAN) return n.magnitude != 0;
   return FAMILY(to) < IEEE ? encode_integer(n, to, overflow, lost)
@@ -195,6 +236,11 @@ std::string cast_text(const Properties& device, Dtype from, Dtype to, Overflow o
   if (from == to) return "const int lost = 0; r = a;";
   if (is_native(device, from, to, overflow)) {
     return fmt::format("const int lost = 0; r = ({})a;", type_of(to));
+  }
+  if (kind_of(from) == Kind::floating && to == Dtype::float64 && device.float32_subnormals) {
+    // Both steps are exact, and quicker than one.
+    return fmt::format("const int lost = 0; r = as_float((u32)cast(a, 0, {}, {}, WARN).re);",
+                       format_of(from), format_of(Dtype::float32));
   }
   const std::string codes =
       kind_of(from) == Kind::complex

@@ -1,4 +1,4 @@
-// Casts in a kernel. They work on bits with integer arithmetic, so every device gives the host's.
+// Casts in a kernel. They work on the bits, so that every device gives the host's.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,7 @@
 // A chain of elementwise operations as one kernel, whose values stay in registers.
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -12,6 +14,31 @@
 
 namespace nxa::device {
 namespace {
+
+constexpr std::string_view chain_kernel = R"({pack}{casts}
+KERNEL void chain(POINTER(reports), {constants}BLOCK(result), {blocks}ELEMENTS) {{
+  OWN_PACK;
+{loads}
+  PACK_OF({type}, results);
+  #pragma unroll
+  for (int k = 0; k < PACK; ++k) {{
+{body}
+    results.at[k] = v{last};
+  }}
+  STORE_PACK(results, ELEMENT({type}, result), result_strides.at[0], count)
+}}
+)";
+
+/// Fewer elements are cast by the kernel that serves all dtypes, which saves compiling one.
+constexpr std::int64_t least_for_own_cast = 1 << 18;
+
+/// A long chain waits for arithmetic, not for memory, and a pack would multiply its compile time.
+int pack_of_chain(const Driver& driver, std::span<const ConstBlock> blocks, std::size_t steps) {
+  const auto width = [](const ConstBlock& block) { return width_of(block.dtype); };
+  const auto [narrowest, widest] = std::ranges::minmax(blocks, {}, width);
+  const auto most = static_cast<int>(std::bit_floor(std::max<std::size_t>(128 / steps, 1)));
+  return std::min(pack_for(driver, width(narrowest), width(widest)), most);
+}
 
 /// Value `i` of the chain is the variable `v<i>`.
 class ChainWriter {
@@ -29,7 +56,10 @@ class ChainWriter {
           type_of(dtype), i);
     } else {
       blocks_ += fmt::format("BLOCK(input{}), ", i);
-      body_ += fmt::format("  const {0} v{1} = *ELEMENT({0}, input{1});\n", type_of(dtype), i);
+      loads_ += fmt::format(
+          "  LOAD_PACK({0}, pack{1}, ELEMENT({0}, input{1}), input{1}_strides.at[0], count)\n",
+          type_of(dtype), i);
+      body_ += fmt::format("  const {0} v{1} = pack{1}.at[k];\n", type_of(dtype), i);
     }
   }
 
@@ -52,12 +82,12 @@ class ChainWriter {
     ++steps_;
   }
 
-  [[nodiscard]] std::string text() const {
+  [[nodiscard]] std::string text(int pack) const {
     return fmt::format(
-        "{}KERNEL void chain(POINTER(reports), {}BLOCK(result), {}ELEMENTS) {{\n"
-        "  OWN_INDEX;\n{}  *ELEMENT({}, result) = v{};\n}}\n",
-        casts_ ? cast_functions : "", constants_, blocks_, body_, type_of(dtypes_.back()),
-        dtypes_.size() - 1);
+        chain_kernel, fmt::arg("pack", pack_text(pack)),
+        fmt::arg("casts", casts_ ? cast_functions : ""), fmt::arg("constants", constants_),
+        fmt::arg("blocks", blocks_), fmt::arg("loads", loads_), fmt::arg("body", body_),
+        fmt::arg("type", type_of(dtypes_.back())), fmt::arg("last", dtypes_.size() - 1));
   }
 
  private:
@@ -67,6 +97,7 @@ class ChainWriter {
   bool casts_ = false;
   std::string constants_;
   std::string blocks_;
+  std::string loads_;
   std::string body_;
 };
 
@@ -82,7 +113,7 @@ bool may_report(const Step& step) {
 
 void run_chain(Driver& driver, std::span<const Step> steps, std::span<const ConstBlock> inputs,
                const Block& result, std::byte* reports) {
-  if (steps.size() == 1 && !steps[0].op) {
+  if (steps.size() == 1 && !steps[0].op && result.size() < least_for_own_cast) {
     cast_block(driver, inputs[0], result, steps[0].overflow, reports);
     return;
   }
@@ -102,7 +133,8 @@ void run_chain(Driver& driver, std::span<const Step> steps, std::span<const Cons
     }
   }
   for (const Step& step : steps) writer.add_step(step);
-  launch_elements(driver, kernel_of(driver, writer.text(), "chain"), arguments, blocks);
+  const int pack = pack_of_chain(driver, blocks, steps.size());
+  launch_elements(driver, kernel_of(driver, writer.text(pack), "chain"), arguments, blocks, pack);
 }
 
 void add_block(Driver& driver, const ConstBlock& from, const Block& to) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string_view>
+#include <utility>
 
 #include "array/fail.hpp"
 #include "device/kernels.hpp"
@@ -13,12 +14,12 @@ namespace {
 
 // These fold `Wide widened(Value)`.
 
-constexpr std::string_view plain_fold = R"(
-typedef Total State;
-FUNCTION State empty() { return MULTIPLIES; }
-FUNCTION State single(Value value, i64 number, Rules rules) { return (Total)widened(value); }
-FUNCTION State merge(State a, State b) { return MULTIPLIES ? a * b : a + b; }
-FUNCTION Result result_of(State state, Rules rules) { return (Result)state; }
+constexpr std::string_view wrapping_fold = R"(
+typedef u64 State;
+FUNCTION State empty() { return OP == PROD; }
+FUNCTION State single(Value value, i64 number) { return (u64)widened(value); }
+FUNCTION State merge(State a, State b) { return OP == PROD ? a * b : a + b; }
+FUNCTION Result result_of(State state, u64 ddof) { return (Result)state; }
 )";
 
 // With Knuth's two-sum where the values are as precise as the total.
@@ -30,15 +31,15 @@ FUNCTION State empty() {
   state.count = 0;
   return state;
 }
-FUNCTION State single(Value value, i64 number, Rules rules) {
+FUNCTION State single(Value value, i64 number) {
   const Wide wide = widened(value);
   State state = empty();
 #if PARTS == 2
-  if (rules.skip_nan && (wide.re != wide.re || wide.im != wide.im)) return state;
+  if (SKIP_NAN && (wide.re != wide.re || wide.im != wide.im)) return state;
   state.sum[0] = wide.re;
   state.sum[1] = wide.im;
 #else
-  if (rules.skip_nan && wide != wide) return state;
+  if (SKIP_NAN && wide != wide) return state;
   state.sum[0] = wide;
 #endif
   state.count = 1;
@@ -57,7 +58,7 @@ FUNCTION double part_of(State state, int k) {
   const double sum = fabs(state.error[k]) > 0 ? state.sum[k] + state.error[k] : state.sum[k];
   return OP == MEAN ? sum / state.count : sum;
 }
-FUNCTION Result result_of(State state, Rules rules) {
+FUNCTION Result result_of(State state, u64 ddof) {
 #if PARTS == 2
   Result r;
   r.re = part_of(state, 0);
@@ -73,10 +74,10 @@ FUNCTION Result result_of(State state, Rules rules) {
 constexpr std::string_view variance_fold = R"(
 typedef struct { double count, origin, mean, squares; } State;
 FUNCTION State empty() { const State state = {0, 0, 0, 0}; return state; }
-FUNCTION State single(Value value, i64 number, Rules rules) {
+FUNCTION State single(Value value, i64 number) {
   const double wide = widened(value);
   const State state = {1, wide, wide - wide, 0};
-  if (rules.skip_nan && wide != wide) return empty();
+  if (SKIP_NAN && wide != wide) return empty();
   return state;
 }
 FUNCTION State merge(State a, State b) {
@@ -88,9 +89,9 @@ FUNCTION State merge(State a, State b) {
                        a.squares + (b.squares + gap * (shift * a.count))};
   return state;
 }
-FUNCTION Result result_of(State state, Rules rules) {
-  const double freedom = state.count - as_double(rules.ddof);
-  if (!isfinite(state.mean) || (rules.skip_nan && freedom <= 0)) return as_float(0x7fc00000u);
+FUNCTION Result result_of(State state, u64 ddof) {
+  const double freedom = state.count - as_double(ddof);
+  if (!isfinite(state.mean) || (SKIP_NAN && freedom <= 0)) return as_float(0x7fc00000u);
   const double variance = state.squares / (freedom > 0 ? freedom : 0);
   return (Result)(OP == STD ? sqrt(variance) : variance);
 }
@@ -107,47 +108,90 @@ FUNCTION State normalized(double value, i64 exponent) {
   return state;
 }
 FUNCTION State empty() { const State state = {1, 0}; return state; }
-FUNCTION State single(Value value, i64 number, Rules rules) {
+FUNCTION State single(Value value, i64 number) {
   const double wide = widened(value);
-  return normalized(rules.skip_nan && wide != wide ? 1 : wide, 0);
+  return normalized(SKIP_NAN && wide != wide ? 1 : wide, 0);
 }
 FUNCTION State merge(State a, State b) {
   return normalized(a.significand * b.significand, a.exponent + b.exponent);
 }
-FUNCTION Result result_of(State state, Rules rules) {
+FUNCTION Result result_of(State state, u64 ddof) {
   const i64 exponent = state.exponent < -2000 ? -2000 : state.exponent;
   return (Result)ldexp(state.significand, (int)(exponent > 2000 ? 2000 : exponent));
 }
 )";
 
+// The host's running product stays infinite once it overflows, and 0 once it underflows, whatever
+// a stretch comes to by itself. So a stretch also tells the exponents that it passes through.
+constexpr std::string_view running_product_fold = R"(
+typedef struct { double significand; i64 exponent, highest, lowest; } State;
+FUNCTION int is_ordinary(State state) {
+  return isfinite(state.significand) && state.significand != 0;
+}
+FUNCTION State empty() { const State state = {1, 0, 0, 0}; return state; }
+FUNCTION State single(Value value, i64 number) {
+  int exponent = 0;
+  const double wide = widened(value), significand = isfinite(wide) ? frexp(wide, &exponent) : wide;
+  const State state = {significand, exponent, exponent, exponent};
+  return state;
+}
+FUNCTION State merge(State a, State b) {
+  if (is_ordinary(a)) {
+    if (a.exponent + b.highest > a.highest) a.highest = a.exponent + b.highest;
+    if (a.exponent + b.lowest < a.lowest) a.lowest = a.exponent + b.lowest;
+  }
+  a.significand *= b.significand;
+  a.exponent += b.exponent;
+  if (fabs(a.significand) < 0.5) { a.significand *= 2; --a.exponent; }
+  return a;
+}
+FUNCTION int may_overflow(State total, State next) {
+  return is_ordinary(total) && total.exponent + next.highest > 1024;
+}
+FUNCTION State extend(State total, State next) {
+  State state = merge(total, next);
+  if (is_ordinary(total) && total.exponent + next.lowest < -1074) state.significand *= 0;
+  if (is_ordinary(state) && state.exponent > 1024) state.significand *= as_float(0x7f800000u);
+  return state;
+}
+FUNCTION Result result_of(State state, u64 ddof) {
+  return (Result)ldexp(state.significand, (int)state.exponent);
+}
+)";
+
+constexpr std::string_view running_by_merging = R"(
+#define extend merge
+#define may_overflow(total, next) 0
+)";
+
 // The greatest key wins, and among equal ones the lowest tag: a value's number, or else its code.
 constexpr std::string_view extreme_fold = R"(
-#define HIGHEST ((i64)MASK(63))
-#define LOWEST (-HIGHEST - 1)
 #define NUMBERS (OP == ARGMAX || OP == ARGMIN)
 #define SEEKS_LEAST (OP == MIN || OP == ARGMIN || OP == ALL)
-typedef struct { i64 key, tag; } State;
-FUNCTION State empty() { const State state = {LOWEST, HIGHEST}; return state; }
-FUNCTION State single(Value value, i64 number, Rules rules) {
+#define HIGHEST(type) ((type)MASK(8 * sizeof(type) - 1))
+#define LOWEST(type) (-HIGHEST(type) - 1)
+typedef struct { Key key; Tag tag; } State;
+FUNCTION State empty() { const State state = {LOWEST(Key), HIGHEST(Tag)}; return state; }
+FUNCTION State single(Value value, i64 number) {
   u64 code = (u64)widened(value) & MASK(BITS(FORMAT));
   const Number n = decode(code, FORMAT);
-  i64 key = (i64)(n.negative ? 0 - n.magnitude : n.magnitude);
+  Key key = (Key)(n.negative ? 0 - n.magnitude : n.magnitude);
   if (FAMILY(FORMAT) == BOOLEAN) code = n.magnitude;
-  if (FAMILY(FORMAT) == UNSIGNED) key ^= LOWEST;
+  if (FAMILY(FORMAT) == UNSIGNED) key ^= LOWEST(Key);
   if (FAMILY(FORMAT) >= IEEE) {
-    key = (i64)(code & MASK(BITS(FORMAT) - 1));
+    key = (Key)(code & MASK(BITS(FORMAT) - 1));
     if (n.negative) key = NUMBERS ? -key : ~key;
   }
   if (SEEKS_LEAST) key = ~key;
-  if (n.nan) key = rules.skip_nan ? LOWEST : HIGHEST;
-  const State state = {key, NUMBERS ? number : (i64)code};
+  if (n.nan) key = SKIP_NAN ? LOWEST(Key) : HIGHEST(Key);
+  const State state = {key, (Tag)(NUMBERS ? number : (i64)code)};
   return state;
 }
 FUNCTION State merge(State a, State b) {
   if (b.key > a.key || (b.key == a.key && b.tag < a.tag)) return b;
   return a;
 }
-FUNCTION Result result_of(State state, Rules rules) {
+FUNCTION Result result_of(State state, u64 ddof) {
   return OP == ANY ? state.tag == 1 : OP == ALL ? state.tag != 0 : state.tag;
 }
 )";
@@ -162,7 +206,6 @@ std::string opening(ReduceOp op, std::string_view value, std::string_view result
   return fmt::format(
       "{}enum {{ SUM, PROD, MEAN, VAR, STD, MAX, MIN, ANY, ALL, ARGMAX, ARGMIN }};\n"
       "#define OP {}\n"
-      "typedef struct {{ i64 skip_nan; u64 ddof; }} Rules;\n"
       "typedef {} Value;\ntypedef {} Result;\ntypedef {} Wide;\n"
       "FUNCTION Wide widened(Value a) {{ Wide r; {} return r; }}\n",
       cast_functions, static_cast<int>(op), value, result, wide, widening);
@@ -181,15 +224,16 @@ Fold extreme(const Properties& device, ReduceOp op, Dtype dtype) {
   const std::string start =
       tests ? opening(device, op, dtype, Dtype::boolean)
             : opening(op, word, word_of(reduce_result_dtype(op, dtype)), word, "r = a;");
-  return {fmt::format("{}#define FORMAT {}{}", start, format_of(tests ? Dtype::boolean : dtype),
-                      extreme_fold),
-          16};
+  // A GPU takes two steps for all work on 64 bits.
+  const int key_bits = tests || bits_of(dtype) <= 32 ? 32 : 64;
+  const int tag_bits = op == ReduceOp::argmax || op == ReduceOp::argmin ? 64 : key_bits;
+  return {fmt::format("{}typedef i{} Key;\ntypedef i{} Tag;\n#define FORMAT {}{}", start, key_bits,
+                      tag_bits, format_of(tests ? Dtype::boolean : dtype), extreme_fold),
+          tag_bits / 4};
 }
 
-Fold plain(const Properties& device, ReduceOp op, Dtype dtype, Dtype wide) {
-  return {fmt::format("{}typedef {} Total;\n#define MULTIPLIES (OP == PROD){}",
-                      opening(device, op, dtype, wide), wide == Dtype::float64 ? "double" : "u64",
-                      plain_fold),
+Fold wrapping(const Properties& device, ReduceOp op, Dtype dtype) {
+  return {opening(device, op, dtype, reduce_result_dtype(op, dtype)) + std::string(wrapping_fold),
           8};
 }
 
@@ -202,26 +246,39 @@ Fold float_sum(const Properties& device, ReduceOp op, Dtype dtype, std::string_v
           16 * parts + 8};
 }
 
-}  // namespace
-
-std::string_view name_of(ReduceOp op) { return reduction_names.at(static_cast<int>(op)); }
-
-Fold reduction_fold(const Properties& device, ReduceOp op, Dtype dtype) {
+Fold fold_of(const Properties& device, ReduceOp op, Dtype dtype) {
   if (is_extreme(op)) return extreme(device, op, dtype);
-  const Dtype result = reduce_result_dtype(op, dtype);
-  if (kind_of(result) == Kind::integer) return plain(device, op, dtype, result);
+  if (kind_of(reduce_result_dtype(op, dtype)) == Kind::integer) return wrapping(device, op, dtype);
   if (op == ReduceOp::sum || op == ReduceOp::mean) return float_sum(device, op, dtype, "0.0");
   const std::string start = opening(device, op, dtype, Dtype::float64);
   if (op == ReduceOp::prod) return {start + std::string(float_product_fold), 16};
   return {start + std::string(variance_fold), 32};
 }
 
+Fold skipping_nan(bool skips, Fold fold) {
+  fold.text.insert(0, fmt::format("#define SKIP_NAN {}\n", int{skips}));
+  return fold;
+}
+
+}  // namespace
+
+std::string_view name_of(ReduceOp op) { return reduction_names.at(static_cast<int>(op)); }
+
+Fold reduction_fold(const Properties& device, const Reduction& reduction, Dtype dtype) {
+  return skipping_nan(reduction.skip_nan, fold_of(device, reduction.op, dtype));
+}
+
+int pack_of_fold(const Driver& driver, Dtype dtype) { return pack_for(driver, 1, width_of(dtype)); }
+
 Fold scan_fold(const Properties& device, ReduceOp op, Dtype dtype) {
-  const Dtype result = reduce_result_dtype(op, dtype);
-  if (kind_of(result) == Kind::integer) return plain(device, op, dtype, result);
+  const bool integers = kind_of(reduce_result_dtype(op, dtype)) == Kind::integer;
+  if (op == ReduceOp::prod && !integers) {
+    return {opening(device, op, dtype, Dtype::float64) + std::string(running_product_fold), 32};
+  }
   // Unlike +0, -0 changes nothing that it is added to.
-  return op == ReduceOp::sum ? float_sum(device, op, dtype, "-0.0")
-                             : plain(device, op, dtype, Dtype::float64);
+  Fold fold = integers ? wrapping(device, op, dtype) : float_sum(device, op, dtype, "-0.0");
+  fold.text += running_by_merging;
+  return skipping_nan(false, std::move(fold));
 }
 
 std::string obstacle_to_reduction(const Properties& device, ReduceOp op, Dtype dtype) {

@@ -49,6 +49,41 @@ FUNCTION i64 position(const Index index, const Index strides) {
 #define ELEMENT(type, name) (AT(type, name) + position(index, name##_strides))
 )";
 
+constexpr std::string_view pack_functions = R"(
+FUNCTION Index pack_at(i64 number, Index extent) {
+  extent.at[0] = (extent.at[0] + PACK - 1) / PACK;
+  Index index = index_of(number, extent);
+  index.at[0] *= PACK;
+  return index;
+}
+
+FUNCTION int pack_count(i64 first, i64 end) {
+  return PACK > 1 && end - first < PACK ? (int)(end - first) : PACK;
+}
+
+#define OWN_PACK OWN_NUMBER(own_number); const Index index = pack_at(own_number, extent); \
+  const int count = pack_count(index.at[0], extent.at[0])
+#define PACK_ALIGNMENT(bytes) ((bytes) < 16 ? (bytes) : 16)
+#define PACK_OF(type, name) typedef type name##_Element; \
+  typedef struct ALIGNED(PACK_ALIGNMENT(sizeof(type) * PACK)) { type at[PACK]; } name##_Pack; \
+  name##_Pack name
+#define IS_ONE_PIECE(name, place, stride, count) (PACK > 1 && (stride) == 1 && (count) == PACK && \
+  (size_t)(place) % PACK_ALIGNMENT(sizeof(name)) == 0)
+#define LOAD_PACK(type, name, first, stride, count) PACK_OF(type, name); { \
+  GLOBAL type* place = (first); \
+  if (IS_ONE_PIECE(name, place, stride, count)) name = *(GLOBAL name##_Pack*)place; \
+  else _Pragma("unroll") for (int k = 0; k < PACK; ++k) { \
+    name.at[k] = *place; \
+    if (k + 1 < (count)) place += (stride); \
+  } }
+#define STORE_PACK(name, first, stride, count) { \
+  GLOBAL name##_Element* place = (first); \
+  if (IS_ONE_PIECE(name, place, stride, count)) *(GLOBAL name##_Pack*)place = name; \
+  else _Pragma("unroll") for (int k = 0; k < PACK; ++k) { \
+    if (k < (count)) place[k * (stride)] = name.at[k]; \
+  } }
+)";
+
 constexpr std::string_view complex_arithmetic = R"(
 FUNCTION T plus(T a, T b) { const T r = {a.re + b.re, a.im + b.im}; return r; }
 FUNCTION T times(T a, T b) {
@@ -135,6 +170,16 @@ std::string obstacle_to_arithmetic(const Properties& device, Dtype dtype) {
   return "";
 }
 
+int pack_for(const Driver& driver, int narrowest, int widest) {
+  return driver.properties().gpu ? std::min(16 / narrowest, 32 / widest) : 1;
+}
+
+std::string pack_text(int pack) { return fmt::format("#define PACK {}{}", pack, pack_functions); }
+
+std::int64_t packs_in(const Walk& walk, int pack) {
+  return walk.count / walk.extent[0] * ceil_div(walk.extent[0], pack);
+}
+
 Kernel& kernel_of(Driver& driver, std::string_view text, const std::string& name) {
   const std::string_view wide =
       driver.properties().float64 ? "typedef struct { double re, im; } Complex128;\n" : "";
@@ -167,11 +212,11 @@ Arguments with_blocks(Arguments arguments, std::span<const ConstBlock> blocks, c
 }
 
 void launch_elements(Driver& driver, Kernel& kernel, const Arguments& arguments,
-                     std::span<const ConstBlock> blocks) {
+                     std::span<const ConstBlock> blocks, int pack) {
   std::vector<Dims> strides;
   for (const ConstBlock& block : blocks) strides.push_back(block.strides);
   for_each_walk(blocks[0].shape, std::move(strides), [&](const Walk& walk) {
-    launch_threads(driver, kernel, with_blocks(arguments, blocks, walk), walk.count);
+    launch_threads(driver, kernel, with_blocks(arguments, blocks, walk), packs_in(walk, pack));
   });
 }
 

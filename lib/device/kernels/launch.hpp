@@ -10,6 +10,16 @@
 //   BLOCK(name), ELEMENTS     the parameters for each block of launch_elements, and after them
 //   OWN_INDEX                 as OWN_NUMBER, for the `index` of the thread's element
 //   ELEMENT(type, name)       a pointer to that element of a block
+//
+// A GPU reaches its memory's speed only if each thread has several loads under way. So where a text
+// starts with pack_text(), a thread takes a pack: PACK neighbours along the innermost axis.
+//
+//   pack_at(number, extent)   the index of the pack's first element
+//   pack_count(first, end)    its elements, fewer than PACK at the end of a row
+//   OWN_PACK                  as OWN_INDEX, for the `index` and `count` of the thread's pack
+//   PACK_OF(type, name)       declares the array `name.at`
+//   LOAD_PACK(type, name, first, stride, count)    declares it, and repeats the last element
+//   STORE_PACK(name, first, stride, count)
 #pragma once
 
 #include <array>
@@ -50,6 +60,15 @@ void for_each_walk(const Dims& shape, std::vector<Dims> strides,
 /// Defines `T` as a type for a compute dtype, and `plus` and `times` on it. Integers wrap.
 [[nodiscard]] std::string arithmetic_text(Dtype dtype);
 
+/// The pack for elements of these widths: one load of the narrowest, unless the widest would then
+/// take too many registers. 1 for a CPU, whose compiler makes vectors of whole groups.
+[[nodiscard]] int pack_for(const Driver& driver, int narrowest, int widest);
+
+[[nodiscard]] std::string pack_text(int pack);
+
+/// How many packs a walk has.
+[[nodiscard]] std::int64_t packs_in(const Walk& walk, int pack);
+
 /// The entry point `name` of `text`, after what all kernels share.
 [[nodiscard]] Kernel& kernel_of(Driver& driver, std::string_view text, const std::string& name);
 
@@ -65,8 +84,8 @@ void launch_threads(Driver& driver, Kernel& kernel, Arguments arguments, std::in
 [[nodiscard]] Arguments with_blocks(Arguments arguments, std::span<const ConstBlock> blocks,
                                     const Walk& walk);
 
-/// A thread for each element of the blocks, whose parameters follow `arguments`.
+/// A thread for each pack of the blocks, whose parameters follow `arguments`.
 void launch_elements(Driver& driver, Kernel& kernel, const Arguments& arguments,
-                     std::span<const ConstBlock> blocks);
+                     std::span<const ConstBlock> blocks, int pack = 1);
 
 }  // namespace nxa::device

@@ -31,8 +31,16 @@ KERNEL void pack(POINTER(from), POINTER(packed), int bits, THREADS) {
 
 constexpr std::string_view gather_kernel = R"(
 KERNEL void gather(i64 first, i64 pitch, BLOCK(to), BLOCK(indices), BLOCK(from), ELEMENTS) {
-  OWN_INDEX;
-  *ELEMENT(T, to) = ELEMENT(T, from)[(*ELEMENT(i64, indices) - first) * pitch];
+  OWN_PACK;
+  LOAD_PACK(i64, chosen, ELEMENT(i64, indices), indices_strides.at[0], count)
+  PACK_OF(T, taken);
+  GLOBAL T* row = ELEMENT(T, from);
+  #pragma unroll
+  for (int k = 0; k < PACK; ++k) {
+    taken.at[k] = row[(chosen.at[k] - first) * pitch];
+    if (k + 1 < count) row += from_strides.at[0];
+  }
+  STORE_PACK(taken, ELEMENT(T, to), to_strides.at[0], count)
 }
 )";
 
@@ -57,10 +65,16 @@ KERNEL void scatter(const Line line, BLOCK(to), BLOCK(indices), BLOCK(from), ELE
   GLOBAL T* places = ELEMENT(T, to);
   GLOBAL i64* chosen = ELEMENT(i64, indices);
   GLOBAL T* updates = ELEMENT(T, from);
-  for (i64 row = 0; row < line.rows; ++row) {
-    const i64 at = chosen[row * line.index_pitch] - line.first;
-    if (at < 0 || at >= line.extent || ((at ^ n) & (line.parts - 1)) != 0) continue;
-    places[at * line.to_pitch] = plus(places[at * line.to_pitch], updates[row * line.from_pitch]);
+  for (i64 row = 0; row < line.rows; row += PACK) {
+    const int count = pack_count(row, line.rows);
+    LOAD_PACK(i64, pack, chosen + row * line.index_pitch, line.index_pitch, count)
+    #pragma unroll
+    for (int k = 0; k < PACK; ++k) {
+      const i64 at = pack.at[k] - line.first;
+      if (((at ^ n) & (line.parts - 1)) != 0 || k >= count || at < 0 || at >= line.extent) continue;
+      GLOBAL T* place = places + at * line.to_pitch;
+      *place = plus(*place, updates[(row + k) * line.from_pitch]);
+    }
   }
 }
 )";
@@ -77,7 +91,7 @@ Region<Pointer> region_of(const ConstBlock& block) {
 }  // namespace
 
 void copy_block(Driver& driver, const ConstBlock& from, const Block& to) {
-  copy_elements(driver, driver.common_queue(), to.dtype, region_of(from), region_of(to));
+  copy_elements(driver, to.dtype, region_of(from), region_of(to));
 }
 
 void unpack_block(Driver& driver, const std::byte* packed, const Affine& from, const Block& to) {
@@ -102,9 +116,11 @@ void gather_block(Driver& driver, const ConstBlock& from, int axis, std::int64_t
                   const ConstBlock& indices, const Block& to) {
   ConstBlock first_row = from;
   first_row.strides[axis] = 0;
-  launch_elements(driver, moving_kernel(driver, to.dtype, gather_kernel, "gather"),
+  const int pack = pack_for(driver, width_of(to.dtype), width_of(Dtype::int64));
+  const std::string text = pack_text(pack) + std::string(gather_kernel);
+  launch_elements(driver, moving_kernel(driver, to.dtype, text, "gather"),
                   Arguments().value(first).value(from.strides[axis]),
-                  std::array<ConstBlock, 3>{to, indices, first_row});
+                  std::array<ConstBlock, 3>{to, indices, first_row}, pack);
 }
 
 void gather_entries(Driver& driver, const ConstBlock& from, std::int64_t first,
@@ -122,10 +138,12 @@ void scatter_block(Driver& driver, ScatterOp op, const ConstBlock& from, int axi
       op == ScatterOp::add
           ? arithmetic_text(to.dtype)
           : fmt::format("typedef {} T;\n#define plus(old, update) update", word_of(to.dtype));
-  Kernel& kernel = kernel_of(driver, combination + std::string(scatter_kernel), "scatter");
+  const bool gpu = driver.properties().gpu;
+  const std::string text = pack_text(gpu ? 8 : 1) + combination + std::string(scatter_kernel);
+  Kernel& kernel = kernel_of(driver, text, "scatter");
   Dims lines = to.shape;
   lines[axis] = 1;
-  const std::int64_t most_parts = driver.properties().gpu ? 1024 : 2;
+  const std::int64_t most_parts = gpu ? enough_threads(driver) / 16 : 2;
   const auto parts = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(
       std::clamp<std::int64_t>(enough_threads(driver) / product(lines), 1, most_parts)));
   const std::array<std::int64_t, 7> line{first,

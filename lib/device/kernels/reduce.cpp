@@ -21,7 +21,7 @@ struct Work {
   Action action{};
   std::int64_t starts_empty = 0;
   std::int64_t results = 0;
-  std::int64_t length = 0;  ///< The items of each result.
+  std::int64_t length = 0;  ///< The items of each result: states, or packs of values.
   std::int64_t shares = 1;
   std::int64_t stretch = 0;
   std::int64_t shares_adjoin = 0;  ///< Whether neighbouring threads work on the same result.
@@ -41,10 +41,27 @@ typedef struct {
   Index result_extent, to_strides, from_strides, item_extent, item_strides, number_strides;
 } Work;
 
-KERNEL void reduce(const Work work, const Rules rules, POINTER(to), POINTER(from), THREADS) {
+/* Within a whole pack the compiler knows the counts, which spares a variance its divisions. */
+FUNCTION State fold_pack(GLOBAL Value* first, i64 stride, int count, i64 number, i64 number_step) {
+  LOAD_PACK(Value, values, first, stride, count)
+  State state = single(values.at[0], number);
+  if (count == PACK) {
+    #pragma unroll
+    for (int k = 1; k < PACK; ++k) {
+      state = merge(state, single(values.at[k], number + k * number_step));
+    }
+  } else {
+    for (int k = 1; k < count; ++k) {
+      state = merge(state, single(first[k * stride], number + k * number_step));
+    }
+  }
+  return state;
+}
+
+KERNEL void reduce(const Work work, u64 ddof, POINTER(to), POINTER(from), THREADS) {
   OWN_NUMBER(n);
   if (work.action == FINISH) {
-    AT(Result, to)[n] = result_of(AT(State, from)[n], rules);
+    AT(Result, to)[n] = result_of(AT(State, from)[n], ddof);
     return;
   }
   const i64 share = work.shares_adjoin ? n % work.shares : n / work.results;
@@ -57,13 +74,20 @@ KERNEL void reduce(const Work work, const Rules rules, POINTER(to), POINTER(from
   const i64 start = work.stretch ? share * work.stretch : share;
   const i64 end = work.stretch && start + work.stretch < work.length ? start + work.stretch
                                                                      : work.length;
-  for (i64 i = start; i < end; i += work.stretch ? 1 : work.shares) {
-    if (work.action == ADD_STATES) {
+  const i64 step = work.stretch ? 1 : work.shares;
+  if (work.action == ADD_STATES) {
+    #pragma unroll 8
+    for (i64 i = start; i < end; i += step) {
       state = merge(state, AT(State, from)[first + i * work.results]);
-    } else {
-      const Index item = index_of(i, work.item_extent);
-      state = merge(state, single(AT(Value, from)[first + position(item, work.item_strides)],
-                                  work.number + position(item, work.number_strides), rules));
+    }
+  } else {
+    for (i64 i = start; i < end; i += step) {
+      const Index item = pack_at(i, work.item_extent);
+      state = merge(state, fold_pack(AT(Value, from) + first + position(item, work.item_strides),
+                                     work.item_strides.at[0],
+                                     pack_count(item.at[0], work.item_extent.at[0]),
+                                     work.number + position(item, work.number_strides),
+                                     work.number_strides.at[0]));
     }
   }
   *own = state;
@@ -84,8 +108,9 @@ class DeviceAccumulator final : public Accumulator {
  public:
   DeviceAccumulator(Driver& driver, const Reduction& reduction, Dtype dtype)
       : driver_(driver),
-        fold_(reduction_fold(driver.properties(), reduction.op, dtype)),
-        rules_{reduction.skip_nan ? 1 : 0, reduction.ddof},
+        fold_(reduction_fold(driver.properties(), reduction, dtype)),
+        ddof_(reduction.ddof),
+        pack_(pack_of_fold(driver, dtype)),
         memory_(driver),
         shared_(driver) {}
 
@@ -106,7 +131,7 @@ class DeviceAccumulator final : public Accumulator {
       for_each_walk(reduced.shape, {reduced.strides, number_strides}, [&](const Walk& items) {
         add_values({.action = Action::add_values,
                     .results = results.count,
-                    .length = items.count,
+                    .length = packs_in(items, pack_),
                     .number = number + items.offsets[1],
                     .result_extent = results.extent,
                     .to_strides = results.strides[1],
@@ -133,10 +158,11 @@ class DeviceAccumulator final : public Accumulator {
  private:
   void launch(const Work& work, Pointer to, Pointer from) const {
     if (kernel_ == nullptr) {
-      kernel_ = &kernel_of(driver_, fold_.text + std::string(reduce_kernel), "reduce");
+      kernel_ =
+          &kernel_of(driver_, pack_text(pack_) + fold_.text + std::string(reduce_kernel), "reduce");
     }
     launch_threads(driver_, *kernel_,
-                   Arguments().value(work).value(rules_).pointer(to).pointer(from),
+                   Arguments().value(work).value(ddof_).pointer(to).pointer(from),
                    work.results * work.shares);
   }
 
@@ -178,7 +204,8 @@ class DeviceAccumulator final : public Accumulator {
 
   Driver& driver_;
   Fold fold_;
-  Rules rules_;
+  double ddof_;
+  int pack_;
   mutable Kernel* kernel_ = nullptr;  // Planning makes accumulators too, and compiles nothing.
   Reserve memory_;
   Reserve shared_;

@@ -1,8 +1,8 @@
-// A thread scans one stretch of one line. Where lines are few, each is cut into stretches: their
-// totals come first, then the running total before each, and then the scan itself.
+// A thread scans one stretch of one line. Where lines are few, each is cut into stretches, whose
+// totals are a shorter line, which is scanned in the same way: that gives each stretch its start.
 #include <algorithm>
-#include <cmath>
 #include <utility>
+#include <vector>
 
 #include "array/fail.hpp"
 #include "device/addresses.hpp"
@@ -13,57 +13,69 @@
 namespace nxa::device {
 namespace {
 
-enum class Phase : std::int64_t { total, carry, scan };
-
-/// As in the kernel, which scans the middle axis of [lines / pitch, length, pitch].
-struct Lines {
-  Phase phase{};
+/// As in the kernel, which works along the middle axis of [lines / pitch, length, pitch].
+struct Level {
+  std::int64_t scans = 0;  ///< If not, it only totals its stretches.
   std::int64_t starts_empty = 0;
   std::int64_t lines = 0;
   std::int64_t length = 0;
   std::int64_t pitch = 0;
+  std::int64_t span = 1;   ///< The values that one item stands for. Past 1, items are states.
+  std::int64_t items = 0;  ///< Of each line.
   std::int64_t stretch = 0;
-  std::int64_t stretches = 0;
+
+  [[nodiscard]] std::int64_t stretches() const { return ceil_div(items, stretch); }
 };
 
+// `above` has a state for each stretch. For the one stretch of the top level, that is the carry
+// from one block to the next.
 constexpr std::string_view scan_kernel = R"(
-enum { TOTAL, CARRY, SCAN };
-typedef struct { i64 phase, starts_empty, lines, length, pitch, stretch, stretches; } Lines;
+typedef struct { i64 scans, starts_empty, lines, length, pitch, span, items, stretch; } Level;
 
-KERNEL void scan(const Lines w, POINTER(results), POINTER(values), POINTER(carries),
-                 POINTER(totals), THREADS) {
+KERNEL void scan(const Level w, POINTER(results), POINTER(values), POINTER(states), POINTER(above),
+                 THREADS) {
   OWN_NUMBER(n);
-  const Rules rules = {0, 0};
-  const int carries_on = w.phase == CARRY || w.stretches == 1;
+  const i64 line = n % w.lines, start = n / w.lines * w.stretch;
+  const i64 end = start + w.stretch < w.items ? start + w.stretch : w.items;
+  const i64 first = line / w.pitch * w.length * w.pitch + line % w.pitch;
   State state = empty();
-  if (carries_on && !w.starts_empty) state = AT(State, carries)[n];
-  if (w.phase == CARRY) {
-    for (i64 i = n; i < w.stretches * w.lines; i += w.lines) {
-      const State total = AT(State, totals)[i];
-      AT(State, totals)[i] = state;
-      state = merge(state, total);
+  if (w.scans && !w.starts_empty) state = AT(State, above)[n];
+  for (i64 i = start; w.span == 1 && i < end; i += PACK) {
+    const int count = pack_count(i, end);
+    LOAD_PACK(Value, taken, AT(Value, values) + first + i * w.pitch, w.pitch, count)
+    PACK_OF(Result, totals);
+    #pragma unroll
+    for (int k = 0; k < PACK; ++k) {
+      const State next = single(taken.at[k], 0);
+      if (k < count) state = w.scans ? extend(state, next) : merge(state, next);
+      if (w.scans) totals.at[k] = result_of(state, 0);
     }
-  } else {
-    if (w.phase == SCAN && !carries_on) state = AT(State, totals)[n];
-    const i64 line = n % w.lines, start = n / w.lines * w.stretch;
-    const i64 first = line / w.pitch * w.length * w.pitch + line % w.pitch;
-    for (i64 i = start; i < start + w.stretch && i < w.length; ++i) {
-      state = merge(state, single(AT(Value, values)[first + i * w.pitch], 0, rules));
-      if (w.phase == SCAN) AT(Result, results)[first + i * w.pitch] = result_of(state, rules);
-    }
-    if (w.phase == TOTAL) AT(State, totals)[n] = state;
+    if (w.scans) STORE_PACK(totals, AT(Result, results) + first + i * w.pitch, w.pitch, count)
   }
-  if (carries_on) AT(State, carries)[n] = state;
+  for (i64 i = start; w.span > 1 && i < end; ++i) {
+    const State next = AT(State, states)[i * w.lines + line];
+    if (w.scans) AT(State, states)[i * w.lines + line] = state;
+    if (w.scans && may_overflow(state, next)) {
+      for (i64 k = i * w.span; k < (i + 1) * w.span && k < w.length; ++k) {
+        state = extend(state, single(AT(Value, values)[first + k * w.pitch], 0));
+      }
+    } else {
+      state = w.scans ? extend(state, next) : merge(state, next);
+    }
+  }
+  AT(State, above)[n] = state;
 }
 )";
+
+/// A multiple of every pack.
+constexpr std::int64_t shortest_stretch = 32;
 
 class DeviceScanner final : public Scanner {
  public:
   DeviceScanner(Driver& driver, ReduceOp op, Dtype dtype)
       : driver_(driver),
         fold_(scan_fold(driver.properties(), op, dtype)),
-        // One stretch's product could overflow, where the running one is 0.
-        may_cut_(op == ReduceOp::sum || kind_of(dtype) < Kind::floating),
+        pack_(pack_of_fold(driver, reduce_result_dtype(op, dtype))),
         dense_(driver),
         carries_(driver),
         totals_(driver) {}
@@ -71,33 +83,55 @@ class DeviceScanner final : public Scanner {
   void reset() override { starts_empty_ = true; }
 
   void scan(const ConstBlock& values, int axis, const Block& results) override {
-    Lines work{.starts_empty = std::exchange(starts_empty_, false) ? 1 : 0,
-               .lines = values.size() / values.shape[axis],
-               .length = values.shape[axis],
-               .pitch = c_strides(values.shape)[axis]};
-    const auto root = static_cast<std::int64_t>(std::sqrt(static_cast<double>(work.length)));
-    const std::int64_t most = may_cut_ && work.length >= 64 ? root : 1;
-    work.stretch = ceil_div(
-        work.length, std::clamp<std::int64_t>(enough_threads(driver_) / work.lines, 1, most));
-    work.stretches = ceil_div(work.length, work.stretch);
-
-    const std::int64_t threads = work.lines * work.stretches;
+    std::vector<Level> levels = levels_of(values.shape, axis);
+    const std::vector<Pointer> above = states_above(levels);
+    levels.back().starts_empty = std::exchange(starts_empty_, false) ? 1 : 0;
     const Pointer from = pointer_at(densely(values));
-    const Pointer carries = pointer_at(carries_.take(work.lines * fold_.state_bytes));
-    const Pointer totals =
-        work.stretches > 1 ? pointer_at(totals_.take(threads * fold_.state_bytes)) : carries;
-    Kernel& kernel = kernel_of(driver_, fold_.text + std::string(scan_kernel), "scan");
-    for (const Phase phase : {Phase::total, Phase::carry, Phase::scan}) {
-      if (work.stretches == 1 && phase != Phase::scan) continue;
-      work.phase = phase;
+    Kernel& kernel =
+        kernel_of(driver_, pack_text(pack_) + fold_.text + std::string(scan_kernel), "scan");
+    const auto launch = [&](std::size_t i, bool scans) {
+      levels[i].scans = scans ? 1 : 0;
       Arguments arguments;
-      arguments.value(work).pointer(pointer_at(results.data)).pointer(from);
-      launch_threads(driver_, kernel, arguments.pointer(carries).pointer(totals),
-                     phase == Phase::carry ? work.lines : threads);
-    }
+      arguments.value(levels[i]).pointer(pointer_at(results.data)).pointer(from);
+      arguments.pointer(above[i > 0 ? i - 1 : 0]).pointer(above[i]);
+      launch_threads(driver_, kernel, arguments, levels[i].lines * levels[i].stretches());
+    };
+    for (std::size_t i = 0; i + 1 < levels.size(); ++i) launch(i, /*scans=*/false);
+    for (std::size_t i = levels.size(); i-- > 0;) launch(i, /*scans=*/true);
   }
 
  private:
+  /// From the values up to a level of one stretch.
+  std::vector<Level> levels_of(const Dims& shape, int axis) const {
+    Level level{.lines = product(shape) / shape[axis],
+                .length = shape[axis],
+                .pitch = c_strides(shape)[axis],
+                .items = shape[axis]};
+    const std::int64_t wanted = std::max<std::int64_t>(enough_threads(driver_) / level.lines, 1);
+    level.stretch = ceil_div(level.length, wanted * shortest_stretch) * shortest_stretch;
+    std::vector levels{level};
+    while (level.stretches() > 1) {
+      level.span *= level.stretch;
+      level.items = level.stretches();
+      level.stretch = shortest_stretch;
+      levels.push_back(level);
+    }
+    return levels;
+  }
+
+  std::vector<Pointer> states_above(const std::vector<Level>& levels) {
+    const std::int64_t row_bytes = levels[0].lines * fold_.state_bytes;
+    std::int64_t rows = 0;
+    for (const Level& level : std::span(levels).subspan(1)) rows += level.items;
+    Pointer next = pointer_at(totals_.take(rows * row_bytes));
+    std::vector<Pointer> above;
+    for (const Level& level : std::span(levels).subspan(1)) {
+      above.push_back(std::exchange(next, next + level.items * row_bytes));
+    }
+    above.push_back(pointer_at(carries_.take(row_bytes)));
+    return above;
+  }
+
   const std::byte* densely(const ConstBlock& values) {
     if (is_dense(values)) return values.data;
     std::byte* data = dense_.take(values.size() * width_of(values.dtype));
@@ -107,7 +141,7 @@ class DeviceScanner final : public Scanner {
 
   Driver& driver_;
   Fold fold_;
-  bool may_cut_;
+  int pack_;
   bool starts_empty_ = true;
   Reserve dense_;
   Reserve carries_;

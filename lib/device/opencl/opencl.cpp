@@ -24,6 +24,7 @@ typedef ulong2 Bytes16;
 #define FUNCTION static inline
 #define GLOBAL __global
 #define SHARED __local
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define POINTER(name) __global u8* name##_base, i64 name##_offset
 #define AT(type, name) ((__global type*)(name##_base + name##_offset))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
@@ -135,22 +136,19 @@ class ClQueue final : public Queue {
     return marked;
   }
 
-  // Unlike clFinish, an event can tell of a command that failed.
-  void wait() override { fence()->wait(); }
-
- private:
-  void do_upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
+  void upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
     check(api().clEnqueueWriteBuffer(id(), id_of(to.allocation), /*blocking=*/0, to.offset, bytes,
                                      from, 0, nullptr, nullptr),
           "copy to the device");
   }
 
-  void do_download(Pointer from, std::byte* to, std::int64_t bytes) override {
+  void download(Pointer from, std::byte* to, std::int64_t bytes) override {
     check(api().clEnqueueReadBuffer(id(), id_of(from.allocation), /*blocking=*/0, from.offset,
                                     bytes, to, 0, nullptr, nullptr),
           "copy from the device");
   }
 
+ private:
   void do_launch(Kernel& kernel, Grid grid, const Arguments& arguments) override {
     auto& own = static_cast<ClKernel&>(kernel);
     const std::scoped_lock lock(own.mutex);
@@ -195,12 +193,15 @@ class ClDriver final : public Driver {
 
   std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
     const Size size = std::max<std::int64_t>(bytes, 1);
-    const auto owner = std::make_shared<ClAllocation>(
-        checked("pin memory", api().clCreateBuffer, context(),
-                memory_read_write | memory_allocate_host, size, nullptr));
+    Status status = 0;
+    MemoryId id = api().clCreateBuffer(context(), memory_read_write | memory_allocate_host, size,
+                                       nullptr, &status);
+    if (status != 0) return nullptr;
+    const auto owner = std::make_shared<ClAllocation>(id);
     QueueId queue = static_cast<ClQueue&>(common_queue()).id();
-    void* data = checked("pin memory", api().clEnqueueMapBuffer, queue, owner->memory.get(),
-                         /*blocking*/ 1, map_read | map_write, 0, size, 0, nullptr, nullptr);
+    void* data = api().clEnqueueMapBuffer(queue, id, /*blocking=*/1, map_read | map_write, 0, size,
+                                          0, nullptr, nullptr, &status);
+    if (status != 0) return nullptr;
     return {static_cast<std::byte*>(data), [owner, queue](std::byte* mapped) {
               api().clEnqueueUnmapMemObject(queue, owner->memory.get(), mapped, 0, nullptr,
                                             nullptr);

@@ -2,6 +2,7 @@
 
 #include "array/kept_view.hpp"
 #include "device/addresses.hpp"
+#include "device/bus.hpp"
 #include "engine/array_ends.hpp"
 
 namespace nxa {
@@ -10,16 +11,14 @@ namespace {
 /// To the workspace's site. One of the two sides is the host.
 void cross(Workspace& space, const std::byte* bytes, Device from, std::byte* to,
            std::int64_t count) {
-  const Device far = from.is_host() ? space.site() : from;
-  // Kernels may still be writing what is to be fetched, or reading what is to be overwritten.
-  far.driver().common_queue().fence()->wait();
-  device::Queue& queue = space.queue_to(far);
+  const int threads = space.context().threads_per_task;
   if (from.is_host()) {
-    queue.upload(bytes, device::pointer_at(to), count);
+    space.wait_for_freed_memory();
+    space.site().driver().bus().upload(bytes, device::pointer_at(to), count, threads);
   } else {
-    queue.download(device::pointer_at(bytes), to, count);
+    from.driver().common_queue().wait();
+    from.driver().bus().download(device::pointer_at(bytes), to, count, threads);
   }
-  queue.wait();
 }
 
 template <class Byte>

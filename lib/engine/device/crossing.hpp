@@ -1,5 +1,5 @@
-// Taking blocks across a device's bus. Each goes in one copy, on a queue of the workspace's own, so
-// that it overlaps the reading and computing of other tasks. All return when the copy is done.
+// Taking blocks across a device's bus. Each goes in one copy, which
+// overlaps the reading and computing of other tasks. All return when the copy is done.
 #pragma once
 
 #include "engine/workspace.hpp"

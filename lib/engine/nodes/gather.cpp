@@ -30,9 +30,9 @@ GatherNode::GatherNode(const NodePtr& operand, const NodePtr& indices, const Ind
       along_(along),
       axis_first_(other_axes(rank(), {along.axis})) {
   axis_first_.insert(0, along.axis);
-  const auto* load = dynamic_cast<const FlatLoadNode*>(operand.get());
+  const auto* load = dynamic_cast<const LoadNode*>(operand.get());
   follow_operands();
-  in_memory_ = site().is_host() && load != nullptr && load->source()->traits().in_memory;
+  in_memory_ = load != nullptr && load->site() == site() && load->source()->traits().in_memory;
 }
 
 std::string GatherNode::signature() const { return fmt::format("gather {}", along_.axis); }

@@ -28,7 +28,8 @@ NodePtr ScatterNode::with_operands(std::vector<NodePtr> operands) const {
 }
 
 Box ScatterNode::panel(Box box, std::int64_t first) const {
-  constexpr std::int64_t panel_elements = 1 << 12;
+  // The host's panel stays in its cache. A device's must be worth a copy and a launch.
+  const std::int64_t panel_elements = site().is_host() ? 1 << 12 : 1 << 20;
   const std::int64_t lanes = product(box.count) / box.count[along_.axis];
   box.set(along_.axis, first, std::min(rows() - first, ceil_div(panel_elements, lanes)));
   return box;

@@ -316,11 +316,12 @@ class Search {
     const Cost made = of_block ? of_block->total : Cost{};
     const bool holds = can_hold(own, made);
     if (!holds && !fits_one_tile(own, made)) return infeasible;
-    const double memory = own.memory + (holds ? made.held_memory : made.memory);
+    const double memory = own.host_memory() + (holds ? made.held_memory : made.host_memory());
     const double decoding = holds && of_block ? decoding_time(block, *of_block) : made.held_time;
     // Each thread touches its memory for the first time, and idles while the last block ends.
     const double once = 4 * memory * price::write_byte + made.time;
-    return price::task + launches_ + own.time + made.time + decoding + uncached_time(own.memory) +
+    return price::task + launches_ + own.time + made.time + decoding +
+           uncached_time(own.host_memory()) +
            once * elements_of(block) / elements_of(domain_.count);
   }
 
@@ -329,7 +330,7 @@ class Search {
     const Cost made = Survey(*graph_, typical_box(tile)).total;
     if (made.memory > most_memory) return infeasible;
     return 4 * price::call + launches_ + made.time + (block_holds_chunks ? 0 : made.held_time) +
-           uncached_time(made.memory) + job_.tile_time(block, tile);
+           uncached_time(made.host_memory()) + job_.tile_time(block, tile);
   }
 
   const Subgraph* graph_;

@@ -1,8 +1,11 @@
 #include "engine/plan/limits.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <set>
 
 #include "device/driver.hpp"
+#include "device/spare_memory.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/plan/resources.hpp"
 
@@ -10,10 +13,16 @@ namespace nxa {
 
 Options within_devices(Options options, const NodePtr& result) {
   const Subgraph graph({&result, 1});
+  std::set<device::Driver*> drivers;
   for (const NodePtr& node : graph.nodes()) {
-    if (node->site().is_host()) continue;
-    const device::Properties& device = node->site().driver().properties();
-    options.memory = std::min({options.memory, device.memory / 4, 2 * device.largest_allocation});
+    if (!node->site().is_host()) drivers.insert(&node->site().driver());
+  }
+  for (device::Driver* driver : drivers) {
+    // Rounded, so that the plan does not follow each small allocation of other programs.
+    const auto free = static_cast<std::int64_t>(
+        std::bit_floor<std::uint64_t>(driver->free_memory() + driver->spare_memory().bytes()));
+    options.memory =
+        std::min({options.memory, free / 4, 2 * driver->properties().largest_allocation});
   }
   return options;
 }

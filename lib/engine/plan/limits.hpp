@@ -6,7 +6,7 @@
 
 namespace nxa {
 
-/// One budget serves the host and the devices, so it must leave room on the smallest.
+/// One budget serves the host and the devices, so it must leave room on the fullest.
 [[nodiscard]] Options within_devices(Options options, const NodePtr& result);
 
 /// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.

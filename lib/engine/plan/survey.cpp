@@ -22,7 +22,7 @@ Cost cost_of(const Node& node, const std::vector<Need>& demands) {
   Box bounds = demands[0].box;
   double times = 1;
   for (const Need& demand : demands) {
-    sum.add(node.cost(demand.box), demand.times);
+    sum.add(node.cost(demand.box).at(node.site()), demand.times);
     bounds = bounding_box(bounds, demand.box);
     times = std::max(times, demand.times);
   }

@@ -32,7 +32,7 @@ std::optional<int> node_worth_keeping(
   double best_gain = total / 10;
   for (int i = 0; i < graph.size(); ++i) {
     if (!regions[i]) continue;
-    const Cost once = graph.node(i)->cost(*regions[i]);
+    const Cost once = graph.node(i)->cost(*regions[i]).at(graph.node(i)->site());
     actual[i] = blocking.costs[i].time;
     ideal[i] = once.time + once.held_time;
     for (const int operand : graph.operands(i)) {

@@ -56,8 +56,8 @@ void Task::fill(const Block& to) const {
 void Task::deliver(Sink& sink, const Box& box, Dtype dtype,
                    const std::function<void(const Block&)>& make) const {
   if (const std::optional<Block> place = sink.place_of(box)) {
-    const bool may_be_far = !space.context().device.is_host();
-    space.on(may_be_far ? device::owner_of(place->data) : Device(), [&] { make(*place); });
+    const Device site = space.context().uses_device ? device::owner_of(place->data) : Device();
+    space.on(site, [&] { make(*place); });
     return;
   }
   const Block values = space.allocate(dtype, box.count);

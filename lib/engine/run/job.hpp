@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "engine/grid.hpp"
 #include "engine/nodes/reduce.hpp"
-#include "engine/run/parallel.hpp"
 #include "engine/sink.hpp"
 #include "engine/workspace.hpp"
 

@@ -52,7 +52,7 @@ void run_pass(const Pass& pass, PassContext context, const std::function<void()>
   const Subgraph graph(pass.roots);
   for (int i = 0; i < graph.size(); ++i) {
     if (graph.uses(i) > 1) context.shared_nodes.insert(graph.node(i).get());
-    if (context.device.is_host()) context.device = graph.node(i)->device();
+    if (!graph.node(i)->device().is_host()) context.uses_device = true;
   }
   const CacheLease lease(pass.caches);
   std::vector<StreamReader> readers(pass.streams.begin(), pass.streams.end());

@@ -30,7 +30,8 @@ class ReduceJob final : public Job {
   Cost block_cost(const Dims& domain, const Dims& block) const override {
     const double state = state_bytes(block);
     const bool whole = pick(block, axes_) == pick(domain, axes_);
-    Cost cost{.time = 2 * state * price::state_byte, .memory = whole ? state : 2 * state};
+    Cost cost =
+        Cost{.time = 2 * state * price::state_byte, .memory = whole ? state : 2 * state}.at(site());
     const double share = static_cast<double>(product(pick(block, axes_))) /
                          static_cast<double>(product(pick(domain, axes_)));
     for (const ReduceOutput& output : outputs_) {
@@ -42,7 +43,7 @@ class ReduceJob final : public Job {
   }
 
   double tile_time(const Dims& /*block*/, const Dims& tile) const override {
-    return state_bytes(tile) * price::state_byte;
+    return Cost{.time = state_bytes(tile) * price::state_byte}.at(site()).time;
   }
 
   Device site() const override { return outputs_[0].node->site(); }

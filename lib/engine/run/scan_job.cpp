@@ -33,9 +33,10 @@ class ScanJob final : public Job {
   Cost block_cost(const Dims& domain, const Dims& block) const override {
     const std::int64_t elements = product(block);
     const std::int64_t totals = elements / block[axis_];
+    const std::int64_t bytes =
+        elements * (width_of(from_) + width_of(to_)) + totals * scan_bytes_per_total;
     Cost cost = write_cost(sink_->traits(), to_, domain, block);
-    cost.memory += static_cast<double>(elements * (width_of(from_) + width_of(to_)) +
-                                       totals * scan_bytes_per_total);
+    cost.add(Cost{.memory = static_cast<double>(bytes)}.at(site_));
     return cost;
   }
 

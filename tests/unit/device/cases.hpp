@@ -74,6 +74,7 @@ inline constexpr KernelCase kernel_cases[] = {
      "cos(x) + tan(x) ** 2 + tanh(x) + atan2(x, y) + 9 + 1.5 ** x + abs(x + y * 1j)",
      KernelCase::small_integers, 1e-14},
     {Dtype::float64, "cast(e4m3, overflow=saturate) | cast(int4) | cast(c64) | cast(bit)"},
+    {Dtype::float32, "cast(e5m2) | cast(f32) | x * 0.25 | cast(int16) | cast(f16) | sum(2)"},
     {Dtype::uint32, "threefry(x[..., :2], y[0, 0, :2])"},
     {Dtype::int8, "[sum(1), sum(x[:, ::-1], 1)] | sum"},
     {Dtype::uint64, "prod(bitor(x, 1), 0, 2)"},

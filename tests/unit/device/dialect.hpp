@@ -9,11 +9,13 @@ FUNCTION float negated(float value) { return as_float(as_uint(value) ^ 0x8000000
 
 KERNEL void tour(POINTER(values), float near_one) {
   SHARED float tile[4];
+  struct ALIGNED(8) Padded { u8 byte; };
   GLOBAL float* group = AT(float, values) + 4 * GROUP;
   tile[THREAD] = group[THREAD];
   BARRIER();
   const float residue = near_one * near_one - 1.00048828125f;
-  const bool sized = sizeof(i8) + sizeof(u16) + sizeof(i32) + sizeof(u64) + sizeof(Bytes16) == 31;
+  const bool sized = sizeof(i8) + sizeof(u16) + sizeof(i32) + sizeof(u64) + sizeof(Bytes16) == 31 &&
+                     sizeof(struct Padded) == 8;
   group[THREAD] = residue == 0 && sized && (i8)-1 < 0 ? negated(tile[3 - THREAD]) : 0;
 }
 )";

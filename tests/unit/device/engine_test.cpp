@@ -1,9 +1,10 @@
 // Expressions on every device present, against the host, which other tests hold to references.
-#include <chrono>
 #include <cmath>
 #include <complex>
 #include <utility>
+#include <vector>
 
+#include "device/against_host.hpp"
 #include "device/blas.hpp"
 #include "device/cases.hpp"
 #include "device/pretend.hpp"
@@ -15,36 +16,10 @@
 namespace nxa {
 namespace {
 
+using test::applied;
+using test::devices_present;
+using test::mismatches;
 using test::plan_of;
-
-std::vector<Device> devices_present() {
-  std::vector<Device> devices = Device::all();
-  devices.erase(devices.begin());
-  return devices;
-}
-
-Expr applied(const std::string& pipeline, const Expr& x, Device device) {
-  return Pipeline(fmt::format("to({}) | {}", device.id(), pipeline)).apply(x);
-}
-
-/// The elements whose bits differ, unless both are NaN or they are within the tolerance.
-std::int64_t mismatches(const Array& got, const Array& expected, double tolerance = 0) {
-  REQUIRE(got.dtype() == expected.dtype());
-  REQUIRE(got.shape() == expected.shape());
-  Expr a = got;
-  Expr b = expected;
-  const auto count = [](const Expr& wrong) { return get<std::int64_t>(evaluate(sum(wrong)), {}); };
-  if (kind_of(got.dtype()) == Kind::complex) {
-    const auto parts = [&](const Expr& z) { return evaluate(bitcast(z, part_of(got.dtype()))); };
-    return mismatches(parts(a), parts(b), tolerance);
-  }
-  if (kind_of(got.dtype()) != Kind::floating) return count(a != b);
-  const Pipeline differ(
-      "not (isnan(x) and isnan(y) or abs(x - y) < abs(y) * t or x == y and 1 / x == 1 / y)",
-      {"y", "t"});
-  return count(
-      differ.apply(cast(a, Dtype::float64), {{"y", cast(b, Dtype::float64)}, {"t", tolerance}}));
-}
 
 struct Counts {
   std::int64_t uploads, downloads, bytes, launches;
@@ -78,18 +53,85 @@ TEST_CASE("each kind of kernel runs on the device, and agrees with the host", "[
 }
 
 TEST_CASE("work that is shared out as for a GPU gives the same results", "[device]") {
-  for (const Device& device : devices_present()) {
-    bool& is_gpu = const_cast<device::Properties&>(device.driver().properties()).gpu;
-    const bool was_gpu = std::exchange(is_gpu, true);
+  test::on_each_as_gpu([](Device device) {
     for (const test::KernelCase& one : test::kernel_cases) {
-      const auto has = [&](const char* word) {
-        return one.pipeline.find(word) != std::string::npos;
-      };
-      if (!has("argm") && !has("std") && !has("scatter") && one.pipeline != "cumsum") continue;
-      INFO(device.id() << ": " << one.pipeline);
+      INFO(one.pipeline);
       CHECK(mismatches(evaluate(one.on(device)), evaluate(one.on(Device())), one.tolerance) == 0);
     }
-    is_gpu = was_gpu;
+  });
+}
+
+TEST_CASE("packs and tiles end where rows do, however those are aligned", "[device]") {
+  test::on_each_as_gpu([](Device device) {
+    for (int seed = 0; seed < 40; ++seed) {
+      test::Random random(seed);
+      const Dtype dtype = std::array{Dtype::uint8, Dtype::int32, Dtype::int64}[seed % 3];
+      const Dims shape{random.integer(1, 3), random.integer(3, 140), random.integer(3, 140)};
+      const Array x = test::random_bits(random, dtype, shape);
+      const std::string view = fmt::format("x[:, ::{}, {}:]", random.one_in(3) ? -1 : 1, seed % 2);
+      for (const char* stages : {"x * x + x[:, :1]", "permute(2, 0, 1)", "sum(2)", "sum(0, 1)",
+                                 "cumsum(1)", "cumsum(2)", "take([2, 0, 1, 1], axis=1)"}) {
+        CAPTURE(seed, dtype, shape, view, stages);
+        const Pipeline pipeline(view + " | " + stages);
+        CHECK(mismatches(evaluate(pipeline.apply(to_device(x, device))),
+                         evaluate(pipeline.apply(x))) == 0);
+      }
+    }
+  });
+}
+
+TEST_CASE("a running product that threads share leaves its range as the host's does", "[device]") {
+  // Powers of two, so that no order rounds. Short of 2^-1074, the host's product loses no bit.
+  const std::vector<std::vector<double>> events{
+      {},
+      {0x1p900, 0x1p900, 0x1p-900, 0x1p-900, 0x1p-900, 0x1p-900, 0x1p-900},
+      {0x1p-900, 0x1p-900, 0x1p900, 0x1p900, 0x1p900, 0x1p900, 0x1p900},
+      {0x1p-900, 0x1p900, 0x1p900, 0x1p-900},
+      {0x1p1000, 0x1p23, 0x1p-1000},
+      {0x1p1000, 0x1p24, 0x1p-1000},
+      {0x1p900, 0x1p900, 0},
+      {0, 0x1p900, 0x1p900},
+      {0x1p-900, 0x1p-900, HUGE_VAL},
+      {HUGE_VAL, 0x1p-900, 0x1p-900},
+      {std::nan("")}};
+  test::on_each_as_gpu([&](Device device) {
+    test::Random random(6);
+    for (const std::vector<double>& event : events) {
+      for (const std::int64_t apart : {1, 20, 3000}) {
+        std::vector<double> values(50'000);
+        for (double& value : values) value = random.one_in(2) ? 1 : -1;
+        const std::int64_t first = random.integer(0, 20'000);
+        for (std::size_t i = 0; i < event.size(); ++i) values[first + i * apart] = event[i];
+        CAPTURE(event, apart, first);
+        const Array x = from_vector(values, {std::ssize(values)});
+        CHECK(mismatches(evaluate(applied("cumprod", x, device)),
+                         evaluate(applied("cumprod", x, Device()))) == 0);
+      }
+    }
+  });
+}
+
+TEST_CASE("long copies cross in pieces, on several threads", "[device]") {
+  const Array x = evaluate(Pipeline("arange(5_300_001, dtype=int32)").apply());
+  test::on_each_as_gpu([&](Device device) {
+    CHECK(mismatches(to_device(to_device(x, device), Device()), x) == 0);
+    for (const int threads : {1, 5, 40}) {
+      const Expr expr = applied("x + 1", x, device);
+      CHECK(mismatches(evaluate(expr, {.threads = threads}), evaluate(Expr(x) + 1)) == 0);
+    }
+  });
+}
+
+TEST_CASE("a scatter of many indices takes few launches", "[device]") {
+  const Expr indices = evaluate(Pipeline("arange(200000) * 7919 % 1000").apply());
+  const Pipeline counting("scatter(i, 1, mode=add)", {"i"});
+  const Array zeros(Dtype::int32, {1000});
+  for (const Device& device : devices_present()) {
+    const Counts counts = traffic_of(device, [&] {
+      const Array counted = evaluate(counting.apply(to(zeros, device.id()), {{"i", indices}}));
+      CHECK(to_vector<std::int32_t>(counted) == std::vector<std::int32_t>(1000, 200));
+    });
+    CHECK(counts.launches <= 2);
   }
 }
 
@@ -258,45 +300,6 @@ TEST_CASE("a product large enough for a vendor's BLAS goes to it, and is right",
   }
 }
 
-// Measures, and so runs only when it is named. See tests/gpu.sh.
-TEST_CASE("speed", "[.speed]") {
-  constexpr std::int64_t bytes = 256 << 20;
-  for (const Device& device : devices_present()) {
-    device::Queue& queue = device.driver().common_queue();
-    const auto rate = [&](std::int64_t moved, const std::function<void()>& work) {
-      double best = 0;
-      for (int round = 0; round < 5; ++round) {
-        const auto start = std::chrono::steady_clock::now();
-        work();
-        queue.wait();
-        const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-        best = std::max(best, double(moved) / time.count() / 1e9);
-      }
-      return best;
-    };
-    const auto report = [](std::string_view what, double speed, double limit) {
-      fmt::print("  {:<32}{:8.1f} GB/s {:4.0f}%\n", what, speed, 100 * speed / limit);
-    };
-    const Array here(Dtype::float32, {bytes / 4 / 8192, 8192});
-    const Array there = to_device(here, device);
-    const Array result = copy(there);
-    const auto pinned = device.driver().allocate_pinned(bytes);
-    const device::Pointer from = device::pointer_to(there.buffer());
-    const device::Pointer to = device::pointer_to(result.buffer());
-    const double bus = rate(bytes, [&] { queue.upload(pinned.get(), to, bytes); });
-    const double memory = rate(2 * bytes, [&] { queue.copy(from, to, bytes); });
-    const Expr x = there;
-    fmt::print("{}: {}\n", device.id(), device.name());
-    report("the bus, from pinned memory", bus, bus);
-    report("transfer", rate(bytes, [&] { transfer(here, result); }), bus);
-    report("to | max", rate(bytes, [&] { (void)evaluate(applied("max", here, device)); }), bus);
-    report("a copy within the device", memory, memory);
-    report("sqrt(x * x + 1)", rate(2 * bytes, [&] { evaluate(sqrt(x * x + 1), result); }), memory);
-    report("transpose", rate(2 * bytes, [&] { evaluate(transpose(x), result); }), memory);
-    report("sum", rate(bytes, [&] { (void)evaluate(sum(x)); }), memory);
-  }
-}
-
 TEST_CASE("what a device declines is named, and the host computes it", "[device]") {
   device::Properties modest = test::PretendDriver::capable();
   modest.float64 = modest.float32_exact_divide_and_sqrt = false;
@@ -315,15 +318,42 @@ TEST_CASE("what a device declines is named, and the host computes it", "[device]
   }
 }
 
+Expr total_on(test::PretendDriver& driver) {
+  return sum(-test::moved_to(Array(Dtype::float32, {1 << 22}), Device(driver)));
+}
+
 TEST_CASE("an array larger than a device streams through it, until memory runs out", "[device]") {
   device::Properties small = test::PretendDriver::capable();
   small.memory = small.largest_allocation = 4 << 20;
   test::PretendDriver driver(small);
-  const Expr total = sum(-test::moved_to(Array(Dtype::float32, {1 << 22}), Device(driver)));
+  const Expr total = total_on(driver);
   CHECK(plan_of(total).peak_memory < small.memory);
   CHECK(traffic_of(Device(driver), [&] { (void)evaluate(total); }).bytes >= 16 << 20);
-  driver.allocations = 1;
-  CHECK_ERROR(evaluate(total, {.threads = 1}), "pretend:0: out of memory");
+
+  test::PretendDriver exhausted(small);
+  exhausted.allocations = 1;
+  CHECK_ERROR(evaluate(total_on(exhausted), {.threads = 1}), "pretend:0: out of memory");
+}
+
+TEST_CASE("the budget leaves out what other programs hold of a device", "[device]") {
+  test::PretendDriver driver(test::PretendDriver::capable());
+  driver.held_by_others = driver.properties().memory - (3 << 20);
+  CHECK(plan_of(total_on(driver)).peak_memory < 3 << 20);
+}
+
+TEST_CASE("a device that cannot pin memory still takes its blocks", "[device]") {
+  test::PretendDriver driver(test::PretendDriver::capable());
+  driver.pins = false;
+  CHECK(traffic_of(Device(driver), [&] { (void)evaluate(total_on(driver)); }).bytes >= 16 << 20);
+}
+
+TEST_CASE("a later evaluation reuses the memory and the queues of an earlier one", "[device]") {
+  test::PretendDriver driver(test::PretendDriver::capable());
+  (void)evaluate(total_on(driver), {.threads = 1});
+  const int queues = driver.queues;
+  driver.allocations = 0;
+  CHECK_NOTHROW(evaluate(total_on(driver), {.threads = 1}));
+  CHECK(driver.queues == queues);
 }
 
 }  // namespace

@@ -21,6 +21,9 @@ class PretendDriver final : public device::Driver, public device::Blas {
 
   std::function<void(const std::string&)> on_source = [](const std::string&) {};
   std::atomic<int> allocations = 1 << 30;
+  std::atomic<int> queues = 0;
+  std::int64_t held_by_others = 0;
+  bool pins = true;
   std::atomic<std::int64_t> blas_multiplications = 0;
 
   bool multiply(const device::Gemm& gemm) override {
@@ -39,11 +42,13 @@ class PretendDriver final : public device::Driver, public device::Blas {
             .float32_exact_divide_and_sqrt = true};
   }
 
+  std::int64_t free_memory() override { return properties().memory - held_by_others; }
   std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
-    return allocate_memory(bytes);
+    return pins ? allocate_memory(bytes) : nullptr;
   }
   std::unique_ptr<device::Allocation> map(std::span<std::byte>, bool) override { return nullptr; }
   std::unique_ptr<device::Queue> open_queue() override {
+    ++queues;
     return std::make_unique<IdleQueue>(traffic());
   }
 
@@ -59,9 +64,8 @@ class PretendDriver final : public device::Driver, public device::Blas {
     void copy(Pointer, Pointer, std::int64_t) override {}
     void zero(Pointer, std::int64_t) override {}
     std::shared_ptr<Fence> fence() override { return std::make_shared<Passed>(); }
-    void wait() override {}
-    void do_upload(const std::byte*, Pointer, std::int64_t) override {}
-    void do_download(Pointer, std::byte* to, std::int64_t bytes) override {
+    void upload(const std::byte*, Pointer, std::int64_t) override {}
+    void download(Pointer, std::byte* to, std::int64_t bytes) override {
       std::memset(to, 0, bytes);
     }
     void do_launch(device::Kernel&, device::Grid, const device::Arguments&) override {}

@@ -1,4 +1,4 @@
-#include "engine/run/parallel.hpp"
+#include "base/parallel.hpp"
 
 #include <atomic>
 #include <exception>

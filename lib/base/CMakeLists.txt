@@ -1,0 +1,3 @@
+target_sources(nxa_core PRIVATE
+  parallel.cpp
+)
