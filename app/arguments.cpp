@@ -7,8 +7,8 @@
 
 #include "app/progress.hpp"
 #include "app/terminal.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

@@ -1,6 +1,6 @@
 #include "app/destination.hpp"
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/stored_form.hpp"

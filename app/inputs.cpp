@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "app/command.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/join.hpp"
 

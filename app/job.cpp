@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/attribute_meaning.hpp"
 #include "formats/convert/kept_axes.hpp"
 #include "formats/unpack.hpp"

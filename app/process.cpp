@@ -19,7 +19,7 @@
 #include <tuple>
 
 #include "app/command.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/interruption.hpp"
 #include "formats/common/temporary_name.hpp"
 #include "formats/common/temporary_tail.hpp"

@@ -8,7 +8,7 @@
 
 #include "app/terminal.hpp"
 #include "app/words.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

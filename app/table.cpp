@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "app/words.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

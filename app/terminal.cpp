@@ -13,8 +13,8 @@
 #include <system_error>
 
 #include "app/words.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

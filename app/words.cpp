@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "formats/attributes.hpp"
 #include "formats/common/number_text.hpp"

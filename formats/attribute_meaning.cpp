@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/attribute_numbers.hpp"
 
 namespace nxa {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "kernels/cast.hpp"
 #include "kernels/copy.hpp"

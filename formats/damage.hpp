@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 

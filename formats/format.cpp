@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/json/json.hpp"

@@ -4,8 +4,8 @@
 #include <system_error>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/brief_list.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/execute.hpp"
 #include "formats/common/chunk_grid.hpp"
 #include "formats/common/flat.hpp"

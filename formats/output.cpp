@@ -7,8 +7,8 @@
 #include <charconv>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/attribute_meaning.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"

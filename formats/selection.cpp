@@ -6,7 +6,7 @@
 #include <clocale>
 #include <set>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/locator.hpp"
 
 namespace nxa {

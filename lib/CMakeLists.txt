@@ -6,7 +6,7 @@ target_compile_features(nxa_core PUBLIC cxx_std_20)
 target_include_directories(nxa_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(nxa_core PRIVATE $<BUILD_INTERFACE:nxa_internal> fmt::fmt Threads::Threads)
 
-# What nxa's own code sees beside the public headers: "array/fail.hpp", "formats/format.hpp".
+# What nxa's own code sees beside the public headers: "base/fail.hpp", "formats/format.hpp".
 add_library(nxa_internal INTERFACE)
 target_include_directories(nxa_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(nxa_internal INTERFACE fmt::fmt)

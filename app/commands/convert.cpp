@@ -4,7 +4,7 @@
 #include "app/destination.hpp"
 #include "app/inputs.hpp"
 #include "app/job.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::app {
 namespace {

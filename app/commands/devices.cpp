@@ -3,7 +3,7 @@
 #include "app/command.hpp"
 #include "app/json.hpp"
 #include "app/table.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

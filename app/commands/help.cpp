@@ -7,8 +7,8 @@
 #include "app/table.hpp"
 #include "app/words.hpp"
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/format.hpp"
 #include "pipeline/operations.hpp"
 

@@ -12,8 +12,8 @@
 #include "app/words.hpp"
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/number_text.hpp"
 

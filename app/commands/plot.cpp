@@ -2,8 +2,8 @@
 
 #include "app/command.hpp"
 #include "app/job.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/common/output_file.hpp"
 
 namespace nxa::app {

@@ -8,7 +8,7 @@
 #include "app/process.hpp"
 #include "app/terminal.hpp"
 #include "app/words.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "engine/execute.hpp"
 #include "formats/damage.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::app {
 namespace {

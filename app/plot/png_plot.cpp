@@ -5,7 +5,7 @@
 #include "app/plot/canvas.hpp"
 #include "app/plot/plot.hpp"
 #include "app/words.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

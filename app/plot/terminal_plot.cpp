@@ -7,8 +7,8 @@
 #include "app/plot/plot.hpp"
 #include "app/terminal.hpp"
 #include "app/words.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {

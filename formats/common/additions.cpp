@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/locator.hpp"
 
 namespace nxa {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 
 namespace nxa {
 

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 
 namespace nxa {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

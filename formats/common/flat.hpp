@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "engine/sink.hpp"
 #include "engine/source.hpp"
 #include "formats/common/byte_source.hpp"

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/common/byte_source.hpp"
 
 namespace nxa {

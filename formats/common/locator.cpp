@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/format.hpp"
 
 namespace nxa {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <system_error>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/descriptor.hpp"
 #include "formats/common/destination.hpp"
 #include "formats/common/interruption.hpp"

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/common/temporary_name.hpp"
 #include "formats/format.hpp"
 

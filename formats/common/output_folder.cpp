@@ -8,7 +8,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/destination.hpp"
 #include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"

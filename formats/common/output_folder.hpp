@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/common/temporary_name.hpp"
 #include "formats/format.hpp"
 

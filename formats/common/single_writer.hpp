@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/format.hpp"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "engine/source.hpp"
 
 namespace nxa {

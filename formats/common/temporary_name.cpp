@@ -13,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/descriptor.hpp"
 #include "formats/common/interruption.hpp"
 

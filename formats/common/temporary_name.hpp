@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 
 namespace nxa {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 
 namespace nxa {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "engine/sink.hpp"
 #include "formats/common/number_text.hpp"
 

@@ -1,7 +1,7 @@
 #include "formats/common/utf8.hpp"
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa {
 namespace {

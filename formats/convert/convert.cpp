@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/convert/conversion.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/graph.hpp"
 #include "formats/format.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::csv {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/single_writer.hpp"

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "engine/execute.hpp"
 #include "formats/csv/cell.hpp"
 #include "formats/csv/records.hpp"

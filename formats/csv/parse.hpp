@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/csv/table.hpp"
 
 namespace nxa::csv {

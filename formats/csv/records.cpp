@@ -1,7 +1,7 @@
 #include "formats/csv/records.hpp"
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/csv/cell.hpp"
 
 namespace nxa::csv {

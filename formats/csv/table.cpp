@@ -9,8 +9,8 @@
 #include <tuple>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/csv/cell.hpp"
 #include "formats/csv/records.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/attribute_meaning.hpp"
 #include "formats/hdf5/types.hpp"
 #include "kernels/copy.hpp"

@@ -2,7 +2,7 @@
 
 #include <hdf5_hl.h>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/reader.hpp"

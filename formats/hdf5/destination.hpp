@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/format.hpp"
 #include "formats/hdf5/attributes.hpp"
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/hdf5/watch.hpp"
 
 namespace nxa::hdf5 {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/chunked_sink.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/common/locator.hpp"

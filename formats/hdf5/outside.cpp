@@ -7,7 +7,7 @@
 #include <set>
 
 #include "array/axes.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/chunked_source.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/storage.hpp"

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "array/memory.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid  // glibc has the name from 2.41 on.

@@ -3,7 +3,7 @@
 
 #include <cerrno>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/output_file.hpp"
 #include "formats/hdf5/dimensions.hpp"

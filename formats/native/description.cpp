@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/chunk_grid.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"

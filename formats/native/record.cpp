@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/damage.hpp"
 #include "kernels/unaligned.hpp"
 

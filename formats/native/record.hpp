@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/common/chunk_bytes.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/native/checksum.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "array/axes.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/damage.hpp"
 
 namespace nxa::npy {

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "array/fail.hpp"
 #include "array/memory.hpp"
+#include "base/fail.hpp"
 #include "formats/common/additions.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/common/locator.hpp"

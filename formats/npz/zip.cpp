@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/damage.hpp"
 
 namespace nxa::npz {

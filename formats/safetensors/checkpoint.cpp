@@ -6,7 +6,7 @@
 #include <set>
 #include <system_error>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/external.hpp"
 #include "formats/common/json_value.hpp"
 #include "formats/damage.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "formats/common/codecs.hpp"
 #include "formats/common/flat.hpp"
 #include "formats/damage.hpp"

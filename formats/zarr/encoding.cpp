@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/attribute_numbers.hpp"
 #include "formats/common/chunked_sink.hpp"
 #include "formats/common/codecs.hpp"

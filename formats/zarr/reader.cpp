@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"

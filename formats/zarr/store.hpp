@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/file.hpp"
+#include "base/file.hpp"
 #include "formats/common/json_value.hpp"
 
 namespace nxa::zarr {

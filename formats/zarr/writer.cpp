@@ -2,8 +2,8 @@
 #include <system_error>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/common/additions.hpp"
 #include "formats/common/interruption.hpp"
 #include "formats/common/locator.hpp"

@@ -8,5 +8,4 @@ target_sources(nxa_core PRIVATE
   layout.cpp
   memory.cpp
   move.cpp
-  text.cpp
 )

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 

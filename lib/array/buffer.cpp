@@ -11,8 +11,8 @@
 #include <system_error>
 #include <utility>
 
-#include "array/fail.hpp"
 #include "array/storage.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 

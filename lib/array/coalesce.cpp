@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "nxa/layout.hpp"
 
 namespace nxa {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

@@ -7,9 +7,9 @@
 #include <cstring>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
 #include "array/poison.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa {
 namespace {

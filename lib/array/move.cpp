@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

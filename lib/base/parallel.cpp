@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 

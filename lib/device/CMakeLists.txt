@@ -1,6 +1,4 @@
 # The back ends declare what they call and load it on first use, so the build needs neither.
-target_link_libraries(nxa_core PRIVATE ${CMAKE_DL_LIBS})
-
 target_sources(nxa_core PRIVATE
   addresses.cpp
   buffers.cpp
@@ -21,7 +19,6 @@ target_sources(nxa_core PRIVATE
   kernels/reduce.cpp
   kernels/scan.cpp
   opencl/opencl.cpp
-  shared_library.cpp
   spare_memory.cpp
   strided.cpp
 )

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <utility>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "device/spare_memory.hpp"
 
 namespace nxa::device {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::device {
 namespace {

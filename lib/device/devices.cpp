@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa {
 namespace device {

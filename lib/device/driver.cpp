@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "device/bus.hpp"
 #include "device/devices.hpp"
 #include "device/spare_memory.hpp"

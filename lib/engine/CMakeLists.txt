@@ -9,7 +9,6 @@ target_sources(nxa_core PRIVATE
   device/traffic.cpp
   entries.cpp
   execute.cpp
-  file.cpp
   grid.cpp
   node.cpp
   nodes/assembly.cpp

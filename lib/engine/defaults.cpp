@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/execute.hpp"
 
 namespace nxa {

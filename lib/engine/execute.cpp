@@ -3,7 +3,7 @@
 #include <mutex>
 #include <set>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "engine/array_ends.hpp"
 #include "engine/device/placement.hpp"

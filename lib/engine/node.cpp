@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/workspace.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 

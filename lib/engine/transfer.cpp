@@ -1,8 +1,8 @@
 // Copies of whole arrays. The engine does the host's share, on all its threads.
 #include "nxa/transfer.hpp"
 
-#include "array/fail.hpp"
 #include "array/kept_view.hpp"
+#include "base/fail.hpp"
 #include "device/strided.hpp"
 #include "engine/array_ends.hpp"
 #include "engine/execute.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/cast.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/door.hpp"

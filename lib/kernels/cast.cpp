@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

@@ -2,7 +2,7 @@
 #include "kernels/cast_loops.hpp"
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/convert.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/small_float.hpp"

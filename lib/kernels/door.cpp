@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
 #include "array/storage.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

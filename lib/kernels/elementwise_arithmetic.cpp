@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/elementwise_families.hpp"
 #include "kernels/loops.hpp"
 #include "kernels/scalar_math.hpp"

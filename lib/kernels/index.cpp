@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "array/coalesce.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::ops {
 

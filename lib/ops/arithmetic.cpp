@@ -2,7 +2,7 @@
 #include <limits>
 #include <optional>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "nxa/ops.hpp"
 #include "ops/map.hpp"
 

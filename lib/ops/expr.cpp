@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
 #include "array/move.hpp"
+#include "base/fail.hpp"
 #include "engine/execute.hpp"
 #include "ops/promote.hpp"
 #include "ops/state.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "kernels/cast.hpp"
 
 namespace nxa::ops {

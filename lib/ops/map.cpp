@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "ops/promote.hpp"
 
 namespace nxa::ops {

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "nxa/ops.hpp"
 #include "ops/map.hpp"
 #include "ops/promote.hpp"

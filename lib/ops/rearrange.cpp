@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
 

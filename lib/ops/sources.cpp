@@ -1,7 +1,7 @@
 // The operations that make an array from nothing.
 #include <cmath>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
 #include "ops/map.hpp"

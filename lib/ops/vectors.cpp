@@ -1,6 +1,6 @@
 // Whole arrays to and from C++ values, through the engine.
 #include "array/dtype.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/execute.hpp"
 #include "kernels/door.hpp"
 #include "nxa/access.hpp"

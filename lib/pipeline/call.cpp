@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "ops/state.hpp"
 #include "pipeline/builder.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "ops/map.hpp"
 
 namespace nxa::pipeline {

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <string>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::pipeline {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 namespace nxa::pipeline {
 namespace {

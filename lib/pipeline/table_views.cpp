@@ -1,6 +1,6 @@
 #include <array>
 
-#include "array/text.hpp"
+#include "base/text.hpp"
 #include "ops/arguments.hpp"
 #include "pipeline/table.hpp"
 

@@ -9,6 +9,7 @@ find_package(fmt REQUIRED)
 add_library(nxa_core STATIC)
 target_include_directories(nxa_core PUBLIC ${root}/lib ${root}/lib/include)
 target_link_libraries(nxa_core PUBLIC fmt::fmt)
+add_subdirectory(${root}/lib/base base)
 add_subdirectory(${root}/lib/array array)
 add_subdirectory(${root}/lib/kernels kernels)
 

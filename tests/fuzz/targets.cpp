@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/execute.hpp"
 #include "engine/subgraph.hpp"
 #include "formats/common/codecs.hpp"

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "device/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 struct CUctx_st;
 struct CUstream_st;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::device::cuda {
 namespace {

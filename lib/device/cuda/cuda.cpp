@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/blas.hpp"
 #include "device/cuda/compiler.hpp"
 #include "device/cuda/kernel_cache.hpp"

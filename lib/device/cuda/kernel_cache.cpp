@@ -11,7 +11,7 @@
 #include <functional>
 #include <sstream>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::device::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels/launch.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/cast.hpp"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/cast.hpp"
 #include "device/kernels/launch.hpp"

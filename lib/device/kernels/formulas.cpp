@@ -6,7 +6,7 @@
 #include <array>
 #include <string_view>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/launch.hpp"
 

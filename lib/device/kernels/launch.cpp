@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "array/coalesce.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <limits>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/blas.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/launch.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/launch.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels.hpp"
 #include "device/kernels/folds.hpp"

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "device/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 struct _cl_platform_id;
 struct _cl_device_id;

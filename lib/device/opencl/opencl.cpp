@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "array/axes.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/devices.hpp"
 #include "device/opencl/api.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/addresses.hpp"
 #include "device/kernels.hpp"
 #include "engine/array_ends.hpp"

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/overlap.hpp"
 #include "engine/workspace.hpp"
 

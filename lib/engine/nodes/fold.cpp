@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/overlap.hpp"
 #include "engine/workspace.hpp"
 

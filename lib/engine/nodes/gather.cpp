@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/device/crossing.hpp"
 #include "engine/nodes/load.hpp"

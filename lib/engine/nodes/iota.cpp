@@ -1,5 +1,5 @@
-#include "array/fail.hpp"
 #include "array/move.hpp"
+#include "base/fail.hpp"
 #include "engine/node.hpp"
 #include "engine/workspace.hpp"
 

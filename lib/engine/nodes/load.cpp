@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/array_ends.hpp"
 #include "engine/device/placement.hpp"
 #include "engine/grid.hpp"

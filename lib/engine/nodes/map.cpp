@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/device/placement.hpp"
 #include "engine/nodes/program.hpp"

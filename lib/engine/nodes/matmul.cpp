@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/matmul.hpp"

@@ -1,7 +1,7 @@
 // Reshapes that no index map expresses.
 #include <algorithm>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/workspace.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "array/coalesce.hpp"
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/device/crossing.hpp"
 #include "engine/workspace.hpp"

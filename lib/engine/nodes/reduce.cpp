@@ -1,6 +1,6 @@
 #include "engine/nodes/reduce.hpp"
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/scan.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/device/crossing.hpp"
 #include "engine/nodes/gather.hpp"
 #include "engine/workspace.hpp"

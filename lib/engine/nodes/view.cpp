@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "array/fail.hpp"
 #include "array/move.hpp"
+#include "base/fail.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/workspace.hpp"
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "array/fail.hpp"
-#include "array/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "engine/device/placement.hpp"
 #include "engine/nodes/load.hpp"
 #include "engine/nodes/view.hpp"

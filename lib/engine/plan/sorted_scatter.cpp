@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/entries.hpp"
 #include "engine/overlap.hpp"
 

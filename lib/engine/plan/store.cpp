@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "array/memory.hpp"
+#include "base/file.hpp"
 #include "engine/array_ends.hpp"
-#include "engine/file.hpp"
 #include "engine/grid.hpp"
 #include "engine/overlap.hpp"
 #include "kernels/copy.hpp"

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <vector>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 #include "engine/grid.hpp"
 #include "engine/sink.hpp"
 #include "engine/source.hpp"

@@ -1,4 +1,4 @@
-#include "array/text.hpp"
+#include "base/text.hpp"
 
 #include <fmt/core.h>
 

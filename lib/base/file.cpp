@@ -1,4 +1,4 @@
-#include "engine/file.hpp"
+#include "base/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
 namespace nxa {
 namespace {

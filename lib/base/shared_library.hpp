@@ -3,7 +3,7 @@
 #include <string>
 #include <type_traits>
 
-namespace nxa::device {
+namespace nxa {
 
 /// A library that is loaded at run time, and stays loaded.
 class SharedLibrary {
@@ -24,7 +24,7 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace nxa::device
+}  // namespace nxa
 
 /// In a struct with a SharedLibrary `library`, declares a member that points to its function.
 #define NXA_LOADED_FUNCTION(name, ...) \

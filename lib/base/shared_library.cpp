@@ -1,12 +1,12 @@
-#include "device/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 #include <dlfcn.h>
 
 #include <utility>
 
-#include "array/fail.hpp"
+#include "base/fail.hpp"
 
-namespace nxa::device {
+namespace nxa {
 
 SharedLibrary::SharedLibrary(std::string name)
     : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
@@ -19,4 +19,4 @@ void* SharedLibrary::symbol(const char* name) const {
   return address;
 }
 
-}  // namespace nxa::device
+}  // namespace nxa
