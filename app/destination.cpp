@@ -1,5 +1,12 @@
 #include "app/destination.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <vector>
+
 #include "base/fail.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/safetensors/safetensors.hpp"
@@ -14,6 +21,13 @@ const Format* format_asked_for(std::string_view output, const Arguments& argumen
   const bool is_folder_of_shards =
       arguments.has(flags::shard_size) && format_of_suffix(split_at_colon(output).path) == nullptr;
   return is_folder_of_shards ? &safetensors_format : nullptr;
+}
+
+void wait_for_standard_input() {
+  if (isatty(STDIN_FILENO) != 0) return;  // Opening it is an error.
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (poll(&input, 1, /*timeout=*/-1) < 0 && errno == EINTR) {
+  }
 }
 
 }  // namespace
@@ -41,6 +55,17 @@ ArraySpec Destination::spec_for(const Job& job) const {
 
 NodePtr Destination::elements_for(const Job& job) const {
   return stored_form(job.result(), keeps_layout).elements;
+}
+
+void Destination::lock_if_read(std::span<const std::string> inputs, const Arguments& arguments) {
+  std::vector<std::string> all(inputs.begin(), inputs.end());
+  for (const auto& [name, bound] : arguments.pairs(flags::with)) all.push_back(bound);
+  const auto is_output = [&](const std::string& input) { return overlaps(output, input); };
+  if (std::ranges::none_of(all, is_output)) return;
+  // What feeds the pipe may change the output first, and so need the lock.
+  const auto is_piped = [](const std::string& input) { return split_at_colon(input).path == "-"; };
+  if (std::ranges::any_of(all, is_piped)) wait_for_standard_input();
+  lock_output(output);
 }
 
 std::optional<Destination> destination_of(const Arguments& arguments) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <string>
 
 #include "app/arguments.hpp"
 #include "app/job.hpp"
@@ -22,6 +24,9 @@ struct Destination {
 
   /// What fills that array.
   [[nodiscard]] NodePtr elements_for(const Job& job) const;
+
+  /// Locks the output if it is among `inputs` or those of --with, none of which may be open yet.
+  void lock_if_read(std::span<const std::string> inputs, const Arguments& arguments);
 };
 
 /// For the output that users call `text`. Touches no file.

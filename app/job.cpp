@@ -78,11 +78,13 @@ std::vector<std::string> BoundPipeline::axis_names_after(const ArrayInfo& input)
 }
 
 Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
-             const Arguments& arguments, const Options& options) {
+             const Arguments& arguments, const Options& options,
+             const BeforeOpening& before_opening) {
   const Pipeline parsed = checked_pipeline(pipeline, arguments, options.on_warning);
   const std::array<std::string, 1> standard_input{"-"};
   if (inputs.empty() && parsed.uses("x")) inputs = standard_input;
   check_standard_input_is_read_once(inputs, arguments);
+  if (before_opening) before_opening(inputs);
   const BoundPipeline bound(parsed, arguments, options, Applied::once);
   if (!inputs.empty()) return bound.apply(open_operands(inputs, arguments, options));
   refuse_operand_flags(arguments);

@@ -1,6 +1,7 @@
 // A pipeline joined to its inputs: what the commands that take one share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -50,10 +51,13 @@ class BoundPipeline {
   NamedArrays named_;
 };
 
+using BeforeOpening = std::function<void(std::span<const std::string> inputs)>;
+
 /// Parses the pipeline, then opens the arrays of --with and `inputs`, and checks dtypes and shapes.
 /// Without inputs, a pipeline that uses `x` gets standard input.
 [[nodiscard]] Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
-                           const Arguments& arguments, const Options& options);
+                           const Arguments& arguments, const Options& options,
+                           const BeforeOpening& before_opening = {});
 
 /// The same, with `x` from no file.
 [[nodiscard]] Job make_job(const std::string& pipeline, std::shared_ptr<Source> x,

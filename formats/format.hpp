@@ -18,6 +18,7 @@
 
 namespace nxa {
 
+class FileLock;
 class InputFile;
 class Conversion;
 using Warn = std::function<void(const std::string& message)>;
@@ -147,6 +148,9 @@ struct WriteOptions {
   /// If not 0, the output is a folder of files that each hold at most this many bytes of arrays, or
   /// else one array.
   std::int64_t shard_size = 0;
+
+  /// The destination's lock, if the run holds it already.
+  std::shared_ptr<const FileLock> lock;
 
   Warn warn;
 };

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -12,6 +14,7 @@
 #include "formats/attribute_meaning.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
+#include "formats/common/temporary_name.hpp"
 #include "formats/native/native.hpp"
 
 namespace nxa {
@@ -102,6 +105,26 @@ Output parse_output(std::string_view text, const Format* to) {
   return output;
 }
 
+bool overlaps(const Output& output, std::string_view text) {
+  namespace fs = std::filesystem;
+  const std::string input = split_at_colon(text).path;
+  if (input == "-" || output.path == "-") return false;
+  std::error_code ignored;
+  const fs::path written = fs::canonical(output.path, ignored);
+  if (!fs::is_regular_file(written, ignored) && !fs::is_directory(written, ignored)) return false;
+  // Its end need not exist, as in "run.h5/grid/temp".
+  const fs::path read = fs::weakly_canonical(input, ignored);
+  if (read.empty()) return false;
+  const auto [in_read, in_written] = std::ranges::mismatch(read, written);
+  return in_read == read.end() || in_written == written.end();
+}
+
+void lock_output(Output& output) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(output.path, error);
+  if (!error) output.lock = std::make_shared<FileLock>(real, output.path);
+}
+
 Compression parse_compression(std::string_view text) {
   const std::size_t colon = text.find(':');
   const std::string name = lower_case(text.substr(0, colon));
@@ -181,6 +204,7 @@ std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite, const 
                                      .overwrite = overwrite,
                                      .in_place = output.in_place,
                                      .shard_size = output.shard_size,
+                                     .lock = output.lock,
                                      .warn = warn});
 }
 

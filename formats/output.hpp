@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,13 +15,21 @@ struct Output {
   std::string path;                 ///< As typed; "-" is standard output.
   std::optional<std::string> name;  ///< Without a leading '/'.
   const Format* format = nullptr;
-  bool in_place = false;        ///< As in WriteOptions.
-  std::int64_t shard_size = 0;  ///< As in WriteOptions.
+  bool in_place = false;                 ///< As in WriteOptions.
+  std::int64_t shard_size = 0;           ///< As in WriteOptions.
+  std::shared_ptr<const FileLock> lock;  ///< From lock_output().
 };
 
 /// The format is `to` if that is given, else it comes from the suffix, and is nxa for "-".
 /// Changes no file.
 [[nodiscard]] Output parse_output(std::string_view text, const Format* to);
+
+/// Whether the input that users call `text` is the output's file or store, lies in it, or holds it.
+[[nodiscard]] bool overlaps(const Output& output, std::string_view text);
+
+/// Waits for any run that is changing the output, which must exist, and keeps the next ones
+/// waiting. A run that reads its output needs this first, or it would undo what they do meanwhile.
+void lock_output(Output& output);
 
 /// "gzip:6". Throws Error, with what would work, for an unknown codec or a level out of range.
 [[nodiscard]] Compression parse_compression(std::string_view text);

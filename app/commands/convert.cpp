@@ -24,7 +24,7 @@ int convert_file(const Arguments& arguments, const Options& options) {
     arguments.refuse({&flags::where, &flags::except, &flags::kind},
                      "without -e or --attr; --include and --exclude select what is converted");
   }
-  const Destination destination = destination_of(arguments.operands[1], arguments);
+  Destination destination = destination_of(arguments.operands[1], arguments);
   ConvertOptions request{.selection = selection_of(arguments),
                          .choice = {arguments.texts(flags::where), arguments.texts(flags::except)},
                          .attributes = destination.attributes,
@@ -35,7 +35,9 @@ int convert_file(const Arguments& arguments, const Options& options) {
   for (const std::string& kind : arguments.texts(flags::kind)) {
     request.kinds.push_back(parse_kind(kind));
   }
-  check_standard_input_is_read_once(std::span(arguments.operands).first(1), arguments);
+  const auto inputs = std::span(arguments.operands).first(1);
+  check_standard_input_is_read_once(inputs, arguments);
+  destination.lock_if_read(inputs, arguments);
   if (pipeline) {
     request.pipeline = BoundPipeline(*pipeline, arguments, options, Applied::repeatedly);
   }

@@ -8,10 +8,13 @@ namespace nxa::app {
 namespace {
 
 int run(const Arguments& arguments, const Options& options) {
-  const auto destination = destination_of(arguments);
+  auto destination = destination_of(arguments);
   if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
-  const Job job =
-      make_job(arguments.operands[0], std::span(arguments.operands).subspan(1), arguments, options);
+  const auto lock_if_read = [&](std::span<const std::string> inputs) {
+    if (destination) destination->lock_if_read(inputs, arguments);
+  };
+  const Job job = make_job(arguments.operands[0], std::span(arguments.operands).subspan(1),
+                           arguments, options, lock_if_read);
   if (destination) {
     const NodePtr result = destination->elements_for(job);
     write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),

@@ -53,7 +53,7 @@ int rename_to_new(const char* from, const char* to) {
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteStyle style)
-    : file_(-1, path.string()) {
+    : file_(-1, path.string()), lock_(options.lock) {
   if (is_standard_output(path)) {
     use_stream(duplicate(STDOUT_FILENO, "standard output"), style);
     return;
@@ -68,7 +68,7 @@ OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteS
   }
   destination_ = follow_symlinks(path);
   create_beside_destination();
-  if (options.add) lock_.emplace(destination_);
+  if (options.add) take_lock();
   // Adding replaces only the file that it copied.
   may_replace_ = options.overwrite && !options.add;
   take_over_existing(options);
@@ -107,6 +107,10 @@ void OutputFile::create_beside_destination() {
   file_ = File(descriptor, name);
 }
 
+void OutputFile::take_lock() {
+  if (!lock_) lock_ = std::make_shared<FileLock>(destination_, file_.name());
+}
+
 void OutputFile::take_over_existing(const WriteOptions& options) {
   const std::optional<struct stat> status = status_at(destination_, file_);
   if (!status) return;
@@ -114,6 +118,7 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
   if (is_read_only(destination_, *status)) {
     fail("{}: the file is read-only; make it writable, or choose another name", file_.name());
   }
+  if (options.add) lock_->require_held();
   may_replace_ = true;
   is_copy_ = options.add && status->st_size > 0;
   in_place_ = is_copy_ && options.in_place;
@@ -135,6 +140,7 @@ void OutputFile::commit() {
   if (destination_.empty()) return;
 
   check_written(file_);
+  if (may_replace_) take_lock();
   const Uninterrupted step;
   if (!in_place_ && !publish_as_new()) {
     if (!may_replace_) refuse_existing(file_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "base/file.hpp"
@@ -27,7 +28,7 @@ struct WriteStyle {
 class OutputFile {
  public:
   /// Throws Error if the destination is a folder or read-only, or exists and may be neither
-  /// replaced nor added to. When adding, it waits until no other run is adding to that file.
+  /// replaced nor added to. When adding, it waits until no other run is changing that file.
   OutputFile(const std::filesystem::path& path, const WriteOptions& options, WriteStyle style);
 
   /// Where to write. It is named for the destination, and can be read too unless it is sequential.
@@ -44,11 +45,13 @@ class OutputFile {
   /// close it before commit().
   [[nodiscard]] std::filesystem::path path() const;
 
+  /// Waits for any run that is changing the file that this one replaces.
   void commit();
 
  private:
   void use_stream(File stream, WriteStyle style);
   void create_beside_destination();
+  void take_lock();
   void take_over_existing(const WriteOptions& options);
   [[nodiscard]] int link_as(const std::filesystem::path& name) const;
   [[nodiscard]] bool publish_as_new();
@@ -57,7 +60,7 @@ class OutputFile {
   File file_;
   std::optional<File> stream_;         // Where a spooled `file_` goes.
   std::filesystem::path destination_;  // With symlinks followed; empty for a stream.
-  std::optional<FileLock> lock_;
+  std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> temporary_;
   bool may_replace_ = false;
   bool is_copy_ = false;

@@ -50,7 +50,7 @@ void refuse_if_set_aside(const std::string& name, const fs::path& path) {
 }  // namespace
 
 OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
-    : name_(path.string()), kind_(kind) {
+    : name_(path.string()), kind_(kind), lock_(options.lock) {
   if (path == "-") {
     fail("standard output cannot take {}, which is a folder; give a path", kind.name);
   }
@@ -59,7 +59,7 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   if (mkdir(partial_->path().c_str(), 0777) != 0) fail_to("create a folder beside it");
   folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
   if (folder_->descriptor() < 0) fail_to("create a folder beside it");
-  if (options.add) lock_.emplace(destination_);
+  if (options.add) take_lock();
   refuse_if_set_aside(name_, destination_);
 
   // Adding replaces only the store that it found.
@@ -70,9 +70,14 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   const bool is_folder = S_ISDIR(status.st_mode);
   if (options.add && !is_folder) fail("{}: cannot add to it, as it is not {}", name_, kind.name);
   if (!options.add && !options.overwrite) fail("{}: it exists; give -O to replace it", name_);
+  if (options.add) lock_->require_held();
   may_replace_ = true;
   adds_ = options.add && !is_empty_folder(destination_);
   if (is_folder) keep_permissions(destination_, status, *folder_);
+}
+
+void OutputFolder::take_lock() {
+  if (!lock_) lock_ = std::make_shared<FileLock>(destination_, name_);
 }
 
 void OutputFolder::check_destination() const {
@@ -143,6 +148,7 @@ void OutputFolder::keep_rest(const std::string& key,
 void OutputFolder::commit(const std::string& key) {
   const fs::path from = below(partial_->path(), key);
   const fs::path to = below(destination_, key);
+  if (may_replace_) take_lock();
   if (key.empty()) check_destination();
   refuse_if_set_aside(name_, to);
   const Uninterrupted step;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,7 +28,8 @@ struct StoreKind {
 class OutputFolder {
  public:
   /// Throws Error if the destination is read-only, a folder that is neither empty nor a store, or
-  /// exists and may be neither replaced nor added to. When adding, it waits until no other run is.
+  /// exists and may be neither replaced nor added to. When adding, it waits until no other run is
+  /// changing that store.
   OutputFolder(const std::filesystem::path& path, const WriteOptions& options, StoreKind kind);
 
   /// For messages.
@@ -49,10 +51,11 @@ class OutputFolder {
                  const std::function<bool(const std::string&)>& is_whole) const;
 
   /// Puts the folder `key` in the place of the destination's, whose parent must be there. The key
-  /// "" is all of it.
+  /// "" is all of it. Waits for any run that is changing the store that this one replaces.
   void commit(const std::string& key = "");
 
  private:
+  void take_lock();
   void check_destination() const;
   void replace(const std::filesystem::path& from, const std::filesystem::path& to) const;
   [[noreturn]] void fail_to(std::string_view action) const;
@@ -60,7 +63,7 @@ class OutputFolder {
   std::string name_;
   StoreKind kind_;
   std::filesystem::path destination_;
-  std::optional<FileLock> lock_;
+  std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> partial_;
   std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
   bool adds_ = false;

@@ -18,7 +18,7 @@ class SingleWriter final : public Writer {
 
   SingleWriter(const std::filesystem::path& path, const WriteOptions& options, WriteStyle style,
                Write write)
-      : output_(path, {.overwrite = options.overwrite}, style), write_(std::move(write)) {}
+      : output_(path, options, style), write_(std::move(write)) {}
 
   void add_array(const ArraySpec& spec, const Fill& fill) override {
     if (std::exchange(has_array_, true)) {

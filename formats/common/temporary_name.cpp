@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <random>
 #include <string_view>
+#include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -108,15 +110,6 @@ bool is_named(const File& file, const fs::path& path) {
   return lstat(path.c_str(), &named) == 0 && is_same_file(named, status_of(file));
 }
 
-/// Returns false if another run holds it, and `operation` does not wait.
-bool take_lock(const File& file, int operation) {
-  while (flock(file.descriptor(), operation) != 0) {
-    if (errno == EWOULDBLOCK) return false;
-    if (errno != EINTR) file.fail_to("lock");
-  }
-  return true;
-}
-
 }  // namespace
 
 TemporaryName::TemporaryName(fs::path path) : path_(std::move(path)) {
@@ -143,19 +136,43 @@ fs::path partial_name(const fs::path& destination) {
 
 fs::path old_name(const fs::path& destination) { return hidden_sibling(destination, old_ending); }
 
-FileLock::FileLock(const fs::path& destination) {
+FileLock::FileLock(const fs::path& destination, std::string name)
+    : destination_name_(std::move(name)) {
   const fs::path path = hidden_sibling(destination, ".nxa-lock");
-  while (!try_to_take(path)) take_lock(*file_, LOCK_EX);
+  while (!try_to_take(path)) std::ignore = take(LOCK_EX);
+}
+
+void FileLock::require_held() const {
+  if (refusal_ == 0) return;
+  fail("{}: adding to it needs a lock, which its file system does not give: {}", destination_name_,
+       std::generic_category().message(refusal_));
 }
 
 bool FileLock::try_to_take(const fs::path& path) {
   const Uninterrupted step;
+  const std::string action = "open its lock, " + path.string();
   file_.reset();
-  file_ = File::open(path, O_RDWR | O_CREAT | O_NOFOLLOW);
+  file_.emplace(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666),
+                destination_name_);
+  if (file_->descriptor() < 0) file_->fail_to(action);
   fchmod(file_->descriptor(), 0666);  // Other users may wait for it too.
   // The run before has unlinked the file that it held, and a third may hold a new one.
-  if (!take_lock(*file_, LOCK_EX | LOCK_NB) || !is_named(*file_, path)) return false;
+  if (!take(LOCK_EX | LOCK_NB) || !is_named(*file_, path)) return false;
   name_.emplace(path);
+  return true;
+}
+
+/// Returns false if another run holds it, and `operation` does not wait.
+bool FileLock::take(int operation) {
+  refusal_ = 0;
+  while (refusal_ == 0 && flock(file_->descriptor(), operation) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP) {
+      refusal_ = errno;
+    } else if (errno != EINTR) {
+      file_->fail_to("lock");
+    }
+  }
   return true;
 }
 

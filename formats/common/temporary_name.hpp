@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/file.hpp"
@@ -41,12 +42,19 @@ void remove_temporary_files() noexcept;
 /// a file beside it, so it neither hinders readers nor is lost when the destination is replaced.
 class FileLock {
  public:
-  /// Waits for the run that holds it.
-  explicit FileLock(const std::filesystem::path& destination);
+  /// Waits for the run that holds it. `name` is for messages.
+  FileLock(const std::filesystem::path& destination, std::string name);
+
+  /// Throws Error if the file system has no locks. Only a run that adds must insist on them: where
+  /// none can add, none has an array to lose.
+  void require_held() const;
 
  private:
   [[nodiscard]] bool try_to_take(const std::filesystem::path& path);
+  [[nodiscard]] bool take(int operation);
 
+  std::string destination_name_;
+  int refusal_ = 0;  // The errno of a file system without locks.
   std::optional<File> file_;
   std::optional<TemporaryName> name_;  // Goes first, while the lock is still held.
 };
