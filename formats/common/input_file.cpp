@@ -35,8 +35,7 @@ InputFile::InputFile(const std::filesystem::path& path)
       name_(path == "-" ? "standard input" : path.string()),
       file_(path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY)) {
   // Its header may be whole, with zeros where the values were to come.
-  if (path.native().ends_with(partial_ending) ||
-      path.native().find(std::string(partial_ending) + '/') != std::string::npos) {
+  if (is_unfinished_output(path)) {
     fail("{}: it is the unfinished output of a run that was killed, or is still writing", name_);
   }
   const struct stat status = status_of(file_);

@@ -105,6 +105,12 @@ fs::path hidden_sibling(const fs::path& destination, std::string_view ending) {
   return destination.parent_path() / fmt::format(".{}{}", stem, ending);
 }
 
+/// Tells this process's partial names from those of others.
+const std::string& own_partial_ending() {
+  static const std::string ending = fmt::format("{:08x}{}", std::random_device()(), partial_ending);
+  return ending;
+}
+
 bool is_named(const File& file, const fs::path& path) {
   struct stat named{};
   return lstat(path.c_str(), &named) == 0 && is_same_file(named, status_of(file));
@@ -130,8 +136,14 @@ void remove_temporary_files() noexcept {
 
 fs::path partial_name(const fs::path& destination) {
   std::random_device random;
-  return hidden_sibling(destination,
-                        fmt::format(".{:08x}{:08x}{}", random(), random(), partial_ending));
+  return hidden_sibling(destination, fmt::format(".{:08x}{}", random(), own_partial_ending()));
+}
+
+bool is_unfinished_output(const fs::path& path) {
+  return std::any_of(path.begin(), path.end(), [](const fs::path& part) {
+    return part.native().ends_with(partial_ending) &&
+           !part.native().ends_with(own_partial_ending());
+  });
 }
 
 fs::path old_name(const fs::path& destination) { return hidden_sibling(destination, old_ending); }

@@ -35,6 +35,9 @@ void remove_temporary_files() noexcept;
 /// A fresh name for the file that will become `destination`.
 [[nodiscard]] std::filesystem::path partial_name(const std::filesystem::path& destination);
 
+/// Whether `path` has such a name, or lies in a folder that has, and is not this process's own.
+[[nodiscard]] bool is_unfinished_output(const std::filesystem::path& path);
+
 /// Where a store waits while the new one takes its place, if the two cannot be swapped.
 [[nodiscard]] std::filesystem::path old_name(const std::filesystem::path& destination);
 
