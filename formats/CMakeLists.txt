@@ -12,6 +12,7 @@ add_library(nxa STATIC
   join.cpp
   joined_source.cpp
   output.cpp
+  read_back.cpp
   selection.cpp
   stored_form.cpp
   stretches.cpp

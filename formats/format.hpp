@@ -135,6 +135,13 @@ struct ArraySpec {
   std::optional<Dims> input_chunks;
 };
 
+/// A complete file or folder that is about to take the place of another.
+struct Replacement {
+  std::filesystem::path fresh;
+  std::optional<std::filesystem::path> added_to;  ///< The old one, if its other arrays are to stay.
+  std::string group;                              ///< Where the two lie, if within a store.
+};
+
 struct WriteOptions {
   /// Whether an existing file keeps its other arrays. If not, the whole file is new.
   bool add = false;
@@ -151,6 +158,9 @@ struct WriteOptions {
 
   /// The destination's lock, if the run holds it already.
   std::shared_ptr<const FileLock> lock;
+
+  /// If set, it may throw to keep the old file.
+  std::function<void(const Replacement&)> check_replacement;
 
   Warn warn;
 };

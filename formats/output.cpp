@@ -16,6 +16,7 @@
 #include "formats/common/name_list.hpp"
 #include "formats/common/temporary_name.hpp"
 #include "formats/native/native.hpp"
+#include "formats/read_back.hpp"
 
 namespace nxa {
 namespace {
@@ -200,12 +201,13 @@ std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite, const 
   if (output.shard_size > 0 && !format.has_shards) {
     fail("{}: --shard-size does not apply to {}", file_label(output), format.name);
   }
-  return format.create(output.path, {.add = output.name.has_value(),
-                                     .overwrite = overwrite,
-                                     .in_place = output.in_place,
-                                     .shard_size = output.shard_size,
-                                     .lock = output.lock,
-                                     .warn = warn});
+  return create_checked(format, output.path,
+                        {.add = output.name.has_value(),
+                         .overwrite = overwrite,
+                         .in_place = output.in_place,
+                         .shard_size = output.shard_size,
+                         .lock = output.lock,
+                         .warn = warn});
 }
 
 void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,

@@ -53,7 +53,7 @@ int rename_to_new(const char* from, const char* to) {
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteStyle style)
-    : file_(-1, path.string()), lock_(options.lock) {
+    : file_(-1, path.string()), lock_(options.lock), check_(options.check_replacement) {
   if (is_standard_output(path)) {
     use_stream(duplicate(STDOUT_FILENO, "standard output"), style);
     return;
@@ -140,7 +140,10 @@ void OutputFile::commit() {
   if (destination_.empty()) return;
 
   check_written(file_);
-  if (may_replace_) take_lock();
+  if (may_replace_ && !in_place_) {
+    take_lock();
+    if (check_ && status_at(destination_, file_)) check_replacement();
+  }
   const Uninterrupted step;
   if (!in_place_ && !publish_as_new()) {
     if (!may_replace_) refuse_existing(file_);
@@ -148,6 +151,19 @@ void OutputFile::commit() {
   }
   temporary_.reset();
   lock_.reset();
+}
+
+void OutputFile::check_replacement() const {
+  // Through descriptors, no reader locks the two, or follows them into other files.
+  std::error_code ignored;
+  const bool by_descriptor = fs::exists(path_of(file_), ignored);
+  Replacement replacement{.fresh = by_descriptor ? path_of(file_) : path()};
+  std::optional<File> old;
+  if (is_copy_) {
+    old = File::open(destination_, O_RDONLY);
+    replacement.added_to = by_descriptor ? path_of(*old) : destination_;
+  }
+  check_(replacement);
 }
 
 int OutputFile::link_as(const fs::path& name) const {

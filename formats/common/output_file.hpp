@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -53,6 +54,7 @@ class OutputFile {
   void create_beside_destination();
   void take_lock();
   void take_over_existing(const WriteOptions& options);
+  void check_replacement() const;
   [[nodiscard]] int link_as(const std::filesystem::path& name) const;
   [[nodiscard]] bool publish_as_new();
   void replace();
@@ -62,6 +64,7 @@ class OutputFile {
   std::filesystem::path destination_;  // With symlinks followed; empty for a stream.
   std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> temporary_;
+  std::function<void(const Replacement&)> check_;
   bool may_replace_ = false;
   bool is_copy_ = false;
   bool in_place_ = false;

@@ -50,7 +50,7 @@ void refuse_if_set_aside(const std::string& name, const fs::path& path) {
 }  // namespace
 
 OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
-    : name_(path.string()), kind_(kind), lock_(options.lock) {
+    : name_(path.string()), kind_(kind), lock_(options.lock), check_(options.check_replacement) {
   if (path == "-") {
     fail("standard output cannot take {}, which is a folder; give a path", kind.name);
   }
@@ -151,6 +151,9 @@ void OutputFolder::commit(const std::string& key) {
   if (may_replace_) take_lock();
   if (key.empty()) check_destination();
   refuse_if_set_aside(name_, to);
+  if (std::error_code ignored; check_ && may_replace_ && fs::exists(to, ignored)) {
+    check_({.fresh = from, .added_to = adds_ ? std::optional(to) : std::nullopt, .group = key});
+  }
   const Uninterrupted step;
 
   // A rename takes the place of an empty folder, but of nothing else.

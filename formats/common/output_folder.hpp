@@ -66,6 +66,7 @@ class OutputFolder {
   std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> partial_;
   std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
+  std::function<void(const Replacement&)> check_;
   bool adds_ = false;
   bool may_replace_ = false;
 };
