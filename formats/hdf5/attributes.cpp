@@ -207,7 +207,14 @@ Id create_attribute(hid_t object, const std::string& name, hid_t type, hid_t spa
   if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()));
   const Id link(H5Pcreate(H5P_ATTRIBUTE_CREATE));
   check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
-  return Id(H5Acreate2(object, name.c_str(), type, space, link, H5P_DEFAULT));
+  try {
+    return Id(H5Acreate2(object, name.c_str(), type, space, link, H5P_DEFAULT));
+  } catch (const Obstacle& obstacle) {
+    if (std::strstr(obstacle.what(), "creation index") == nullptr) throw;
+    throw Obstacle(
+        "HDF5 numbers at most 65,535 attributes of one object, counting those that were replaced; "
+        "nxa and Zarr hold more");
+  }
 }
 
 void write_value(hid_t object, const std::string& name, hid_t type, const Dims& shape,
