@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "array/axes.hpp"
 #include "formats/common/chunk_grid.hpp"
@@ -32,8 +33,23 @@ bool is_same(const Attribute* a, const Attribute* b) {
          stored_bytes(*a_numbers) == stored_bytes(*b_numbers);
 }
 
+/// The attributes that the step's arrays gain, lose or change.
+std::set<std::string_view> changed_attributes(const Step& step) {
+  std::set<std::string_view> changed;
+  for (const Transfer* transfer : step.transfers) {
+    std::map<std::string_view, std::pair<const Attribute*, const Attribute*>> versions;
+    for (const Attribute& old : transfer->from.attributes) versions[old.name].first = &old;
+    for (const Attribute& now : transfer->to.attributes) versions[now.name].second = &now;
+    for (const auto& [name, version] : versions) {
+      if (!is_same(version.first, version.second)) changed.insert(name);
+    }
+  }
+  return changed;
+}
+
 /// Whether an attribute of the input would be wrong in the output, or is written anew.
-bool is_superseded(const std::string& name, const Object& object, const Step& step) {
+bool is_superseded(const std::string& name, const Object& object, const Step& step,
+                   const std::set<std::string_view>& changed) {
   if (is_scale_bookkeeping(name)) return true;
   if (name == "_NCProperties" || name == "_nc3_strict") return !step.to.empty();
   if (step.action == Action::rewrite && step.transfers[0]->computed && name == labels_attribute) {
@@ -42,10 +58,7 @@ bool is_superseded(const std::string& name, const Object& object, const Step& st
   if (name == "CLASS" || name == "NAME") {
     if (is_scale(object.id)) return !stays_scale(step);
   }
-  return std::ranges::any_of(step.transfers, [&](const Transfer* transfer) {
-    return !is_same(find_attribute(transfer->from.attributes, name),
-                    find_attribute(transfer->to.attributes, name));
-  });
+  return changed.contains(name);
 }
 
 Id copy_stored(hid_t object, const Destination& to) {
@@ -202,8 +215,9 @@ class Transcriber {
   void copy_attributes(const Step& step, const Object& source, hid_t copy) {
     const AttributeNames found = attribute_names(source.id);
     if (!found.complete) conversion_.leave_out("unreadable attributes", step.name);
+    const std::set<std::string_view> changed = changed_attributes(step);
     for (const std::string& name : found.names) {
-      if (is_superseded(name, source, step)) continue;
+      if (is_superseded(name, source, step, changed)) continue;
       if (!target_.may_set(copy, name)) {
         conversion_.leave_out(fmt::format("the attribute '{}'", name), step.name);
       } else if (has_references(
@@ -218,10 +232,7 @@ class Transcriber {
     const Flavour flavour = is_netcdf(source) ? Flavour::netcdf : target_.flavour;
     for (const Transfer* transfer : step.transfers) {
       for (const Attribute& attribute : transfer->to.attributes) {
-        if (is_same(find_attribute(transfer->from.attributes, attribute.name), &attribute)) {
-          continue;
-        }
-        write_attributes(copy, {attribute}, flavour);
+        if (changed.contains(attribute.name)) write_attributes(copy, {attribute}, flavour);
       }
     }
   }
