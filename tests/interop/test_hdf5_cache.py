@@ -5,6 +5,7 @@ import hdf5plugin  # noqa: F401 (it lets h5py read zstd)
 import netCDF4
 import numpy as np
 import pytest
+import zarr
 
 COUNT = 40000  # The index of 28,000 chunks fills the cache.
 
@@ -49,3 +50,13 @@ def test_an_add_in_place_that_fails_late_leaves_no_name_and_no_bytes(nxa):
     assert "cut off" in nxa.error("run", "x", "-o", "k.h5:a", *flags, stdin=stream[:-1])
     assert_holds(nxa.folder / "k.h5", b=np.ones(3))
     assert (nxa.folder / "k.h5").stat().st_size < COUNT
+
+
+def test_a_long_text_attribute_does_not_cost_the_array(nxa):
+    text = "x" * 3_000_000  # It passes through the same cache.
+    group = zarr.create_group(nxa.folder / "a.zarr")
+    group.create_array("a", data=np.arange(30), attributes={"history": text})
+    nxa("convert", "a.zarr", "a.h5")
+    assert_holds(nxa.folder / "a.h5", a=np.arange(30))
+    with h5py.File(nxa.folder / "a.h5") as file:
+        assert len(file["a"].attrs["history"]) == file["a"].attrs["history"].count("x") == len(text)
