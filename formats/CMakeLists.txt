@@ -3,8 +3,10 @@ find_package(nlohmann_json REQUIRED)
 add_library(nxa STATIC
   attribute_json.cpp
   attribute_meaning.cpp
+  attribute_shelf.cpp
   attributes.cpp
   brief_list.cpp
+  checked_source.cpp
   detect.cpp
   format.cpp
   input.cpp

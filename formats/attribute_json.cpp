@@ -114,6 +114,7 @@ std::string to_json(const Attribute::Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
   if (const auto* array = std::get_if<Array>(&value)) return nested_list(*array, NumberStyle::json);
   if (const auto* json = std::get_if<JsonText>(&value)) return on_one_line(json->text);
+  if (const auto* shelved = std::get_if<Shelved>(&value)) return to_json(shelved->load().value);
   std::string items;
   for (const std::string& text : std::get<std::vector<std::string>>(value)) {
     items += (items.empty() ? "" : ", ") + json_string(text);

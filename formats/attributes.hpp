@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,9 +16,16 @@ struct JsonText {
   std::string text;
 };
 
+struct Attribute;
+
+/// In a listing, a large value that waits outside memory. Writers take none; see unshelved().
+struct Shelved {
+  std::function<Attribute()> load;  ///< Gives it without its name.
+};
+
 struct Attribute {
   /// Numbers keep their dtype in a C-contiguous Array; a single one has rank 0.
-  using Value = std::variant<std::string, std::vector<std::string>, Array, JsonText>;
+  using Value = std::variant<std::string, std::vector<std::string>, Array, JsonText, Shelved>;
 
   std::string name;
   Value value;

@@ -89,6 +89,7 @@ class Reader {
   virtual ~Reader() = default;
 
   /// The object `name` and all below it, from metadata alone; nothing if there is no such object.
+  /// Large attributes may be Shelved.
   /// A stream is spooled, so that its arrays can then be opened in any order, unless it seems to
   /// hold just one. That can then be evaluated once, and finish() must follow.
   [[nodiscard]] virtual Contents list(const std::string& name) = 0;

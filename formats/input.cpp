@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/brief_list.hpp"
+#include "formats/checked_source.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
@@ -118,9 +119,15 @@ std::string Input::label(std::string_view object) const {
   return label_of(path == "-" ? "standard input" : path, object);
 }
 
+void Input::finish() const {
+  reader->finish();
+  versions->check();
+}
+
 Input open_input(std::string_view text, const Format* from, const ReadOptions& options) {
   Locator locator = locate(text);
   const auto file = std::make_shared<InputFile>(locator.path);
+  file->versions()->note(file);
   const bool is_stream = !file->has_folder();
   const Format& format = choose_format(*file, from, options);
   if (format.open == nullptr) {
@@ -138,7 +145,8 @@ Input open_input(std::string_view text, const Format* from, const ReadOptions& o
           .reader = options.unpack ? unpacking(std::move(reader)) : std::move(reader),
           .dtype = options.dtype,
           .unpacked = options.unpack,
-          .is_stream = is_stream};
+          .is_stream = is_stream,
+          .versions = file->versions()};
 }
 
 OpenArray open_array(const Input& input) {
@@ -147,6 +155,7 @@ OpenArray open_array(const Input& input) {
     fail("{}: it is {}, and --dtype only names a type that the file does not tell; use cast({})",
          input.label(array.info.name), array.info.dtype, *input.dtype);
   }
+  array.source = checked_source(std::move(array.source), input.versions);
   return array;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/common/input_versions.hpp"
 #include "formats/format.hpp"
 
 namespace nxa {
@@ -18,9 +19,14 @@ struct Input {
   std::optional<Dtype> dtype;  ///< As in ReadOptions.
   bool unpacked = false;       ///< Whether the reader gives packed arrays unpacked.
   bool is_stream = false;      ///< Whether it can be opened only once.
+  std::shared_ptr<const InputVersions> versions;
 
   /// For messages: the file, or an object in it.
   [[nodiscard]] std::string label(std::string_view object = "") const;
+
+  /// Comes before what was listed or read is trusted. As Reader::finish(), and throws Error if any
+  /// of its files has changed.
+  void finish() const;
 };
 
 /// The format is `from` if that is given; else it comes from the content, else from the suffix.
@@ -28,10 +34,11 @@ struct Input {
 [[nodiscard]] Input open_input(std::string_view text, const Format* from,
                                const ReadOptions& options);
 
-/// The input's named array, or else its only one. The error lists the candidates.
+/// The input's named array, or else its only one. The error lists the candidates. Each evaluation
+/// ends by checking that no file of the input has changed.
 [[nodiscard]] OpenArray open_array(const Input& input);
 
-/// Opens an array that the input has listed.
+/// Opens an array that the input has listed. Input::finish() must follow.
 [[nodiscard]] OpenArray open_listed(const Input& input, const ArrayInfo& array);
 
 /// What the input's name selects, or all of the file. A name that is not there is an error.

@@ -23,18 +23,19 @@ constexpr std::int64_t least_read_bytes = 128 << 10;
 struct Member {
   Dtype dtype{};
   Dims shape;
-  Dims chunks;                      ///< With the result's axes; empty unless it is read in them.
-  std::shared_ptr<Source> spooled;  ///< Else it is opened again.
+  Dims chunks;                   ///< With the result's axes; empty unless it is read in them.
+  std::shared_ptr<Source> kept;  ///< Open or spooled. Else it is opened again.
+  std::shared_ptr<const InputVersions> versions;
 };
 
 std::shared_ptr<Source> open_again(const Member& member, std::size_t number,
                                    const OpenInput& open) {
-  if (member.spooled) return member.spooled;
-  std::shared_ptr<Source> source = open_array(open(number, [](const std::string&) {})).source;
+  if (member.kept) return member.kept;
+  const Input input = open(number, [](const std::string&) {});
+  std::shared_ptr<Source> source = open_array(input).source;
+  member.versions->check_reopened(*input.versions);
   const SourceTraits& now = source->traits();
-  if (now.dtype != member.dtype || now.layout.shape() != member.shape) {
-    fail("{}: it changed while nxa was reading it", now.name);
-  }
+  if (now.dtype != member.dtype || now.layout.shape() != member.shape) fail_changed(now.name);
   return source;
 }
 
@@ -65,10 +66,12 @@ class Survey {
     starts_.push_back(starts_.back() + (joining_.stack ? 1 : shape[axis_]));
     if (starts_.back() > max_elements) fail("{}: the joined axis is too long", traits.name);
     if (needs_spool(input, traits)) {
-      member.spooled = spool(array.source);
-    } else {
-      add_grain(member, *array.source);
+      member.kept = spool(array.source);
+      return;
     }
+    add_grain(member, *array.source);
+    if (all_stay_open_) member.kept = array.source;
+    member.versions = input.versions;
   }
 
   Joined finish(OpenInput open) && {
@@ -171,8 +174,8 @@ class Survey {
   /// The largest chunks set the grid: decoding one of those again would cost the most.
   void add_grain(Member& member, const Source& source) {
     const SourceTraits& traits = source.traits();
-    ++reopened_;
-    if (traits.layout.size() > largest_.size() || reopened_ == 1) largest_ = traits.layout;
+    ++unspooled_;
+    if (traits.layout.size() > largest_.size() || unspooled_ == 1) largest_ = traits.layout;
     if (traits.chunks.empty() || dynamic_cast<const FlatSource*>(&source) != nullptr) return;
     compressed_ = compressed_ || traits.compressed;
     member.chunks = with_axis(traits.chunks);
@@ -202,8 +205,8 @@ class Survey {
     for (std::size_t number = 0; number < members_.size(); ++number) {
       Member& member = members_[number];
       if (member.chunks.empty()) continue;
-      member.spooled = spool(open_again(member, number, open));
-      --reopened_;
+      member.kept = spool(open_again(member, number, open));
+      --unspooled_;
     }
     chunks_ = {};
     compressed_ = false;
@@ -213,7 +216,7 @@ class Survey {
   /// from file to file for a few elements of each.
   [[nodiscard]] Dims chunks_to_read() const {
     if (info_.layout.size() == 0) return {};
-    if (!chunks_.empty() || reopened_ <= most_open_members || largest_.size() == 0) return chunks_;
+    if (!chunks_.empty() || unspooled_ <= most_open_members || largest_.size() == 0) return chunks_;
     const Dims order = memory_order(largest_.strides());
     const Dims slab =
         slab_chunks(pick(largest_.shape(), order), least_read_bytes / width_of(info_.dtype));
@@ -234,8 +237,8 @@ class Survey {
   std::shared_ptr<File> spool_;
   bool warned_ = false;
 
-  // Of the inputs that are opened again.
-  int reopened_ = 0;
+  // Of the inputs that are not spooled.
+  int unspooled_ = 0;
   Layout largest_;
   Dims chunks_;
   bool compressed_ = false;

@@ -280,8 +280,8 @@ int diff(const Arguments& arguments, const Options& options) {
     compare(pair, of_a, of_b, tolerance, arguments.has(flags::same_dtype),
             stretches.next(bytes_of(*pair.a) + bytes_of(*pair.b)));
   }
-  a.input.reader->finish();
-  b.input.reader->finish();
+  a.input.finish();
+  b.input.finish();
   arguments.has(flags::json) ? print_comparisons_as_json(pairs) : print_comparisons(pairs, a, b);
   return std::ranges::all_of(pairs, is_equal) ? exit_success : exit_found;
 }

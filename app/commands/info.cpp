@@ -38,21 +38,21 @@ Json array_json(const ArrayInfo& array) {
 }
 
 void print_listing_as_json(const Input& input, const Contents& contents) {
-  std::vector<Json> arrays(contents.arrays.size());
-  std::ranges::transform(contents.arrays, arrays.begin(), array_json);
   std::vector<Json> unsupported(contents.unsupported.size());
   std::ranges::transform(contents.unsupported, unsupported.begin(), [](const Unsupported& object) {
     return Json::object({{"name", object.name}, {"reason", object.reason}});
   });
   const auto top = std::ranges::find(contents.groups, input.name.value_or(""), &GroupInfo::name);
-  const Json report = Json::object({
-      {"path", input.path},
-      {"format", input.format->name},
-      {"attributes", top == contents.groups.end() ? Attributes() : top->attributes},
-      {"arrays", Json::list(arrays)},
-      {"unsupported", Json::list(unsupported)},
-  });
-  print_line(report.text());
+  const Json attributes = top == contents.groups.end() ? Attributes() : top->attributes;
+
+  // An array at a time, as all their attributes may not fit in memory.
+  print(fmt::format(R"({{"path": {}, "format": {}, "attributes": {}, "arrays": [)",
+                    Json(input.path).text(), Json(input.format->name).text(), attributes.text()));
+  for (const ArrayInfo& array : contents.arrays) {
+    if (&array != contents.arrays.data()) print(", ");
+    print(array_json(array).text());
+  }
+  print_line(fmt::format(R"(], "unsupported": {}}})", Json::list(unsupported).text()));
 }
 
 struct ValueText {
@@ -64,6 +64,9 @@ struct ValueText {
     return nested_list(array, NumberStyle::plain);
   }
   std::string operator()(const JsonText& json) const { return json.text; }
+  std::string operator()(const Shelved& shelved) const {
+    return std::visit(*this, shelved.load().value);
+  }
 };
 
 std::string shortened(std::string text) {
@@ -225,6 +228,7 @@ int with_listing(const std::string& text, const Arguments& arguments, const Opti
     const Input input = open_operand(text, arguments, options, /*list_only=*/true);
     const Contents contents = selection_of(arguments).of(input, list_contents(input));
     check_dtype_applied(input, contents.arrays, arguments);
+    input.versions->check();
     use(input, contents);
     return exit_success;
   } catch (const Error& error) {

@@ -133,6 +133,7 @@ int stats(const Arguments& arguments, const Options& options) {
       add(open_listed(input, array), stretches.next(bytes_of(array)));
     }
   }
+  input.finish();
   arguments.has(flags::json) ? print_summaries_as_json(summaries) : print_summaries(summaries);
   return exit_success;
 }

@@ -23,7 +23,15 @@ class Check {
 
   /// Returns the exit status.
   int run(const std::string& text) {
-    attempt([&] { check(text, open_operand(text, arguments_, options_)); });
+    attempt([&] {
+      const Input input = open_operand(text, arguments_, options_);
+      try {
+        check(text, input);
+      } catch (const Damage&) {
+        input.versions->check();  // A file that is being overwritten only seems damaged.
+        throw;
+      }
+    });
     return status_;
   }
 
@@ -41,6 +49,7 @@ class Check {
     check_dtype_applied(input, contents.arrays, arguments_);
     for (const Unsupported& object : contents.unsupported) pass_over(input, object);
     if (!input.name && selection_.takes_all()) input.reader->verify_rest();
+    input.versions->check();
     if (status_ != exit_success) return;
 
     std::int64_t bytes = 0;

@@ -3,10 +3,12 @@ target_sources(nxa PRIVATE
   descriptor.cpp
   destination.cpp
   external.cpp
+  file_version.cpp
   fill.cpp
   flat_sink.cpp
   flat_source.cpp
   input_file.cpp
+  input_versions.cpp
   interruption.cpp
   json_value.cpp
   locator.cpp

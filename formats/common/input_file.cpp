@@ -7,7 +7,9 @@
 #include <atomic>
 #include <cstring>
 #include <limits>
+#include <system_error>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "formats/common/descriptor.hpp"
@@ -44,6 +46,10 @@ InputFile::InputFile(const std::filesystem::path& path)
   } else if (S_ISREG(status.st_mode)) {
     start_ = std::min(lseek(file_.descriptor(), 0, SEEK_CUR), status.st_size);
     size_ = status.st_size - start_;
+    version_ = FileVersion::of(status);
+    std::error_code ignored;
+    opened_as_ =
+        names_a_descriptor(path) ? std::filesystem::read_symlink(path_of(file_), ignored) : path;
   } else {
     if (isatty(file_.descriptor()) != 0) {
       fail("{} is a terminal; name an input file, or pipe one in", name_);
@@ -114,10 +120,28 @@ std::filesystem::path InputFile::seekable_path() {
   return path_of(file_);
 }
 
+std::shared_ptr<InputFile> InputFile::open_part(const std::filesystem::path& path) const {
+  auto part = std::make_shared<InputFile>(path);
+  part->versions_ = versions_;
+  versions_->note(part);
+  return part;
+}
+
+void InputFile::check_unchanged() {
+  if (!version_) return;
+  const FileVersion now = FileVersion::of(original_ ? *original_ : file_);
+  if (now.has_bytes_of(*version_)) return;
+  const std::optional<FileVersion> named = FileVersion::at(opened_as_);
+  if (now.has_bytes_of(*version_, /*renamed=*/!named || !named->is_same_file(now))) return;
+  if (!has_old_part_ || !has_old_part_(*this)) fail_changed(name_, version_, now);
+  version_ = now;
+}
+
 void InputFile::move_to_temporary() {
   File copy = File::temporary();
   copy.write(std::as_bytes(std::span(peeked_)));
   copy_rest(file_, copy);
+  if (version_) original_ = std::move(file_);
   file_ = duplicate(copy.descriptor(), name_);
   start_ = is_stream() ? -position() : 0;
   type_ = Type::file;

@@ -3,11 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "base/file.hpp"
 #include "formats/common/byte_source.hpp"
+#include "formats/common/input_versions.hpp"
 
 namespace nxa {
 
@@ -58,6 +62,24 @@ class InputFile final : public ByteSource {
   /// Spools if it must, and then gives a path as described for path_of().
   [[nodiscard]] std::filesystem::path seekable_path();
 
+  /// As it was opened. Nothing for a folder or a stream, spooled or not.
+  [[nodiscard]] const std::optional<FileVersion>& version() const { return version_; }
+
+  /// Those of all the files of the input that this is, or is a part of.
+  [[nodiscard]] const std::shared_ptr<InputVersions>& versions() const { return versions_; }
+
+  /// Opens another file of the same input. Throws Error if that has changed since its first
+  /// opening.
+  [[nodiscard]] std::shared_ptr<InputFile> open_part(const std::filesystem::path& path) const;
+
+  /// Throws Error if it has been written to since it was opened. It may have lost its name.
+  void check_unchanged();
+
+  /// For a format whose files other runs add to: such a write passes if `has_old_part` says so.
+  void allow_additions(std::function<bool(InputFile&)> has_old_part) {
+    has_old_part_ = std::move(has_old_part);
+  }
+
  private:
   enum class Type { file, folder, stream };
 
@@ -76,6 +98,12 @@ class InputFile final : public ByteSource {
   std::int64_t start_ = 0;  // The offset in `file_` of byte 0.
   std::int64_t size_ = 0;
   std::string peeked_;
+
+  std::optional<FileVersion> version_;
+  std::shared_ptr<InputVersions> versions_ = std::make_shared<InputVersions>();
+  std::function<bool(InputFile&)> has_old_part_;
+  std::filesystem::path opened_as_;  // Its path in the file system, even as standard input.
+  std::optional<File> original_;     // Of a regular file that has been moved to $TMPDIR.
 };
 
 }  // namespace nxa

@@ -124,6 +124,7 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
   in_place_ = is_copy_ && options.in_place;
   if (in_place_) {
     file_ = File::open(destination_, O_RDWR);
+    own_addition_.emplace(file_);
     temporary_.reset();
     return;
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/file.hpp"
+#include "formats/common/file_version.hpp"
 #include "formats/common/temporary_name.hpp"
 #include "formats/format.hpp"
 
@@ -64,6 +65,7 @@ class OutputFile {
   std::filesystem::path destination_;  // With symlinks followed; empty for a stream.
   std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> temporary_;
+  std::optional<OwnAddition> own_addition_;
   std::function<void(const Replacement&)> check_;
   bool may_replace_ = false;
   bool is_copy_ = false;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "formats/attribute_shelf.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/convert/conversion.hpp"
 
@@ -21,7 +22,7 @@ void write_groups(Conversion& conversion, Writer& writer, const Output& output) 
   for (const GroupInfo& group : contents.groups) {
     const std::string name = conversion.output_name(group.name);
     if (has_names && !name.empty()) check_name(output, name);
-    if (has_names && writer.add_group({name, group.attributes})) continue;
+    if (has_names && writer.add_group({name, unshelved(group.attributes)})) continue;
     if (!filled.contains(group.name)) {
       conversion.leave_out({group.name, "an empty group"});
     } else if (!group.attributes.empty()) {
@@ -51,7 +52,9 @@ void write_contents(Conversion& conversion, Writer& writer, const Output& output
   write_groups(conversion, writer, output);
   conversion.report();
   for (const Transfer& transfer : conversion.transfers()) {
-    writer.add_array(transfer.to, [&](Sink& sink) { conversion.fill(transfer, sink); });
+    ArraySpec spec = transfer.to;
+    spec.attributes = unshelved(std::move(spec.attributes));
+    writer.add_array(spec, [&](Sink& sink) { conversion.fill(transfer, sink); });
   }
 }
 
@@ -70,7 +73,7 @@ void convert(const Input& input, const Output& output, const ConvertOptions& req
   } else {
     write_contents(conversion, *writer, output);
   }
-  input.reader->finish();
+  input.finish();
   writer->commit();
 }
 

@@ -33,6 +33,7 @@ target_sources(nxa PRIVATE
   transcribe.cpp
   transcript.cpp
   types.cpp
+  virtual_reader.cpp
   watch.cpp
   writer.cpp
 )

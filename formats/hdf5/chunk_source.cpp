@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <tuple>
 
 #include "formats/common/chunked_source.hpp"
 #include "formats/common/flat.hpp"
@@ -24,6 +23,10 @@ constexpr std::int64_t most_chunks_per_read = 1000;
 Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shape) {
   Dims chunk = dataset.chunk.empty() ? dataset.outside.chunk : dataset.chunk;
   const std::int64_t elements = piece_bytes / field.bytes();
+  if (chunk.empty() && !dataset.outside.mappings.empty()) {
+    // A piece that crossed many sources would have to open them all.
+    chunk = slab_chunks(dataset.outside.mappings[0].bounds.count, elements);
+  }
   const bool hollow = !dataset.chunk.empty() && exceeds_storage(dataset.object, product(chunk));
   if (chunk.empty() || hollow) return slab_chunks(shape, elements);
 
@@ -77,6 +80,9 @@ class FieldSource final : public ChunkedSource {
         padded_(shape != dataset.shape),
         large_chunks_(piece == dataset.chunk && is_large(object_.id, product(piece))) {
     if (padded_ || large_chunks_) fill_ = unwritten_value(dataset, field_, shape);
+    if (!dataset.outside.mappings.empty()) {
+      virtual_.emplace(object_.file, dataset.properties, dataset.outside.mappings);
+    }
     if (dataset.chunk.empty()) return;
 
     const std::optional<std::int64_t> size = stored_size(dataset.type, object_.file->id());
@@ -87,11 +93,6 @@ class FieldSource final : public ChunkedSource {
     const std::int64_t element = std::max(*size, field_.bytes());
     const std::int64_t elements = std::min(product(piece_), ceil_div(1 << 20, element));
     check(H5Pset_buffer(transfer_, elements * element, nullptr, nullptr));
-  }
-
-  /// The library reads zeros past the end of a file that has shrunk since it was examined.
-  void finish() override {
-    locked(traits().name, [&] { std::ignore = examine_outside_data(object_); });
   }
 
  private:
@@ -171,7 +172,7 @@ class FieldSource final : public ChunkedSource {
     });
   }
 
-  void read_converted(const Region& region, ChunkBytes& chunk) const {
+  void read_converted(const Region& region, ChunkBytes& chunk) {
     // The library would give what lies in memory behind a chunk that is too short.
     if (stored_ && !raw_) stored_->find_damage(region.start, region.count, chunk);
 
@@ -180,11 +181,16 @@ class FieldSource final : public ChunkedSource {
     std::memset(to.data(), 0, to.size());
 
     const Lock lock(traits().name, product(piece_) * element_bytes_);
-    const Id in_file(H5Dget_space(object_.id));
+    const Id in_file = virtual_ ? make_space(stored_shape_) : Id(H5Dget_space(object_.id));
     const Id in_memory = make_space(piece_);
     select_box(in_file, region.start, region.count);
     select_box(in_memory, Dims::filled(piece_.size(), 0), region.count);
-    check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, transfer_, to.data()));
+    if (virtual_) {
+      const Box box{region.start, region.count, Dims::filled(piece_.size(), 1)};
+      virtual_->read(box, field_.memory_type, in_memory, in_file, to);
+    } else {
+      check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, transfer_, to.data()));
+    }
     check_disk();
   }
 
@@ -198,6 +204,7 @@ class FieldSource final : public ChunkedSource {
   bool large_chunks_;  // Whether the pieces are chunks that get no room unless they are stored.
   Fill fill_;          // For those two cases.
   std::unique_ptr<StoredChunks> stored_;  // Null if only the library can decode them.
+  std::optional<VirtualReader> virtual_;
   Id transfer_{H5Pcreate(H5P_DATASET_XFER)};
 };
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <memory>
 #include <tuple>
+#include <vector>
 
 #include "formats/common/external.hpp"
 #include "formats/common/locator.hpp"
@@ -40,6 +42,23 @@ Id open_for_reading(const fs::path& path, bool unnamed) {
     throw Obstacle(fmt::format("not an HDF5 file, or a damaged or cut-off one ({})", cause),
                    obstacle.kind());
   }
+}
+
+/// All openings of a file share what the library has cached of it, for as long as any lasts. So
+/// they share the version that this is of, and another version cannot be opened meanwhile.
+std::shared_ptr<const FileVersion> share_cached_version(const InputFile& input) {
+  static std::vector<std::weak_ptr<const FileVersion>> versions;
+  if (!input.version()) return nullptr;
+  std::erase_if(versions, [](const auto& version) { return version.expired(); });
+  for (const auto& version : versions) {
+    std::shared_ptr<const FileVersion> cached = version.lock();
+    if (!cached || !cached->is_same_file(*input.version())) continue;
+    if (!input.version()->has_bytes_of(*cached)) fail_changed(input.name());
+    return cached;
+  }
+  auto version = std::make_shared<const FileVersion>(*input.version());
+  versions.push_back(version);
+  return version;
 }
 
 /// Only a dataset with files of raw data gets access properties: while it is open with them, the
@@ -130,16 +149,30 @@ Id file_access(bool unnamed) {
 OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)
     : input_(std::move(input)),
       allow_external_(allow_external),
+      cached_version_(share_cached_version(*input_)),
       object_access_(H5Pcreate(H5P_DATASET_ACCESS)) {
   const fs::path path = input_->seekable_path();
   id_ = open_for_reading(path, !input_->has_folder());
   if (input_->has_folder()) check(H5Pset_efile_prefix(object_access_, "${ORIGIN}"));
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) throw Obstacle(std::generic_category().message(errno));
+  // The library has opened it by its path, which may have led elsewhere by then.
+  if (input_->has_folder() && input_->version() &&
+      !FileVersion::of(status).is_same_file(*input_->version())) {
+    fail_changed(input_->name());
+  }
   identity_ = {status.st_dev, status.st_ino};
 }
 
 void OpenFile::check_length() const { std::ignore = input_->peek(input_->size() - 1, 1); }
+
+std::optional<std::int64_t> OpenFile::raw_file_size(const std::string& name) const {
+  if (!find(name)) return std::nullopt;
+  const fs::path path = input_->has_folder() ? input_->path().parent_path() / name : fs::path(name);
+  const std::optional<FileVersion> version = FileVersion::at(path);
+  input_->versions()->note(path, version);
+  return version ? std::optional(version->size()) : std::nullopt;
+}
 
 std::optional<fs::path> OpenFile::find(const std::string& name) const {
   try {
@@ -161,9 +194,12 @@ std::shared_ptr<OpenFile> OpenFile::open_linked(const std::string& name) const {
   const fs::path beside = own.parent_path() / wanted;
   for (const fs::path& path :
        {beside, wanted, fs::canonical(own, ignored).parent_path() / wanted}) {
-    if (!fs::exists(path, ignored) || !find(path == beside ? wanted : fs::absolute(path))) continue;
+    if (!fs::exists(path, ignored) || !find(path == beside ? wanted : fs::absolute(path))) {
+      input_->versions()->note(path, std::nullopt);
+      continue;
+    }
     try {
-      return std::make_shared<OpenFile>(std::make_shared<InputFile>(path), allow_external_);
+      return std::make_shared<OpenFile>(input_->open_part(path), allow_external_);
     } catch (const Error& error) {
       throw Obstacle(fmt::format("the linked file '{}': {}", name, error.what()));
     }

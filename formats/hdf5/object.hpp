@@ -36,17 +36,20 @@ class OpenFile {
   /// Throws Error if it is shorter than it was. The library reads zeros past a file's end.
   void check_length() const;
 
-  /// The file of raw data that this one calls `name`; nothing if it is missing.
-  /// Throws Obstacle if the same-folder rule forbids it.
-  [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& name) const;
+  /// Of the file of raw data that this one calls `name`, which becomes a part of the input; nothing
+  /// if it is missing. Throws Obstacle if the same-folder rule forbids it.
+  [[nodiscard]] std::optional<std::int64_t> raw_file_size(const std::string& name) const;
 
-  /// Opens the HDF5 file that this one calls `name`; null if it is missing. Throws as find().
+  /// Opens the HDF5 file that this one calls `name`; null if it is missing. Throws likewise.
   [[nodiscard]] std::shared_ptr<OpenFile> open_linked(const std::string& name) const;
 
  private:
+  [[nodiscard]] std::optional<std::filesystem::path> find(const std::string& name) const;
+
   std::shared_ptr<InputFile> input_;
   bool allow_external_;
   std::array<std::uint64_t, 2> identity_{};
+  std::shared_ptr<const FileVersion> cached_version_;
   Id object_access_;
   Id id_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 #include <set>
 
 #include "array/axes.hpp"
@@ -16,6 +17,9 @@ namespace nxa::hdf5 {
 namespace {
 
 constexpr int deepest_virtual_nesting = 16;
+
+// Over so few files the library is quicker than a VirtualReader, and takes little memory.
+constexpr std::size_t most_files_for_library = 32;
 
 // Descriptors that the rest of a run may need.
 constexpr std::size_t spare_descriptors = 64;
@@ -47,12 +51,12 @@ void examine_raw_files(const Object& dataset, hid_t properties) {
     off_t offset = 0;
     hsize_t size = 0;
     check(H5Pget_external(properties, i, PATH_MAX, name, &offset, &size));
-    const std::optional<std::filesystem::path> path = dataset.file->find(name);
-    if (!path) throw Obstacle(fmt::format("data in the missing file '{}'", name));
+    const std::optional<std::int64_t> has = dataset.file->raw_file_size(name);
+    if (!has) throw Obstacle(fmt::format("data in the missing file '{}'", name));
     const std::uint64_t used = std::min<std::uint64_t>(size, needed);
-    if (const std::uint64_t has = std::filesystem::file_size(*path); has < offset + used) {
+    if (std::uint64_t(*has) < offset + used) {
       throw Obstacle(fmt::format("data in '{}', which is cut off: it has {} bytes, but needs {}",
-                                 name, has, offset + used),
+                                 name, *has, offset + used),
                      Obstacle::Kind::damage);
     }
     needed -= used;
@@ -63,6 +67,11 @@ class Examination {
  public:
   OutsideData run(const Object& dataset) {
     examine(dataset, Id(H5Dget_create_plist(dataset.id)), 0);
+    if (can_follow_mappings_ && files_.size() > most_files_for_library) {
+      std::ranges::stable_sort(found_.mappings, {}, &Mapping::number);
+      return std::move(found_);
+    }
+    found_.mappings.clear();
 
     // The library keeps every source open, and takes one that it cannot open for a missing one.
     rlimit limit{};
@@ -75,6 +84,8 @@ class Examination {
   }
 
  private:
+  using Numbers = std::vector<std::size_t>;
+
   void examine(const Object& dataset, hid_t properties, int depth) {
     examine_raw_files(dataset, properties);
     const bool is_virtual = H5Pget_layout(properties) == H5D_VIRTUAL;
@@ -83,37 +94,52 @@ class Examination {
                                  size_text(large_chunk_bytes)));
     }
     if (!is_virtual) return;
+    if (depth > 0) can_follow_mappings_ = false;
     if (depth == deepest_virtual_nesting) {
       throw Obstacle(fmt::format("virtual datasets in a loop, or over {} deep", depth));
     }
     std::size_t count = 0;
     check(H5Pget_virtual_count(properties, &count));
-    std::set<std::pair<std::string, std::string>> sources;
+    std::map<std::pair<std::string, std::string>, Numbers> sources;
     for (std::size_t i = 0; i < count; ++i) {
       const auto text = [&](auto get) {
         return get_text([&](char* to, std::size_t size) { return get(properties, i, to, size); });
       };
-      sources.emplace(text(H5Pget_virtual_filename), text(H5Pget_virtual_dsetname));
+      sources[{text(H5Pget_virtual_filename), text(H5Pget_virtual_dsetname)}].push_back(i);
     }
-    for (const auto& [file, name] : sources) examine_mapping(dataset, {file}, {name}, depth + 1);
+    for (const auto& [names, numbers] : sources) {
+      examine_mappings(dataset, properties, {names.first}, {names.second}, numbers, depth + 1);
+    }
   }
 
-  void examine_mapping(const Object& dataset, const NamePattern& file, const NamePattern& name,
-                       int depth) {
+  /// The mappings `numbers` all have these names.
+  void examine_mappings(const Object& dataset, hid_t properties, const NamePattern& file,
+                        const NamePattern& name, const Numbers& numbers, int depth) {
+    const auto follow = [&](std::optional<std::int64_t> block) {
+      Mapping mapping{file.name(block.value_or(0)), name.name(block.value_or(0)), 0, block};
+      const std::optional<Object> source = open_source(dataset, mapping.file, mapping.dataset);
+      if (!source) return false;
+      if (!examined_.contains(source->identity())) examine_source(*source, depth);
+      for (const std::size_t number : numbers) {
+        mapping.number = number;
+        can_follow_mappings_ = can_follow_mappings_ && measure(mapping, properties, *source);
+        if (can_follow_mappings_) found_.mappings.push_back(mapping);
+      }
+      return true;
+    };
     if (file.numbered() || name.numbered()) {
       // Such a dataset ends before its first missing source.
       std::int64_t block = 0;
-      while (examine_source(dataset, file.name(block), name.name(block), depth)) ++block;
-    } else if (!examine_source(dataset, file.name(0), name.name(0), depth)) {
+      while (follow(block)) ++block;
+    } else if (!follow(std::nullopt)) {
       found_.missing.push_back(file.name(0) + ":" + name.name(0));
     }
   }
 
-  /// Returns whether the source exists.
-  bool examine_source(const Object& dataset, const std::string& file_name, const std::string& name,
-                      int depth) {
+  static std::optional<Object> open_source(const Object& dataset, const std::string& file_name,
+                                           const std::string& name) {
     const auto file = file_name == "." ? dataset.file : dataset.file->open_linked(file_name);
-    if (!file) return false;
+    if (!file) return std::nullopt;
     // Opening checks that only of a file that the library does not have open already.
     if (haddr_t end = 0; file != dataset.file && H5Fget_eoa(file->id(), &end) >= 0 &&
                          end > haddr_t(file->input()->size())) {
@@ -124,27 +150,28 @@ class Examination {
     try {
       source = follow_path(root_of(file), name);
     } catch (const BrokenLink&) {
-      return false;
+      return std::nullopt;
     }
-    if (!source || !source->is_dataset()) return false;
-    if (examined_.contains(source->identity())) return true;
+    return source && source->is_dataset() ? source : std::nullopt;
+  }
 
-    const Id properties(H5Dget_create_plist(source->id));
+  void examine_source(const Object& source, int depth) {
+    const Id properties(H5Dget_create_plist(source.id));
     const Filters filters(properties);
     filters.require_in_library();
     found_.compressed = found_.compressed || !filters.compression().empty();
     if (const Dims chunk = chunk_of(properties);
         (found_.chunk.empty() || product(chunk) > product(found_.chunk)) &&
-        !exceeds_storage(*source, product(chunk))) {
+        !exceeds_storage(source, product(chunk))) {
       found_.chunk = chunk;
     }
-    examine(*source, properties, depth);
-    examined_.insert(source->identity());
-    files_.insert(source->file->identity());
-    return true;
+    examine(source, properties, depth);
+    examined_.insert(source.identity());
+    files_.insert(source.file->identity());
   }
 
   OutsideData found_;
+  bool can_follow_mappings_ = true;
   std::set<Object::Identity> examined_;
   std::set<std::array<std::uint64_t, 2>> files_;
 };

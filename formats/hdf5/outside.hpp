@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formats/hdf5/object.hpp"
+#include "formats/hdf5/virtual_reader.hpp"
 
 namespace nxa::hdf5 {
 
@@ -15,6 +16,9 @@ struct OutsideData {
   /// The largest chunk of any virtual source, if one has chunks that it could be storing.
   Dims chunk;
   bool compressed = false;
+
+  /// Those for a VirtualReader. None if the library is to read the dataset.
+  std::vector<Mapping> mappings;
 };
 
 /// Examines all that the library would open to read `dataset`, and must come before it opens any,

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "array/axes.hpp"
+#include "formats/attribute_shelf.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
 #include "formats/hdf5/attributes.hpp"
@@ -171,6 +172,7 @@ class Listing {
     for (std::string& which : unread) {
       contents_.unread_attributes.push_back({name, std::move(which)});
     }
+    shelf_.shelve_large(attributes);
     return attributes;
   }
 
@@ -185,6 +187,7 @@ class Listing {
   UnlimitedDimensions& unlimited_;
   ScaleIndex scales_;
   Contents contents_;
+  AttributeShelf shelf_;
   std::vector<Object::Identity> ancestors_;
   std::map<Object::Identity, int> names_of_group_;
 };

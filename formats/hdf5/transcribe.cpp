@@ -24,6 +24,10 @@ using Action = Step::Action;
 
 bool is_same(const Attribute* a, const Attribute* b) {
   if (a == nullptr || b == nullptr) return a == b;
+  // Only the input's attributes are shelved, and those are never edited, only replaced.
+  const bool a_is_shelved = std::holds_alternative<Shelved>(a->value);
+  const bool b_is_shelved = std::holds_alternative<Shelved>(b->value);
+  if (a_is_shelved || b_is_shelved) return a_is_shelved == b_is_shelved;
   const auto* a_numbers = std::get_if<Array>(&a->value);
   const auto* b_numbers = std::get_if<Array>(&b->value);
   if (a_numbers == nullptr || b_numbers == nullptr) {

@@ -11,8 +11,7 @@ namespace {
 
 constexpr std::size_t numbers_bytes = 3 * sizeof(std::int64_t);
 
-Directory decode_entries(std::string_view body) {
-  const Fields fields(body, {Tag::array, Tag::group});
+Directory decode_entries(const Fields& fields) {
   Directory entries;
   for (const Tag tag : {Tag::array, Tag::group}) {
     for (const std::string_view value : fields.all(tag)) {
@@ -44,7 +43,11 @@ Index::Index(InputFile& file, std::int64_t length) {
     const auto body = record && record->tag == Tag::index ? read_body(file, *record) : std::nullopt;
     if (!body) fail_damaged("{}: the index at byte {} is damaged", file.name(), offset);
     try {
-      links_.push_back({offset, decode_entries(*body)});
+      const Fields fields(*body, {Tag::array, Tag::group, Tag::digest});
+      if (links_.empty() && fields.find(Tag::digest)) {
+        digest_ = Digest{std::uint64_t(fields.integer(Tag::digest))};
+      }
+      links_.push_back({offset, decode_entries(fields)});
     } catch (const Error&) {
       rethrow_in(fmt::format("{}: cannot read the index at byte {}", file.name(), offset));
     }
@@ -67,6 +70,9 @@ void Index::write(RecordWriter& records, Directory added) const {
   for (const auto& [name, entry] : added) {
     add_field(body, entry.is_array ? Tag::array : Tag::group,
               encode_integers({entry.offset, entry.table, entry.stored_bytes}) + name);
+  }
+  if (const std::optional<Digest> digest = records.digest()) {
+    add_field(body, Tag::digest, encode_integers({std::int64_t(digest->value)}));
   }
   const std::int64_t previous = before == links_.end() ? 0 : before->offset;
   records.put(Tag::tail, {}, records.put(Tag::index, bytes_of(body), previous));

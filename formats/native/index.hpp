@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ class Index {
 
   [[nodiscard]] Directory directory() const;
 
+  /// Of all the records. Older writers leave it out.
+  [[nodiscard]] std::optional<Digest> digest() const { return digest_; }
+
   /// Writes the index and the tail that end a commit which has `added` these.
   void write(RecordWriter& records, Directory added) const;
 
@@ -41,6 +45,7 @@ class Index {
     Directory entries;
   };
   std::vector<Link> links_;  // The newest first.
+  std::optional<Digest> digest_;
 };
 
 }  // namespace nxa::native

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/attribute_shelf.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
 #include "formats/native/chunks.hpp"
@@ -64,9 +65,10 @@ class NativeReader final : public Reader {
       }
     }
     Contents contents;
+    AttributeShelf shelf;
     for (auto it = directory().lower_bound(name); it != directory().end(); ++it) {
       if (!it->first.starts_with(name)) break;
-      if (is_within(it->first, name)) add_to(contents, it->first, it->second);
+      if (is_within(it->first, name)) add_to(contents, shelf, it->first, it->second);
     }
     add_implied_groups(contents, name);
     return contents;
@@ -153,7 +155,13 @@ class NativeReader final : public Reader {
 
   void read_directory() {
     try {
-      directory_ = Index(*file_, length()).directory();
+      const Index index(*file_, length());
+      directory_ = index.directory();
+      if (const std::optional<Digest> digest = index.digest()) {
+        file_->allow_additions([end = length(), digest = *digest](InputFile& file) {
+          return has_digest(file, end, digest);
+        });
+      }
     } catch (const Damage&) {
       Scanner scanner(file_, header_, Scanner::Mode::recover);
       scanner.finish();
@@ -256,17 +264,23 @@ class NativeReader final : public Reader {
   }
 
   bool is_readable(const std::string& array) {
-    Contents contents;
-    add_to(contents, array, directory().at(array));
-    return contents.unsupported.empty();
+    try {
+      decoded(array, directory().at(array), decode_array);
+      return true;
+    } catch (const TooNew&) {
+      return false;
+    }
   }
 
-  void add_to(Contents& contents, const std::string& name, const Entry& entry) {
+  void add_to(Contents& contents, AttributeShelf& shelf, const std::string& name,
+              const Entry& entry) {
     try {
       if (entry.is_array) {
         contents.arrays.push_back(info_of(decoded(name, entry, decode_array), entry));
+        shelf.shelve_large(contents.arrays.back().attributes);
       } else {
         contents.groups.push_back(decoded(name, entry, decode_group));
+        shelf.shelve_large(contents.groups.back().attributes);
       }
     } catch (const TooNew& cause) {
       contents.unsupported.push_back({name, cause.what(), entry.is_array});

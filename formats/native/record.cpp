@@ -92,6 +92,23 @@ std::optional<std::string_view> read_body(InputFile& file, const Record& record)
   return std::string_view(reinterpret_cast<const char*>(body), record.size);
 }
 
+void Digest::add(const Head& head) {
+  if (head.tag != Tag::index && head.tag != Tag::tail) value = checksum(bytes_in(head), value);
+}
+
+bool has_digest(InputFile& file, std::int64_t end, Digest digest) try {
+  Digest found;
+  for (std::int64_t offset = header_bytes; offset < end;) {
+    const std::optional<Record> record = find_record(file, offset, end);
+    if (!record) return false;
+    found.add(*record);
+    offset = record->end();
+  }
+  return found.value == digest.value;
+} catch (const Error&) {
+  return false;
+}
+
 std::int64_t RecordWriter::put(Head head, Bytes body) {
   if (std::ssize(body) > max_body_bytes) {
     fail("{}: its {} record would have {}, which is past the limit of {}", file_.name(),
@@ -99,6 +116,7 @@ std::int64_t RecordWriter::put(Head head, Bytes body) {
   }
   const std::int64_t start = offset();
   head.checksum = checksum_for(head, start);
+  if (digest_) digest_->add(head);
   append(bytes_in(head));
   append(body);
   if (head.size > std::ssize(body)) {

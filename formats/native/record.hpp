@@ -90,17 +90,36 @@ struct Record : Head {
 /// Nothing if it fails its checksum. Valid until the thread next handles a body or a chunk.
 [[nodiscard]] std::optional<std::string_view> read_body(InputFile& file, const Record& record);
 
+/// Stands for the contents of a file's records, from the first to some point.
+struct Digest {
+  std::uint64_t value = 0;
+
+  /// Takes in the next record, whose head holds the checksum of its body.
+  void add(const Head& head);
+};
+
+/// Whether the records before `end` are whole, and have that digest. Reads only their heads.
+[[nodiscard]] bool has_digest(InputFile& file, std::int64_t end, Digest digest);
+
 /// Writes records one after another, gathering small ones into large writes.
 class RecordWriter {
  public:
-  /// A sequential file is at `offset` already. `file` must outlive this.
-  RecordWriter(const File& file, bool sequential, std::int64_t offset)
-      : file_(file), sequential_(sequential), offset_(offset) {}
+  /// Where the records so far end, and their digest if it is known.
+  struct Start {
+    std::int64_t offset = header_bytes;
+    std::optional<Digest> digest = Digest();
+  };
+
+  /// A sequential file is at the start's offset already. `file` must outlive this.
+  RecordWriter(const File& file, bool sequential, Start start)
+      : file_(file), sequential_(sequential), offset_(start.offset), digest_(start.digest) {}
 
   [[nodiscard]] const File& file() const { return file_; }
 
   /// Of the next record.
   [[nodiscard]] std::int64_t offset() const { return offset_ + std::ssize(waiting_); }
+
+  [[nodiscard]] std::optional<Digest> digest() const { return digest_; }
 
   /// Both return the record's offset. If `body` is shorter than the head says, the rest of it must
   /// be in the file already.
@@ -117,6 +136,7 @@ class RecordWriter {
   bool sequential_;
   std::int64_t offset_;  // Of `waiting_`.
   std::string waiting_;
+  std::optional<Digest> digest_;
 };
 
 }  // namespace nxa::native

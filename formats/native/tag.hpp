@@ -34,6 +34,7 @@ enum class Tag : std::uint32_t {
   text = tag_code("TEXT"),
   list = tag_code("LIST"),
   json = tag_code("JSON"),
+  digest = tag_code("hash"),
 };
 
 /// Whether a reader that does not know the tag may pass over it: its first letter is lower case.

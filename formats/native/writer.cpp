@@ -64,7 +64,8 @@ class NativeWriter final : public Writer {
       : output_(path, in_place(options), {}),
         overwrite_(options.overwrite),
         header_{.hints = holds_one_array | replaces_nothing},
-        records_(file(), output_.sequential(), output_.is_copy() ? resume(path) : header_bytes) {}
+        records_(file(), output_.sequential(),
+                 output_.is_copy() ? resume(path) : RecordWriter::Start()) {}
 
   void announce(std::span<const ArraySpec> arrays) override {
     if (arrays.size() != 1) header_.hints &= ~holds_one_array;
@@ -124,7 +125,7 @@ class NativeWriter final : public Writer {
   }
 
   /// Reads what the file holds, and returns where its records end.
-  std::int64_t resume(const std::filesystem::path& path) {
+  RecordWriter::Start resume(const std::filesystem::path& path) {
     old_.emplace(path);
     header_ = read_header(*old_);
     if (header_.features_to_add != 0) {
@@ -138,7 +139,7 @@ class NativeWriter final : public Writer {
     header_.hints &= holds_one_array | replaces_nothing;  // Newer ones may not stay true.
     lacks_length_ = was_stream;
     tail_.emplace(file(), header_.length);
-    return header_.length;
+    return {header_.length, index_.digest()};
   }
 
   /// Comes before the first record.

@@ -61,7 +61,7 @@ Shard read_shard(InputFile& file) {
 
 std::shared_ptr<InputFile> only_entry_file(const InputFile& folder) {
   const std::vector<std::filesystem::path> paths = entry_files(folder.path());
-  if (paths.size() == 1) return std::make_shared<InputFile>(paths[0]);
+  if (paths.size() == 1) return folder.open_part(paths[0]);
   std::vector<std::string> names;
   names.reserve(paths.size());
   for (const std::filesystem::path& path : paths) names.push_back(path.filename());
@@ -149,8 +149,7 @@ class CheckpointReader final : public Reader {
   /// Only the last one stays open, since a checkpoint may have more than a process may open.
   const std::shared_ptr<InputFile>& file_of(const std::string& shard_name) {
     if (!open_file_ || open_shard_ != shard_name) {
-      open_file_ =
-          std::make_shared<InputFile>(find_shard(*file_, shard_name, options_.allow_external));
+      open_file_ = file_->open_part(find_shard(*file_, shard_name, options_.allow_external));
       open_shard_ = shard_name;
     }
     return open_file_;

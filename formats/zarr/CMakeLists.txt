@@ -1,4 +1,5 @@
 target_sources(nxa PRIVATE
+  chunk_watch.cpp
   codecs.cpp
   consolidated.cpp
   elements.cpp

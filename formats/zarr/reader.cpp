@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "formats/attribute_shelf.hpp"
 #include "formats/common/input_file.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/common/name_list.hpp"
@@ -18,7 +19,8 @@ namespace {
 class StoreReader final : public Reader {
  public:
   StoreReader(const InputFile& folder, const ReadOptions& options)
-      : store_(std::make_shared<Store>(folder.path(), folder.name(), options.allow_external)),
+      : store_(std::make_shared<Store>(folder.path(), folder.name(), options.allow_external,
+                                       folder.versions())),
         void_dtype_(options.dtype) {}
 
   Contents list(const std::string& name) override {
@@ -50,6 +52,7 @@ class StoreReader final : public Reader {
  private:
   struct Listing {
     Contents contents;
+    AttributeShelf shelf;
     std::set<std::pair<dev_t, ino_t>> folders;  ///< Those entered, since symlinks may loop.
   };
 
@@ -69,10 +72,12 @@ class StoreReader final : public Reader {
       }
       if (count(contents) > before) contents.groups.push_back({name});
     } else if (auto* group = std::get_if<GroupInfo>(&*node)) {
+      listing.shelf.shelve_large(group->attributes);
       contents.groups.push_back(std::move(*group));
       add_members(name, listing);
     } else if (auto* array = std::get_if<ArrayNode>(&*node)) {
       array->info.stored_bytes = store_->chunk_bytes(name);
+      listing.shelf.shelve_large(array->info.attributes);
       contents.arrays.push_back(std::move(array->info));
     } else {
       contents.unsupported.push_back(std::get<Unsupported>(*node));

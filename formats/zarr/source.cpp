@@ -23,7 +23,7 @@ class ArraySource final : public ChunkedSource {
       : ChunkedSource(stored->label(), info.dtype, grid_of(info), !info.compression.empty()),
         stored_(std::move(stored)) {}
 
-  void finish() override { stored_->check_still_there(); }
+  void finish() override { stored_->finish(); }
 
  private:
   void decode_chunk(const Dims& index, ChunkBytes& chunk) override {
@@ -77,7 +77,7 @@ class WholeShardSource final : public Source {
     cache_.set_capacity(bytes / (product(tiles_.shape()) * width_of(traits().dtype)));
   }
 
-  void finish() override { stored_->check_still_there(); }
+  void finish() override { stored_->finish(); }
 
  private:
   /// Its tiles, by their numbers. They end where the array does.
@@ -136,6 +136,7 @@ class WholeShardSource final : public Source {
 std::shared_ptr<Source> open_source(std::shared_ptr<const Store> store, ArrayNode array) {
   if (product(*array.info.chunks) * width_of(array.info.dtype) > large_chunk_bytes &&
       store->has_only_metadata(array.info.name)) {
+    store->check_folder(array.info.name);
     return fill_source(label_of(store->name(), array.info.name), array.info.layout.shape(),
                        std::move(array.fill));
   }

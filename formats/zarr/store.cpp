@@ -1,11 +1,14 @@
 #include "formats/zarr/store.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -18,6 +21,21 @@
 namespace nxa::zarr {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// A server stamps files by its own clock, so one that was just written may seem to be from later.
+std::chrono::seconds clock_allowance(const File& folder) {
+  constexpr std::array<std::uint32_t, 6> local{EXT4_SUPER_MAGIC,  XFS_SUPER_MAGIC,
+                                               BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                               TMPFS_MAGIC,       OVERLAYFS_SUPER_MAGIC};
+  struct statfs system{};
+  const bool is_local = fstatfs(folder.descriptor(), &system) == 0 &&
+                        std::ranges::count(local, std::uint32_t(system.f_type)) > 0;
+  return std::chrono::seconds(is_local ? 0 : 2);
+}
+
+}  // namespace
 
 bool is_metadata_file(std::string_view name) {
   return name == v3_key || name == v2_array_key || name == v2_group_key ||
@@ -39,12 +57,20 @@ bool is_node_name(std::string_view name) {
          });
 }
 
-Store::Store(const fs::path& folder, std::string name, bool allow_external)
+Store::Store(const fs::path& folder, std::string name, bool allow_external,
+             std::shared_ptr<InputVersions> versions)
     : folder_(folder),
       name_(std::move(name)),
       root_(File::open(folder, O_PATH | O_DIRECTORY)),
-      allow_external_(allow_external) {
+      allow_external_(allow_external),
+      versions_(std::move(versions)),
+      opened_at_(std::chrono::system_clock::now() + clock_allowance(root_)) {
   while (name_.size() > 1 && name_.ends_with('/')) name_.pop_back();
+}
+
+void Store::check_folder(const std::string& key) const {
+  const std::optional<FileVersion> folder = FileVersion::at(path(key));
+  if (folder && folder->is_written_after(opened_at_)) fail_changed(join_names(name_, key));
 }
 
 std::optional<File> Store::open(const std::string& key) const {
@@ -77,6 +103,7 @@ std::optional<File> Store::open_through_links(const std::string& key) const {
 std::optional<JsonValue> Store::read_json(const std::string& key) const {
   const std::optional<File> file = open(key);
   if (!file) return std::nullopt;
+  if (versions_) versions_->note(path(key), FileVersion::of(*file));
   try {
     check_json_size(file->size());
     std::string text(file->size(), '\0');

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/file.hpp"
+#include "formats/common/input_versions.hpp"
 #include "formats/common/json_value.hpp"
 
 namespace nxa::zarr {
@@ -30,11 +32,18 @@ inline constexpr std::string_view v2_attributes_key = ".zattrs";
 /// Safe from many threads. Symlinks are followed as far as find_external() lets them lead.
 class Store {
  public:
-  /// `name` is for messages.
-  Store(const std::filesystem::path& folder, std::string name, bool allow_external);
+  /// `name` is for messages. An input's store tells `versions` of the metadata that it reads.
+  Store(const std::filesystem::path& folder, std::string name, bool allow_external,
+        std::shared_ptr<InputVersions> versions = nullptr);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::filesystem::path path(const std::string& key) const { return folder_ / key; }
+
+  /// A file with a later time has been written since.
+  [[nodiscard]] FileVersion::Time opened_at() const { return opened_at_; }
+
+  /// Throws Error if the folder `key` has gained or lost a file since then.
+  void check_folder(const std::string& key) const;
 
   /// Nothing if it is absent. Throws Error if it is not a regular file, or a symlink to nothing.
   [[nodiscard]] std::optional<File> open(const std::string& key) const;
@@ -57,6 +66,8 @@ class Store {
   std::string name_;
   File root_;
   bool allow_external_;
+  std::shared_ptr<InputVersions> versions_;
+  FileVersion::Time opened_at_;
 };
 
 }  // namespace nxa::zarr

@@ -1,10 +1,7 @@
 #include "formats/zarr/stored_chunks.hpp"
 
-#include <fcntl.h>
-
 #include <utility>
 
-#include "formats/common/descriptor.hpp"
 #include "formats/common/locator.hpp"
 #include "formats/damage.hpp"
 
@@ -19,7 +16,7 @@ constexpr std::int64_t index_cache_bytes = 4 << 20;
 StoredChunks::StoredChunks(std::shared_ptr<const Store> store, ArrayNode array)
     : store_(std::move(store)),
       array_(std::move(array)),
-      folder_(File::open(store_->path(array_.info.name), O_PATH | O_DIRECTORY)),
+      watch_(*store_, array_.info.name),
       sharding_(array_.codecs.plain_sharding()),
       files_(array_.info.layout.shape(), array_.codecs.chunk()) {
   if (sharding_ == nullptr) return;
@@ -44,15 +41,6 @@ bool StoredChunks::read(const Dims& index, ChunkBytes& chunk, const std::functio
   });
 }
 
-void StoredChunks::check_still_there() const {
-  const struct stat opened = status_of(folder_);
-  struct stat named{};
-  const std::filesystem::path path = store_->path(array_.info.name);
-  if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino || !has_metadata(path)) {
-    fail("{}: it was replaced or removed while it was read", label());
-  }
-}
-
 bool StoredChunks::with_stored(const Dims& index, const Use& use) {
   Dims file_index = index;
   Dims inner_index = index;
@@ -60,15 +48,19 @@ bool StoredChunks::with_stored(const Dims& index, const Use& use) {
     file_index[axis] /= sharding_->counts()[axis];
     inner_index[axis] %= sharding_->counts()[axis];
   }
-  const std::optional<File> file = store_->open(array_.keys.key(array_.info.name, file_index));
+  const std::string key = array_.keys.key(array_.info.name, file_index);
+  const std::optional<File> file = store_->open(key);
+  watch_.note_lookup(key);
   if (!file) return false;
   try {
     const std::optional<Sharding::Range> range = sharding_ != nullptr
                                                      ? find_inner(*file, file_index, inner_index)
                                                      : Sharding::Range{0, file->size()};
     if (range) use(*file, *range);
+    watch_.check(*file);
     return range.has_value();
   } catch (const Damage&) {
+    watch_.check(*file);
     rethrow_in(fmt::format("{}: the chunk is damaged", file->name()));
   }
 }

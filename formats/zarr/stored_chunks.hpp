@@ -6,6 +6,7 @@
 
 #include "formats/common/chunk_cache.hpp"
 #include "formats/common/chunk_grid.hpp"
+#include "formats/zarr/chunk_watch.hpp"
 #include "formats/zarr/metadata.hpp"
 
 namespace nxa::zarr {
@@ -28,8 +29,8 @@ class StoredChunks {
   /// the file's name. Returns false if the chunk is absent.
   bool read(const Dims& index, ChunkBytes& chunk, const std::function<void()>& decode);
 
-  /// The chunks of an array that is gone would pass for absent ones, or be another array's.
-  void check_still_there() const;
+  /// Throws Error if chunks may have come or gone since the store was opened.
+  void finish() { watch_.finish(); }
 
  private:
   using Use = std::function<void(const File& file, Sharding::Range range)>;
@@ -40,7 +41,7 @@ class StoredChunks {
 
   std::shared_ptr<const Store> store_;
   ArrayNode array_;
-  File folder_;  // While it is open, no other folder gets its number.
+  ChunkWatch watch_;
   const Sharding* sharding_;
   ChunkGrid files_;
   ChunkCache<Scratch> indexes_;

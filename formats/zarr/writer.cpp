@@ -62,7 +62,9 @@ class StoreWriter final : public Writer {
       if (std::holds_alternative<GroupInfo>(*old)) refuse(spec.name, "is a group");
       if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
     }
-    if (!changes_.emplace(spec.name, array_metadata(recoded(spec))).second) {
+    // Attributes may be large, so the text is kept only for an old store's consolidated metadata.
+    const std::string text = array_metadata(recoded(spec));
+    if (!changes_.emplace(spec.name, old_ ? text : "").second) {
       refuse(spec.name, "is taken by a group or another array");
     }
     arrays_.insert(spec.name);
@@ -74,11 +76,13 @@ class StoreWriter final : public Writer {
                       kind_of(spec.dtype) == Kind::floating ? Dtype::float32 : Dtype::int8));
     }
     fill(*chunk_sink(output_, spec));
+    output_.write(join_names(spec.name, v3_key), std::as_bytes(std::span(text)));
   }
 
   void commit() override {
     if (arrays_.empty()) make_group("");
     for (const auto& [name, text] : changes_) {
+      if (arrays_.contains(name)) continue;
       output_.write(join_names(name, v3_key), std::as_bytes(std::span(text)));
     }
     if (!old_) return output_.commit();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
 #include "array/axes.hpp"
 #include "array/poison.hpp"
@@ -24,7 +23,7 @@ void MemoryDeleter::operator()(std::byte* data) const {
     unpoison(data, std::int64_t(mapped_bytes));
     munmap(data, mapped_bytes);
   } else {
-    std::free(data);
+    std::free(data - skipped);
   }
 }
 
@@ -32,8 +31,13 @@ Memory allocate_memory(std::int64_t bytes) {
   const std::size_t size = ceil_div(std::max<std::int64_t>(bytes, 1), cache_line) * cache_line;
   Memory memory;
   if (bytes < least_mapped) {
-    if (void* data = std::aligned_alloc(cache_line, size)) {
-      memory.reset(static_cast<std::byte*>(std::memset(data, 0, size)));
+    // glibc's aligned_alloc cannot reuse a piece that it gave before, once the slivers beside it
+    // are taken. The heap would then grow with every array of a file.
+    if (auto* data = static_cast<std::byte*>(std::calloc(1, size + cache_line))) {
+      const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % cache_line;
+      poison(data, std::int64_t(skipped));
+      poison(data + skipped + size, cache_line - std::int64_t(skipped));
+      memory = Memory(data + skipped, MemoryDeleter{.skipped = skipped});
     }
   } else if (void* data =
                  mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

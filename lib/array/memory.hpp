@@ -11,6 +11,7 @@ inline constexpr std::int64_t cache_line = 64;
 /// Gives memory back the way that it was taken.
 struct MemoryDeleter {
   std::size_t mapped_bytes = 0;  ///< 0 for memory from the heap.
+  std::size_t skipped = 0;       ///< The bytes that the heap gave before the aligned ones.
   void operator()(std::byte* data) const;
 };
 

@@ -73,12 +73,14 @@ int usable_cpus() {
     obey(limit_in(folder / "cpu.max"), limit_in(folder / "cpu.max", 1));
     obey(limit_in(folder / "cpu.cfs_quota_us"), limit_in(folder / "cpu.cfs_period_us"));
   }
-  // A thread reserves a stack and a heap of its own. They get a third, as the budget does.
-  constexpr std::int64_t thread_bytes = 72 << 20;
-  if (const auto room = free_address_space()) {
-    cpus = std::clamp<std::int64_t>(1 + *room / 3 / thread_bytes, 1, cpus);
-  }
   return static_cast<int>(cpus);
+}
+
+/// A thread reserves a stack and a heap of its own. They get a third, as the budget does.
+int most_threads() {
+  constexpr std::int64_t thread_bytes = 72 << 20;
+  const std::int64_t room = free_address_space().value_or(INT64_MAX);
+  return static_cast<int>(std::clamp<std::int64_t>(1 + room / 3 / thread_bytes, 1, INT32_MAX));
 }
 
 std::int64_t usable_memory() {
@@ -107,6 +109,8 @@ Options with_defaults(Options options) {
     static const int cpus = usable_cpus();
     options.threads = cpus;
   }
+  static const int thread_limit = most_threads();
+  options.threads = std::min(options.threads, thread_limit);
   if (options.memory == 0) {
     static const std::int64_t memory = usable_memory();
     options.memory = memory;

@@ -1,10 +1,12 @@
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <complex>
 #include <cstdlib>
+#include <fstream>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -60,6 +62,18 @@ int most_callers(std::string_view config) {
   return at == std::string_view::npos ? 1 : std::max(1, std::atoi(&config[at + key.size()]));
 }
 
+/// OpenBLAS maps a buffer of 128 MiB for each caller, and if that fails, tries again without end.
+/// Other threads map memory too, so no look at the room that is left could rule that out.
+bool mapping_may_fail() {
+  static const bool never_overcommits =
+      std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
+  const auto is_limited = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  };
+  return never_overcommits || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+}
+
 struct Blas {
   Gemm<float>* sgemm;
   Gemm<double>* dgemm;
@@ -110,6 +124,7 @@ bool multiply_with_blas(const Products& products) {
   const auto& [dtype, count, m, n, k, a, b, c, add] = products;
   const std::array forms{form_of(a, m, k), form_of(b, k, n), form_of(c, m, n)};
   if (kind_of(dtype) < Kind::floating || !forms[0] || !forms[1] || !forms[2]) return false;
+  if (mapping_may_fail()) return false;
   static const std::unique_ptr<Blas> blas = load_blas();
   if (!blas) return false;
 

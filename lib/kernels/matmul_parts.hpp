@@ -45,7 +45,8 @@ struct Products {
 void multiply_with_loops(const Products& products, std::byte* scratch);
 
 /// With OpenBLAS, which the first call loads. Returns false, having done nothing, for a dtype or
-/// strides that it does not take, or if it is missing or has no good kernel for this CPU.
+/// strides that it does not take, if it is missing or has no good kernel for this CPU, or if the
+/// address space is limited.
 [[nodiscard]] bool multiply_with_blas(const Products& products);
 
 }  // namespace nxa

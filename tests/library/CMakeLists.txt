@@ -17,6 +17,12 @@ target_link_libraries(library_manual PRIVATE nxa::nxa)
 add_test(NAME library_manual COMMAND sh -c [[rm -rf files && mkdir files && cd files && "$0"]]
                                      $<TARGET_FILE:library_manual>)
 
+add_executable(library_changes changes.cpp)
+target_compile_options(library_changes PRIVATE -O0 -UNDEBUG)
+target_link_libraries(library_changes PRIVATE nxa::nxa)
+add_test(NAME library_changes COMMAND sh -c [[rm -rf changes && mkdir changes && cd changes && "$0"]]
+                                      $<TARGET_FILE:library_changes>)
+
 # Only the files that synchronise are built again for ThreadSanitizer; the library gives the rest.
 # The sanitizer presets build in Debug, and check everything their own way.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")

@@ -16,7 +16,8 @@ struct LoadOptions {
 };
 
 /// The array, of which an evaluation reads only what it needs, so it may exceed memory. The file
-/// stays open, and must not change, while the expression lives. A pipe can be evaluated once.
+/// stays open while the expression lives, and an evaluation fails if it has been written to since.
+/// A pipe can be evaluated once.
 [[nodiscard]] Expr load_lazy(const std::string& input, const LoadOptions& how = {},
                              const Options& options = {});
 

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "base/file.hpp"
+
+namespace nxa {
+
+/// One state of one file's bytes, as far as its status tells.
+///
+/// A write moves the time of modification, which `cp -p` can put back, and the time of change,
+/// which nothing can. But so do chmod, chown, link and rename. So that time counts unless there is
+/// a trace of one of those.
+class FileVersion {
+ public:
+  using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+  [[nodiscard]] static FileVersion of(const struct stat& status);
+  [[nodiscard]] static FileVersion of(const File& file);
+
+  /// Follows symlinks. Nothing if the path leads to no file.
+  [[nodiscard]] static std::optional<FileVersion> at(const std::filesystem::path& path);
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] bool is_same_file(const FileVersion& other) const;
+
+  /// Whether this is the file of `earlier`, with the bytes that it had then. `renamed` tells that
+  /// it has lost the name that it had.
+  [[nodiscard]] bool has_bytes_of(const FileVersion& earlier, bool renamed = false) const;
+
+  /// For a file or folder of which no earlier version is known: whether it was written after
+  /// `time`. If given, `peer` has the mode, owner and number of links that it had by then.
+  [[nodiscard]] bool is_written_after(Time time, const FileVersion* peer = nullptr) const;
+
+ private:
+  explicit FileVersion(const struct stat& status);
+  [[nodiscard]] bool has_links_and_rights_of(const FileVersion& other) const;
+
+  dev_t device_;
+  ino_t inode_;
+  std::int64_t size_;
+  Time modified_;
+  Time changed_;
+  nlink_t links_;
+  mode_t mode_;
+  uid_t owner_;
+  gid_t group_;
+};
+
+/// While this lives, the file keeps its present version for this process, which is adding to it in
+/// place and may be reading it too.
+class OwnAddition {
+ public:
+  explicit OwnAddition(const File& file);
+  OwnAddition(const OwnAddition&) = delete;
+  OwnAddition& operator=(const OwnAddition&) = delete;
+  ~OwnAddition();
+
+ private:
+  FileVersion before_;
+};
+
+}  // namespace nxa

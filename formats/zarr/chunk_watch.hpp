@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "formats/common/file_version.hpp"
+#include "formats/zarr/store.hpp"
+
+namespace nxa::zarr {
+
+/// Notices an array's chunks being written, added or removed after its store was opened. There may
+/// be millions, of which a run reads few, so it goes by their times and keeps no version of each.
+/// Safe from many threads. Errors name the file or folder.
+class ChunkWatch {
+ public:
+  /// `store` must outlive this.
+  ChunkWatch(const Store& store, std::string array);
+
+  /// Comes after looking for the chunk `key`, found or not.
+  void note_lookup(const std::string& key);
+
+  /// Comes after reading from a chunk's file.
+  void check(const File& chunk) const;
+
+  /// Comes before what was read is trusted.
+  void finish();
+
+ private:
+  void check_array_is_there() const;
+  void check_folders();
+
+  const Store& store_;
+  std::string array_;
+  File folder_;                          // While it is open, no other folder gets its number.
+  std::optional<FileVersion> metadata_;  // Its mode, owner and links stand for those of the chunks.
+  std::mutex mutex_;
+  std::unordered_set<std::string> unchecked_folders_;
+};
+
+}  // namespace nxa::zarr
