@@ -1,9 +1,11 @@
 #include <exception>
 #include <new>
 
-#include "app/command_line.hpp"
-#include "app/process.hpp"
-#include "app/terminal.hpp"
+#include "app/cli/command_line.hpp"
+#include "app/cli/process.hpp"
+#include "app/cli/spelling.hpp"
+#include "app/report/terminal.hpp"
+#include "nxa/error.hpp"
 
 int main(int argc, char** argv) {
   using namespace nxa::app;
@@ -15,6 +17,8 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::bad_alloc&) {
     print_error("out of memory; a smaller --memory may help");
+  } catch (const nxa::Error& error) {
+    print_error(spelled(error.message()));
   } catch (const std::exception& error) {
     print_error(error.what());
   }

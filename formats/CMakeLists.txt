@@ -1,34 +1,18 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(nxa STATIC
-  attribute_json.cpp
-  attribute_meaning.cpp
-  attribute_shelf.cpp
-  attributes.cpp
-  brief_list.cpp
-  checked_source.cpp
-  detect.cpp
-  format.cpp
-  input.cpp
-  io.cpp
-  join.cpp
-  joined_source.cpp
-  output.cpp
-  read_back.cpp
-  selection.cpp
-  stored_form.cpp
-  stretches.cpp
-  unpack.cpp
-  verify.cpp
-)
+add_library(nxa STATIC)
 add_library(nxa::nxa ALIAS nxa)
 target_include_directories(nxa PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(nxa PUBLIC nxa_core)
 target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
                                   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-add_subdirectory(common)
-add_subdirectory(convert)
+add_subdirectory(storage)
+add_subdirectory(codecs)
+add_subdirectory(elements)
+add_subdirectory(format)
+add_subdirectory(files)
+
 add_subdirectory(csv)
 add_subdirectory(hdf5)
 add_subdirectory(json)

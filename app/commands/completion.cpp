@@ -5,15 +5,15 @@
 #include <filesystem>
 #include <utility>
 
-#include "app/command.hpp"
-#include "app/terminal.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/report/terminal.hpp"
+#include "app/report/words.hpp"
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "completion_scripts.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/input.hpp"
+#include "formats/files/formats.hpp"
+#include "formats/files/input.hpp"
 #include "pipeline/operations.hpp"
 
 namespace nxa::app {
@@ -137,7 +137,7 @@ Answer complete_input(std::string_view text) {
   Answer answer{text.substr(colon + 1)};
   const std::string root = answer.stem.starts_with('/') ? "/" : "";
   try {
-    const Input input = open_input(path, nullptr, {.warn = [](const std::string&) {}});
+    const Input input = open_input(path, nullptr, {.warn = [](const Message&) {}});
     const Contents contents = list_contents(input);
     for (const ArrayInfo& array : contents.arrays) {
       if (!array.name.empty()) answer.offer(root + array.name, name_of(array.dtype));

@@ -1,9 +1,9 @@
-#include "formats/convert/convert.hpp"
+#include "formats/files/convert.hpp"
 
-#include "app/command.hpp"
-#include "app/destination.hpp"
-#include "app/inputs.hpp"
-#include "app/job.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/destination.hpp"
+#include "app/cli/inputs.hpp"
+#include "app/cli/job.hpp"
 #include "base/fail.hpp"
 
 namespace nxa::app {

@@ -1,8 +1,8 @@
 #include "device/devices.hpp"
 
-#include "app/command.hpp"
-#include "app/json.hpp"
-#include "app/table.hpp"
+#include "app/cli/command.hpp"
+#include "app/report/json.hpp"
+#include "app/report/table.hpp"
 #include "base/text.hpp"
 
 namespace nxa::app {

@@ -3,20 +3,21 @@
 #include <algorithm>
 #include <map>
 
-#include "app/command.hpp"
-#include "app/json.hpp"
-#include "app/table.hpp"
-#include "app/whole_file.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/whole_file.hpp"
+#include "app/report/json.hpp"
+#include "app/report/table.hpp"
+#include "app/report/words.hpp"
 #include "array/axes.hpp"
+#include "attributes/conventions.hpp"
+#include "base/brief_list.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/attribute_meaning.hpp"
-#include "formats/brief_list.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/number_text.hpp"
+#include "formats/files/formats.hpp"
+#include "formats/files/stretches.hpp"
 #include "formats/raw/raw.hpp"
-#include "formats/stretches.hpp"
+#include "kernels/number_text.hpp"
 #include "measure/difference.hpp"
 
 namespace nxa::app {

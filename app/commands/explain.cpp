@@ -2,13 +2,13 @@
 #include <cstdlib>
 #include <memory>
 
-#include "app/command.hpp"
-#include "app/destination.hpp"
-#include "app/grid.hpp"
-#include "app/job.hpp"
-#include "app/json.hpp"
-#include "app/table.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/destination.hpp"
+#include "app/cli/job.hpp"
+#include "app/report/grid.hpp"
+#include "app/report/json.hpp"
+#include "app/report/table.hpp"
+#include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "engine/execute.hpp"

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "app/command.hpp"
-#include "app/table.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/report/table.hpp"
+#include "app/report/words.hpp"
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/format.hpp"
+#include "formats/files/formats.hpp"
+#include "formats/format/format.hpp"
 #include "pipeline/operations.hpp"
 
 namespace nxa::app {

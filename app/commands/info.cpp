@@ -4,18 +4,19 @@
 #include <limits>
 #include <map>
 
-#include "app/command.hpp"
-#include "app/inputs.hpp"
-#include "app/json.hpp"
-#include "app/process.hpp"
-#include "app/table.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/inputs.hpp"
+#include "app/cli/process.hpp"
+#include "app/cli/spelling.hpp"
+#include "app/report/json.hpp"
+#include "app/report/table.hpp"
+#include "app/report/words.hpp"
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/number_text.hpp"
+#include "kernels/number_text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -40,7 +41,7 @@ Json array_json(const ArrayInfo& array) {
 void print_listing_as_json(const Input& input, const Contents& contents) {
   std::vector<Json> unsupported(contents.unsupported.size());
   std::ranges::transform(contents.unsupported, unsupported.begin(), [](const Unsupported& object) {
-    return Json::object({{"name", object.name}, {"reason", object.reason}});
+    return Json::object({{"name", object.name}, {"reason", spelled(object.reason)}});
   });
   const auto top = std::ranges::find(contents.groups, input.name.value_or(""), &GroupInfo::name);
   const Json attributes = top == contents.groups.end() ? Attributes() : top->attributes;
@@ -176,7 +177,8 @@ Table make_table() {
 void add_rows(Table& table, const Branch& branch, Table::Row row, const std::string& stem) {
   row.margin = stem + (branch.children.empty() ? "  " : "│ ");
   if (branch.group != nullptr) add_notes(row, branch.group->attributes);
-  if (branch.unsupported != nullptr) row.remark = "not read: " + branch.unsupported->reason;
+  if (branch.unsupported != nullptr)
+    row.remark = "not read: " + spelled(branch.unsupported->reason);
   if (const ArrayInfo* array = branch.array) {
     Totals own;
     own.add(*array);
@@ -232,7 +234,7 @@ int with_listing(const std::string& text, const Arguments& arguments, const Opti
     use(input, contents);
     return exit_success;
   } catch (const Error& error) {
-    print_error(error.what());
+    print_error(spelled(error.message()));
     return exit_error;
   }
 }

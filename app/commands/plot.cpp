@@ -1,10 +1,10 @@
 #include "app/plot/plot.hpp"
 
-#include "app/command.hpp"
-#include "app/job.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/job.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/common/output_file.hpp"
+#include "formats/storage/output_file.hpp"
 
 namespace nxa::app {
 namespace {
@@ -37,8 +37,8 @@ int plot(const Arguments& arguments, const Options& options) {
     print_plot(job.result(), options);
     return exit_success;
   }
-  OutputFile output(*path,
-                    {.overwrite = arguments.has(flags::overwrite), .warn = options.on_warning}, {});
+  OutputFile output(*path, {.overwrite = arguments.has(flags::overwrite), .warn = warn_of(options)},
+                    {});
   output.file().write(png_plot(job.result(), options));
   output.commit();
   return exit_success;

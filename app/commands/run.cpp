@@ -1,7 +1,7 @@
-#include "app/command.hpp"
-#include "app/destination.hpp"
-#include "app/job.hpp"
-#include "app/print_array.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/destination.hpp"
+#include "app/cli/job.hpp"
+#include "app/report/print_array.hpp"
 #include "engine/execute.hpp"
 
 namespace nxa::app {
@@ -18,7 +18,7 @@ int run(const Arguments& arguments, const Options& options) {
   if (destination) {
     const NodePtr result = destination->elements_for(job);
     write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),
-                options.on_warning, [&](Sink& sink) { execute(result, sink, options); });
+                warn_of(options), [&](Sink& sink) { execute(result, sink, options); });
   } else {
     print_array(job.result(), arguments.has(flags::full), options);
   }

@@ -1,6 +1,6 @@
-#include "app/command.hpp"
-#include "app/job.hpp"
-#include "app/print_array.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/job.hpp"
+#include "app/report/print_array.hpp"
 
 namespace nxa::app {
 namespace {

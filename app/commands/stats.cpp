@@ -2,15 +2,16 @@
 #include <array>
 #include <map>
 
-#include "app/command.hpp"
-#include "app/json.hpp"
-#include "app/table.hpp"
-#include "app/whole_file.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/spelling.hpp"
+#include "app/cli/whole_file.hpp"
+#include "app/report/json.hpp"
+#include "app/report/table.hpp"
+#include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/stretches.hpp"
-#include "formats/unpack.hpp"
+#include "formats/files/stretches.hpp"
+#include "formats/files/unpack.hpp"
 #include "measure/summary.hpp"
 
 namespace nxa::app {
@@ -101,7 +102,7 @@ Contents summarized_part(const Input& input, Contents contents, const Arguments&
   if (contents.arrays.empty()) {
     const auto& others = contents.unsupported;
     fail("{}: there is no numeric array to summarise{}", input.label(input.name.value_or("")),
-         others.size() == 1 ? ", only " + others[0].reason : "");
+         others.size() == 1 ? ", only " + spelled(others[0].reason) : "");
   }
   check_dtype_applied(input, contents.arrays, arguments);
   return contents;
@@ -115,7 +116,7 @@ int stats(const Arguments& arguments, const Options& options) {
   Summaries summaries;
   const auto add = [&](const OpenArray& array, const Options& how) {
     const auto [values, computed] = evaluated(array);
-    if (!computed) warn_of_packing(array, "the summary is of", options.on_warning);
+    if (!computed) warn_of_packing(array, "the summary is of", warn_of(options));
     summaries[array.info.name] = {values.dtype(), summarize(values, how)};
   };
 

@@ -1,16 +1,17 @@
-#include "formats/verify.hpp"
+#include "formats/files/verify.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "app/command.hpp"
-#include "app/inputs.hpp"
-#include "app/process.hpp"
-#include "app/terminal.hpp"
-#include "app/words.hpp"
+#include "app/cli/command.hpp"
+#include "app/cli/inputs.hpp"
+#include "app/cli/process.hpp"
+#include "app/cli/spelling.hpp"
+#include "app/report/terminal.hpp"
+#include "app/report/words.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "engine/execute.hpp"
-#include "formats/damage.hpp"
 
 namespace nxa::app {
 namespace {
@@ -79,7 +80,7 @@ class Check {
       report(damage.what());
     } catch (const Error& error) {
       flush_output();
-      print_error(error.what());
+      print_error(spelled(error.message()));
       status_ = exit_error;
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/words.hpp"
+#include "app/report/words.hpp"
 #include "nxa/ops.hpp"
 
 namespace nxa::app {

@@ -4,7 +4,7 @@
 
 #include "app/plot/canvas.hpp"
 #include "app/plot/plot.hpp"
-#include "app/words.hpp"
+#include "app/report/words.hpp"
 #include "base/text.hpp"
 
 namespace nxa::app {

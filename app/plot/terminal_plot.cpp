@@ -5,8 +5,8 @@
 
 #include "app/plot/figure.hpp"
 #include "app/plot/plot.hpp"
-#include "app/terminal.hpp"
-#include "app/words.hpp"
+#include "app/report/terminal.hpp"
+#include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 

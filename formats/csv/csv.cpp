@@ -4,13 +4,13 @@
 
 #include <utility>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/input_file.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/single_writer.hpp"
-#include "formats/common/spooled_source.hpp"
-#include "formats/common/text_sink.hpp"
 #include "formats/csv/parse.hpp"
+#include "formats/elements/spooled_source.hpp"
+#include "formats/elements/text_sink.hpp"
+#include "formats/format/single_writer.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 namespace {

@@ -350,8 +350,8 @@ Numbers parse_table(InputFile& file, Table table, const ReadOptions& options, co
   check_marks(file, table.separator, findings);
   if (const auto& large = findings.past_int64) {
     fail_at(file, large->place,
-            fmt::format("int64 cannot hold {}; give --dtype uint64 or --dtype float64",
-                        in_quotes(large->cell)));
+            compose("int64 cannot hold {}; give {} uint64 or {} float64", in_quotes(large->cell),
+                    Setting::dtype, Setting::dtype));
   }
   if (findings.empty_row && options.warn) {
     options.warn(fmt::format("{}: rows of only empty cells are left out; write NA to keep one",

@@ -34,7 +34,7 @@ std::string place_text(InputFile& file, Place place) {
   return fmt::format("{}: line {}, column {}", file.name(), line, place.column + 1);
 }
 
-void fail_at(InputFile& file, Place place, std::string_view message) {
+void fail_at(InputFile& file, Place place, const Message& message) {
   fail("{}: {}", place_text(file, place), message);
 }
 

@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "formats/common/input_file.hpp"
+#include "formats/storage/input_file.hpp"
+#include "nxa/message.hpp"
 
 namespace nxa::csv {
 
@@ -22,7 +23,7 @@ struct Place {
 
 /// "t.csv: line 3, column 2". Reads the file up to there, to count its lines.
 [[nodiscard]] std::string place_text(InputFile& file, Place place);
-[[noreturn]] void fail_at(InputFile& file, Place place, std::string_view message);
+[[noreturn]] void fail_at(InputFile& file, Place place, const Message& message);
 
 /// Walks over rows, and the cells of each. Lines end in LF, CRLF or CR.
 class Scanner {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 
 namespace nxa::csv {
 

@@ -7,8 +7,8 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "attributes/conventions.hpp"
 #include "base/text.hpp"
-#include "formats/attribute_meaning.hpp"
 #include "formats/hdf5/types.hpp"
 #include "kernels/copy.hpp"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "formats/attributes.hpp"
+#include "attributes/attributes.hpp"
 #include "formats/hdf5/library.hpp"
 
 namespace nxa::hdf5 {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/common/chunked_source.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/elements/chunked_source.hpp"
+#include "formats/elements/flat.hpp"
 #include "formats/hdf5/storage.hpp"
 #include "formats/hdf5/stored_chunks.hpp"
 #include "kernels/copy.hpp"

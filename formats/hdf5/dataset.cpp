@@ -1,7 +1,7 @@
 #include "formats/hdf5/dataset.hpp"
 
 #include "array/axes.hpp"
-#include "formats/common/flat.hpp"
+#include "formats/elements/flat.hpp"
 #include "formats/hdf5/chunk_source.hpp"
 
 namespace nxa::hdf5 {

@@ -2,8 +2,8 @@
 
 #include <hdf5_hl.h>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/locator.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/reader.hpp"
 
@@ -84,7 +84,7 @@ void Destination::require_replaceable(bool overwrite) {
                        ? "it is a group, which an array never replaces; name an array in it"
                        : "it is a datatype, which an array never replaces");
   }
-  if (!overwrite) throw Obstacle("it exists; give -O to replace it");
+  if (!overwrite) throw Obstacle(compose("it exists; give {} to replace it", Setting::overwrite));
   if (link.type != H5L_TYPE_HARD) return;
   if (H5Aexists(object, "REFERENCE_LIST") > 0) {
     throw Obstacle("it is a dimension of other arrays, which would lose it; choose another name");

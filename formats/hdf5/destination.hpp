@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 #include "formats/hdf5/attributes.hpp"
 
 namespace nxa::hdf5 {

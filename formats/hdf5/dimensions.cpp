@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
 #include "formats/hdf5/destination.hpp"
 
 namespace nxa::hdf5 {

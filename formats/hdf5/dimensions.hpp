@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/netcdf.hpp"
 

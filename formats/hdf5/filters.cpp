@@ -4,10 +4,10 @@
 #include <limits>
 #include <span>
 
-#include "formats/common/codecs.hpp"
-#include "formats/common/framing.hpp"
-#include "formats/damage.hpp"
-#include "formats/output.hpp"
+#include "base/fail.hpp"
+#include "formats/codecs/codecs.hpp"
+#include "formats/codecs/compression.hpp"
+#include "formats/codecs/framing.hpp"
 
 namespace nxa::hdf5 {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/common/chunk_bytes.hpp"
-#include "formats/format.hpp"
+#include "formats/codecs/chunk_bytes.hpp"
+#include "formats/format/format.hpp"
 #include "formats/hdf5/library.hpp"
 
 namespace nxa::hdf5 {

@@ -1,6 +1,6 @@
 #include "formats/hdf5/hdf5.hpp"
 
-#include "formats/common/input_file.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 namespace {

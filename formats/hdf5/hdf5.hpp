@@ -1,7 +1,7 @@
 // HDF5, and with it NetCDF-4 and MATLAB 7.3.
 #pragma once
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 
 namespace nxa {
 

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "array/axes.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -66,8 +66,9 @@ void throw_library_error() {
 }
 
 void fail_at(std::string_view context, const Obstacle& obstacle) {
-  if (obstacle.kind() == Obstacle::Kind::damage) fail_damaged("{}: {}", context, obstacle.what());
-  fail("{}: {}", context, obstacle.what());
+  if (obstacle.kind() == Obstacle::Kind::damage)
+    fail_damaged("{}: {}", context, obstacle.message());
+  fail("{}: {}", context, obstacle.message());
 }
 
 Id::Id(const Id& other) : id_(other.id_) {

@@ -35,7 +35,7 @@ class Obstacle : public Error {
     damage,
   };
 
-  explicit Obstacle(const std::string& reason, Kind kind = Kind::unreadable)
+  explicit Obstacle(const Message& reason, Kind kind = Kind::unreadable)
       : Error(reason), kind_(kind) {}
 
   [[nodiscard]] Kind kind() const { return kind_; }

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/chunked_sink.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/common/locator.hpp"
+#include "formats/elements/chunked_sink.hpp"
+#include "formats/elements/flat.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/types.hpp"
 

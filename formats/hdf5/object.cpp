@@ -9,8 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include "formats/common/external.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
+#include "formats/storage/external.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -178,9 +178,7 @@ std::optional<fs::path> OpenFile::find(const std::string& name) const {
   try {
     return find_external(*input_, name, allow_external_);
   } catch (const Error& error) {
-    std::string_view cause = error.what();
-    if (cause.starts_with(input_->name() + ": ")) cause.remove_prefix(input_->name().size() + 2);
-    throw Obstacle(std::string(cause));
+    throw Obstacle(without_start(error.message(), input_->name() + ": "));
   }
 }
 
@@ -201,7 +199,7 @@ std::shared_ptr<OpenFile> OpenFile::open_linked(const std::string& name) const {
     try {
       return std::make_shared<OpenFile>(input_->open_part(path), allow_external_);
     } catch (const Error& error) {
-      throw Obstacle(fmt::format("the linked file '{}': {}", name, error.what()));
+      throw Obstacle(compose("the linked file '{}': {}", name, error.message()));
     }
   }
   return nullptr;

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/common/input_file.hpp"
 #include "formats/hdf5/library.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa::hdf5 {
 
@@ -76,11 +76,6 @@ class BrokenLink : public Obstacle {
 
 /// The parts of "a/b", without empty ones and ".".
 [[nodiscard]] std::vector<std::string> split_path(std::string_view path);
-
-/// What follows the last '/'.
-[[nodiscard]] inline std::string last_part(const std::string& path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 struct Link {
   std::string name;

@@ -9,7 +9,7 @@
 
 #include "array/axes.hpp"
 #include "base/text.hpp"
-#include "formats/common/chunked_source.hpp"
+#include "formats/elements/chunked_source.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/storage.hpp"
 

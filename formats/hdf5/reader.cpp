@@ -5,9 +5,9 @@
 #include <map>
 
 #include "array/axes.hpp"
-#include "formats/attribute_shelf.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
+#include "attributes/shelf.hpp"
+#include "base/names.hpp"
+#include "formats/format/name_list.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/dataset.hpp"
 #include "formats/hdf5/hdf5.hpp"
@@ -178,7 +178,7 @@ class Listing {
 
   void add_unsupported(const std::string& name, const Obstacle& obstacle) {
     contents_.unsupported.push_back(
-        {name, obstacle.what(), obstacle.kind() != Obstacle::Kind::not_numeric});
+        {name, obstacle.message(), obstacle.kind() != Obstacle::Kind::not_numeric});
   }
 
   const Object& root_;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 #include "formats/hdf5/object.hpp"
 
 namespace nxa::hdf5 {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "array/axes.hpp"
-#include "formats/common/chunk_grid.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/storage.hpp"
 #include "kernels/unaligned.hpp"

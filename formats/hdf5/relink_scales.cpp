@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
 #include "formats/hdf5/dimensions.hpp"
 #include "formats/hdf5/scales.hpp"
 

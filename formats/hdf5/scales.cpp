@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/netcdf.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/common/chunked_source.hpp"
+#include "formats/elements/chunked_source.hpp"
 #include "formats/hdf5/filters.hpp"
 
 namespace nxa::hdf5 {

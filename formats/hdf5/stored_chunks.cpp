@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "formats/common/chunk_grid.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/elements/chunk_grid.hpp"
 
 namespace nxa::hdf5 {
 

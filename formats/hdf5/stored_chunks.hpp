@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "formats/common/chunk_bytes.hpp"
+#include "formats/codecs/chunk_bytes.hpp"
 #include "formats/hdf5/dataset.hpp"
 
 namespace nxa::hdf5 {

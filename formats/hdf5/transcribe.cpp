@@ -5,8 +5,9 @@
 #include <set>
 
 #include "array/axes.hpp"
-#include "formats/common/chunk_grid.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
+#include "formats/elements/chunk_grid.hpp"
+#include "formats/files/unpack.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/new_dataset.hpp"
@@ -15,7 +16,6 @@
 #include "formats/hdf5/relink_scales.hpp"
 #include "formats/hdf5/transcript.hpp"
 #include "formats/hdf5/types.hpp"
-#include "formats/unpack.hpp"
 
 namespace nxa::hdf5 {
 namespace {

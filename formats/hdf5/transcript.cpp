@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/reader.hpp"
 #include "formats/hdf5/types.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/convert/conversion.hpp"
+#include "formats/files/conversion.hpp"
 #include "formats/hdf5/object.hpp"
 
 namespace nxa::hdf5 {

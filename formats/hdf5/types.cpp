@@ -5,7 +5,7 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
-#include "formats/common/flat.hpp"
+#include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::hdf5 {
@@ -140,8 +140,8 @@ Number opaque_number(hid_t type, std::optional<Dtype> dtype) {
   if (dtype && width_of(*dtype) == size_of(type)) return {.dtype = *dtype};
   if (size_of(type) <= 2) {
     // This is how h5py saves bfloat16 and the narrower floats.
-    throw Obstacle(fmt::format("opaque {}-byte elements; name a type of that size with --dtype",
-                               size_of(type)));
+    throw Obstacle(compose("opaque {}-byte elements; name a type of that size with {}",
+                           size_of(type), Setting::dtype));
   }
   throw Obstacle(fmt::format("opaque {}-byte elements", size_of(type)),
                  Obstacle::Kind::not_numeric);

@@ -3,14 +3,14 @@
 
 #include <cerrno>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
 #include "formats/hdf5/dimensions.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/hdf5/new_dataset.hpp"
 #include "formats/hdf5/reader.hpp"
 #include "formats/hdf5/transcribe.hpp"
+#include "formats/storage/output_file.hpp"
 
 namespace nxa::hdf5 {
 namespace {

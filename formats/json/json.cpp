@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/common/single_writer.hpp"
-#include "formats/common/text_sink.hpp"
+#include "formats/elements/text_sink.hpp"
+#include "formats/format/single_writer.hpp"
 
 namespace nxa {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 
 namespace nxa {
 

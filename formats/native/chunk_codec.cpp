@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "formats/common/codecs.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/codecs/codecs.hpp"
 #include "formats/native/predictor.hpp"
 #include "kernels/copy.hpp"
 

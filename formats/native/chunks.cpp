@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "formats/common/chunked_source.hpp"
-#include "formats/common/framing.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/codecs/framing.hpp"
+#include "formats/elements/chunked_source.hpp"
 #include "formats/native/chunk_codec.hpp"
 #include "kernels/copy.hpp"
 

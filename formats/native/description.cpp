@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/chunk_grid.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/native/fields.hpp"
 #include "formats/native/record.hpp"
 #include "kernels/copy.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 
 namespace nxa::native {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::native {
 namespace {

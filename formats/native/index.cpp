@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
 #include "formats/native/description.hpp"
 #include "formats/native/fields.hpp"
 

@@ -1,7 +1,7 @@
 // nxa's own format, which nxa(5) specifies.
 #pragma once
 
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 
 namespace nxa {
 

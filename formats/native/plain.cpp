@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "formats/common/flat.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/elements/flat.hpp"
 
 namespace nxa::native {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 #include <utility>
 
-#include "formats/attribute_shelf.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "attributes/shelf.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/native/chunks.hpp"
 #include "formats/native/fields.hpp"
 #include "formats/native/native.hpp"
@@ -245,7 +245,7 @@ class NativeReader final : public Reader {
     }
     if (!body) fail_damaged("{}: its description, at byte {}, is damaged", label, entry.offset);
     try {
-      auto result = decode(*body, [&](const std::string& message) { warn(name, message); });
+      auto result = decode(*body, [&](const Message& message) { warn(name, message.text()); });
       if (result.name != name) fail_damaged("it is that of '{}'", result.name);
       return result;
     } catch (const TooNew&) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/damage.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa::native {

@@ -8,10 +8,10 @@
 #include <string_view>
 
 #include "base/file.hpp"
-#include "formats/common/chunk_bytes.hpp"
-#include "formats/common/input_file.hpp"
+#include "formats/codecs/chunk_bytes.hpp"
 #include "formats/native/checksum.hpp"
 #include "formats/native/tag.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa::native {
 

@@ -4,8 +4,8 @@
 #include <tuple>
 #include <utility>
 
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/native/fields.hpp"
 #include "kernels/unaligned.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/common/chunk_grid.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/native/chunk_codec.hpp"
 #include "kernels/copy.hpp"
 

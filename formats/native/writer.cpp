@@ -5,18 +5,18 @@
 #include <cerrno>
 #include <utility>
 
-#include "formats/common/additions.hpp"
-#include "formats/common/chunk_grid.hpp"
-#include "formats/common/interruption.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
-#include "formats/common/temporary_tail.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/codecs/compression.hpp"
+#include "formats/elements/chunk_grid.hpp"
+#include "formats/format/additions.hpp"
 #include "formats/native/chunks.hpp"
 #include "formats/native/native.hpp"
 #include "formats/native/plain.hpp"
 #include "formats/native/stream_source.hpp"
-#include "formats/output.hpp"
+#include "formats/storage/interruption.hpp"
+#include "formats/storage/output_file.hpp"
+#include "formats/storage/temporary_tail.hpp"
 
 namespace nxa::native {
 namespace {
@@ -170,7 +170,7 @@ class NativeWriter final : public Writer {
     const std::string label = label_of(file().name(), name);
     if (!body) fail_damaged("{}: its description is damaged", label);
     try {
-      return decode_group(*body, [](const std::string& loss) { throw Error(loss); });
+      return decode_group(*body, [](const Message& loss) { throw Error(loss); });
     } catch (const Error&) {
       rethrow_in(label + ": cannot change the group");
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/elements/numpy_type.hpp"
 #include "formats/npy/literal.hpp"
 #include "nxa/dims.hpp"
 #include "nxa/dtype.hpp"
@@ -19,7 +20,7 @@ struct Member {
   std::string name;            ///< "position/x"
   std::optional<Dtype> dtype;  ///< Nothing if nxa does not read it.
   bool big_endian = false;
-  std::string reason;   ///< Without a dtype, as in Unsupported.
+  Message reason;       ///< Without a dtype, as in Unsupported.
   bool numeric = true;  ///< Likewise.
 
   std::int64_t offset = 0;  ///< In bytes, within a record.
@@ -40,11 +41,5 @@ struct Record {
 
 /// Throws Error unless `shape` is a tuple of extents within a layout's limits.
 [[nodiscard]] Dims parse_shape(const Literal& shape);
-
-/// Throws Error if the product is too large for any file.
-[[nodiscard]] std::int64_t total_bytes(std::int64_t count, std::int64_t bytes);
-
-/// The descr under which NumPy, with ml_dtypes where it needs that, loads `dtype` best.
-[[nodiscard]] std::string descr_of(Dtype dtype);
 
 }  // namespace nxa::npy

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
+#include "formats/elements/flat.hpp"
 
 namespace nxa::npy {
 namespace {

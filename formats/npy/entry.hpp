@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/common/byte_source.hpp"
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
 #include "formats/npy/header.hpp"
+#include "formats/storage/byte_source.hpp"
 
 namespace nxa::npy {
 

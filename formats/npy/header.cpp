@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "array/axes.hpp"
+#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/damage.hpp"
 
 namespace nxa::npy {
 namespace {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <utility>
 
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::npy {
 namespace {

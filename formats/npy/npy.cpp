@@ -3,13 +3,13 @@
 #include <charconv>
 #include <utility>
 
-#include "formats/common/flat.hpp"
-#include "formats/common/input_file.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
-#include "formats/common/single_writer.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/elements/flat.hpp"
+#include "formats/format/name_list.hpp"
+#include "formats/format/single_writer.hpp"
 #include "formats/npy/entry.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 namespace {

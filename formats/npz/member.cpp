@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "formats/common/framing.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/codecs/framing.hpp"
 #include "formats/npz/crc.hpp"
 
 namespace nxa::npz {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "formats/common/byte_source.hpp"
 #include "formats/npz/zip.hpp"
+#include "formats/storage/byte_source.hpp"
 
 namespace nxa::npz {
 

@@ -1,7 +1,7 @@
 #include "formats/npz/npz.hpp"
 
-#include "formats/common/input_file.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 

@@ -4,9 +4,9 @@
 #include <utility>
 #include <variant>
 
-#include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/format/name_list.hpp"
 #include "formats/npy/entry.hpp"
 #include "formats/npz/member.hpp"
 #include "formats/npz/npz.hpp"

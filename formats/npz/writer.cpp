@@ -7,16 +7,16 @@
 
 #include "array/memory.hpp"
 #include "base/fail.hpp"
-#include "formats/common/additions.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
-#include "formats/common/utf8.hpp"
+#include "base/names.hpp"
+#include "formats/codecs/compression.hpp"
+#include "formats/elements/flat.hpp"
+#include "formats/format/additions.hpp"
+#include "formats/format/utf8.hpp"
 #include "formats/npy/header.hpp"
 #include "formats/npz/crc.hpp"
 #include "formats/npz/npz.hpp"
 #include "formats/npz/zip.hpp"
-#include "formats/output.hpp"
+#include "formats/storage/output_file.hpp"
 
 namespace nxa::npz {
 namespace {

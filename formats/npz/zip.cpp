@@ -4,8 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/damage.hpp"
 
 namespace nxa::npz {
 namespace {

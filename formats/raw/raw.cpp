@@ -3,21 +3,25 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/common/flat.hpp"
-#include "formats/common/input_file.hpp"
-#include "formats/common/single_writer.hpp"
+#include "formats/elements/flat.hpp"
+#include "formats/format/single_writer.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 namespace {
 
 constexpr std::int64_t most_skipped = std::int64_t{1} << 60;
 
+Message after_skipping(std::int64_t bytes) {
+  return bytes > 0 ? compose(" after {}", Setting::skip) : "";
+}
+
 /// Nothing but the length can show that a dtype or shape is wrong, so bytes left over are an error.
 void check_length(const InputFile& file, const ArrayInfo& info, std::int64_t skip) {
   if (file.size() - skip == info.stored_bytes) return;
-  fail("{}: it has {} bytes{}, but {} {} takes {}; check --dtype, --shape and --skip", file.name(),
-       file.size() - skip, skip > 0 ? " after --skip" : "", info.dtype, info.layout.shape(),
-       info.stored_bytes);
+  fail("{}: it has {} bytes{}, but {} {} takes {}; check {}, {} and {}", file.name(),
+       file.size() - skip, after_skipping(skip), info.dtype, info.layout.shape(), info.stored_bytes,
+       Setting::dtype, Setting::shape, Setting::skip);
 }
 
 /// A stream's length shows only at its end.
@@ -45,11 +49,11 @@ class RawReader final : public Reader {
   RawReader(std::shared_ptr<InputFile> file, const ReadOptions& options)
       : file_(std::move(file)), raw_(options.raw.value_or(RawOptions())) {
     if (!options.dtype) {
-      fail("{}: a raw file does not tell its elements' type; give it as the INPUT, with --dtype",
-           file_->name());
+      fail("{}: a raw file does not tell its elements' type; give it as the INPUT, with {}",
+           file_->name(), Setting::dtype);
     }
     if (raw_.skip < 0 || raw_.skip > most_skipped) {
-      fail("--skip takes a number of bytes, not {}", raw_.skip);
+      fail("{} takes a number of bytes, not {}", Setting::skip, raw_.skip);
     }
     const Dims shape = full_shape(*options.dtype);
     Dims order = all_axes(shape.size());
@@ -94,11 +98,12 @@ class RawReader final : public Reader {
       file_->spool();
     }
     if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; })) {
-      fail("--shape {} has a negative extent other than a single -1", raw_.shape);
+      fail("{} {} has a negative extent other than a single -1", Setting::shape, raw_.shape);
     }
     check_shape(shape);
     if (!file_->is_stream() && file_->size() < raw_.skip) {
-      fail("{}: it has only {} bytes, and --skip is {}", file_->name(), file_->size(), raw_.skip);
+      fail("{}: it has only {} bytes, and {} is {}", file_->name(), file_->size(), Setting::skip,
+           raw_.skip);
     }
     if (open_extent == shape.end()) return shape;
 
@@ -106,8 +111,9 @@ class RawReader final : public Reader {
     const std::int64_t bytes = file_->size() - raw_.skip;
     *open_extent = others == 0 ? 0 : bytes * 8 / bits_of(dtype) / others;
     if (bytes_of(dtype, shape) != bytes) {
-      fail("{}: its {} bytes{} do not fill {} {}; check --dtype, --shape and --skip", file_->name(),
-           bytes, raw_.skip > 0 ? " after --skip" : "", dtype, raw_.shape);
+      fail("{}: its {} bytes{} do not fill {} {}; check {}, {} and {}", file_->name(), bytes,
+           after_skipping(raw_.skip), dtype, raw_.shape, Setting::dtype, Setting::shape,
+           Setting::skip);
     }
     return shape;
   }

@@ -6,10 +6,10 @@
 #include <set>
 #include <system_error>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/common/external.hpp"
-#include "formats/common/json_value.hpp"
-#include "formats/damage.hpp"
+#include "formats/format/json_value.hpp"
+#include "formats/storage/external.hpp"
 
 namespace nxa::safetensors {
 namespace {

@@ -8,9 +8,8 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
-#include "formats/common/json_value.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "formats/format/json_value.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa::safetensors {
@@ -193,8 +192,8 @@ std::string header_bytes(const std::vector<Tensor>& tensors, Metadata metadata) 
   std::string json = fmt::format("{{{}}}", fmt::join(members, ","));
   json.resize(ceil_div(std::ssize(json), length_bytes) * length_bytes, ' ');
   if (std::ssize(json) > max_json_bytes) {
-    fail("the header would have {} bytes, past the format's limit of {}; give --shard-size",
-         json.size(), max_json_bytes);
+    fail("the header would have {} bytes, past the format's limit of {}; give {}", json.size(),
+         max_json_bytes, Setting::shard_size);
   }
   const std::uint64_t length = json.size();
   return std::string(reinterpret_cast<const char*>(&length), length_bytes) + json;

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/common/input_file.hpp"
+#include "formats/storage/input_file.hpp"
 #include "nxa/dims.hpp"
 #include "nxa/dtype.hpp"
 

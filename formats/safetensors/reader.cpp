@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "array/memory.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/elements/flat.hpp"
+#include "formats/format/name_list.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
 #include "formats/safetensors/safetensors.hpp"
@@ -134,9 +134,10 @@ class CheckpointReader final : public Reader {
         .name = name, .dtype = dtype, .layout = Layout(tensor.shape), .stored_bytes = tensor.bytes};
   }
 
-  static std::string reason_for(const Tensor& tensor) {
-    return fmt::format("elements of the type {}{}", tensor.type,
-                       bits_of_type(tensor.type) == 8 ? "; --dtype uint8 gives their bits" : "");
+  static Message reason_for(const Tensor& tensor) {
+    const bool is_byte = bits_of_type(tensor.type) == 8;
+    return compose("elements of the type {}{}", tensor.type,
+                   is_byte ? compose("; {} uint8 gives their bits", Setting::dtype) : "");
   }
 
   [[nodiscard]] std::optional<Dtype> readable_dtype(const Tensor& tensor) const {

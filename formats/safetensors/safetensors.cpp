@@ -1,8 +1,8 @@
 #include "formats/safetensors/safetensors.hpp"
 
-#include "formats/common/input_file.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa {
 namespace {

@@ -3,17 +3,17 @@
 #include <set>
 #include <utility>
 
-#include "formats/common/additions.hpp"
-#include "formats/common/destination.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
-#include "formats/common/output_folder.hpp"
-#include "formats/common/utf8.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/elements/flat.hpp"
+#include "formats/format/additions.hpp"
+#include "formats/format/utf8.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/storage/destination.hpp"
+#include "formats/storage/output_file.hpp"
+#include "formats/storage/output_folder.hpp"
 
 namespace nxa::safetensors {
 namespace {
@@ -252,7 +252,8 @@ std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
   }
   if (options.shard_size > 0) return std::make_unique<ShardedWriter>(path, options);
   if (is_sharded) {
-    fail("{}: name a file to write, or a folder with convert --shard-size", path.string());
+    fail("{}: name a file to write, or a folder with convert {}", path.string(),
+         Setting::shard_size);
   }
   return std::make_unique<FileWriter>(path, options);
 }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
 
 namespace nxa::zarr {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "formats/common/file_version.hpp"
+#include "formats/storage/file_version.hpp"
 #include "formats/zarr/store.hpp"
 
 namespace nxa::zarr {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/common/codecs.hpp"
-#include "formats/common/flat.hpp"
-#include "formats/damage.hpp"
+#include "formats/codecs/codecs.hpp"
+#include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/unaligned.hpp"
 

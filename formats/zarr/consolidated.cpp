@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "formats/common/locator.hpp"
-#include "formats/common/output_file.hpp"
+#include "base/names.hpp"
+#include "formats/storage/output_file.hpp"
 
 namespace nxa::zarr {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "array/dtype.hpp"
-#include "formats/damage.hpp"
-#include "formats/npy/descr.hpp"
+#include "base/fail.hpp"
+#include "formats/elements/numpy_type.hpp"
 #include "kernels/cast.hpp"
 
 namespace nxa::zarr {
@@ -36,9 +36,9 @@ std::optional<Bytes> from_base64(std::string_view text, std::size_t size) {
   return bytes.size() == size ? std::optional(bytes) : std::nullopt;
 }
 
-npy::Record parse_descr(const std::string& descr, std::optional<Dtype> void_dtype) {
+NumpyType numpy_type(const std::string& descr, std::optional<Dtype> void_dtype) {
   try {
-    return npy::parse_descr({.type = npy::Literal::Type::string, .text = descr}, void_dtype);
+    return parse_numpy_type(descr, void_dtype);
   } catch (const Error&) {
     throw Unreadable(fmt::format("elements of the unknown type '{}'", descr), true);
   }
@@ -46,10 +46,7 @@ npy::Record parse_descr(const std::string& descr, std::optional<Dtype> void_dtyp
 
 /// Each field is [name, dtype] or [name, dtype, shape].
 bool has_numbers(const JsonValue& dtype) {
-  if (dtype.type == Type::string) {
-    const npy::Record record = parse_descr(dtype.text, std::nullopt);
-    return !record.pickled && record.members[0].numeric;
-  }
+  if (dtype.type == Type::string) return numpy_type(dtype.text, std::nullopt).numeric;
   return std::ranges::any_of(dtype.list(), [](const JsonValue& field) {
     return field.list().size() >= 2 && has_numbers(field.items[1]);
   });
@@ -115,11 +112,9 @@ ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dty
   if (dtype.type == Type::list) {
     throw Unreadable("records (a structured dtype)", has_numbers(dtype));
   }
-  const npy::Record record = parse_descr(dtype.string(), void_dtype);
-  if (record.pickled) throw Unreadable("strings or other Python objects", false);
-  const npy::Member& member = record.members[0];
-  if (!member.dtype) throw Unreadable(member.reason, member.numeric);
-  return {*member.dtype, member.big_endian};
+  const NumpyType type = numpy_type(dtype.string(), void_dtype);
+  if (!type.dtype) throw Unreadable(type.reason, type.numeric);
+  return {*type.dtype, type.big_endian};
 }
 
 Dtype parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype) {

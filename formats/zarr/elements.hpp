@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/common/json_value.hpp"
+#include "formats/format/json_value.hpp"
 #include "nxa/error.hpp"
 
 namespace nxa::zarr {
@@ -15,8 +15,7 @@ namespace nxa::zarr {
 /// reason as in Unsupported.
 class Unreadable : public Error {
  public:
-  Unreadable(const std::string& reason, bool holds_numbers)
-      : Error(reason), numeric(holds_numbers) {}
+  Unreadable(const Message& reason, bool holds_numbers) : Error(reason), numeric(holds_numbers) {}
 
   bool numeric;
 };

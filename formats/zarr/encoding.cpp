@@ -6,13 +6,13 @@
 #include <cstring>
 #include <utility>
 
+#include "attributes/numbers.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/attribute_numbers.hpp"
-#include "formats/common/chunked_sink.hpp"
-#include "formats/common/codecs.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/output.hpp"
+#include "formats/codecs/codecs.hpp"
+#include "formats/codecs/compression.hpp"
+#include "formats/elements/chunked_sink.hpp"
 #include "formats/zarr/metadata.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -169,8 +169,9 @@ std::string group_metadata(const Attributes& attributes) {
 
 std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec) {
   if (product(chunks_for(spec)) * width_of(spec.dtype) > max_chunk_bytes) {
-    fail("{}: chunks of {} are past the limit of {}; give smaller --chunks",
-         label_of(folder.name(), spec.name), chunks_for(spec), size_text(max_chunk_bytes));
+    fail("{}: chunks of {} are past the limit of {}; give smaller {}",
+         label_of(folder.name(), spec.name), chunks_for(spec), size_text(max_chunk_bytes),
+         Setting::chunks);
   }
   return std::make_unique<FolderSink>(folder, spec);
 }

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "formats/common/output_folder.hpp"
-#include "formats/format.hpp"
+#include "formats/format/format.hpp"
+#include "formats/storage/output_folder.hpp"
 
 namespace nxa::zarr {
 

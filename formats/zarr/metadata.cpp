@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/attribute_meaning.hpp"
-#include "formats/attribute_numbers.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "attributes/conventions.hpp"
+#include "attributes/numbers.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -179,7 +179,7 @@ std::optional<Node> read_node(const Store& store, const std::string& name,
     return parse_v2_array(*v2_array, {.name = name, .attributes = std::move(attributes)},
                           void_dtype);
   } catch (const Unreadable& unreadable) {
-    return Unsupported{name, unreadable.what(), unreadable.numeric};
+    return Unsupported{name, unreadable.message(), unreadable.numeric};
   } catch (const Error&) {
     rethrow_in(label_of(store.name(), name) + ": cannot read the metadata");
   }

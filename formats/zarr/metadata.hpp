@@ -5,8 +5,8 @@
 #include <string>
 #include <variant>
 
-#include "formats/common/fill.hpp"
-#include "formats/format.hpp"
+#include "formats/elements/fill.hpp"
+#include "formats/format/format.hpp"
 #include "formats/zarr/codecs.hpp"
 #include "formats/zarr/store.hpp"
 

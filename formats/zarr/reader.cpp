@@ -4,12 +4,12 @@
 #include <set>
 #include <utility>
 
+#include "attributes/shelf.hpp"
 #include "base/fail.hpp"
-#include "formats/attribute_shelf.hpp"
-#include "formats/common/input_file.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/name_list.hpp"
-#include "formats/common/temporary_name.hpp"
+#include "base/names.hpp"
+#include "formats/format/name_list.hpp"
+#include "formats/storage/input_file.hpp"
+#include "formats/storage/temporary_name.hpp"
 #include "formats/zarr/source.hpp"
 #include "formats/zarr/zarr.hpp"
 

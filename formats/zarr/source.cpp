@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "formats/common/chunked_source.hpp"
-#include "formats/common/locator.hpp"
+#include "base/names.hpp"
+#include "formats/elements/chunked_source.hpp"
 #include "formats/zarr/stored_chunks.hpp"
 #include "kernels/copy.hpp"
 

@@ -13,10 +13,10 @@
 #include <system_error>
 #include <utility>
 
-#include "formats/common/descriptor.hpp"
-#include "formats/common/external.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/storage/descriptor.hpp"
+#include "formats/storage/external.hpp"
 
 namespace nxa::zarr {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "formats/common/input_versions.hpp"
-#include "formats/common/json_value.hpp"
+#include "formats/format/json_value.hpp"
+#include "formats/storage/input_versions.hpp"
 
 namespace nxa::zarr {
 

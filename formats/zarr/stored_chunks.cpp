@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "formats/common/locator.hpp"
-#include "formats/damage.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 
 namespace nxa::zarr {
 namespace {

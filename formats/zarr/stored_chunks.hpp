@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "formats/common/chunk_cache.hpp"
-#include "formats/common/chunk_grid.hpp"
+#include "formats/elements/chunk_cache.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/zarr/chunk_watch.hpp"
 #include "formats/zarr/metadata.hpp"
 

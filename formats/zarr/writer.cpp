@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/common/additions.hpp"
-#include "formats/common/interruption.hpp"
-#include "formats/common/locator.hpp"
-#include "formats/common/utf8.hpp"
+#include "formats/format/additions.hpp"
+#include "formats/format/utf8.hpp"
+#include "formats/storage/interruption.hpp"
 #include "formats/zarr/consolidated.hpp"
 #include "formats/zarr/encoding.hpp"
 #include "formats/zarr/metadata.hpp"

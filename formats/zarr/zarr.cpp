@@ -1,6 +1,6 @@
 #include "formats/zarr/zarr.hpp"
 
-#include "formats/common/input_file.hpp"
+#include "formats/storage/input_file.hpp"
 #include "formats/zarr/store.hpp"
 
 namespace nxa {
@@ -9,7 +9,7 @@ namespace {
 bool probe(InputFile& file) {
   if (!file.is_folder()) return zarr::is_metadata_file(file.path().filename().native());
   // Some writers leave out the metadata of a root group.
-  return zarr::has_metadata(file.path()) || format_of_suffix(file.path().native()) == &zarr_format;
+  return zarr::has_metadata(file.path()) || zarr_format.has_suffix(file.path().native());
 }
 
 }  // namespace

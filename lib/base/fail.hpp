@@ -1,33 +1,33 @@
-// Throwing Error with a formatted message, in which a Dtype and Dims print as users write them.
+// Throwing errors with composed messages.
 #pragma once
 
-#include <fmt/format.h>
-
+#include <string_view>
 #include <utility>
 
-#include "nxa/dims.hpp"
-#include "nxa/dtype.hpp"
+#include "base/message.hpp"
 #include "nxa/error.hpp"
-
-template <>
-struct fmt::formatter<nxa::Dtype> : fmt::formatter<fmt::string_view> {
-  auto format(nxa::Dtype dtype, format_context& context) const {
-    return formatter<fmt::string_view>::format(nxa::name_of(dtype), context);
-  }
-};
-
-template <>
-struct fmt::formatter<nxa::Dims> : fmt::formatter<fmt::string_view> {
-  auto format(const nxa::Dims& dims, format_context& context) const {
-    return formatter<fmt::string_view>::format(nxa::to_string(dims), context);
-  }
-};
 
 namespace nxa {
 
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error(fmt::format(message, std::forward<Args>(args)...));
+  throw Error(compose(message, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+[[noreturn]] void fail_damaged(fmt::format_string<Args...> message, Args&&... args) {
+  throw Damage(compose(message, std::forward<Args>(args)...));
+}
+
+/// Throws the Error that is being handled again, as "PLACE: MESSAGE". Damage stays Damage.
+[[noreturn]] inline void rethrow_in(std::string_view place) {
+  try {
+    throw;
+  } catch (const Damage& damage) {
+    fail_damaged("{}: {}", place, damage.message());
+  } catch (const Error& error) {
+    fail("{}: {}", place, error.message());
+  }
 }
 
 }  // namespace nxa

@@ -22,6 +22,7 @@ target_sources(nxa_core PRIVATE
   matmul_blas.cpp
   matmul_loops.cpp
   measure.cpp
+  number_text.cpp
   pack.cpp
   reduce.cpp
   scan.cpp

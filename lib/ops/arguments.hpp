@@ -14,8 +14,7 @@ namespace nxa::ops {
 class ArgumentError : public Error {
  public:
   /// `param` is its name in the language, in storage that lasts.
-  ArgumentError(std::string_view param, const std::string& message)
-      : Error(message), param_(param) {}
+  ArgumentError(std::string_view param, const Message& message) : Error(message), param_(param) {}
 
   [[nodiscard]] std::string_view param() const { return param_; }
 
@@ -26,7 +25,7 @@ class ArgumentError : public Error {
 template <class... Args>
 [[noreturn]] void fail_in(std::string_view param, fmt::format_string<Args...> message,
                           Args&&... args) {
-  throw ArgumentError(param, fmt::format(message, std::forward<Args>(args)...));
+  throw ArgumentError(param, compose(message, std::forward<Args>(args)...));
 }
 
 /// `axes` counted from 0, for an array of `shape` that gains `added` axes.

@@ -63,10 +63,11 @@ constexpr std::array synonyms{
     hint = fmt::format("; did you mean {}(skipna=true)?", name.substr(3));
   }
   if (is_dtype(name)) hint = fmt::format("; did you mean cast({})?", name);
-  if (hint.empty()) {
-    hint = what == "name" ? fmt::format("; the input is x, and --with {}=FILE binds another", name)
-                          : "; 'nxa help operations' lists them";
+  if (hint.empty() && what == "name") {
+    fail_at(place, "unknown name '{0}'; the input is x, and {1} {0}=FILE binds another", name,
+            Setting::named_array);
   }
+  if (hint.empty()) hint = "; 'nxa help operations' lists them";
   fail_at(place, "unknown {} '{}'{}", what, name, hint);
 }
 

@@ -34,7 +34,7 @@ Pipeline::Pipeline(std::string text, std::vector<std::string> names) {
     std::vector<pipeline::Step> steps = pipeline::parse(text, names);
     program_ = std::make_shared<const Program>(Program{std::move(text), std::move(steps)});
   } catch (const pipeline::PlacedError& error) {
-    pipeline::fail_showing(text, error.place(), error.what());
+    pipeline::fail_showing(text, error.place(), error.message());
   }
 }
 

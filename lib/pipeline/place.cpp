@@ -56,17 +56,22 @@ std::string excerpt(std::string_view text, Place place) {
 
 }  // namespace
 
-void fail_showing(std::string_view text, Place place, std::string_view message,
+void fail_showing(std::string_view text, Place place, const Message& message,
                   std::string_view note) {
-  std::string lines = printable(message.substr(0, character_start(message, longest_message)));
-  if (message.size() > longest_message) lines += " ...";
-  lines += excerpt(text, place);
+  std::vector<Message::Part> parts = message.parts();
+  for (Message::Part& part : parts) {
+    auto* words = std::get_if<std::string>(&part);
+    if (words == nullptr) continue;
+    *words = printable(words->substr(0, character_start(*words, longest_message))) +
+             (words->size() > longest_message ? " ..." : "");
+  }
+  std::string lines = excerpt(text, place);
   if (text.find('\n') < text.find_last_not_of(" \t\r\n")) {
     const auto breaks = std::ranges::count(text.substr(0, place.begin), '\n');
     lines += fmt::format("\n  on line {} of the pipeline", breaks + 1);
   }
   if (!note.empty()) lines += fmt::format("\n  {}", note);
-  throw Error(lines);
+  fail("{}{}", Message(std::move(parts)), lines);
 }
 
 }  // namespace nxa::pipeline

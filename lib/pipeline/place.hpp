@@ -24,7 +24,7 @@ struct Place {
 /// Thrown while parsing, and turned into fail_showing's Error by whoever has the text.
 class PlacedError : public Error {
  public:
-  PlacedError(Place place, const std::string& message) : Error(message), place_(place) {}
+  PlacedError(Place place, const Message& message) : Error(message), place_(place) {}
 
   [[nodiscard]] Place place() const { return place_; }
 
@@ -34,7 +34,7 @@ class PlacedError : public Error {
 
 template <class... Args>
 [[noreturn]] void fail_at(Place place, fmt::format_string<Args...> message, Args&&... args) {
-  throw PlacedError(place, fmt::format(message, std::forward<Args>(args)...));
+  throw PlacedError(place, compose(message, std::forward<Args>(args)...));
 }
 
 /// What `action` gives. An Error that it throws is laid at `place`.
@@ -43,13 +43,13 @@ auto at_place(Place place, Action action) {
   try {
     return action();
   } catch (const Error& error) {
-    throw PlacedError(place, error.what());
+    throw PlacedError(place, error.message());
   }
 }
 
 /// Throws an Error of these lines: `message`; the line of `text` that holds `place`, or a part of
 /// it if it is long; carets; and `note`, if there is one. Control characters are escaped.
-[[noreturn]] void fail_showing(std::string_view text, Place place, std::string_view message,
+[[noreturn]] void fail_showing(std::string_view text, Place place, const Message& message,
                                std::string_view note = "");
 
 }  // namespace nxa::pipeline

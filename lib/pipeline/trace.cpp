@@ -55,7 +55,7 @@ class Tracer {
       try {
         std::visit([&](const auto& action) { perform(action, step.place); }, step.action);
       } catch (const Error& error) {
-        fail_showing(program_.text, place_of(error, step), error.what(), note_on(step));
+        fail_showing(program_.text, place_of(error, step), error.message(), note_on(step));
       }
     }
     trace_.keeps_attributes = lineages_.back().is_input;

@@ -13,10 +13,11 @@
 #include "base/fail.hpp"
 #include "engine/execute.hpp"
 #include "engine/subgraph.hpp"
-#include "formats/common/codecs.hpp"
-#include "formats/common/descriptor.hpp"
-#include "formats/input.hpp"
+#include "formats/codecs/codecs.hpp"
+#include "formats/files/formats.hpp"
+#include "formats/files/input.hpp"
 #include "formats/native/record.hpp"
+#include "formats/storage/descriptor.hpp"
 #include "kernels/unaligned.hpp"
 #include "nxa/ops.hpp"
 #include "nxa/pipeline.hpp"
@@ -81,7 +82,7 @@ void read_array(const OpenArray& array) {
 void read_path(const std::string& path, std::string_view format, std::optional<Dtype> dtype = {}) {
   attempt([&] {
     const Input input = open_input(path, &format_named(format),
-                                   {.dtype = dtype, .warn = ignore_warning, .threads = 1});
+                                   {.dtype = dtype, .warn = warn_of(options()), .threads = 1});
     const Contents contents = walk_contents(input, read_array);
     for (const GroupInfo& group : contents.groups) std::ignore = to_json(group.attributes);
     input.reader->verify_rest();

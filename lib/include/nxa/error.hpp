@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include "nxa/message.hpp"
 
 namespace nxa {
 
@@ -9,6 +11,21 @@ namespace nxa {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  explicit Error(const Message& message)
+      : std::runtime_error(message.text()), message_(std::make_shared<Message>(message)) {}
+
+  /// The words of what(), in which the settings that would help are data.
+  [[nodiscard]] Message message() const { return message_ ? *message_ : Message(what()); }
+
+ private:
+  std::shared_ptr<const Message> message_;
+};
+
+/// A file's bytes are not what their writer left: a checksum fails, a structure does not parse, or
+/// the file is cut off.
+class Damage : public Error {
+ public:
+  using Error::Error;
 };
 
 /// Why a kernel would not start.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include "nxa/message.hpp"
 
 namespace nxa {
 
@@ -24,7 +25,7 @@ struct Options {
   /// If it throws, the evaluation fails.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress = {};
 
-  // The rest serve tests, and a later release may ignore them.
+  // The next three serve tests, and a later release may ignore them.
 
   /// A cap on the elements of one task's block; 0 leaves it to the planner.
   std::int64_t block_elements = 0;
@@ -35,6 +36,9 @@ struct Options {
 
   /// Whether chains of elementwise operations are fused.
   bool fuse = true;
+
+  /// How warnings call the settings that they name.
+  Spelling spelling = library_spelling;
 };
 
 }  // namespace nxa

@@ -186,7 +186,7 @@ TEST_CASE("mistakes in the text are named") {
       {"astype(f32)", "did you mean 'cast'?"},
       {"f32(x)", "did you mean cast(f32)?"},
       {"nanmean(0)", "mean(skipna=true)"},
-      {"x + w", "--with w=FILE"},
+      {"x + w", "`names` w=FILE"},
       {"cast(flaot32)", "did you mean 'float32'?"},
       {"cast(f16, overflow=saturat)", "did you mean 'saturate'?"},
       {"cast(f16, saturate)", "only dtype goes by position"},

@@ -1,0 +1,11 @@
+target_sources(nxa_app PRIVATE
+  arguments.cpp
+  command_line.cpp
+  destination.cpp
+  inputs.cpp
+  job.cpp
+  process.cpp
+  progress.cpp
+  spelling.cpp
+  whole_file.cpp
+)

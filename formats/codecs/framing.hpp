@@ -1,0 +1,73 @@
+// The sizes and checksums that codecs put around their data.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/fail.hpp"
+#include "formats/codecs/chunk_bytes.hpp"
+#include "kernels/unaligned.hpp"
+
+namespace nxa {
+
+/// Takes an encoded chunk apart from its start. Throws Damage if it ends too soon.
+class FrameReader {
+ public:
+  explicit FrameReader(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+  [[nodiscard]] std::span<const std::byte> rest() const { return rest_; }
+
+  std::span<const std::byte> take(std::uint64_t count) {
+    if (count > rest_.size()) fail_damaged("it is cut off");
+    const std::span<const std::byte> taken = rest_.first(count);
+    rest_ = rest_.subspan(count);
+    return taken;
+  }
+
+  std::uint64_t take_big_endian(int width) {
+    std::uint64_t value = 0;
+    for (const std::byte byte : take(width)) value = value << 8 | std::to_integer<unsigned>(byte);
+    return value;
+  }
+
+ private:
+  std::span<const std::byte> rest_;
+};
+
+/// The most that each codec shrinks anything by, so that a small chunk that claims a huge size gets
+/// no memory for it. Blosc and bitshuffle may hold zstd.
+namespace highest_ratio {
+inline constexpr std::int64_t lzf = 88;
+inline constexpr std::int64_t lz4 = 255;
+inline constexpr std::int64_t deflate = 1032;
+inline constexpr std::int64_t zstd = 32 << 10;
+}  // namespace highest_ratio
+
+/// Room for as many decoded bytes as a chunk can give, up to `most_bytes`.
+inline std::span<std::byte> next_at_most(ChunkBytes& chunk, std::int64_t most_bytes,
+                                         std::int64_t ratio) {
+  return chunk.next(std::min(most_bytes, chunk.size() * ratio));
+}
+
+/// Room for the decoded bytes that a chunk says it has.
+inline std::span<std::byte> next_stated(ChunkBytes& chunk, std::uint64_t stated,
+                                        std::int64_t most_bytes, std::int64_t ratio) {
+  if (stated > std::uint64_t(most_bytes)) fail_damaged("it decodes to more bytes than a chunk has");
+  if (std::int64_t(stated) > chunk.size() * ratio) {
+    fail_damaged("its {} bytes cannot hold {}", chunk.size(), stated);
+  }
+  return chunk.next(std::int64_t(stated));
+}
+
+/// Removes the 32 little-endian bits at the chunk's end.
+inline std::uint32_t take_checksum(ChunkBytes& chunk, std::string_view name) {
+  const std::int64_t size = chunk.size() - std::int64_t{sizeof(std::uint32_t)};
+  if (size < 0) fail_damaged("it is too short to hold its {} checksum", name);
+  chunk.shrink(size);
+  return load_unaligned<std::uint32_t>(chunk.bytes().data() + size);
+}
+
+}  // namespace nxa

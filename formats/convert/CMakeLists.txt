@@ -1,5 +1,0 @@
-target_sources(nxa PRIVATE
-  conversion.cpp
-  convert.cpp
-  kept_axes.cpp
-)

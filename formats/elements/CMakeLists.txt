@@ -1,0 +1,11 @@
+target_sources(nxa PRIVATE
+  chunk_grid.cpp
+  chunked_sink.cpp
+  chunked_source.cpp
+  fill.cpp
+  flat_sink.cpp
+  flat_source.cpp
+  joined_source.cpp
+  numpy_type.cpp
+  text_sink.cpp
+)

@@ -1,0 +1,53 @@
+#include "formats/elements/chunked_sink.hpp"
+
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "kernels/copy.hpp"
+
+namespace nxa {
+
+ChunkedSink::ChunkedSink(ChunkGrid grid, bool compressed)
+    : Sink({.chunks = grid.useful_chunk(), .compressed = compressed}), grid_(std::move(grid)) {}
+
+void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) {
+  ChunkBytes& chunk = thread_chunk_bytes();
+  if (stores_apart()) {
+    grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
+      gather(values.part(piece.in_box, piece.within.count), chunk);
+      encode_chunk(chunk);
+      store_chunk(piece.chunk, chunk.bytes());
+    });
+    return;
+  }
+
+  // The box's encoded chunks wait here end to end, but for the last, which stays in `chunk`.
+  thread_local std::vector<std::byte> waiting;
+  waiting.clear();
+  std::vector<std::size_t> sizes;
+
+  grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
+    if (!sizes.empty()) waiting.insert(waiting.end(), chunk.bytes().begin(), chunk.bytes().end());
+    gather(values.part(piece.in_box, piece.within.count), chunk);
+    encode_chunk(chunk);
+    sizes.push_back(chunk.size());
+  });
+
+  wait_for_turn();
+  std::span<const std::byte> rest = waiting;
+  auto size = sizes.begin();
+  grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
+    if (size + 1 == sizes.end()) rest = chunk.bytes();
+    store_chunk(piece.chunk, rest.first(*size));
+    rest = rest.subspan(*size++);
+  });
+}
+
+void ChunkedSink::gather(const ConstBlock& values, ChunkBytes& chunk) const {
+  const std::span<std::byte> bytes = chunk.next(product(grid_.chunk()) * width_of(values.dtype));
+  if (values.shape != grid_.chunk()) std::memset(bytes.data(), 0, bytes.size());
+  copy_block(values, {bytes.data(), values.dtype, values.shape, c_strides(grid_.chunk())});
+}
+
+}  // namespace nxa

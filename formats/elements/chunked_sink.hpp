@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "engine/sink.hpp"
+#include "formats/codecs/chunk_bytes.hpp"
+#include "formats/elements/chunk_grid.hpp"
+
+namespace nxa {
+
+/// A Sink for any format that stores an array in chunks. It encodes them on the threads that write,
+/// and stores them in the order of the boxes, so the bytes do not depend on the number of threads.
+class ChunkedSink : public Sink {
+ public:
+  ChunkedSink(ChunkGrid grid, bool compressed);
+
+  void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) final;
+
+ protected:
+  [[nodiscard]] const ChunkGrid& grid() const { return grid_; }
+
+  /// Turns `chunk`, a dense Block of the grid's full chunk shape with zeros past the array's edge,
+  /// into the bytes to store. Called from many threads at once.
+  virtual void encode_chunk(ChunkBytes& chunk) = 0;
+
+  /// Whether each chunk has a place of its own, so that it need not wait for its turn.
+  [[nodiscard]] virtual bool stores_apart() const { return false; }
+
+  /// Called for one chunk at a time, unless it stores them apart.
+  virtual void store_chunk(const Dims& index, std::span<const std::byte> encoded) = 0;
+
+ private:
+  void gather(const ConstBlock& values, ChunkBytes& chunk) const;
+
+  ChunkGrid grid_;
+};
+
+}  // namespace nxa

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "formats/elements/flat.hpp"
+#include "kernels/copy.hpp"
+
+namespace nxa {
+namespace {
+
+class ByteSink : public FlatSink {
+ public:
+  ByteSink(const File& file, Dtype dtype, const Dims& shape, FlatTarget target)
+      : FlatSink(shape, target.sequential), file_(file), offset_(target.offset), dtype_(dtype) {}
+
+  void write_run(std::int64_t position, std::int64_t count, std::byte* values) override {
+    const int width = width_of(dtype_);
+    put(position * width, {values, std::size_t(count * width)});
+  }
+
+ protected:
+  void put(std::int64_t byte, std::span<const std::byte> bytes) const {
+    if (traits().sequential) {
+      file_.write(bytes);
+    } else {
+      file_.write_at(offset_ + byte, bytes);
+    }
+  }
+
+  const File& file_;
+  std::int64_t offset_;
+  Dtype dtype_;
+};
+
+class PackedSink final : public ByteSink {
+ public:
+  PackedSink(const File& file, Dtype dtype, const Dims& shape, FlatTarget target)
+      : ByteSink(file, dtype, shape, target),
+        size_(product(shape)),
+        bits_(bits_of(dtype)),
+        per_byte_(8 / bits_) {}
+
+  void write_run(std::int64_t position, std::int64_t count, std::byte* values) override {
+    const std::int64_t head = std::min(count, (per_byte_ - position % per_byte_) % per_byte_);
+    const std::int64_t body = (count - head) / per_byte_ * per_byte_;
+    write_in_byte(position, head, values);
+    if (body > 0) {
+      std::vector<std::byte> packed(body / per_byte_);
+      pack_elements(values + head, 0, body, bits_, packed.data());
+      put((position + head) / per_byte_, packed);
+    }
+    write_in_byte(position + head + body, count - head - body, values + head + body);
+  }
+
+ private:
+  /// Writes elements that share their byte with another run's.
+  void write_in_byte(std::int64_t position, std::int64_t count, const std::byte* values) {
+    if (count == 0) return;
+    const std::scoped_lock lock(edge_mutex_);
+    const std::int64_t byte = position / per_byte_;
+    const std::int64_t end = position + count;
+    if (!traits().sequential) file_.read_at(offset_ + byte, {&edge_, 1});
+    pack_elements(values, position % per_byte_, count, bits_, &edge_);
+    if (traits().sequential && end % per_byte_ != 0 && end != size_) return;
+    put(byte, {&edge_, 1});
+    edge_ = {};
+  }
+
+  std::int64_t size_;
+  int bits_;
+  int per_byte_;
+  std::mutex edge_mutex_;
+  std::byte edge_{};  // Waits here for the next run, in a stream.
+};
+
+}  // namespace
+
+std::unique_ptr<FlatSink> flat_sink(const File& file, Dtype dtype, const Dims& shape,
+                                    FlatTarget target) {
+  const bool packed = target.packed && is_sub_byte(dtype);
+  const std::int64_t size = product(shape);
+  if (!target.sequential) {
+    file.reserve(target.offset + (packed ? packed_bytes(dtype, size) : size * width_of(dtype)));
+  }
+  if (packed) return std::make_unique<PackedSink>(file, dtype, shape, target);
+  return std::make_unique<ByteSink>(file, dtype, shape, target);
+}
+
+void copy_bytes(ByteSource& from, std::int64_t offset, const File& to, std::int64_t to_offset,
+                std::int64_t bytes) {
+  constexpr std::int64_t piece_bytes = 512 << 10;
+  to.reserve(to_offset + bytes);
+  std::vector<std::byte> buffer(std::min(bytes, piece_bytes));
+  for (std::int64_t done = 0; done < bytes; done += piece_bytes) {
+    const auto piece = std::span(buffer).first(std::min(bytes - done, piece_bytes));
+    from.read(offset + done, piece);
+    to.write_at(to_offset + done, piece);
+  }
+}
+
+}  // namespace nxa

@@ -1,0 +1,19 @@
+target_sources(nxa PRIVATE
+  checked_source.cpp
+  conversion.cpp
+  convert.cpp
+  detect.cpp
+  formats.cpp
+  input.cpp
+  io.cpp
+  join.cpp
+  kept_axes.cpp
+  locator.cpp
+  output.cpp
+  read_back.cpp
+  selection.cpp
+  stored_form.cpp
+  stretches.cpp
+  unpack.cpp
+  verify.cpp
+)

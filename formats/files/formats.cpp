@@ -1,0 +1,51 @@
+#include "formats/files/formats.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "formats/csv/csv.hpp"
+#include "formats/hdf5/hdf5.hpp"
+#include "formats/json/json.hpp"
+#include "formats/native/native.hpp"
+#include "formats/npy/npy.hpp"
+#include "formats/npz/npz.hpp"
+#include "formats/raw/raw.hpp"
+#include "formats/safetensors/safetensors.hpp"
+#include "formats/zarr/zarr.hpp"
+
+namespace nxa {
+
+std::span<const Format* const> all_formats() {
+  static constexpr std::array formats{
+      &native_format,      &npy_format, &npz_format, &hdf5_format, &zarr_format,
+      &safetensors_format, &raw_format, &csv_format, &json_format,
+  };
+  return formats;
+}
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const Format* format : all_formats()) names.push_back(format->name);
+  return names;
+}
+
+const Format& format_named(std::string_view name) {
+  for (const Format* format : all_formats()) {
+    if (format->name == lower_case(name)) return *format;
+  }
+  const std::vector<std::string_view> names = format_names();
+  fail("unknown format '{}' (there are {}){}", name, fmt::join(names, ", "),
+       suggestion(name, names));
+}
+
+const Format* format_of_suffix(std::string_view path) {
+  for (const Format* format : all_formats()) {
+    if (format->has_suffix(path)) return format;
+  }
+  return nullptr;
+}
+
+}  // namespace nxa

@@ -1,0 +1,96 @@
+#include "formats/files/verify.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "array/memory.hpp"
+#include "base/fail.hpp"
+#include "base/parallel.hpp"
+#include "formats/elements/chunk_grid.hpp"
+
+namespace nxa {
+namespace {
+
+constexpr std::int64_t task_bytes = 1 << 20;
+
+/// A flat source is read by position, so that a view costs no more than what it stores.
+class Parts {
+ public:
+  explicit Parts(Source& source)
+      : source_(source),
+        flat_(dynamic_cast<FlatSource*>(&source)),
+        dtype_(source.traits().dtype),
+        shape_(flat_ != nullptr ? Dims{source.traits().layout.span().hi}
+                                : source.traits().layout.shape()),
+        pieces_(shape_, source.traits().chunks.empty()
+                            ? slab_chunks(shape_, task_bytes / width_of(dtype_))
+                            : source.traits().chunks) {}
+
+  [[nodiscard]] std::int64_t count() const { return product(counts_); }
+  [[nodiscard]] std::int64_t most_bytes() const {
+    return product(pieces_.useful_chunk()) * width_of(dtype_);
+  }
+
+  void read(std::int64_t number, Scratch& room) const {
+    Box box = pieces_.box(unravel(number, counts_));
+    if (flat_ != nullptr) {
+      return flat_->read_run(box.start[0], box.count[0], room.take(most_bytes()));
+    }
+    // A chunk is decoded whole for any of its elements.
+    if (!source_.traits().chunks.empty()) box.count = Dims::filled(box.rank(), 1);
+    std::byte* to = room.take(product(box.count) * width_of(dtype_));
+    source_.read(box, dense_block(to, dtype_, box.count));
+  }
+
+ private:
+  Source& source_;
+  FlatSource* flat_;
+  Dtype dtype_;
+  Dims shape_;
+  ChunkGrid pieces_;
+  Dims counts_ = chunk_counts(shape_, pieces_.chunk());
+};
+
+}  // namespace
+
+void verify_source(Source& source, const Options& options,
+                   const std::function<void(const std::string&)>& report) {
+  const Parts parts(source);
+  const bool sequential = source.traits().sequential;
+  const std::int64_t each = std::max<std::int64_t>(task_bytes / parts.most_bytes(), 1);
+  const std::int64_t tasks = ceil_div(parts.count(), each);
+
+  Turnstile turns;
+  const auto run = [&](std::int64_t task, Scratch& room) {
+    const std::int64_t end = std::min((task + 1) * each, parts.count());
+    std::vector<std::string> found;
+    for (std::int64_t part = task * each; part < end; ++part) {
+      try {
+        parts.read(part, room);
+      } catch (const Damage& damage) {
+        if (sequential) throw;
+        found.emplace_back(damage.what());
+      }
+    }
+    turns.enter(task);
+    std::ranges::for_each(found, report);
+    if (options.on_progress) {
+      options.on_progress(end * parts.most_bytes(), parts.count() * parts.most_bytes());
+    }
+    turns.leave(task);
+  };
+
+  // A chunk is held as it is stored, between two filters, and decoded.
+  const std::int64_t fitting = options.memory / (3 * parts.most_bytes());
+  const std::int64_t threads = std::min({fitting, tasks, std::int64_t{options.threads}});
+  run_tasks(
+      tasks, sequential ? 1 : static_cast<int>(std::max<std::int64_t>(threads, 1)),
+      [&]() -> TaskRunner {
+        return [&, room = std::make_shared<Scratch>()](std::int64_t task) { run(task, *room); };
+      },
+      [&] { turns.close(); });
+  source.finish();
+}
+
+}  // namespace nxa

@@ -1,0 +1,55 @@
+#include "formats/storage/external.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "base/fail.hpp"
+
+namespace nxa {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The absolute path without symlinks, as far as it exists.
+fs::path real_path(const fs::path& path, const fs::path& owner) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical("." / path, error);
+  if (error) fail("{}: cannot examine {}: {}", owner.string(), path.string(), error.message());
+  return real;
+}
+
+bool lies_under(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+}  // namespace
+
+std::optional<fs::path> find_external(const fs::path& owner, std::string_view name,
+                                      bool allow_external) {
+  const fs::path folder = real_path(owner.parent_path() / ".", owner);
+  fs::path path = real_path(folder / name, owner);
+  if (!allow_external && !lies_under(path, folder)) {
+    fail("{}: it refers to '{}', which is outside its folder; give {} to read that", owner.string(),
+         name, Setting::allow_external);
+  }
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (!fs::exists(status)) return std::nullopt;
+  if (!fs::is_regular_file(status)) {
+    fail("{}: it refers to '{}', which is not a regular file", owner.string(), name);
+  }
+  return path;
+}
+
+std::optional<fs::path> find_external(const InputFile& owner, std::string_view name,
+                                      bool allow_external) {
+  if (owner.is_folder()) return find_external(owner.path() / "", name, allow_external);
+  if (owner.has_folder()) return find_external(owner.path(), name, allow_external);
+  if (!allow_external) {
+    fail("{}: it refers to '{}', but has no folder; give the file's path, or {}", owner.name(),
+         name, Setting::allow_external);
+  }
+  return find_external(fs::path(owner.name()).filename(), name, allow_external);
+}
+
+}  // namespace nxa

@@ -1,0 +1,80 @@
+#include "formats/storage/file_version.hpp"
+
+#include <mutex>
+#include <vector>
+
+#include "formats/storage/descriptor.hpp"
+
+namespace nxa {
+namespace {
+
+std::mutex own_additions_mutex;
+std::vector<const FileVersion*> before_own_additions;
+
+/// Seconds past the range of a Time wrap around, and so still tell two times apart.
+FileVersion::Time time_of(const timespec& time) {
+  const std::uint64_t count = std::uint64_t(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+  return FileVersion::Time(std::chrono::nanoseconds(count));
+}
+
+}  // namespace
+
+FileVersion::FileVersion(const struct stat& status)
+    : device_(status.st_dev),
+      inode_(status.st_ino),
+      size_(status.st_size),
+      modified_(time_of(status.st_mtim)),
+      changed_(time_of(status.st_ctim)),
+      links_(status.st_nlink),
+      mode_(status.st_mode),
+      owner_(status.st_uid),
+      group_(status.st_gid) {}
+
+FileVersion FileVersion::of(const struct stat& status) {
+  const FileVersion version(status);
+  const std::scoped_lock lock(own_additions_mutex);
+  for (const FileVersion* before : before_own_additions) {
+    if (before->is_same_file(version)) return *before;
+  }
+  return version;
+}
+
+FileVersion FileVersion::of(const File& file) { return of(status_of(file)); }
+
+std::optional<FileVersion> FileVersion::at(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return of(status);
+}
+
+bool FileVersion::is_same_file(const FileVersion& other) const {
+  return device_ == other.device_ && inode_ == other.inode_;
+}
+
+bool FileVersion::has_bytes_of(const FileVersion& earlier, bool renamed) const {
+  return is_same_file(earlier) && size_ == earlier.size_ && modified_ == earlier.modified_ &&
+         (changed_ == earlier.changed_ || renamed || !has_links_and_rights_of(earlier));
+}
+
+bool FileVersion::is_written_after(Time time, const FileVersion* peer) const {
+  // A time in the future is from another clock, and tells nothing.
+  if (changed_ <= time || changed_ > std::chrono::system_clock::now()) return false;
+  return modified_ > time || (peer != nullptr && has_links_and_rights_of(*peer));
+}
+
+bool FileVersion::has_links_and_rights_of(const FileVersion& other) const {
+  return links_ == other.links_ && mode_ == other.mode_ && owner_ == other.owner_ &&
+         group_ == other.group_;
+}
+
+OwnAddition::OwnAddition(const File& file) : before_(FileVersion::of(file)) {
+  const std::scoped_lock lock(own_additions_mutex);
+  before_own_additions.push_back(&before_);
+}
+
+OwnAddition::~OwnAddition() {
+  const std::scoped_lock lock(own_additions_mutex);
+  std::erase(before_own_additions, &before_);
+}
+
+}  // namespace nxa

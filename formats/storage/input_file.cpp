@@ -1,0 +1,176 @@
+#include "formats/storage/input_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <limits>
+#include <system_error>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "formats/storage/descriptor.hpp"
+#include "formats/storage/temporary_name.hpp"
+
+namespace nxa {
+namespace {
+
+bool names_a_descriptor(const std::filesystem::path& path) {
+  return path == "-" || path == "/dev/stdin" || path.parent_path() == "/dev/fd" ||
+         path.parent_path() == "/proc/self/fd";
+}
+
+/// Two readers of one stream would each get a part of its bytes.
+void claim_standard_input() {
+  static std::atomic_flag claimed;
+  if (claimed.test_and_set()) fail("standard input is a stream, so only one input can read it");
+}
+
+}  // namespace
+
+InputFile::InputFile(const std::filesystem::path& path)
+    : path_(path),
+      name_(path == "-" ? "standard input" : path.string()),
+      file_(path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY)) {
+  // Its header may be whole, with zeros where the values were to come.
+  if (is_unfinished_output(path)) {
+    fail("{}: it is the unfinished output of a run that was killed, or is still writing", name_);
+  }
+  const struct stat status = status_of(file_);
+  if (S_ISDIR(status.st_mode)) {
+    type_ = Type::folder;
+  } else if (S_ISREG(status.st_mode)) {
+    start_ = std::min(lseek(file_.descriptor(), 0, SEEK_CUR), status.st_size);
+    size_ = status.st_size - start_;
+    version_ = FileVersion::of(status);
+    std::error_code ignored;
+    opened_as_ =
+        names_a_descriptor(path) ? std::filesystem::read_symlink(path_of(file_), ignored) : path;
+  } else {
+    if (isatty(file_.descriptor()) != 0) {
+      fail("{} is a terminal; name an input file, or pipe one in", name_);
+    }
+    if (path == "-" || path == "/dev/stdin") claim_standard_input();
+    type_ = Type::stream;
+    enlarge_pipe(file_);
+  }
+  has_folder_ = !is_stream() && !names_a_descriptor(path);
+}
+
+std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
+  if (is_stream() && offset + count > size_) {
+    const std::size_t had = peeked_.size();
+    peeked_.resize(had + (offset + count - size_));
+    const std::size_t got = file_.read(std::as_writable_bytes(std::span(peeked_)).subspan(had));
+    peeked_.resize(had + got);
+    size_ += std::int64_t(got);
+  }
+  if (offset >= size_) return "";
+  if (is_stream()) {
+    require_ahead(offset);
+    return peeked_.substr(offset - position(), count);
+  }
+  std::string bytes(std::min(count, size_ - offset), '\0');
+  read(offset, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+void InputFile::read(std::int64_t offset, std::span<std::byte> to) {
+  if (!is_stream()) {
+    if (offset + std::ssize(to) > size_) fail_cut_off(offset + std::ssize(to));
+    file_.read_at(start_ + offset, to);
+    return;
+  }
+  require_ahead(offset);
+  const std::int64_t end = offset + std::ssize(to);
+  if (!pass_to(offset)) fail_cut_off(end);
+  const std::size_t held = std::min(to.size(), peeked_.size());
+  std::memcpy(to.data(), peeked_.data(), held);
+  peeked_.erase(0, held);
+  size_ += std::int64_t(file_.read(to.subspan(held)));
+  if (size_ < end) fail_cut_off(end);
+}
+
+void InputFile::reach(std::int64_t offset) {
+  if (is_stream() ? !pass_to(offset) : size_ < offset) fail_cut_off(offset);
+}
+
+void InputFile::read_to_end() {
+  if (is_stream()) std::ignore = pass_to(std::numeric_limits<std::int64_t>::max());
+}
+
+void InputFile::spool() {
+  if (!is_stream()) return;
+  require_ahead(0);
+  move_to_temporary();
+}
+
+void InputFile::spool_rest() {
+  if (is_stream()) move_to_temporary();
+}
+
+std::filesystem::path InputFile::seekable_path() {
+  if (has_folder_) return path_;
+  spool();
+  if (start_ != 0) move_to_temporary();
+  return path_of(file_);
+}
+
+std::shared_ptr<InputFile> InputFile::open_part(const std::filesystem::path& path) const {
+  auto part = std::make_shared<InputFile>(path);
+  part->versions_ = versions_;
+  versions_->note(part);
+  return part;
+}
+
+void InputFile::check_unchanged() {
+  if (!version_) return;
+  const FileVersion now = FileVersion::of(original_ ? *original_ : file_);
+  if (now.has_bytes_of(*version_)) return;
+  const std::optional<FileVersion> named = FileVersion::at(opened_as_);
+  if (now.has_bytes_of(*version_, /*renamed=*/!named || !named->is_same_file(now))) return;
+  if (!has_old_part_ || !has_old_part_(*this)) fail_changed(name_, version_, now);
+  version_ = now;
+}
+
+void InputFile::move_to_temporary() {
+  File copy = File::temporary();
+  copy.write(std::as_bytes(std::span(peeked_)));
+  copy_rest(file_, copy);
+  if (version_) original_ = std::move(file_);
+  file_ = duplicate(copy.descriptor(), name_);
+  start_ = is_stream() ? -position() : 0;
+  type_ = Type::file;
+  update_size();
+  peeked_.clear();
+}
+
+void InputFile::require_ahead(std::int64_t offset) const {
+  if (offset < position()) {
+    fail("{}: cannot go back to byte {} of a stream; save it to a file first", name_, offset);
+  }
+}
+
+bool InputFile::pass_to(std::int64_t offset) {
+  if (offset <= position()) return true;
+  peeked_.erase(0, offset - position());
+  constexpr std::int64_t most_at_once = 256 << 10;
+  std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, most_at_once));
+  while (size_ < offset) {
+    const std::size_t wanted = std::min(offset - size_, most_at_once);
+    const std::size_t got = file_.read(std::span(buffer).first(wanted));
+    size_ += std::int64_t(got);
+    if (got < wanted) return false;
+  }
+  return true;
+}
+
+void InputFile::fail_cut_off(std::int64_t needed) const {
+  fail_damaged("{}: the file is cut off: it has {} bytes, but needs {}", name_, size_, needed);
+}
+
+}  // namespace nxa

@@ -1,0 +1,193 @@
+#include "formats/storage/output_folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <tuple>
+
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "formats/storage/destination.hpp"
+#include "formats/storage/interruption.hpp"
+
+namespace nxa {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path below(const fs::path& folder, const std::string& key) {
+  return key.empty() ? folder : folder / key;
+}
+
+/// A path that ends in the folder's own name, however it was spelled: "a/", "a/.", a symlink.
+fs::path resolve(fs::path path) {
+  std::error_code error;
+  fs::path real = fs::canonical(path, error);
+  if (!error) return real;
+  if (error != std::errc::no_such_file_or_directory) {
+    fail("{}: cannot create: {}", path.string(), error.message());
+  }
+  if (!path.has_filename()) path = path.parent_path();
+  return follow_symlinks(path);
+}
+
+bool is_empty_folder(const fs::path& path) {
+  std::error_code error;
+  return fs::is_directory(path, error) && fs::is_empty(path, error);
+}
+
+/// To write `path` as if it were new would hide that its contents lie elsewhere.
+void refuse_if_set_aside(const std::string& name, const fs::path& path) {
+  std::error_code error;
+  if (fs::exists(path, error) || !fs::exists(old_name(path), error)) return;
+  fail("{}: a run that was cut short left {} as {}; rename that back, or remove it", name,
+       path.filename().string(), old_name(path).string());
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
+    : name_(path.string()), kind_(kind), lock_(options.lock), check_(options.check_replacement) {
+  if (path == "-") {
+    fail("standard output cannot take {}, which is a folder; give a path", kind.name);
+  }
+  destination_ = resolve(path);
+  partial_.emplace(partial_name(destination_));
+  if (mkdir(partial_->path().c_str(), 0777) != 0) fail_to("create a folder beside it");
+  folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
+  if (folder_->descriptor() < 0) fail_to("create a folder beside it");
+  if (options.add) take_lock();
+  refuse_if_set_aside(name_, destination_);
+
+  // Adding replaces only the store that it found.
+  may_replace_ = options.overwrite && !options.add;
+  struct stat status{};
+  if (stat(destination_.c_str(), &status) != 0) return;
+  check_destination();
+  const bool is_folder = S_ISDIR(status.st_mode);
+  if (options.add && !is_folder) fail("{}: cannot add to it, as it is not {}", name_, kind.name);
+  if (!options.add && !options.overwrite)
+    fail("{}: it exists; give {} to replace it", name_, Setting::overwrite);
+  if (options.add) lock_->require_held();
+  may_replace_ = true;
+  adds_ = options.add && !is_empty_folder(destination_);
+  if (is_folder) keep_permissions(destination_, status, *folder_);
+}
+
+void OutputFolder::take_lock() {
+  if (!lock_) lock_ = std::make_shared<FileLock>(destination_, name_);
+}
+
+void OutputFolder::check_destination() const {
+  struct stat status{};
+  if (stat(destination_.c_str(), &status) != 0) return;
+  const bool replaceable = S_ISDIR(status.st_mode) ? is_empty_folder(destination_) ||
+                                                         kind_.holds_only_a_store(destination_)
+                                                   : S_ISREG(status.st_mode);
+  if (!replaceable) {
+    fail("{}: it is not {}, or holds other files too, so nxa will not change it; choose a new name",
+         name_, kind_.name);
+  }
+  if (is_read_only(destination_, status)) {
+    fail("{}: it is read-only; make it writable, or choose another name", name_);
+  }
+}
+
+File OutputFolder::create(const std::string& key) const {
+  // Stops here if the process is ending, or many threads would create faster than one can remove.
+  std::ignore = Uninterrupted();
+  const std::string path = partial_->path().native() + '/' + key;
+  const auto open_new = [&] {
+    return open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  };
+  const std::string name = name_.ends_with('/') ? name_ + key : name_ + '/' + key;
+  int descriptor = open_new();
+  if (descriptor < 0 && errno == ENOENT) {
+    const std::size_t start = path.size() - key.size();
+    for (auto slash = path.find('/', start); slash != path.npos;
+         slash = path.find('/', slash + 1)) {
+      if (mkdir(path.substr(0, slash).c_str(), 0777) != 0 && errno != EEXIST) fail_to("write");
+    }
+    descriptor = open_new();
+  }
+  if (descriptor < 0) File(-1, name).fail_to("create");
+  return {descriptor, name};
+}
+
+void OutputFolder::write(const std::string& key, std::span<const std::byte> bytes) const {
+  const File file = create(key);
+  file.write(bytes);
+  check_written(file);
+}
+
+void OutputFolder::keep_rest(const std::string& key,
+                             const std::function<bool(const std::string&)>& is_whole) const {
+  const fs::path old = below(destination_, key);
+  const fs::path fresh = below(partial_->path(), key);
+  try {
+    fs::create_directories(fresh);
+    for (const fs::directory_entry& entry : fs::directory_iterator(old)) {
+      const std::string child = join_names(key, entry.path().filename().native());
+      const fs::path target = partial_->path() / child;
+      const bool written = fs::exists(target);
+      if (entry.is_directory() && !entry.is_symlink()) {
+        if (!written || !is_whole(child)) keep_rest(child, is_whole);
+      } else if (!written && link(entry.path().c_str(), target.c_str()) != 0) {
+        fs::copy(entry.path(), target, fs::copy_options::copy_symlinks);
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail("{}: cannot keep what '{}' holds: {}", name_, key, error.code().message());
+  }
+  struct stat status{};
+  if (stat(old.c_str(), &status) == 0) keep_permissions(old, status, File::open(fresh, O_RDONLY));
+}
+
+void OutputFolder::commit(const std::string& key) {
+  const fs::path from = below(partial_->path(), key);
+  const fs::path to = below(destination_, key);
+  if (may_replace_) take_lock();
+  if (key.empty()) check_destination();
+  refuse_if_set_aside(name_, to);
+  if (std::error_code ignored; check_ && may_replace_ && fs::exists(to, ignored)) {
+    check_({.fresh = from, .added_to = adds_ ? std::optional(to) : std::nullopt, .group = key});
+  }
+  const Uninterrupted step;
+
+  // A rename takes the place of an empty folder, but of nothing else.
+  if (rename(from.c_str(), to.c_str()) != 0) {
+    if (errno != EEXIST && errno != ENOTEMPTY && errno != ENOTDIR) fail_to("create");
+    if (!may_replace_) fail("{}: it exists; give {} to replace it", name_, Setting::overwrite);
+    replace(from, to);
+  }
+  folder_.reset();
+  partial_.reset();
+}
+
+/// Leaves what was at `to` at `from`.
+void OutputFolder::replace(const fs::path& from, const fs::path& to) const {
+  // Otherwise a crash could keep the rename, and lose both the old data and the new.
+  if (syncfs(folder_->descriptor()) != 0) fail_to("write");
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) fail_to("replace");
+
+  const fs::path aside = old_name(to);
+  if (rename(to.c_str(), aside.c_str()) != 0) {
+    fail_to(fmt::format("move the old one to {}", aside.string()));
+  }
+  if (rename(from.c_str(), to.c_str()) != 0) {
+    const int cause = errno;
+    const bool is_back = rename(aside.c_str(), to.c_str()) == 0;
+    errno = cause;
+    fail_to(is_back ? "replace" : fmt::format("replace the old one, now {}", aside.string()));
+  }
+  // It must not be seen half removed under a name that promises a whole store.
+  if (rename(aside.c_str(), from.c_str()) != 0) std::ignore = TemporaryName(aside);
+}
+
+void OutputFolder::fail_to(std::string_view action) const { File(-1, name_).fail_to(action); }
+
+}  // namespace nxa

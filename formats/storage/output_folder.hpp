@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/file.hpp"
+#include "formats/storage/temporary_name.hpp"
+#include "formats/storage/write_options.hpp"
+
+namespace nxa {
+
+/// The folders that a format may replace or add to.
+struct StoreKind {
+  std::string_view name;  ///< "a Zarr store"
+  bool (*holds_only_a_store)(const std::filesystem::path& folder);
+};
+
+/// A folder of files being written, all or nothing: they go to a hidden folder beside the
+/// destination, which is swapped with it in commit().
+///
+/// Where the file system cannot swap, the old store is ".NAME.nxa-old" until the new one is there.
+class OutputFolder {
+ public:
+  /// Throws Error if the destination is read-only, a folder that is neither empty nor a store, or
+  /// exists and may be neither replaced nor added to. When adding, it waits until no other run is
+  /// changing that store.
+  OutputFolder(const std::filesystem::path& path, const WriteOptions& options, StoreKind kind);
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// With symlinks followed.
+  [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
+
+  /// Whether the destination is a store that is added to.
+  [[nodiscard]] bool adds() const { return adds_; }
+
+  /// A new file at the relative path `key`, with the folders above it. Safe from many threads.
+  [[nodiscard]] File create(const std::string& key) const;
+  void write(const std::string& key, std::span<const std::byte> bytes) const;
+
+  /// When adding: takes over what the destination's folder `key` holds, except what has been
+  /// written here. A folder that both have is merged, unless `is_whole` says so of its key.
+  void keep_rest(const std::string& key,
+                 const std::function<bool(const std::string&)>& is_whole) const;
+
+  /// Puts the folder `key` in the place of the destination's, whose parent must be there. The key
+  /// "" is all of it. Waits for any run that is changing the store that this one replaces.
+  void commit(const std::string& key = "");
+
+ private:
+  void take_lock();
+  void check_destination() const;
+  void replace(const std::filesystem::path& from, const std::filesystem::path& to) const;
+  [[noreturn]] void fail_to(std::string_view action) const;
+
+  std::string name_;
+  StoreKind kind_;
+  std::filesystem::path destination_;
+  std::shared_ptr<const FileLock> lock_;
+  std::optional<TemporaryName> partial_;
+  std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
+  std::function<void(const Replacement&)> check_;
+  bool adds_ = false;
+  bool may_replace_ = false;
+};
+
+}  // namespace nxa
