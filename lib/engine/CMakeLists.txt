@@ -8,11 +8,13 @@ target_sources(nxa_core PRIVATE
   device/placement.cpp
   device/traffic.cpp
   entries.cpp
+  evaluation.cpp
   execute.cpp
   grid.cpp
   node.cpp
   nodes/assembly.cpp
   nodes/bitcast.cpp
+  nodes/deferred.cpp
   nodes/fold.cpp
   nodes/gather.cpp
   nodes/iota.cpp
@@ -45,6 +47,8 @@ target_sources(nxa_core PRIVATE
   sink.cpp
   source.cpp
   subgraph.cpp
+  targets/inputs.cpp
+  targets/reporter.cpp
   transfer.cpp
   visit.cpp
   workspace.cpp

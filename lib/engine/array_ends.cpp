@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <unordered_set>
 #include <utility>
 
 #include "array/coalesce.hpp"
@@ -53,6 +54,16 @@ void ArraySink::write(const Box& box, const Block& values, const WaitForTurn& /*
     pack_elements(next, part.offset() + dot(index, strides[0]), length, bits_of(dtype_), buffer_);
     next += length;
   });
+}
+
+std::vector<Array> arrays_read_by(std::span<const NodePtr> nodes) {
+  std::vector<Array> arrays;
+  std::unordered_set<const Source*> seen;
+  for (const NodePtr& node : nodes) {
+    const auto* held = dynamic_cast<const ArraySource*>(node->source().get());
+    if (held != nullptr && seen.insert(held).second) arrays.push_back(held->array());
+  }
+  return arrays;
 }
 
 }  // namespace nxa

@@ -1,6 +1,10 @@
 // An Array as a Source and as a Sink. Whoever executes them holds the array's claim.
 #pragma once
 
+#include <span>
+#include <vector>
+
+#include "engine/node.hpp"
 #include "engine/sink.hpp"
 #include "engine/source.hpp"
 #include "nxa/array.hpp"
@@ -33,6 +37,9 @@ class ArraySink final : public Sink {
   Layout layout_;
   std::byte* buffer_;
 };
+
+/// The arrays that the loads among `nodes` read.
+[[nodiscard]] std::vector<Array> arrays_read_by(std::span<const NodePtr> nodes);
 
 /// The elements that `layout` names in the sequence that starts at `origin`.
 template <class Byte>

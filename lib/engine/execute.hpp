@@ -36,7 +36,7 @@ struct PlanSummary {
   std::vector<std::string> declined;
 };
 
-/// The plan that execute would run. Reads nothing.
+/// The plan that execute would run. It opens deferred arrays, but reads no elements.
 [[nodiscard]] PlanSummary summarize_plan(const NodePtr& result, const SinkTraits& sink,
                                          const Options& options);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,6 +28,12 @@ inline constexpr int max_depth = 10'000;
 [[nodiscard]] const Dims& shape_of(const NodePtr& node);
 
 [[nodiscard]] NodePtr load(std::shared_ptr<Source> source);
+
+/// An array that is opened only while a plan reads it, so that a graph can name more arrays than
+/// may be open at once. `open` gives a source of that dtype and shape; it is called from one thread
+/// at a time.
+[[nodiscard]] NodePtr deferred(Dtype dtype, const Dims& shape,
+                               std::function<std::shared_ptr<Source>()> open);
 
 /// The array is claimed and read when the graph is executed.
 [[nodiscard]] NodePtr load(const Array& array);

@@ -49,6 +49,11 @@ void Node::follow_operands_if_exact(std::string_view operation) {
 
 NodePtr Node::absorb(const Move& /*move*/, const Dims& /*shape*/) const { return nullptr; }
 
+const std::shared_ptr<Source>& Node::source() const {
+  static const std::shared_ptr<Source> none;
+  return none;
+}
+
 std::vector<Need> Node::needs(const Box& box) const {
   std::vector<Need> all;
   all.reserve(operands_.size());

@@ -73,6 +73,15 @@ class Node {
   /// The node after `move`, which gives `shape`, if it can take the move in; else null.
   [[nodiscard]] virtual NodePtr absorb(const Move& move, const Dims& shape) const;
 
+  /// The source whose elements it is, if it is a load; else null.
+  [[nodiscard]] virtual const std::shared_ptr<Source>& source() const;
+
+  /// Whether it is a deferred array, or a move or transfer of one.
+  [[nodiscard]] virtual bool awaits_source() const { return false; }
+
+  /// As source(), but a deferred array opens one.
+  [[nodiscard]] virtual std::shared_ptr<Source> open_source() const { return source(); }
+
   /// Boxes that hold all that this box, or any part of it, asks of the operands. By default, the
   /// same box of each.
   [[nodiscard]] virtual std::vector<Need> needs(const Box& box) const;

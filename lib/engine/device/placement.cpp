@@ -32,6 +32,8 @@ class TransferNode final : public Node {
     return moved ? graph::to(moved, device()) : nullptr;
   }
 
+  bool awaits_source() const override { return operand().awaits_source(); }
+
   ConstBlock produce(Workspace& space, const Box& box) const override {
     return space.produce(operand(), box);
   }

@@ -13,7 +13,7 @@ class LoadNode : public Node {
  public:
   LoadNode(std::shared_ptr<Source> source, const Dims& shape);
 
-  [[nodiscard]] const std::shared_ptr<Source>& source() const { return source_; }
+  [[nodiscard]] const std::shared_ptr<Source>& source() const override { return source_; }
 
   [[nodiscard]] std::string signature() const override;
   [[nodiscard]] NodePtr with_operands(std::vector<NodePtr> operands) const override;

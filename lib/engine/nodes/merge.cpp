@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "engine/nodes/deferred.hpp"
 #include "engine/nodes/view.hpp"
 #include "engine/workspace.hpp"
 
@@ -165,6 +166,7 @@ NodePtr merge_groups(NodePtr node, const Dims& target) {
 }  // namespace
 
 NodePtr graph::move(const NodePtr& operand, const Move& move) {
+  if (operand->awaits_source()) return pending_move(operand, move);
   if (NodePtr view = view_of(operand, move)) return view;
   return view_of(merge_groups(operand, std::get<Reshape>(move).shape), move);
 }
