@@ -7,5 +7,5 @@ target_sources(nxa_app PRIVATE
   process.cpp
   progress.cpp
   spelling.cpp
-  whole_file.cpp
+  stretches.cpp
 )

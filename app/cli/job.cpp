@@ -1,14 +1,15 @@
 #include "app/cli/job.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <utility>
 
+#include "app/cli/inputs.hpp"
 #include "attributes/conventions.hpp"
 #include "base/fail.hpp"
-#include "formats/files/kept_axes.hpp"
-#include "formats/files/unpack.hpp"
-#include "ops/expr.hpp"
+#include "group/packing.hpp"
+#include "ops/state.hpp"
 
 namespace nxa::app {
 namespace {
@@ -37,65 +38,93 @@ Pipeline checked_pipeline(const std::string& text, const Arguments& arguments, c
 
 }  // namespace
 
-BoundPipeline::BoundPipeline(const std::string& text, const Arguments& arguments,
-                             const Options& options, Applied applied)
-    : BoundPipeline(checked_pipeline(text, arguments, warn_of(options)), arguments, options,
-                    applied) {}
+Variable with_moved_axes_detached(const Expr& result, const Expr& input) {
+  if (!ops::labels_of(result)) return ops::with_notes(result, {nullptr, ops::meaning_of(input)});
+  std::vector<ops::Axis> axes = ops::labels_of(result)->axes;
+  const std::vector<std::string> names = input.axis_names();
+  const auto place_of = [&](const ops::Axis& axis) {
+    return std::ranges::find(names, axis.name) - names.begin();
+  };
+  std::vector<std::int64_t> in_order;
+  for (ops::Axis& axis : axes) {
+    if (axis.reindexed || place_of(axis) == std::ssize(names)) axis = {.reindexed = true};
+    if (!axis.name.empty()) in_order.push_back(place_of(axis));
+  }
+  if (result.axis_names() != names) std::ranges::sort(in_order);
+  auto expected = in_order.begin();
+  for (ops::Axis& axis : axes) {
+    if (!axis.name.empty() && place_of(axis) != *expected++) axis = {.reindexed = true};
+  }
+  return ops::with_labels(ops::with_notes(result, {nullptr, ops::meaning_of(input)}), {axes});
+}
+
+Variable Job::to_save() const {
+  if (!input) return ops::with_notes(result(), {});
+  Variable variable = with_moved_axes_detached(result(), *input);
+  if (!trace.keeps_attributes) variable.set_attributes({});
+  return variable;
+}
 
 BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                              Applied applied)
-    : pipeline_(std::move(pipeline)), warn_(warn_of(options)) {
+    : pipeline_(std::move(pipeline)), applied_(applied), warn_(warn_of(options)) {
   for (const auto& [name, input] : arguments.pairs(flags::with)) {
-    bound_[name] =
-        open_array(open_bound(input, arguments, options, applied == Applied::repeatedly));
-    named_.emplace(name, expr_of(bound_[name].source));
+    LoadOptions how = bound_options(input, arguments);
+    how.reread = applied == Applied::repeatedly;
+    named_.emplace(name, open_variable(input, how, options));
+    labels_[name] = input;
   }
 }
 
-Job BoundPipeline::apply(std::optional<JobInput> input) const {
-  const auto x = input ? std::optional(expr_of(input->array.source)) : std::nullopt;
-  Job job{std::move(input), pipeline::trace(pipeline_, x, named_)};
+std::optional<BoundPipeline> BoundPipeline::of_flag(const Arguments& arguments,
+                                                    const Options& options) {
+  const auto text = arguments.text(flags::pipeline);
+  if (!text) {
+    arguments.refuse({&flags::with}, "without -e");
+    return std::nullopt;
+  }
+  return BoundPipeline(checked_pipeline(*text, arguments, warn_of(options)), arguments, options,
+                       Applied::repeatedly);
+}
+
+Job BoundPipeline::apply(const std::optional<Variable>& input) const {
+  const auto x = input ? std::optional(input->values()) : std::nullopt;
+  return {input, pipeline::trace(pipeline_, x, named_)};
+}
+
+Job BoundPipeline::apply(const std::optional<Variable>& input, const std::string& label) const try {
+  Job job = apply(input);
   for (const std::string& name : job.trace.computes_on) {
-    warn_of_packing(name == "x" ? job.input->array : bound_.at(name), "the pipeline computes on",
-                    warn_);
+    warn_of_packing(name == "x" ? *input : Variable(named_.at(name)),
+                    name == "x" ? label : labels_.at(name), "the pipeline computes on", warn_);
   }
-  if (!job.input) return job;
-  const OpenArray& array = job.input->array;
-  if (!job.trace.computes_on.contains("x") && job.trace.keeps_attributes &&
-      loses_unsigned(array.info.attributes, array.info.dtype, job.result().dtype())) {
-    warn_of_packing(array, "the pipeline casts", warn_);
+  if (input && !job.trace.computes_on.contains("x") && job.trace.keeps_attributes &&
+      loses_unsigned(input->attributes(), input->values().dtype(), job.result().dtype())) {
+    warn_of_packing(*input, label, "the pipeline casts", warn_);
   }
-  job.axis_names = axis_names_after(array.info);
   return job;
-}
-
-std::vector<std::string> BoundPipeline::axis_names_after(const ArrayInfo& input) const {
-  // What a pipeline makes of a stored view may depend on strides that the stand-in lacks.
-  if (input.axis_names.empty() || input.layout != Layout(input.layout.shape())) return {};
-  const auto source = std::make_shared<AbsentSource>(input);
-  const NodePtr result = node_of((*this)(expr_of(source)).result());
-  return kept_names(kept_axes(result, *source), input.axis_names);
+} catch (const Error&) {
+  if (applied_ == Applied::once) throw;
+  rethrow_in(label);
 }
 
 Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
-             const Arguments& arguments, const Options& options,
-             const BeforeOpening& before_opening) {
+             const Arguments& arguments, const Options& options, Destination* destination) {
   const Pipeline parsed = checked_pipeline(pipeline, arguments, warn_of(options));
   const std::array<std::string, 1> standard_input{"-"};
   if (inputs.empty() && parsed.uses("x")) inputs = standard_input;
-  check_standard_input_is_read_once(inputs, arguments);
-  if (before_opening) before_opening(inputs);
+  const std::vector<std::string> all = all_inputs(inputs, arguments);
+  if (destination != nullptr) destination->output.lock_if_among(all);
   const BoundPipeline bound(parsed, arguments, options, Applied::once);
-  if (!inputs.empty()) return bound.apply(open_operands(inputs, arguments, options));
+  if (!inputs.empty()) return bound.apply(open_operands(inputs, arguments, options), inputs[0]);
   refuse_operand_flags(arguments);
-  return bound.apply(std::nullopt);
+  return bound.apply(std::nullopt, "");
 }
 
-Job make_job(const std::string& pipeline, std::shared_ptr<Source> x, const Arguments& arguments,
+Job make_job(const std::string& pipeline, const Expr& x, const Arguments& arguments,
              const Options& options) {
-  const ArrayInfo info{.dtype = x->traits().dtype, .layout = x->traits().layout};
-  return BoundPipeline(pipeline, arguments, options, Applied::once)
-      .apply(JobInput{{info, std::move(x)}});
+  const Pipeline parsed = checked_pipeline(pipeline, arguments, warn_of(options));
+  return BoundPipeline(parsed, arguments, options, Applied::once).apply(x, "");
 }
 
 }  // namespace nxa::app

@@ -1,26 +1,26 @@
 // A pipeline joined to its inputs: what the commands that take one share.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "app/cli/arguments.hpp"
-#include "app/cli/inputs.hpp"
+#include "app/cli/destination.hpp"
+#include "base/message.hpp"
 #include "pipeline/trace.hpp"
 
 namespace nxa::app {
 
 struct Job {
-  std::optional<JobInput> input;
+  std::optional<Variable> input;
   pipeline::Trace trace;
-  std::vector<std::string> axis_names;  ///< The result's, as in ArrayInfo.
 
   [[nodiscard]] const Expr& result() const { return trace.result(); }
+
+  /// The result under the input's name, with the axes and attributes that it keeps.
+  [[nodiscard]] Variable to_save() const;
 };
 
 /// How often a pipeline is applied. A pipe that --with binds can serve once, and is else spooled.
@@ -29,38 +29,40 @@ enum class Applied { once, repeatedly };
 /// A parsed pipeline, and the open arrays of --with.
 class BoundPipeline {
  public:
-  BoundPipeline(const std::string& text, const Arguments& arguments, const Options& options,
-                Applied applied);
   BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                 Applied applied);
 
-  /// Checks dtypes and shapes, and warns of computing on packed values. Reads no elements.
-  [[nodiscard]] Job apply(std::optional<JobInput> input) const;
+  /// For -e, which is applied to each array of a file. Nothing without that flag.
+  [[nodiscard]] static std::optional<BoundPipeline> of_flag(const Arguments& arguments,
+                                                            const Options& options);
 
-  /// The same without the warning, for a command that gives its own.
-  [[nodiscard]] pipeline::Trace operator()(const Expr& x) const {
-    return pipeline::trace(pipeline_, x, named_);
-  }
+  /// Checks dtypes and shapes. Reads no elements.
+  [[nodiscard]] Job apply(const std::optional<Variable>& input) const;
+
+  /// The same, and warns of computing on packed values. `label` names the input, also in errors
+  /// if it is one of many.
+  [[nodiscard]] Job apply(const std::optional<Variable>& input, const std::string& label) const;
 
  private:
-  [[nodiscard]] std::vector<std::string> axis_names_after(const ArrayInfo& input) const;
-
   Pipeline pipeline_;
+  Applied applied_;
   Warn warn_;
-  std::map<std::string, OpenArray> bound_;
+  std::map<std::string, std::string> labels_;
   NamedArrays named_;
 };
 
-using BeforeOpening = std::function<void(std::span<const std::string> inputs)>;
-
 /// Parses the pipeline, then opens the arrays of --with and `inputs`, and checks dtypes and shapes.
-/// Without inputs, a pipeline that uses `x` gets standard input.
+/// Without inputs, a pipeline that uses `x` gets standard input. A `destination` that is among
+/// them is locked first.
 [[nodiscard]] Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
                            const Arguments& arguments, const Options& options,
-                           const BeforeOpening& before_opening = {});
+                           Destination* destination = nullptr);
 
 /// The same, with `x` from no file.
-[[nodiscard]] Job make_job(const std::string& pipeline, std::shared_ptr<Source> x,
-                           const Arguments& arguments, const Options& options);
+[[nodiscard]] Job make_job(const std::string& pipeline, const Expr& x, const Arguments& arguments,
+                           const Options& options);
+
+/// An axis keeps its name only if it is as it was read, and has not changed places with another.
+[[nodiscard]] Variable with_moved_axes_detached(const Expr& result, const Expr& input);
 
 }  // namespace nxa::app

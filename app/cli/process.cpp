@@ -20,23 +20,15 @@
 
 #include "app/cli/command.hpp"
 #include "base/fail.hpp"
-#include "formats/hdf5/watch.hpp"
-#include "formats/storage/interruption.hpp"
-#include "formats/storage/temporary_name.hpp"
-#include "formats/storage/temporary_tail.hpp"
+#include "nxa/ending.hpp"
 
 namespace nxa::app {
 namespace {
 
 std::atomic<bool> breakdown_is_damage = false;
 
-void undo_outputs() {
-  cut_temporary_tail();  // While its lock is still there.
-  remove_temporary_files();
-}
-
 void end_by_signal(int signal) {
-  if (!begin_ending(signal)) return;
+  if (!may_end_on(signal)) return;
   undo_outputs();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -85,12 +77,13 @@ void prepare_process() {
   // error like a full disk.
   std::signal(SIGPIPE, end_by_signal);
   std::signal(SIGXFSZ, SIG_IGN);
-  hdf5::on_breakdown(end_by_breakdown);
+  on_breakdown(end_by_breakdown);
 
   // A file must not take the number of a closed standard stream, or messages would land in it.
   // Opened the wrong way round, the stream still fails when it is used.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    if (fcntl(stream, F_GETFD) < 0)
+      ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
 }
 

@@ -18,6 +18,8 @@ std::string_view flag_spelling(Setting setting) {
     case Setting::in_place: return flags::in_place.name;
     case Setting::include: return flags::include.name;
     case Setting::input_format: return flags::from.name;
+    case Setting::keep_layout: return flags::keep_layout.name;
+    case Setting::name: return flags::name.name;
     case Setting::named_array: return flags::with.name;
     case Setting::order: return flags::order.name;
     case Setting::output: return flags::output.alias;

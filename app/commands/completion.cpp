@@ -12,8 +12,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "completion_scripts.hpp"
-#include "formats/files/formats.hpp"
-#include "formats/files/input.hpp"
+#include "nxa/io.hpp"
 #include "pipeline/operations.hpp"
 
 namespace nxa::app {
@@ -137,10 +136,9 @@ Answer complete_input(std::string_view text) {
   Answer answer{text.substr(colon + 1)};
   const std::string root = answer.stem.starts_with('/') ? "/" : "";
   try {
-    const Input input = open_input(path, nullptr, {.warn = [](const Message&) {}});
-    const Contents contents = list_contents(input);
-    for (const ArrayInfo& array : contents.arrays) {
-      if (!array.name.empty()) answer.offer(root + array.name, name_of(array.dtype));
+    const Group group = open(path);
+    for (const auto& [name, array] : group.variables) {
+      if (!name.empty()) answer.offer(root + name, name_of(array.values().dtype()));
     }
   } catch (const Error&) {
     answer.candidates.clear();  // The command will say what is wrong, once it is run.
@@ -164,7 +162,7 @@ Answer complete_value(std::string_view kind, std::string_view text) {
   if (kind == "SHELL") answer.offer_each("bash zsh fish", ' ');
   if (kind.find('|') != kind.npos) answer.offer_each(kind, '|');
   if (kind == "FORMAT") {
-    for (const std::string_view name : format_names()) answer.offer(name);
+    for (const FileFormat& format : file_formats()) answer.offer(format.name);
   }
   if (kind == "COMMAND" || kind == "TOPIC") offer_commands(answer);
   if (kind == "TOPIC") {

@@ -1,10 +1,14 @@
-#include "formats/files/convert.hpp"
+#include <algorithm>
+#include <span>
+#include <utility>
 
 #include "app/cli/command.hpp"
-#include "app/cli/destination.hpp"
 #include "app/cli/inputs.hpp"
 #include "app/cli/job.hpp"
+#include "attributes/conventions.hpp"
+#include "base/brief_list.hpp"
 #include "base/fail.hpp"
+#include "group/selection.hpp"
 
 namespace nxa::app {
 namespace {
@@ -17,35 +21,91 @@ Kind parse_kind(std::string_view text) {
   fail("--kind takes float, int, complex or bool, not '{}'", text);
 }
 
-int convert_file(const Arguments& arguments, const Options& options) {
-  const auto pipeline = arguments.text(flags::pipeline);
-  if (!pipeline) arguments.refuse({&flags::with}, "without -e");
-  if (!pipeline && !arguments.has(flags::attr)) {
+Choice choice_of(const Arguments& arguments) {
+  if (!arguments.has(flags::pipeline) && !arguments.has(flags::attr)) {
     arguments.refuse({&flags::where, &flags::except, &flags::kind},
                      "without -e or --attr; --include and --exclude select what is converted");
   }
+  Choice choice{{arguments.texts(flags::where), arguments.texts(flags::except)}};
+  for (const std::string& kind : arguments.texts(flags::kind))
+    choice.kinds.push_back(parse_kind(kind));
+  return choice;
+}
+
+/// The arrays on which a pipeline does what its user may not mean.
+class Doubts {
+ public:
+  void note(const Job& job, const Variable& result, const Attributes& replaced) {
+    const Variable& input = *job.input;
+    const Attributes& attributes = input.attributes();
+    const bool computes = job.trace.computes_on.contains("x");
+    const auto is_kept_limit = [&](const Attribute& attribute) {
+      return limits_values(attribute) && find_attribute(replaced, attribute.name) == nullptr;
+    };
+    if (computes ? has_packing(attributes)
+                 : loses_unsigned(attributes, input.values().dtype(), job.result().dtype())) {
+      packed_.add(input.name());
+    } else if (computes && std::ranges::any_of(attributes, is_kept_limit)) {
+      limited_.add(input.name());
+    }
+    const auto is_lost = [&](const std::string& axis) {
+      return !axis.empty() && std::ranges::count(result.values().axis_names(), axis) == 0;
+    };
+    if (std::ranges::any_of(input.values().axis_names(), is_lost)) detached_.add(input.name());
+  }
+
+  void report(const std::string& file, const Warn& warn) const {
+    const auto tell = [&](const BriefList& names, std::string_view before, std::string_view after) {
+      if (!names.empty()) warn(fmt::format("{}: {} {}{}", file, before, names.text(), after));
+    };
+    tell(packed_, "the pipeline computes on the values of",
+         " as stored, without their packing attributes; --unpack applies those");
+    tell(limited_, "the pipeline computes on",
+         ", whose valid range stays; readers mask values outside it, so set another with --attr");
+    tell(detached_, "the pipeline moves axes, which are detached from their coordinates in", "");
+  }
+
+ private:
+  BriefList packed_;
+  BriefList limited_;
+  BriefList detached_;
+};
+
+Group selected_part(Group group, const Choice& choice, const Arguments& arguments,
+                    const Options& options) {
+  const Selection selection = selection_of(arguments);
+  check_dtype_applied(group, arguments);
+  warn_of_idle(group, selection.exclude, Setting::exclude, warn_of(options));
+  warn_of_idle(group, choice.names.exclude, Setting::except, warn_of(options));
+  const bool had_arrays = !group.variables.empty();
+  group = subset(std::move(group), selection);
+  if (had_arrays && group.variables.empty() && group.carried.empty()) {
+    fail("{}: --exclude leaves nothing to convert", group.label());
+  }
+  return group;
+}
+
+int convert_file(const Arguments& arguments, const Options& options) {
+  const std::string& input = arguments.operands[0];
+  const Choice choice = choice_of(arguments);
   Destination destination = destination_of(arguments.operands[1], arguments);
-  ConvertOptions request{.selection = selection_of(arguments),
-                         .choice = {arguments.texts(flags::where), arguments.texts(flags::except)},
-                         .attributes = destination.attributes,
-                         .chunks = destination.chunks,
-                         .compression = destination.compression,
-                         .keeps_layout = destination.keeps_layout,
-                         .overwrite = arguments.has(flags::overwrite)};
-  for (const std::string& kind : arguments.texts(flags::kind)) {
-    request.kinds.push_back(parse_kind(kind));
-  }
-  const auto inputs = std::span(arguments.operands).first(1);
-  check_standard_input_is_read_once(inputs, arguments);
-  destination.lock_if_read(inputs, arguments);
-  if (pipeline) {
-    request.pipeline = BoundPipeline(*pipeline, arguments, options, Applied::repeatedly);
-  }
-  const Input input = open_operand(arguments.operands[0], arguments, options);
-  if (arguments.has(flags::dtype)) {
-    check_dtype_applied(input, list_contents(input).arrays, arguments);
-  }
-  convert(input, destination.output, request, options);
+  destination.output.lock_if_among(all_inputs({&input, 1}, arguments));
+  const std::optional<BoundPipeline> pipeline = BoundPipeline::of_flag(arguments, options);
+
+  Group group = selected_part(open(input, operand_options(input, arguments), options), choice,
+                              arguments, options);
+  Doubts doubts;
+  const auto change = [&](const Variable& variable) {
+    if (!pipeline) return destination.with_attributes(variable);
+    const Job job = pipeline->apply(variable);
+    const Variable result = with_moved_axes_detached(job.result(), variable);
+    doubts.note(job, result, destination.attributes);
+    return destination.with_attributes(result);
+  };
+  if (pipeline || !destination.attributes.empty())
+    group = transformed(std::move(group), choice, change);
+  doubts.report(group.input->label(), warn_of(options));
+  destination.output.save(group, options);
   return exit_success;
 }
 

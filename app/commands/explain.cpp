@@ -1,26 +1,16 @@
-#include <algorithm>
-#include <cstdlib>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "app/cli/command.hpp"
-#include "app/cli/destination.hpp"
+#include "app/cli/inputs.hpp"
 #include "app/cli/job.hpp"
-#include "app/report/grid.hpp"
-#include "app/report/json.hpp"
-#include "app/report/table.hpp"
-#include "app/report/words.hpp"
+#include "app/report/stages.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
-#include "engine/execute.hpp"
-#include "engine/node.hpp"
 #include "ops/expr.hpp"
 
 namespace nxa::app {
 namespace {
-
-using pipeline::Stage;
-
-constexpr std::int64_t most_positions_drawn = 120;
 
 /// The input of --shape, which is planned for as a file, and has no elements.
 class DescribedSource : public FlatSource {
@@ -44,170 +34,22 @@ Job job_of(const Arguments& arguments, const Options& options) {
   const Dtype dtype = parse_dtype(arguments.text(flags::dtype).value_or("float32"));
   const Layout layout(*shape, arguments.dims(flags::strides).value_or(Layout(*shape).strides()),
                       arguments.integer(flags::offset).value_or(0));
-  return make_job(pipeline, std::make_shared<DescribedSource>(dtype, layout), arguments, options);
-}
-
-std::vector<Stage> stages_of(const Job& job) {
-  std::vector<Stage> stages = job.trace.stages;
-  if (job.input) {
-    stages.insert(stages.begin(),
-                  {.text = "input", .result = expr_of(job.input->array.source), .view = true});
-  }
-  return stages;
-}
-
-SinkTraits sink_of(const Destination& destination, const Job& job) {
-  const Output& output = destination.output;
-  SinkTraits sink = output.format->sink_traits(fit_to_output(output, destination.spec_for(job)));
-  if (output.path == "-" && !output.format->has_names) sink.sequential = true;
-  return sink;
-}
-
-std::string site_of(const Stage& stage) { return node_of(stage.result)->site().id(); }
-
-Json json_of(const Stage& stage) {
-  const Layout& layout = layout_of(stage.result);
-  return Json::object({
-      {"stage", stage.text},
-      {"dtype", name_of(stage.result.dtype())},
-      {"shape", layout.shape()},
-      {"strides", layout.strides()},
-      {"offset", layout.offset()},
-      {"span", Dims{layout.span().lo, layout.span().hi}},
-      {"contiguous", layout.contiguous()},
-      {"distinct", layout.distinct()},
-      {"view", stage.view},
-      {"device", site_of(stage)},
-  });
-}
-
-void print_json(const std::vector<Stage>& stages, const PlanSummary& plan) {
-  std::vector<Json> entries(stages.size());
-  std::ranges::transform(stages, entries.begin(), json_of);
-  const Json report = Json::object({
-      {"stages", Json::list(entries)},
-      {"passes", static_cast<std::int64_t>(plan.passes.size())},
-      {"bytes_read", plan.bytes_read},
-      {"peak_memory", plan.peak_memory},
-      {"spill_bytes", plan.spill_bytes},
-  });
-  print_line(report.text());
-}
-
-std::string layout_word(const Layout& layout) {
-  if (layout.contiguous()) return "contiguous";
-  return layout.distinct() ? "strided" : "overlapping";
-}
-
-void print_stages(const std::vector<Stage>& stages, bool has_input) {
-  Table table({{.title = "stage", .style = Style::cyan},
-               {"makes"},
-               {"dtype"},
-               {"shape"},
-               {"strides"},
-               {"offset", Table::Align::right},
-               {"span"},
-               {"layout"},
-               {"device"}});
-  const bool has_devices =
-      std::ranges::any_of(stages, [](const Stage& stage) { return site_of(stage) != "host"; });
-  for (const Stage& stage : stages) {
-    const Layout& layout = layout_of(stage.result);
-    const bool is_input = has_input && &stage == &stages.front();
-    const std::string makes = stage.view ? "view" : "new";
-    table.add_row({stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
-                   to_string(layout.shape()), to_string(layout.strides()),
-                   std::to_string(layout.offset()),
-                   fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),
-                   has_devices ? site_of(stage) : ""});
-  }
-  table.print();
-}
-
-void print_reasons(const std::vector<Stage>& stages) {
-  if (!std::ranges::all_of(stages, &Stage::view)) print_line();
-  for (const Stage& stage : stages) {
-    if (!stage.view) print_wrapped(stage.text + " is not a view: " + stage.why_not_view);
-  }
-}
-
-/// "[i, j] is at 7 + 4*i - j"
-std::string position_formula(const Layout& layout) {
-  std::string index;
-  std::string sum = layout.offset() == 0 ? "" : std::to_string(layout.offset());
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    const std::string name =
-        layout.rank() <= 6 ? std::string(1, char('i' + axis)) : fmt::format("i{}", axis);
-    index += (axis == 0 ? "" : ", ") + name;
-    const std::int64_t stride = layout.strides()[axis];
-    if (stride == 0) continue;
-    if (!sum.empty()) sum += stride < 0 ? " - " : " + ";
-    sum += std::abs(stride) == 1 ? name : fmt::format("{}*{}", std::abs(stride), name);
-  }
-  return fmt::format("[{}] is at {}", index, sum.empty() ? "0" : sum);
-}
-
-void print_positions(const Stage& stage) {
-  const Layout& layout = layout_of(stage.result);
-  if (layout.rank() == 0 || layout.size() == 0 || layout.size() > most_positions_drawn) return;
-  print_line();
-  print_wrapped(fmt::format("buffer positions after {}: {}", stage.text, position_formula(layout)),
-                Style::faint);
-  Grid grid(layout.shape());
-  for_each_index(layout.shape(),
-                 [&](const Dims& index) { grid.add(std::to_string(layout.position(index))); });
-  grid.finish();
-}
-
-/// The result's positions, and those of the last view that a new array puts in order.
-void print_grids(const std::vector<Stage>& stages) {
-  const auto scattered = std::find_if(stages.rbegin(), stages.rend(), [](const Stage& stage) {
-    return !layout_of(stage.result).contiguous();
-  });
-  if (!stages.back().view && scattered != stages.rend()) print_positions(*scattered);
-  print_positions(stages.back());
-}
-
-void print_plan(const PlanSummary& plan) {
-  Table table({{"pass"},
-               {"over"},
-               {"block"},
-               {"tasks", Table::Align::right},
-               {"reads", Table::Align::right}});
-  for (const PlanSummary::Pass& pass : plan.passes) {
-    table.add_row({pass.purpose, to_string(pass.shape), to_string(pass.block), grouped(pass.tasks),
-                   size_text(pass.bytes_read)});
-  }
-  table.print_as_paragraph();
-  const std::string totals =
-      fmt::format("{}, {} read, {} of memory, {} spilled", counted(std::ssize(plan.passes), "pass"),
-                  size_text(plan.bytes_read), size_text(plan.peak_memory),
-                  plan.spill_bytes == 0 ? "nothing" : size_text(plan.spill_bytes));
-  print_line();
-  print_wrapped(totals, Style::bold);
-  if (plan.copies > 0) {
-    print_wrapped(
-        fmt::format("between host and device: about {} in {} {}", size_text(plan.bytes_crossed),
-                    grouped(plan.copies), plan.copies == 1 ? "copy" : "copies"),
-        Style::bold);
-  }
-  for (const std::string& what : plan.declined) print_wrapped(what + ", so the host does it");
+  return make_job(pipeline, expr_of(std::make_shared<DescribedSource>(dtype, layout)), arguments,
+                  options);
 }
 
 int explain(const Arguments& arguments, const Options& options) {
   const auto destination = destination_of(arguments);
   const Job job = job_of(arguments, options);
-  const SinkTraits sink = destination ? sink_of(*destination, job) : SinkTraits();
-  const NodePtr result = destination ? destination->elements_for(job) : node_of(job.result());
-  const PlanSummary plan = summarize_plan(result, sink, options);
-  const std::vector<Stage> stages = stages_of(job);
+  const PlanSummary plan =
+      destination ? destination->output.plan(destination->with_attributes(job.to_save()), options)
+                  : summarize_plan(node_of(job.result()), {}, options);
+  std::vector<pipeline::Stage> stages = job.trace.stages;
+  if (job.input) stages.insert(stages.begin(), {"input", *job.input, /*view=*/true});
   if (arguments.has(flags::json)) {
-    print_json(stages, plan);
+    print_explanation_as_json(stages, plan);
   } else {
-    print_stages(stages, job.input.has_value());
-    print_reasons(stages);
-    print_grids(stages);
-    print_plan(plan);
+    print_explanation(stages, job.input.has_value(), plan);
   }
   return exit_success;
 }

@@ -9,8 +9,7 @@
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/files/formats.hpp"
-#include "formats/format/format.hpp"
+#include "nxa/io.hpp"
 #include "pipeline/operations.hpp"
 
 namespace nxa::app {
@@ -81,8 +80,8 @@ void print_overview() {
   }
   print_terms("Commands", commands);
   Terms formats;
-  for (const Format* format : all_formats()) {
-    formats.emplace_back(format->name, fmt::format("{}", fmt::join(format->suffixes, " ")));
+  for (const FileFormat& format : file_formats()) {
+    formats.emplace_back(format.name, fmt::format("{}", fmt::join(format.suffixes, " ")));
   }
   print_terms("Formats", formats);
   print_flags("Flags of every command", flags::common);

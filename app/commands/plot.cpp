@@ -4,7 +4,6 @@
 #include "app/cli/job.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/storage/output_file.hpp"
 
 namespace nxa::app {
 namespace {
@@ -37,10 +36,8 @@ int plot(const Arguments& arguments, const Options& options) {
     print_plot(job.result(), options);
     return exit_success;
   }
-  OutputFile output(*path, {.overwrite = arguments.has(flags::overwrite), .warn = warn_of(options)},
-                    {});
-  output.file().write(png_plot(job.result(), options));
-  output.commit();
+  save_bytes(*path, arguments.has(flags::overwrite),
+             [&] { return png_plot(job.result(), options); });
   return exit_success;
 }
 

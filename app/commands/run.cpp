@@ -1,8 +1,8 @@
+#include <span>
+
 #include "app/cli/command.hpp"
-#include "app/cli/destination.hpp"
 #include "app/cli/job.hpp"
 #include "app/report/print_array.hpp"
-#include "engine/execute.hpp"
 
 namespace nxa::app {
 namespace {
@@ -10,15 +10,10 @@ namespace {
 int run(const Arguments& arguments, const Options& options) {
   auto destination = destination_of(arguments);
   if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
-  const auto lock_if_read = [&](std::span<const std::string> inputs) {
-    if (destination) destination->lock_if_read(inputs, arguments);
-  };
   const Job job = make_job(arguments.operands[0], std::span(arguments.operands).subspan(1),
-                           arguments, options, lock_if_read);
+                           arguments, options, destination ? &*destination : nullptr);
   if (destination) {
-    const NodePtr result = destination->elements_for(job);
-    write_array(destination->output, destination->spec_for(job), arguments.has(flags::overwrite),
-                warn_of(options), [&](Sink& sink) { execute(result, sink, options); });
+    destination->output.save(destination->with_attributes(job.to_save()), options);
   } else {
     print_array(job.result(), arguments.has(flags::full), options);
   }

@@ -1,107 +1,46 @@
-#include "formats/files/verify.hpp"
-
 #include <algorithm>
-#include <tuple>
 
 #include "app/cli/command.hpp"
 #include "app/cli/inputs.hpp"
 #include "app/cli/process.hpp"
 #include "app/cli/spelling.hpp"
 #include "app/report/terminal.hpp"
-#include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "engine/execute.hpp"
 
 namespace nxa::app {
 namespace {
 
-/// The check of one input, which prints what it finds.
-class Check {
- public:
-  Check(const Arguments& arguments, const Options& options)
-      : arguments_(arguments), options_(options), selection_(selection_of(arguments)) {}
-
-  /// Returns the exit status.
-  int run(const std::string& text) {
-    attempt([&] {
-      const Input input = open_operand(text, arguments_, options_);
-      try {
-        check(text, input);
-      } catch (const Damage&) {
-        input.versions->check();  // A file that is being overwritten only seems damaged.
-        throw;
-      }
-    });
-    return status_;
-  }
-
- private:
-  void check(const std::string& text, const Input& input) {
-    const auto visit = [&](const OpenArray& array) {
-      if (!selection_.takes(input, array.info.name)) return;
-      const auto read = [&] {
-        verify_source(*array.source, options_, [&](const std::string& damage) { report(damage); });
-      };
-      // After a failure, a stream cannot go on to its next array.
-      input.is_stream ? read() : attempt(read);
-    };
-    const Contents contents = selection_.of(input, walk_contents(input, visit));
-    check_dtype_applied(input, contents.arrays, arguments_);
-    for (const Unsupported& object : contents.unsupported) pass_over(input, object);
-    if (!input.name && selection_.takes_all()) input.reader->verify_rest();
-    input.versions->check();
-    if (status_ != exit_success) return;
+/// Prints what it finds, and returns the exit status.
+int verify_input(const std::string& input, const Arguments& arguments, const Options& options) {
+  int status = exit_success;
+  const auto report = [&](const Error& error) {
+    const bool is_damage = dynamic_cast<const Damage*>(&error) != nullptr;
+    if (is_damage) print_line(printable(spelled(error.message())));
+    flush_output();  // The rest of the file may yet crash the HDF5 library.
+    if (!is_damage) print_error(spelled(error.message()));
+    status = std::max(status, is_damage ? exit_found : exit_error);
+  };
+  try {
+    const Group group = nxa::verify(input, selection_of(arguments), report,
+                                    operand_options(input, arguments), options);
+    check_dtype_applied(group, arguments);
+    if (status != exit_success) return status;
 
     std::int64_t bytes = 0;
-    for (const ArrayInfo& array : contents.arrays) bytes += array.stored_bytes;
-    print_line(fmt::format("{}: {}, {}, {}", printable(text), styled("ok", Style::green),
-                           counted(std::ssize(contents.arrays), "array"), size_text(bytes)));
+    for (const auto& [name, array] : group.variables) bytes += array.encoding().stored_bytes;
+    print_line(fmt::format("{}: {}, {}, {}", printable(input), styled("ok", Style::green),
+                           counted(std::ssize(group.variables), "array"), size_text(bytes)));
+  } catch (const Error& error) {
+    report(error);
   }
+  return status;
+}
 
-  void pass_over(const Input& input, const Unsupported& object) {
-    const std::string label = input.label(object.name);
-    if (!object.numeric) {
-      options_.on_warning(fmt::format("{}: not checked: {}", label, object.reason));
-      return;
-    }
-    // Opening it tells damage from a kind of data that nxa does not read.
-    attempt([&] {
-      std::ignore = input.reader->open(object.name);
-      fail("{}: cannot read {}", label, object.reason);
-    });
-  }
-
-  template <class Step>
-  void attempt(Step step) {
-    try {
-      step();
-    } catch (const Damage& damage) {
-      report(damage.what());
-    } catch (const Error& error) {
-      flush_output();
-      print_error(spelled(error.message()));
-      status_ = exit_error;
-    }
-  }
-
-  void report(const std::string& damage) {
-    print_line(printable(damage));
-    flush_output();  // The rest of the file may yet crash the HDF5 library.
-    status_ = std::max(status_, exit_found);
-  }
-
-  const Arguments& arguments_;
-  const Options& options_;
-  Selection selection_;
-  int status_ = exit_success;
-};
-
-int verify(const Arguments& arguments, const Options& given) {
-  const Options options = with_defaults(given);
+int verify(const Arguments& arguments, const Options& options) {
   report_breakdown_as_damage();
   return run_each(arguments.operands.size(), [&](std::size_t number) {
-    const int status = Check(arguments, options).run(arguments.operands[number]);
+    const int status = verify_input(arguments.operands[number], arguments, options);
     flush_output();
     return status;
   });

@@ -2,6 +2,7 @@ target_sources(nxa PRIVATE
   chunk_grid.cpp
   chunked_sink.cpp
   chunked_source.cpp
+  computed_source.cpp
   fill.cpp
   flat_sink.cpp
   flat_source.cpp

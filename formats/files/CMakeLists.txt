@@ -1,19 +1,17 @@
 target_sources(nxa PRIVATE
   checked_source.cpp
-  conversion.cpp
-  convert.cpp
   detect.cpp
+  draft.cpp
+  ending.cpp
   formats.cpp
   input.cpp
   io.cpp
   join.cpp
-  kept_axes.cpp
   locator.cpp
   output.cpp
   read_back.cpp
-  selection.cpp
+  save.cpp
   stored_form.cpp
-  stretches.cpp
-  unpack.cpp
+  variables.cpp
   verify.cpp
 )

@@ -1,7 +1,6 @@
 #include "formats/files/checked_source.hpp"
 
 #include <utility>
-#include <vector>
 
 namespace nxa {
 namespace {
@@ -9,25 +8,21 @@ namespace {
 template <class Base>
 class Checked : public Base {
  public:
-  Checked(std::shared_ptr<Base> source, std::shared_ptr<const InputVersions> versions)
-      : Base(source->traits()),
-        source_(std::move(source)),
-        versions_(std::move(versions)),
-        open_files_(versions_->open_files()) {}
+  Checked(std::shared_ptr<Base> source, InputVersions::Part files)
+      : Base(source->traits()), source_(std::move(source)), files_(std::move(files)) {}
 
   void set_cache_bytes(std::int64_t bytes) override { source_->set_cache_bytes(bytes); }
 
   void finish() override {
     source_->finish();
-    versions_->check();
+    files_.check();
   }
 
  protected:
   std::shared_ptr<Base> source_;
 
  private:
-  std::shared_ptr<const InputVersions> versions_;
-  std::vector<std::shared_ptr<InputFile>> open_files_;
+  InputVersions::Part files_;
 };
 
 class CheckedRuns final : public Checked<FlatSource> {
@@ -49,12 +44,11 @@ class CheckedBoxes final : public Checked<Source> {
 
 }  // namespace
 
-std::shared_ptr<Source> checked_source(std::shared_ptr<Source> source,
-                                       std::shared_ptr<const InputVersions> versions) {
+std::shared_ptr<Source> checked_source(std::shared_ptr<Source> source, InputVersions::Part files) {
   if (auto flat = std::dynamic_pointer_cast<FlatSource>(source)) {
-    return std::make_shared<CheckedRuns>(std::move(flat), std::move(versions));
+    return std::make_shared<CheckedRuns>(std::move(flat), std::move(files));
   }
-  return std::make_shared<CheckedBoxes>(std::move(source), std::move(versions));
+  return std::make_shared<CheckedBoxes>(std::move(source), std::move(files));
 }
 
 }  // namespace nxa

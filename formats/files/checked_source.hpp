@@ -7,9 +7,8 @@
 
 namespace nxa {
 
-/// `source`, whose finish() also throws Error if a file of its input has changed. It keeps open
-/// those that are open now.
+/// `source`, whose finish() also throws Error if one of `files` has changed.
 [[nodiscard]] std::shared_ptr<Source> checked_source(std::shared_ptr<Source> source,
-                                                     std::shared_ptr<const InputVersions> versions);
+                                                     InputVersions::Part files);
 
 }  // namespace nxa

@@ -12,7 +12,6 @@
 #include "formats/files/detect.hpp"
 #include "formats/files/formats.hpp"
 #include "formats/files/locator.hpp"
-#include "formats/files/unpack.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/raw/raw.hpp"
 #include "formats/storage/input_file.hpp"
@@ -64,23 +63,15 @@ std::string name_suggestion(const std::string& name, const std::vector<std::stri
   return found == known.end() ? "" : fmt::format("; did you mean '{}'?", *found);
 }
 
-[[noreturn]] void fail_missing(const Input& input) {
-  std::vector<std::string> names = candidates(input.reader->list(""));
+[[noreturn]] void fail_missing(const OpenInput& input) {
+  std::vector<std::string> names = candidates(input.reader().list(""));
   const bool has_default = std::erase(names, "") > 0;
   std::string holds = names.empty() ? "no arrays" : list_text(names);
   if (has_default) {
     holds = names.empty() ? "one array, which has no name" : "an array without a name, " + holds;
   }
-  fail("{}: there is no '{}' (it holds {}){}", input.label(), *input.name, holds,
-       name_suggestion(*input.name, names));
-}
-
-Contents require_found(const Input& input, Contents contents) {
-  if (!input.name.value_or("").empty() && is_empty(contents)) fail_missing(input);
-  const std::string file = input.label();
-  for (const ArrayInfo& array : contents.arrays) check_depth(file, array.name);
-  for (const Unsupported& object : contents.unsupported) check_depth(file, object.name);
-  return contents;
+  fail("{}: there is no '{}' (it holds {}){}", input.label(), input.top(), holds,
+       name_suggestion(input.top(), names));
 }
 
 [[noreturn]] void fail_without_arrays(const std::string& label, const Contents& contents) {
@@ -93,88 +84,97 @@ Contents require_found(const Input& input, Contents contents) {
        list_text(others));
 }
 
-OpenArray open_named_or_only(const Input& input) {
-  const std::string name = input.name.value_or("");
-  if (std::optional<OpenArray> array = input.reader->open(name)) return *std::move(array);
-
-  const Contents contents = list_contents(input);
-  const std::string label = input.label(name);
-  const std::vector<std::string> names = candidates(contents);
-  if (names.empty()) fail_without_arrays(label, contents);
-  if (names.size() == 1 && name.empty()) {
-    if (std::optional<OpenArray> array = input.reader->open(names[0])) return *std::move(array);
-  }
-  fail("{}: {} {}; choose one, as in {}", label, name.empty() ? "it holds" : "it is a group of",
-       list_text(names), label_of(input.path, names[0]));
-}
-
-const Format& choose_format(InputFile& file, const Format* from, const ReadOptions& options) {
+const Format& choose_format(InputFile& file, const LoadOptions& how) {
+  const Format* named = how.format.empty() ? nullptr : &format_named(how.format);
   if (file.is_folder()) return detect_format(file);
-  if (from != nullptr) return *from;
-  if (options.dtype && format_of_suffix(file.path().native()) == &raw_format) return raw_format;
-  return detect_format(file, /*may_be_raw=*/options.dtype || options.raw);
+  if (named != nullptr) return *named;
+  if (how.dtype && raw_format.has_suffix(file.path().native())) return raw_format;
+  return detect_format(file, /*may_be_raw=*/how.dtype || how.layout);
 }
 
 }  // namespace
 
-std::string Input::label(std::string_view object) const {
-  return label_of(path == "-" ? "standard input" : path, object);
-}
-
-void Input::finish() const {
-  reader->finish();
-  versions->check();
-}
-
-Input open_input(std::string_view text, const Format* from, const ReadOptions& options) {
+OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& options)
+    : how_(std::move(how)) {
   Locator locator = locate(text);
-  const auto file = std::make_shared<InputFile>(locator.path);
-  file->versions()->note(file);
-  const bool is_stream = !file->has_folder();
-  const Format& format = choose_format(*file, from, options);
-  if (format.open == nullptr) {
-    fail("{}: nxa writes {}, but does not read it", file->name(), format.name);
+  if (how_.name && locator.name) {
+    fail("{}: it names an array, and so does {}; leave one out", text, Setting::name);
   }
-  if (options.raw && &format != &raw_format) {
-    fail("{}: it is {}, and {}, {}, {} and {} apply only with {} raw", file->name(), format.name,
+  path_ = std::move(locator.path);
+  top_ = how_.name ? clean_name(*how_.name) : locator.name.value_or("");
+
+  const auto file = std::make_shared<InputFile>(path_);
+  versions_ = file->versions();
+  versions_->note(file);
+  is_stream_ = !file->has_folder();
+  format_ = &choose_format(*file, how_);
+  if (format_->open == nullptr) {
+    fail("{}: nxa writes {}, but does not read it", file->name(), format_->name);
+  }
+  if (how_.layout && format_ != &raw_format) {
+    fail("{}: it is {}, and {}, {}, {} and {} apply only with {} raw", file->name(), format_->name,
          Setting::shape, Setting::skip, Setting::endian, Setting::order, Setting::input_format);
   }
-  if (options.spool) file->spool();
-  std::unique_ptr<Reader> reader = format.open(file, options);
-  return {.path = std::move(locator.path),
-          .name = std::move(locator.name),
-          .format = &format,
-          .reader = options.unpack ? unpacking(std::move(reader)) : std::move(reader),
-          .dtype = options.dtype,
-          .unpacked = options.unpack,
-          .is_stream = is_stream,
-          .versions = file->versions()};
+  if (how_.reread) file->spool();
+  reader_ = format_->open(file, {.dtype = how_.dtype,
+                                 .allow_external = how_.allow_external,
+                                 .warn = warn_of(options),
+                                 .list_only = how_.metadata_only,
+                                 .raw = how_.layout,
+                                 .threads = options.threads});
 }
 
-OpenArray open_array(const Input& input) {
-  OpenArray array = open_named_or_only(input);
-  if (input.dtype && *input.dtype != array.info.dtype) {
-    fail("{}: it is {}, and {} only names a type that the file does not tell; use cast({})",
-         input.label(array.info.name), array.info.dtype, Setting::dtype, *input.dtype);
-  }
-  array.source = checked_source(std::move(array.source), input.versions);
+std::string OpenInput::label(std::string_view name) const {
+  return label_of(path_ == "-" ? "standard input" : path_, name);
+}
+
+void OpenInput::finish() const {
+  if (!how_.metadata_only) reader_->finish();
+  versions_->check();
+}
+
+Contents OpenInput::list() const { return require_found(reader_->list(top_)); }
+
+Contents OpenInput::walk(const Reader::Visit& visit) const {
+  return require_found(reader_->walk(top_, visit));
+}
+
+Contents OpenInput::require_found(Contents contents) const {
+  if (!top_.empty() && is_empty(contents)) fail_missing(*this);
+  const std::string file = label();
+  for (const ArrayInfo& array : contents.arrays) check_depth(file, array.name);
+  for (const Unsupported& object : contents.unsupported) check_depth(file, object.name);
+  return contents;
+}
+
+std::optional<OpenArray> OpenInput::find(const std::string& name) const {
+  const std::scoped_lock lock(opening_);
+  std::optional<OpenArray> array;
+  InputVersions::Part part = versions_->part_for([&] { array = reader_->open(name); });
+  if (array) array->source = checked_source(std::move(array->source), std::move(part));
   return array;
 }
 
-OpenArray open_listed(const Input& input, const ArrayInfo& array) {
-  std::optional<OpenArray> opened = input.reader->open(array.name);
-  if (!opened) {
-    fail("{}: it is listed, but cannot be opened under that name", input.label(array.name));
+OpenArray OpenInput::open_named_or_only() const {
+  if (std::optional<OpenArray> array = find(top_)) return *std::move(array);
+
+  const Contents contents = list();
+  const std::vector<std::string> names = candidates(contents);
+  if (names.empty()) fail_without_arrays(label(top_), contents);
+  if (names.size() == 1 && top_.empty()) {
+    if (std::optional<OpenArray> array = find(names[0])) return *std::move(array);
   }
-  return *std::move(opened);
+  fail("{}: {} {}; choose one, as in {}", label(top_),
+       top_.empty() ? "it holds" : "it is a group of", list_text(names), label_of(path_, names[0]));
 }
 
-Contents list_contents(const Input& input) {
-  return require_found(input, input.reader->list(input.name.value_or("")));
-}
-
-Contents walk_contents(const Input& input, const Reader::Visit& visit) {
-  return require_found(input, input.reader->walk(input.name.value_or(""), visit));
+OpenArray OpenInput::open_array() const {
+  OpenArray array = open_named_or_only();
+  if (how_.dtype && *how_.dtype != array.info.dtype) {
+    fail("{}: it is {}, and {} only names a type that the file does not tell; use cast({})",
+         label(array.info.name), array.info.dtype, Setting::dtype, *how_.dtype);
+  }
+  return array;
 }
 
 }  // namespace nxa

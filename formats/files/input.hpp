@@ -2,49 +2,62 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "formats/format/format.hpp"
 #include "formats/storage/input_versions.hpp"
+#include "nxa/io.hpp"
 
 namespace nxa {
 
-struct Input {
-  std::string path;                 ///< As typed; "-" is standard input.
-  std::optional<std::string> name;  ///< Without a leading '/'.
-  const Format* format = nullptr;
-  std::unique_ptr<Reader> reader;
-  std::optional<Dtype> dtype;  ///< As in ReadOptions.
-  bool unpacked = false;       ///< Whether the reader gives packed arrays unpacked.
-  bool is_stream = false;      ///< Whether it can be opened only once.
-  std::shared_ptr<const InputVersions> versions;
+class OpenInput final : public Input {
+ public:
+  /// The format is the options' if they have one; else it comes from the content, else from the
+  /// suffix. A raw suffix is believed if there is a dtype.
+  OpenInput(std::string_view text, LoadOptions how, const Options& options);
 
-  /// For messages: the file, or an object in it.
-  [[nodiscard]] std::string label(std::string_view object = "") const;
+  [[nodiscard]] const std::string& path() const override { return path_; }
+  [[nodiscard]] std::string_view format() const override { return format_->name; }
+  [[nodiscard]] std::string label(std::string_view name = "") const override;
+  void finish() const override;
 
-  /// Comes before what was listed or read is trusted. As Reader::finish(), and throws Error if any
-  /// of its files has changed.
-  void finish() const;
+  /// The name that was asked for, without a leading '/'; "" for all of the file.
+  [[nodiscard]] const std::string& top() const { return top_; }
+  [[nodiscard]] const LoadOptions& how() const { return how_; }
+  [[nodiscard]] Reader& reader() const { return *reader_; }
+  [[nodiscard]] const std::shared_ptr<InputVersions>& versions() const { return versions_; }
+
+  /// Whether it can be opened only once.
+  [[nodiscard]] bool is_stream() const { return is_stream_; }
+
+  /// All that top() names. A name that is not there is an error.
+  [[nodiscard]] Contents list() const;
+
+  /// The same, by Reader::walk().
+  [[nodiscard]] Contents walk(const Reader::Visit& visit) const;
+
+  /// As Reader::open(), and safe from many threads. Each evaluation of the source ends by checking
+  /// that its files have not changed.
+  [[nodiscard]] std::optional<OpenArray> find(const std::string& name) const;
+
+  /// The named array, or else the only one. The error lists the candidates.
+  [[nodiscard]] OpenArray open_array() const;
+
+ private:
+  [[nodiscard]] OpenArray open_named_or_only() const;
+  [[nodiscard]] Contents require_found(Contents contents) const;
+
+  std::string path_;
+  std::string top_;
+  LoadOptions how_;
+  const Format* format_ = nullptr;
+  bool is_stream_ = false;
+  std::shared_ptr<InputVersions> versions_;
+  std::unique_ptr<Reader> reader_;
+  mutable std::mutex opening_;
 };
-
-/// The format is `from` if that is given; else it comes from the content, else from the suffix.
-/// A raw suffix is believed if there is a dtype.
-[[nodiscard]] Input open_input(std::string_view text, const Format* from,
-                               const ReadOptions& options);
-
-/// The input's named array, or else its only one. The error lists the candidates. Each evaluation
-/// ends by checking that no file of the input has changed.
-[[nodiscard]] OpenArray open_array(const Input& input);
-
-/// Opens an array that the input has listed. Input::finish() must follow.
-[[nodiscard]] OpenArray open_listed(const Input& input, const ArrayInfo& array);
-
-/// What the input's name selects, or all of the file. A name that is not there is an error.
-[[nodiscard]] Contents list_contents(const Input& input);
-
-/// The same, by Reader::walk().
-[[nodiscard]] Contents walk_contents(const Input& input, const Reader::Visit& visit);
 
 }  // namespace nxa

@@ -1,37 +1,82 @@
 #include "nxa/io.hpp"
 
-#include "engine/execute.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/files/formats.hpp"
-#include "formats/files/input.hpp"
-#include "formats/files/output.hpp"
-#include "ops/expr.hpp"
+#include "formats/files/variables.hpp"
+#include "ops/state.hpp"
 
 namespace nxa {
 namespace {
 
-const Format* format_if_named(const std::string& name) {
-  return name.empty() ? nullptr : &format_named(name);
+Variable variable_in(const OpenInput& input, const OpenArray& array) try {
+  return as_asked(stored_variable(array, input.format()), input.how());
+} catch (const Error&) {
+  rethrow_in(input.label(array.info.name));
 }
 
 }  // namespace
 
+Group open(const std::string& input, const LoadOptions& how, const Options& options) {
+  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  return group_of(file, file->list());
+}
+
+Variable open_variable(const std::string& input, const LoadOptions& how, const Options& options) {
+  const OpenInput file(input, how, options);
+  return variable_in(file, file.open_array());
+}
+
 Expr load_lazy(const std::string& input, const LoadOptions& how, const Options& options) {
-  const ReadOptions reading{
-      .dtype = how.dtype, .allow_external = how.allow_external, .warn = warn_of(options)};
-  return expr_of(open_array(open_input(input, format_if_named(how.format), reading)).source);
+  return ops::with_notes(open_variable(input, how, options), {});
 }
 
 Array load(const std::string& input, const LoadOptions& how, const Options& options) {
   return evaluate(load_lazy(input, how, options), options);
 }
 
+void for_each_variable(const std::string& input, const std::function<void(const Group&)>& check,
+                       const VisitVariable& visit, const LoadOptions& how, const Options& options) {
+  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  if (file->is_stream()) {
+    const Group top{.name = file->top(), .input = file};
+    check(group_of(file, file->walk([&](const OpenArray& array) {
+      visit(top, name_below(array.info.name, top.name), variable_in(*file, array));
+    })));
+  } else {
+    const Group group = group_of(file, file->list());
+    check(group);
+    for (const auto& [name, variable] : group.variables) visit(group, name, variable);
+  }
+  file->finish();
+}
+
+void save(const std::string& output, const Group& group, const SaveOptions& how,
+          const Options& options) {
+  Output(output, how).save(group, options);
+}
+
+void save(const std::string& output, const Variable& variable, const SaveOptions& how,
+          const Options& options) {
+  Output(output, how).save(variable, options);
+}
+
 void save(const std::string& output, const Expr& expr, const SaveOptions& how,
           const Options& options) {
-  const NodePtr node = node_of(expr);
-  ArraySpec spec{.dtype = expr.dtype(), .shape = expr.shape(), .chunks = how.chunks};
-  if (!how.compression.empty()) spec.compression = parse_compression(how.compression);
-  write_array(parse_output(output, format_if_named(how.format)), std::move(spec), how.overwrite,
-              warn_of(options), [&](Sink& sink) { execute(node, sink, options); });
+  Variable variable(expr);
+  variable.set_name("");
+  save(output, variable, how, options);
+}
+
+std::vector<FileFormat> file_formats() {
+  std::vector<FileFormat> formats;
+  for (const Format* format : all_formats()) formats.push_back({format->name, format->suffixes});
+  return formats;
+}
+
+std::string_view format_by_suffix(std::string_view path) {
+  const Format* format = format_of_suffix(path);
+  return format != nullptr ? format->name : "";
 }
 
 }  // namespace nxa

@@ -1,5 +1,3 @@
-#include "formats/files/join.hpp"
-
 #include <algorithm>
 #include <utility>
 
@@ -7,12 +5,16 @@
 #include "engine/execute.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/elements/chunk_grid.hpp"
+#include "formats/elements/computed_source.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/elements/joined_source.hpp"
 #include "formats/elements/spooled_source.hpp"
-#include "formats/files/unpack.hpp"
+#include "formats/files/variables.hpp"
 #include "formats/npz/npz.hpp"
+#include "group/packing.hpp"
+#include "nxa/io.hpp"
 #include "ops/promote.hpp"
+#include "ops/state.hpp"
 
 namespace nxa {
 namespace {
@@ -26,17 +28,25 @@ struct Member {
   Dims chunks;                   ///< With the result's axes; empty unless it is read in them.
   std::shared_ptr<Source> kept;  ///< Open or spooled. Else it is opened again.
   std::shared_ptr<const InputVersions> versions;
+  std::optional<Packing> packing;  ///< If it is to be decoded.
 };
 
-std::shared_ptr<Source> open_again(const Member& member, std::size_t number,
-                                   const OpenInput& open) {
+using Reopen = std::function<OpenInput(std::size_t number)>;
+
+std::shared_ptr<Source> open_again(const Member& member, std::size_t number, const Reopen& open) {
   if (member.kept) return member.kept;
-  const Input input = open(number, [](const Message&) {});
-  std::shared_ptr<Source> source = open_array(input).source;
-  member.versions->check_reopened(*input.versions);
+  const OpenInput input = open(number);
+  std::shared_ptr<Source> source = input.open_array().source;
+  member.versions->check_reopened(*input.versions());
   const SourceTraits& now = source->traits();
-  if (now.dtype != member.dtype || now.layout.shape() != member.shape) fail_changed(now.name);
+  const Dtype stored = member.packing ? member.packing->dtype : member.dtype;
+  if (now.dtype != stored || now.layout.shape() != member.shape) fail_changed(now.name);
   return source;
+}
+
+std::shared_ptr<Source> values_of(const Member& member, std::shared_ptr<Source> stored) {
+  if (!member.packing) return stored;
+  return computed_source(node_of(decode(expr_of(stored), *member.packing)), stored->traits().name);
 }
 
 bool is_same(const Attribute::Value& a, const Attribute::Value& b) {
@@ -49,20 +59,28 @@ class Survey {
   Survey(std::size_t count, Joining joining, const Options& options)
       : all_stay_open_(count <= most_open_members), joining_(joining), options_(options) {}
 
-  void add(const Input& input) {
-    const OpenArray array = open_array(input);
+  void add(const OpenInput& input) {
+    OpenArray array = input.open_array();
     const SourceTraits& traits = array.source->traits();
+    Variable variable = stored_variable(array, input.format());
+    try {
+      if (input.how().unpack) variable = decoded(variable);
+    } catch (const Error&) {
+      rethrow_in(traits.name);
+    }
+    array.info.attributes = variable.attributes();
     if (members_.empty()) {
       start(array);
-      format_ = input.format;
+      format_ = input.format();
     }
     check_fit(traits);
     check_units(array.info, traits.name);
     keep_what_is_shared(array.info);
-    warned_ = warned_ || warn_of_packing(array, "joining takes", warn_of(options_));
+    warned_ = warned_ || warn_of_packing(variable, traits.name, "joining takes", warn_of(options_));
 
     const Dims& shape = traits.layout.shape();
-    Member& member = members_.emplace_back(Member{traits.dtype, shape});
+    Member& member = members_.emplace_back(Member{variable.values().dtype(), shape});
+    if (variable.packing() != nullptr) member.packing = *variable.packing();
     starts_.push_back(starts_.back() + (joining_.stack ? 1 : shape[axis_]));
     if (starts_.back() > max_elements) fail("{}: the joined axis is too long", traits.name);
     if (needs_spool(input, traits)) {
@@ -71,10 +89,10 @@ class Survey {
     }
     add_grain(member, *array.source);
     if (all_stay_open_) member.kept = array.source;
-    member.versions = input.versions;
+    member.versions = input.versions();
   }
 
-  Joined finish(OpenInput open) && {
+  Variable finish(Reopen open) && {
     Dims shape = with_axis(members_[0].shape);
     shape[axis_] = starts_.back();
     info_.layout = Layout(shape);
@@ -92,14 +110,16 @@ class Survey {
                         .chunks = chunks_to_read(),
                         .compressed = compressed_};
     auto reopen = [members = std::move(members_), open = std::move(open)](std::size_t number) {
-      return open_again(members[number], number, open);
+      return values_of(members[number], open_again(members[number], number, open));
     };
     Members members{axis_, joining_.stack, std::move(starts_), std::move(reopen)};
-    return {{std::move(info_), joined_source(std::move(traits), std::move(members))}, format_};
+    info_.unlimited.clear();
+    return stored_variable({std::move(info_), joined_source(std::move(traits), std::move(members))},
+                           format_);
   }
 
  private:
-  [[nodiscard]] std::string_view flag() const { return joining_.stack ? "--stack" : "--cat"; }
+  [[nodiscard]] Setting flag() const { return joining_.stack ? Setting::stack : Setting::cat; }
 
   /// An input's extents, as those of the result's axes.
   [[nodiscard]] Dims with_axis(Dims extents) const {
@@ -139,10 +159,9 @@ class Survey {
       const Attribute* first = find_attribute(info_.attributes, name);
       const Attribute* own = find_attribute(info.attributes, name);
       if (first == nullptr || own == nullptr || is_same(first->value, own->value)) continue;
-      if (!options_.on_warning) return;
-      options_.on_warning(fmt::format("{}: it has {} {}, but {} has {}; {} converts no values",
-                                      label, name, to_json(own->value), first_name_,
-                                      to_json(first->value), flag()));
+      warn_of(options_)(compose("{}: it has {} {}, but {} has {}; {} converts no values", label,
+                                name, to_json(own->value), first_name_, to_json(first->value),
+                                flag()));
     }
   }
 
@@ -157,9 +176,9 @@ class Survey {
   }
 
   /// Text would be parsed at each opening, and an npz's one CRC cannot be checked across several.
-  [[nodiscard]] bool needs_spool(const Input& input, const SourceTraits& traits) const {
-    return input.is_stream || traits.sequential || input.format == &csv_format ||
-           (input.format == &npz_format && !all_stay_open_);
+  [[nodiscard]] bool needs_spool(const OpenInput& input, const SourceTraits& traits) const {
+    return input.is_stream() || traits.sequential || input.format() == csv_format.name ||
+           (input.format() == npz_format.name && (!all_stay_open_ || input.how().unpack));
   }
 
   std::shared_ptr<Source> spool(const std::shared_ptr<Source>& source) {
@@ -197,7 +216,7 @@ class Survey {
   }
 
   /// Widens the grid to span every input's chunks, or if that takes too much memory, does without.
-  void settle_crossing(const OpenInput& open) {
+  void settle_crossing(const Reopen& open) {
     for (const Member& member : members_) {
       for (int axis = 0; axis < member.chunks.size(); ++axis) {
         chunks_[axis] = std::max(chunks_[axis], member.chunks[axis]);
@@ -232,7 +251,7 @@ class Survey {
   const Options& options_;
   int axis_ = 0;
   std::string first_name_;
-  const Format* format_ = nullptr;
+  std::string_view format_;
   ArrayInfo info_;  // Has the first input's dtype and layout until the end.
   std::vector<Member> members_;
   std::vector<std::int64_t> starts_ = {0};
@@ -248,12 +267,16 @@ class Survey {
 
 }  // namespace
 
-Joined join_inputs(std::size_t count, OpenInput open, Joining joining, const Options& options) {
-  Survey survey(count, joining, options);
-  for (std::size_t number = 0; number < count; ++number) {
-    survey.add(open(number, warn_of(options)));
-  }
-  return std::move(survey).finish(std::move(open));
+Variable join(const std::vector<std::string>& inputs, Joining joining, const LoadOptions& how,
+              const Options& options) {
+  if (inputs.empty()) fail("there is nothing to join");
+  const Options settled = with_defaults(options);
+  Survey survey(inputs.size(), joining, settled);
+  for (const std::string& input : inputs) survey.add(OpenInput(input, how, options));
+  // Each input has had its warnings.
+  return std::move(survey).finish([inputs, how, threads = options.threads](std::size_t number) {
+    return OpenInput(inputs[number], how, {.threads = threads});
+  });
 }
 
 }  // namespace nxa

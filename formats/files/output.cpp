@@ -1,90 +1,60 @@
 #include "formats/files/output.hpp"
 
-#include <fmt/ranges.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <cerrno>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
-#include "attributes/conventions.hpp"
 #include "base/fail.hpp"
-#include "base/names.hpp"
-#include "base/text.hpp"
 #include "formats/files/formats.hpp"
 #include "formats/files/locator.hpp"
 #include "formats/files/read_back.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/native/native.hpp"
+#include "formats/safetensors/safetensors.hpp"
+#include "formats/storage/output_file.hpp"
 #include "formats/storage/temporary_name.hpp"
 
 namespace nxa {
 namespace {
 
-std::string file_label(const Output& output) {
-  return output.path == "-" ? "standard output" : output.path;
-}
-
-[[noreturn]] void fail_without_format(const Output& output) {
+const Format& output_format(const std::string& path, const SaveOptions& how) {
+  if (!how.format.empty()) return format_named(how.format);
+  if (const Format* format = format_of_suffix(path)) return *format;
+  if (how.shard_size > 0) return safetensors_format;  // A folder of shards needs no suffix.
+  if (path == "-") return native_format;
   std::vector<std::string_view> suffixes;
   for (const Format* format : all_formats()) {
     suffixes.insert(suffixes.end(), format->suffixes.begin(), format->suffixes.end());
   }
-  fail("{}: its suffix names no format; use one of {}, or give {}", output.path,
-       fmt::join(suffixes, " "), Setting::output_format);
+  fail("{}: its suffix names no format; use one of {}, or give {}", path, fmt::join(suffixes, " "),
+       Setting::output_format);
 }
 
-Dims fit_chunks(const Output& output, Dims chunks, const Dims& shape) {
-  if (!output.format->has_chunks) {
-    fail("{}: {} has no chunks; leave {} out", file_label(output), output.format->name,
-         Setting::chunks);
+void check_options(const Output::State& output) {
+  const Format& format = *output.format;
+  const SaveOptions& how = output.how;
+  if (how.keep_layout && !format.has_layouts) {
+    fail("{} does not apply to {}, only to nxa", Setting::keep_layout, format.name);
   }
-  if (chunks.size() != shape.size()) {
-    fail("{}: the chunks {} do not fit shape {}; give one extent for each of its {} axes",
-         file_label(output), chunks, shape, shape.size());
+  if (how.in_place && !format.adds_in_place) {
+    fail("{}: {} does not apply to {}", output.label(), Setting::in_place, format.name);
   }
-  for (int axis = 0; axis < chunks.size(); ++axis) {
-    if (chunks[axis] < 1 && chunks[axis] != -1) {
-      fail("{}: a chunk's extent along axis {} is {}; give at least 1, or -1 for the whole axis",
-           file_label(output), axis, chunks[axis]);
-    }
-    const std::int64_t whole = std::max<std::int64_t>(shape[axis], 1);
-    chunks[axis] = chunks[axis] == -1 ? whole : std::min(chunks[axis], whole);
+  if (how.in_place && (!output.name || output.path == "-")) {
+    fail("{}: {} applies only when adding to a file, as PATH:NAME", output.label(),
+         Setting::in_place);
   }
-  return chunks;
+  if (how.shard_size > 0 && !format.has_shards) {
+    fail("{}: {} does not apply to {}", output.label(), Setting::shard_size, format.name);
+  }
 }
 
-void check_codec(const Output& output, Compression::Codec codec) {
-  const std::vector<Compression::Codec>& codecs = output.format->codecs;
-  if (codec == Compression::Codec::none || std::ranges::count(codecs, codec) > 0) return;
-  std::vector<std::string_view> names{name_of(Compression::Codec::none)};
-  for (const Compression::Codec known : codecs) names.push_back(name_of(known));
-  fail("{}: nxa does not write {} with {}; {} takes {} here", file_label(output),
-       output.format->name, name_of(codec), Setting::compression, fmt::join(names, ", "));
-}
-
-}  // namespace
-
-Output parse_output(std::string_view text, const Format* to) {
-  Locator locator = split_at_colon(text);
-  Output output{std::move(locator.path), std::move(locator.name), to};
-  if (output.format == nullptr && output.path == "-") output.format = &native_format;
-  if (output.format == nullptr) output.format = format_of_suffix(output.path);
-  if (output.format == nullptr) fail_without_format(output);
-  if (output.format->create == nullptr) {
-    fail("{}: nxa reads {}, but does not write it", file_label(output), output.format->name);
-  }
-  if (output.name && !output.format->has_names) {
-    fail("{}: {} holds one array, without a name; leave ':{}' out", file_label(output),
-         output.format->name, *output.name);
-  }
-  if (output.name) check_name(output, *output.name);
-  return output;
-}
-
-bool overlaps(const Output& output, std::string_view text) {
+/// Whether the input that users call `text` is the output's file or store, lies in it, or holds it.
+bool overlaps(const Output::State& output, std::string_view text) {
   namespace fs = std::filesystem;
   const std::string input = split_at_colon(text).path;
   if (input == "-" || output.path == "-") return false;
@@ -98,80 +68,101 @@ bool overlaps(const Output& output, std::string_view text) {
   return in_read == read.end() || in_written == written.end();
 }
 
-void lock_output(Output& output) {
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::canonical(output.path, error);
-  if (!error) output.lock = std::make_shared<FileLock>(real, output.path);
+void wait_for_standard_input() {
+  if (isatty(STDIN_FILENO) != 0) return;  // Opening it is an error.
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (poll(&input, 1, /*timeout=*/-1) < 0 && errno == EINTR) {
+  }
 }
 
-void check_name(const Output& output, const std::string& name) {
-  if (name.empty()) fail("{}: '/' is the root group; name an array in it", file_label(output));
-  check_depth(file_label(output), name);
-  for (const std::filesystem::path& part : std::filesystem::path(name)) {
+}  // namespace
+
+Output::Output(const std::string& output, const SaveOptions& how) {
+  Locator locator = split_at_colon(output);
+  const Format& format = output_format(locator.path, how);
+  state_ = std::make_shared<State>(
+      State{std::move(locator.path), std::move(locator.name), &format, how});
+  if (format.create == nullptr) {
+    fail("{}: nxa reads {}, but does not write it", state_->label(), format.name);
+  }
+  if (state_->name && !format.has_names) {
+    fail("{}: {} holds one array, without a name; leave ':{}' out", state_->label(), format.name,
+         *state_->name);
+  }
+  if (state_->name) state_->check_name(*state_->name);
+  check_options(*state_);
+  if (!how.compression.empty()) state_->compression = parse_compression(how.compression);
+}
+
+std::string_view Output::format() const { return state_->format->name; }
+
+bool Output::holds_attributes() const { return state_->format->has_attributes; }
+
+void Output::lock_if_among(std::span<const std::string> inputs) {
+  const auto is_output = [&](const std::string& input) { return overlaps(*state_, input); };
+  if (std::ranges::none_of(inputs, is_output)) return;
+  // What feeds the pipe may change the output first, and so need the lock.
+  const auto is_piped = [](const std::string& input) { return split_at_colon(input).path == "-"; };
+  if (std::ranges::any_of(inputs, is_piped)) wait_for_standard_input();
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(state_->path, error);
+  if (!error) state_->lock = std::make_shared<FileLock>(real, state_->path);
+}
+
+void Output::State::check_name(const std::string& member) const {
+  if (member.empty()) fail("{}: '/' is the root group; name an array in it", label());
+  check_depth(label(), member);
+  for (const std::filesystem::path& part : std::filesystem::path(member)) {
     if (part == "." || part == "..") {
       fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",
-           file_label(output), name, part.string());
+           label(), member, part.string());
     }
   }
 }
 
-std::optional<Compression> inherited_compression(const Format& format, const ArrayInfo& source,
-                                                 const Output& output) {
-  if (output.format != &format || format.name != "hdf5" || source.compression.empty()) return {};
-  return Compression{source.compression == "zstd" ? Compression::Codec::zstd
-                                                  : Compression::Codec::gzip};
+Dims Output::State::fit_chunks(Dims chunks, const Dims& shape) const {
+  if (!format->has_chunks) {
+    fail("{}: {} has no chunks; leave {} out", label(), format->name, Setting::chunks);
+  }
+  if (chunks.size() != shape.size()) {
+    fail("{}: the chunks {} do not fit shape {}; give one extent for each of its {} axes", label(),
+         chunks, shape, shape.size());
+  }
+  for (int axis = 0; axis < chunks.size(); ++axis) {
+    if (chunks[axis] < 1 && chunks[axis] != -1) {
+      fail("{}: a chunk's extent along axis {} is {}; give at least 1, or -1 for the whole axis",
+           label(), axis, chunks[axis]);
+    }
+    const std::int64_t whole = std::max<std::int64_t>(shape[axis], 1);
+    chunks[axis] = chunks[axis] == -1 ? whole : std::min(chunks[axis], whole);
+  }
+  return chunks;
 }
 
-ArraySpec fit_to_output(const Output& output, ArraySpec spec) {
-  if (output.format->has_names) {
-    spec.name = output.name.value_or(spec.name.empty() ? "data" : spec.name);
-    check_name(output, spec.name);
-  } else {
-    spec.name.clear();
-  }
-  if (!output.format->has_attributes) spec.attributes.clear();
-  if (spec.chunks) spec.chunks = fit_chunks(output, *spec.chunks, spec.shape);
-  if (spec.compression) check_codec(output, spec.compression->codec);
-  return spec;
+void Output::State::check_codec(Compression::Codec codec) const {
+  const std::vector<Compression::Codec>& codecs = format->codecs;
+  if (codec == Compression::Codec::none || std::ranges::count(codecs, codec) > 0) return;
+  std::vector<std::string_view> names{name_of(Compression::Codec::none)};
+  for (const Compression::Codec known : codecs) names.push_back(name_of(known));
+  fail("{}: nxa does not write {} with {}; {} takes {} here", label(), format->name, name_of(codec),
+       Setting::compression, fmt::join(names, ", "));
 }
 
-void match_attributes(const Output& output, ArraySpec& spec, const Warn& warn) {
-  for (const std::string& name : match_dtype(spec.attributes, spec.dtype)) {
-    if (!warn) break;
-    warn(compose("{}: {} cannot hold the value of the attribute {}; set another with {}",
-                 label_of(file_label(output), spec.name), spec.dtype, name, Setting::attributes));
-  }
-}
-
-std::unique_ptr<Writer> open_writer(const Output& output, bool overwrite, const Warn& warn) {
-  const Format& format = *output.format;
-  if (output.in_place && !format.adds_in_place) {
-    fail("{}: {} does not apply to {}", file_label(output), Setting::in_place, format.name);
-  }
-  if (output.in_place && (!output.name || output.path == "-")) {
-    fail("{}: {} applies only when adding to a file, as PATH:NAME", file_label(output),
-         Setting::in_place);
-  }
-  if (output.shard_size > 0 && !format.has_shards) {
-    fail("{}: {} does not apply to {}", file_label(output), Setting::shard_size, format.name);
-  }
-  return create_checked(format, output.path,
-                        {.add = output.name.has_value(),
-                         .overwrite = overwrite,
-                         .in_place = output.in_place,
-                         .shard_size = output.shard_size,
-                         .lock = output.lock,
+std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn) const {
+  return create_checked(*format, path,
+                        {.add = name.has_value(),
+                         .overwrite = how.overwrite,
+                         .in_place = how.in_place,
+                         .shard_size = how.shard_size,
+                         .lock = lock,
                          .warn = warn});
 }
 
-void write_array(const Output& output, ArraySpec spec, bool overwrite, const Warn& warn,
-                 const std::function<void(Sink&)>& fill) {
-  spec = fit_to_output(output, std::move(spec));
-  if (output.format->has_bare_arrays && !output.name) spec.name.clear();
-  match_attributes(output, spec, warn);
-  const std::unique_ptr<Writer> writer = open_writer(output, overwrite, warn);
-  writer->add_array(spec, fill);
-  writer->commit();
+void save_bytes(const std::string& path, bool overwrite,
+                const std::function<std::vector<std::byte>()>& make) {
+  OutputFile output(path, {.overwrite = overwrite}, {});
+  output.file().write(make());
+  output.commit();
 }
 
 }  // namespace nxa

@@ -12,7 +12,6 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/files/conversion.hpp"
 #include "formats/storage/input_file.hpp"
 
 namespace nxa {
@@ -109,37 +108,29 @@ class CheckedWriter final : public Writer {
     writer_ = format.create(path, options);
   }
 
-  void announce(std::span<const ArraySpec> arrays) override { writer_->announce(arrays); }
-  bool add_group(const GroupInfo& group) override { return writer_->add_group(group); }
+  Intake prepare(const Outline& outline, Losses& losses) override {
+    outline_ = &outline;
+    return writer_->prepare(outline, losses);
+  }
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
     writer_->add_array(spec, fill);
-    expect(spec);
   }
 
-  bool transcribe(Conversion& conversion) override {
-    if (!writer_->transcribe(conversion)) return false;
-    for (const Transfer& transfer : conversion.transfers()) expect(transfer.to);
-    reading_.dtype = conversion.input().dtype;  // Opaque members are copied as they are.
-    return true;
-  }
-
+  void complete() override { writer_->complete(); }
   void commit() override { writer_->commit(); }
 
  private:
-  void expect(const ArraySpec& spec) {
-    written_[spec.name] = {spec.dtype, spec.view ? spec.view->shape() : spec.shape};
-  }
-
   [[nodiscard]] std::unique_ptr<Reader> open(const std::filesystem::path& path) const {
-    return format_.open(std::make_shared<InputFile>(path), reading_);
+    return format_.open(std::make_shared<InputFile>(path), {.dtype = outline_->original.dtype});
   }
 
   void check(const Replacement& replacement) const try {
     const std::size_t prefix = replacement.group.empty() ? 0 : replacement.group.size() + 1;
     ArrayTypes written;
-    for (const auto& [name, type] : written_) {
-      written[name.substr(std::min(prefix, name.size()))] = type;
+    for (const ArraySpec& spec : outline_->arrays) {
+      written[spec.name.substr(std::min(prefix, spec.name.size()))] = {
+          spec.dtype, spec.view ? spec.view->shape() : spec.shape};
     }
     const std::unique_ptr<Reader> fresh = open(replacement.fresh);
     for (const auto& [name, type] : written) {
@@ -169,8 +160,7 @@ class CheckedWriter final : public Writer {
 
   const Format& format_;
   std::string name_;
-  ReadOptions reading_;
-  ArrayTypes written_;
+  const Outline* outline_ = nullptr;
   std::unique_ptr<Writer> writer_;
 };
 

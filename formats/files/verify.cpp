@@ -1,13 +1,16 @@
-#include "formats/files/verify.hpp"
-
 #include <algorithm>
 #include <memory>
 #include <vector>
 
+#include <tuple>
 #include "array/memory.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/parallel.hpp"
+#include "engine/execute.hpp"
 #include "formats/elements/chunk_grid.hpp"
+#include "formats/files/variables.hpp"
+#include "nxa/io.hpp"
 
 namespace nxa {
 namespace {
@@ -52,10 +55,11 @@ class Parts {
   Dims counts_ = chunk_counts(shape_, pieces_.chunk());
 };
 
-}  // namespace
+using Report = std::function<void(const Error&)>;
 
-void verify_source(Source& source, const Options& options,
-                   const std::function<void(const std::string&)>& report) {
+/// Reads every stored element once, on all threads, and finishes the source. Goes on after a
+/// damaged chunk. Nothing after damage in a stream can be trusted, so that throws Damage.
+void verify_source(Source& source, const Options& options, const Report& report) {
   const Parts parts(source);
   const bool sequential = source.traits().sequential;
   const std::int64_t each = std::max<std::int64_t>(task_bytes / parts.most_bytes(), 1);
@@ -64,13 +68,13 @@ void verify_source(Source& source, const Options& options,
   Turnstile turns;
   const auto run = [&](std::int64_t task, Scratch& room) {
     const std::int64_t end = std::min((task + 1) * each, parts.count());
-    std::vector<std::string> found;
+    std::vector<Damage> found;
     for (std::int64_t part = task * each; part < end; ++part) {
       try {
         parts.read(part, room);
       } catch (const Damage& damage) {
         if (sequential) throw;
-        found.emplace_back(damage.what());
+        found.push_back(damage);
       }
     }
     turns.enter(task);
@@ -91,6 +95,52 @@ void verify_source(Source& source, const Options& options,
       },
       [&] { turns.close(); });
   source.finish();
+}
+
+template <class Step>
+void attempt(const Report& report, Step step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    report(error);
+  }
+}
+
+void pass_over(const OpenInput& input, const std::string& name, const Carried& object,
+               const Report& report, const Warn& warn) {
+  if (!object.numeric)
+    return warn(compose("{}: not checked: {}", input.label(name), object.reason));
+  // Opening it tells damage from a kind of data that nxa does not read.
+  attempt(report, [&] {
+    std::ignore = input.reader().open(name);
+    fail("{}: cannot read {}", input.label(name), object.reason);
+  });
+}
+
+}  // namespace
+
+Group verify(const std::string& input, const Selection& selection, const Report& report,
+             const LoadOptions& how, const Options& options) {
+  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  const Group top{.name = file->top()};
+  const auto visit = [&](const OpenArray& array) {
+    if (!selection.takes(top, name_below(array.info.name, top.name))) return;
+    const auto read = [&] { verify_source(*array.source, with_defaults(options), report); };
+    // After a failure, a stream cannot go on to its next array.
+    file->is_stream() ? read() : attempt(report, read);
+  };
+  try {
+    Group group = subset(group_of(file, file->walk(visit)), selection);
+    for (const auto& [name, object] : group.carried) {
+      pass_over(*file, group.full_name(name), object, report, warn_of(options));
+    }
+    if (top.name.empty() && selection.takes_all()) file->reader().verify_rest();
+    file->versions()->check();
+    return group;
+  } catch (const Damage&) {
+    file->versions()->check();  // A file that is being overwritten only seems damaged.
+    throw;
+  }
 }
 
 }  // namespace nxa

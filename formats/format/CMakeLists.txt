@@ -2,6 +2,8 @@ target_sources(nxa PRIVATE
   additions.cpp
   format.cpp
   json_value.cpp
+  losses.cpp
   name_list.cpp
   utf8.cpp
+  writer.cpp
 )

@@ -1,5 +1,4 @@
-// What every file format implements. Names have no leading '/'; the root group, and the one array
-// of a format without names, are "". Failures throw Error, starting with the file's name.
+// What every file format implements. Failures throw Error, starting with the file's name.
 #pragma once
 
 #include <cstdint>
@@ -16,53 +15,14 @@
 #include "engine/sink.hpp"
 #include "engine/source.hpp"
 #include "formats/codecs/compression.hpp"
+#include "formats/format/contents.hpp"
+#include "formats/format/writer.hpp"
 #include "formats/storage/write_options.hpp"
+#include "nxa/raw_layout.hpp"
 
 namespace nxa {
 
 class InputFile;
-class Conversion;
-
-struct ArrayInfo {
-  std::string name;
-  Dtype dtype{};
-  Layout layout;
-  std::optional<Dims> chunks;
-  std::string compression;  ///< A codec's name, or "".
-  std::int64_t stored_bytes = 0;
-  Attributes attributes;
-  std::vector<std::string> axis_names;  ///< None, or one for each axis, where "" is no name.
-};
-
-struct GroupInfo {
-  std::string name;
-  Attributes attributes;
-};
-
-/// An object that nxa lists but does not read.
-struct Unsupported {
-  std::string name;
-  Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
-  bool numeric = false;  ///< Whether it holds numbers, which a whole-file job may not skip.
-};
-
-/// Each list is in name order.
-struct Contents {
-  std::vector<GroupInfo> groups;
-  std::vector<ArrayInfo> arrays;
-  std::vector<Unsupported> unsupported;
-
-  /// Attributes of a type that nxa does not read: their object's name, and their own as the reason.
-  std::vector<Unsupported> unread_attributes;
-};
-
-/// How the elements of a raw file lie, which it cannot tell itself.
-struct RawOptions {
-  Dims shape = {-1};  ///< One extent may be -1, for as many as the file holds.
-  std::int64_t skip = 0;
-  bool big_endian = false;
-  bool fortran_order = false;
-};
 
 struct ReadOptions {
   std::optional<Dtype> dtype;  ///< Of elements whose type the file does not tell.
@@ -72,10 +32,8 @@ struct ReadOptions {
   /// Whether no array will be opened, so that listing a stream need not keep its data.
   bool list_only = false;
 
-  std::optional<RawOptions> raw;  ///< An error for any other format.
-  bool spool = false;   ///< Whether open_input spools a stream, so that it can be read again.
-  bool unpack = false;  ///< As in formats/unpack.hpp; open_input sees to it.
-  int threads = 0;      ///< For parsing text; as in Options.
+  std::optional<RawLayout> raw;  ///< An error for any other format.
+  int threads = 0;               ///< For parsing text; as in Options.
 };
 
 struct OpenArray {
@@ -109,49 +67,6 @@ class Reader {
 
   /// Checks the bytes that belong to no array, where the format protects them. Throws Damage.
   virtual void verify_rest() {}
-};
-
-/// An array to be written.
-struct ArraySpec {
-  std::string name;
-  Dtype dtype{};
-  Dims shape;
-  Attributes attributes;
-  std::optional<Dims> chunks;  ///< One extent per axis, from 1 to the array's; else automatic.
-  std::optional<Compression> compression;  ///< Else the format's default.
-  std::vector<std::string> axis_names;  ///< As in ArrayInfo; a format may have no place for them.
-
-  /// For a format that has layouts: the array is this view of the elements that are written, which
-  /// `shape` and `chunks` then describe, and whose positions are their places in C order.
-  std::optional<Layout> view;
-
-  /// Those of the input, if it has the same shape. Automatic chunks fit into them.
-  std::optional<Dims> input_chunks;
-};
-
-/// A file being written, all or nothing: until commit() the destination is what it was, and
-/// destroying the writer leaves no trace.
-class Writer {
- public:
-  virtual ~Writer() = default;
-
-  /// Tells, before anything is added, the arrays that will be, in their order. Without this call
-  /// there is exactly one.
-  virtual void announce(std::span<const ArraySpec> /*arrays*/) {}
-
-  /// Makes a group, or sets attributes of one that is there; the root is "". All groups come before
-  /// the first array, parents first. Returns false if the format cannot hold the group's
-  /// attributes.
-  virtual bool add_group(const GroupInfo& /*group*/) { return false; }
-
-  /// Calls `fill` once, which writes all the array's elements to the sink. Makes missing groups.
-  virtual void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) = 0;
-
-  /// Does all of `conversion`, in place of the calls above, so as to keep what only this format
-  /// knows of its input. Returns false, having done nothing, if it has no such way.
-  virtual bool transcribe(Conversion& /*conversion*/) { return false; }
-
-  virtual void commit() = 0;
 };
 
 struct Format {

@@ -12,8 +12,10 @@ target_link_libraries(nxa PRIVATE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
 target_link_options(nxa INTERFACE LINKER:--as-needed)
 
 target_sources(nxa PRIVATE
+  adoption.cpp
   attributes.cpp
   chunk_source.cpp
+  copy_plan.cpp
   dataset.cpp
   destination.cpp
   dimensions.cpp
@@ -30,8 +32,6 @@ target_sources(nxa PRIVATE
   scales.cpp
   storage.cpp
   stored_chunks.cpp
-  transcribe.cpp
-  transcript.cpp
   types.cpp
   virtual_reader.cpp
   watch.cpp

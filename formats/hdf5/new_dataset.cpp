@@ -18,6 +18,15 @@ namespace {
 // Libraries before 2.0 read no chunk of 4 GiB, and one may grow a little when it is compressed.
 constexpr std::int64_t largest_chunk_bytes = 4000LL << 20;
 
+/// What was compressed in HDF5 stays so.
+Compression compression_for(const ArraySpec& spec) {
+  using Codec = Compression::Codec;
+  if (spec.compression || spec.input_compression.empty()) {
+    return spec.compression.value_or(Compression());
+  }
+  return {spec.input_compression == "zstd" ? Codec::zstd : Codec::gzip};
+}
+
 /// A chunk may exceed only an unlimited axis, which needs one even while it is empty.
 Dims fitted_chunks(const ArraySpec& spec, const std::vector<bool>& unlimited) {
   const bool grows = std::ranges::count(unlimited, true) > 0;
@@ -51,7 +60,7 @@ Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type) {
                                size_text(bytes), size_text(largest_chunk_bytes)));
   }
   check(H5Pset_chunk(properties, chunk.size(), Sizes(chunk).data()));
-  if (spec.compression) set_filters(properties, *spec.compression, width_of(spec.dtype));
+  set_filters(properties, compression_for(spec), width_of(spec.dtype));
   return properties;
 }
 
@@ -172,7 +181,7 @@ void fill_watched(const Target& target, const ArraySpec& spec, Sink& sink,
 Dims chunks_for(const ArraySpec& spec) {
   if (product(spec.shape) == 0) return {};
   if (spec.chunks) return *spec.chunks;
-  const bool compressed = spec.compression && spec.compression->codec != Compression::Codec::none;
+  const bool compressed = compression_for(spec).codec != Compression::Codec::none;
   return compressed ? automatic_chunks(spec.shape, width_of(spec.dtype), spec.input_chunks)
                     : Dims();
 }

@@ -44,20 +44,22 @@ Id open_for_reading(const fs::path& path, bool unnamed) {
   }
 }
 
+/// Of the files that are open. The library's lock guards it.
+std::vector<std::weak_ptr<const FileVersion>> open_versions;
+
 /// All openings of a file share what the library has cached of it, for as long as any lasts. So
 /// they share the version that this is of, and another version cannot be opened meanwhile.
 std::shared_ptr<const FileVersion> share_cached_version(const InputFile& input) {
-  static std::vector<std::weak_ptr<const FileVersion>> versions;
   if (!input.version()) return nullptr;
-  std::erase_if(versions, [](const auto& version) { return version.expired(); });
-  for (const auto& version : versions) {
+  std::erase_if(open_versions, [](const auto& version) { return version.expired(); });
+  for (const auto& version : open_versions) {
     std::shared_ptr<const FileVersion> cached = version.lock();
     if (!cached || !cached->is_same_file(*input.version())) continue;
     if (!input.version()->has_bytes_of(*cached)) fail_changed(input.name());
     return cached;
   }
   auto version = std::make_shared<const FileVersion>(*input.version());
-  versions.push_back(version);
+  open_versions.push_back(version);
   return version;
 }
 
@@ -144,6 +146,14 @@ Id file_access(bool unnamed) {
   cache.initial_size = cache.min_size = cache.max_size = metadata_cache_bytes;
   check(H5Pset_mdc_config(access, &cache));
   return access;
+}
+
+bool is_open_for_reading(const FileVersion& file) {
+  const Lock lock;
+  return std::ranges::any_of(open_versions, [&](const auto& each) {
+    const std::shared_ptr<const FileVersion> version = each.lock();
+    return version && version->is_same_file(file);
+  });
 }
 
 OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)

@@ -19,6 +19,9 @@ namespace nxa::hdf5 {
 /// File access properties with a bounded metadata cache. `unnamed` is for a path from path_of().
 [[nodiscard]] Id file_access(bool unnamed);
 
+/// Whether this process has an OpenFile of it.
+[[nodiscard]] bool is_open_for_reading(const FileVersion& file);
+
 /// A file that is open for reading.
 class OpenFile {
  public:

@@ -80,6 +80,7 @@ ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field&
 }
 
 void name_axes(ArrayInfo& info, const Object& dataset, ScaleIndex& scales) {
+  if (info.chunks) info.unlimited = unlimited_axes(Id(H5Dget_space(dataset.id)));
   info.axis_names = axis_names(dataset.id, scales.of(dataset, info.name));
   if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
 }
@@ -143,6 +144,7 @@ class Listing {
     const Dataset dataset(place.object, options_.dtype);
     const Dims shape = unlimited_.shape_of_variable(dataset.object, dataset.shape);
     const auto stored = double(H5Dget_storage_size(dataset.object.id));
+    const auto [first, is_first] = first_names_.try_emplace(place.object.identity(), place.name);
     bool has_members = false;
     for (const Field& field : dataset.fields) {
       if (!is_within(field.name, place.member)) continue;
@@ -155,6 +157,7 @@ class Listing {
           name_axes(info, place.object, scales_);
         }
         info.stored_bytes = std::llround(stored * std::min(share, 1.0));
+        if (!is_first) info.same_as = join_names(first->second, field.name);
         contents_.arrays.push_back(std::move(info));
       } catch (const Obstacle& obstacle) {
         add_unsupported(join_names(place.name, field.name), obstacle);
@@ -190,6 +193,7 @@ class Listing {
   AttributeShelf shelf_;
   std::vector<Object::Identity> ancestors_;
   std::map<Object::Identity, int> names_of_group_;
+  std::map<Object::Identity, std::string> first_names_;  // Of datasets.
 };
 
 class FileReader final : public Reader {

@@ -18,9 +18,9 @@ bool makes_dataset(const Step& step) {
 
 class Relinker {
  public:
-  Relinker(Conversion& conversion, const Object& root, std::span<const Step> steps,
+  Relinker(const Original& original, const Object& root, std::span<const Step> steps,
            const Target& target)
-      : conversion_(conversion),
+      : original_(original),
         root_(root),
         steps_(steps),
         file_(target.id),
@@ -52,9 +52,9 @@ class Relinker {
     // A dimension that nothing uses belongs to its group all the same.
     for (const Step& step : steps_) {
       if (step.action != Action::group || !netcdf_) continue;
-      if (!conversion_.request().selection.include.empty()) break;
       for (const Scale& scale : index_.in(step.name)) {
-        if (scale.placeholder) number_of(dimensions, scale, step.to);
+        if (scale.placeholder && (original_.is_whole || !scale.used))
+          number_of(dimensions, scale, step.to);
       }
     }
     dimensions.write();
@@ -69,12 +69,11 @@ class Relinker {
     std::vector<std::vector<Number>> axes(shape.size());
     for (int axis = 0; axis < shape.size(); ++axis) {
       const std::optional<int> kept =
-          step.action == Action::rewrite ? step.transfers[0]->axes[axis] : axis;
+          step.action == Action::rewrite ? step.arrays[0]->descent->axes[axis] : axis;
       if (kept && *kept < std::ssize(scales)) {
         for (const Scale& scale : scales[*kept]) {
           const auto number = number_of(dimensions, scale, parent_name(step.to));
           if (number) axes[axis].push_back(*number);
-          if (!number) note_loss(scale, step);
         }
       }
       if (netcdf_ && axes[axis].empty()) {
@@ -82,10 +81,6 @@ class Relinker {
       }
     }
     dimensions.attach(step.to, std::move(axes));
-  }
-
-  void note_loss(const Scale& scale, const Step& user) {
-    if (copies_.contains(scale.identity)) conversion_.detach(user.name);
   }
 
   /// Nothing if the scale has moved, or is missing from a file that can do without it.
@@ -111,13 +106,13 @@ class Relinker {
   /// Where the input's `group` has its dimensions in the output.
   [[nodiscard]] std::string group_for(const std::string& group,
                                       const std::string& users_group) const {
-    const std::string top = conversion_.input().name.value_or("");
-    const std::string new_top = conversion_.output_name(top);
-    if (new_top == top || is_within(group, top)) return conversion_.output_name(group);
+    const std::string& top = original_.top;
+    const std::string& new_top = original_.new_top;
+    if (new_top == top || is_within(group, top)) return original_.output_name(group);
     return steps_.front().action == Action::group ? new_top : users_group;
   }
 
-  Conversion& conversion_;
+  const Original& original_;
   const Object& root_;
   std::span<const Step> steps_;
   hid_t file_;
@@ -131,13 +126,13 @@ class Relinker {
 
 bool stays_scale(const Step& step) {
   if (step.action != Action::rewrite) return step.action == Action::copy;
-  const KeptAxes& axes = step.transfers[0]->axes;
+  const std::vector<std::optional<int>>& axes = step.arrays[0]->descent->axes;
   return !axes.empty() && axes[0] == 0;
 }
 
-void relink_scales(Conversion& conversion, const Object& root, std::span<const Step> steps,
+void relink_scales(const Original& original, const Object& root, std::span<const Step> steps,
                    const Target& target) {
-  Relinker(conversion, root, steps, target).run();
+  Relinker(original, root, steps, target).run();
 }
 
 }  // namespace nxa::hdf5

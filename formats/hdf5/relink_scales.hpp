@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "formats/hdf5/copy_plan.hpp"
 #include "formats/hdf5/destination.hpp"
-#include "formats/hdf5/transcript.hpp"
 
 namespace nxa::hdf5 {
 
@@ -14,7 +14,7 @@ namespace nxa::hdf5 {
 /// Attaches the axes that the steps kept to the copies of their scales. NetCDF needs a dimension
 /// for every axis, so there a scale that was not copied becomes a placeholder, and an axis that
 /// moved, or whose scale did, gets a new one.
-void relink_scales(Conversion& conversion, const Object& root, std::span<const Step> steps,
+void relink_scales(const Original& original, const Object& root, std::span<const Step> steps,
                    const Target& target);
 
 }  // namespace nxa::hdf5

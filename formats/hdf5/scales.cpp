@@ -12,6 +12,7 @@ namespace {
 Scale scale_of(const Object& object, std::string name, std::optional<std::string> group) {
   Scale scale{object.identity(), std::move(name), std::move(group)};
   scale.placeholder = is_placeholder(object.id);
+  scale.used = H5Aexists(object.id, "REFERENCE_LIST") > 0;
   const Id space(H5Dget_space(object.id));
   if (!shape_of(space).empty()) {
     scale.unlimited = unlimited_axes(space)[0];

@@ -21,6 +21,7 @@ struct Scale {
   std::int64_t length = 0;
   bool unlimited = false;
   bool placeholder = false;
+  bool used = false;  ///< Whether any dataset is attached to it.
   std::optional<int> netcdf_id;
 };
 

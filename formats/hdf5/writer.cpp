@@ -5,11 +5,11 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/hdf5/adoption.hpp"
 #include "formats/hdf5/dimensions.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/hdf5/new_dataset.hpp"
 #include "formats/hdf5/reader.hpp"
-#include "formats/hdf5/transcribe.hpp"
 #include "formats/storage/output_file.hpp"
 
 namespace nxa::hdf5 {
@@ -32,6 +32,14 @@ void keep_other_writers_out(const OutputFile& output, const std::filesystem::pat
                : is_locked_against(File::open(path, O_RDONLY), LOCK_SH)) {
     fail("{}: another program has it open for writing", path.string());
   }
+}
+
+/// Adding in place would change the file under that reader, which may even feed this run.
+bool is_read_elsewhere(const std::filesystem::path& path) {
+  const std::optional<FileVersion> version = FileVersion::at(path);
+  if (!version || is_open_for_reading(*version)) return false;
+  const File file = File::open(path, O_RDONLY);
+  return is_locked_against(file, LOCK_EX) && !is_locked_against(file, LOCK_SH);
 }
 
 Id open_file(const OutputFile& output) {
@@ -65,6 +73,19 @@ class FileWriter final : public Writer {
 
   ~FileWriter() override { let_go(); }
 
+  Intake prepare(const Outline& outline, Losses& losses) override {
+    adoption_ = Adoption::of(outline, target_, losses);
+    if (!adoption_) return Writer::prepare(outline, losses);
+    for (const GroupSpec& group : outline.groups) {
+      if (group.original == nullptr) add_or_lose(group, losses);
+    }
+    Intake intake = adoption_->intake();
+    for (std::size_t number = 0; number < outline.arrays.size(); ++number) {
+      if (!outline.arrays[number].descent) intake.computed.push_back(number);
+    }
+    return intake;
+  }
+
   bool add_group(const GroupInfo& group) override {
     return locked(target_.context(group.name), [&] {
       const Id id = make_group(target_.id, group.name);
@@ -79,6 +100,7 @@ class FileWriter final : public Writer {
   }
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
+    if (adoption_ && spec.descent) return adoption_->add_next(fill);
     const bool netcdf = target_.flavour == Flavour::netcdf;
     const auto with_labels = [&](hid_t dataset) {
       write_attributes(dataset, spec.attributes, target_.flavour);
@@ -94,7 +116,9 @@ class FileWriter final : public Writer {
     }
   }
 
-  bool transcribe(Conversion& conversion) override { return hdf5::transcribe(conversion, target_); }
+  void complete() override {
+    if (adoption_) adoption_->complete();
+  }
 
   void commit() override {
     locked(target_.file.name() + ": cannot write", [&] {
@@ -117,6 +141,7 @@ class FileWriter final : public Writer {
 
   OutputFile output_;
   Target target_;
+  std::unique_ptr<Adoption> adoption_;
   std::vector<ArraySpec> variables_;  // Those that name NetCDF dimensions.
 };
 
@@ -129,7 +154,9 @@ std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
     fail("{}: nxa does not write MATLAB files; write a .h5 file, which MATLAB's h5read opens",
          path.string());
   }
-  return std::make_unique<FileWriter>(path, options,
+  WriteOptions safe = options;
+  if (options.in_place && is_read_elsewhere(path)) safe.in_place = false;
+  return std::make_unique<FileWriter>(path, safe,
                                       suffix == ".nc" ? Flavour::netcdf : Flavour::plain);
 }
 

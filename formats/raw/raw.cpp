@@ -47,7 +47,7 @@ class MeasuredSource final : public FlatSource {
 class RawReader final : public Reader {
  public:
   RawReader(std::shared_ptr<InputFile> file, const ReadOptions& options)
-      : file_(std::move(file)), raw_(options.raw.value_or(RawOptions())) {
+      : file_(std::move(file)), raw_(options.raw.value_or(RawLayout())) {
     if (!options.dtype) {
       fail("{}: a raw file does not tell its elements' type; give it as the INPUT, with {}",
            file_->name(), Setting::dtype);
@@ -119,7 +119,7 @@ class RawReader final : public Reader {
   }
 
   std::shared_ptr<InputFile> file_;
-  RawOptions raw_;
+  RawLayout raw_;
   ArrayInfo info_;
 };
 

@@ -17,7 +17,10 @@ void InputVersions::note(const std::shared_ptr<InputFile>& file) {
   if (!file->version()) return;
   const std::scoped_lock lock(mutex_);
   Seen& seen = enter(file->name(), file->version());
-  if (seen.file.expired()) seen.file = file;
+  if (!seen.file.expired()) return;
+  seen.file = file;
+  std::erase_if(files_, [](const auto& each) { return each.expired(); });
+  files_.push_back(file);
 }
 
 void InputVersions::note(const std::filesystem::path& path,
@@ -30,6 +33,7 @@ InputVersions::Seen& InputVersions::enter(const std::string& path,
                                           const std::optional<FileVersion>& version) {
   const auto [entry, is_new] = seen_.try_emplace(path, Seen{version});
   if (!is_new) require_same_bytes(path, entry->second.version, version);
+  if (noted_) noted_->push_back(path);
   return entry->second;
 }
 
@@ -53,13 +57,32 @@ void InputVersions::check_reopened(const InputVersions& again) const {
   }
 }
 
-std::vector<std::shared_ptr<InputFile>> InputVersions::open_files() const {
-  const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<InputFile>> files;
-  for (const auto& [path, seen] : seen_) {
-    if (std::shared_ptr<InputFile> file = seen.file.lock()) files.push_back(std::move(file));
+InputVersions::Part InputVersions::part_for(const std::function<void()>& open) {
+  std::unique_lock lock(mutex_);
+  noted_.emplace();
+  lock.unlock();
+  open();
+  lock.lock();
+
+  Part part;
+  for (const std::weak_ptr<InputFile>& each : files_) {
+    if (std::shared_ptr<InputFile> file = each.lock()) part.open_files.push_back(std::move(file));
   }
-  return files;
+  for (const std::string& path : *noted_) {
+    const Seen& seen = seen_.at(path);
+    if (seen.file.expired()) part.others.emplace_back(path, seen.version);
+  }
+  noted_.reset();
+  return part;
+}
+
+void InputVersions::Part::check() const {
+  // A check may update what the file is known to hold.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  for (const std::shared_ptr<InputFile>& file : open_files) file->check_unchanged();
+  for (const auto& [path, version] : others)
+    require_same_bytes(path, version, FileVersion::at(path));
 }
 
 void fail_changed(std::string_view name) { fail("{}: it changed while it was read", name); }

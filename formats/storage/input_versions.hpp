@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
+#include <utility>
 #include "formats/storage/file_version.hpp"
 
 namespace nxa {
@@ -32,7 +34,17 @@ class InputVersions {
   /// Throws Error unless `again`, a later opening of the input, has seen the same.
   void check_reopened(const InputVersions& again) const;
 
-  [[nodiscard]] std::vector<std::shared_ptr<InputFile>> open_files() const;
+  /// The files that one array is read from. It keeps open those that are.
+  struct Part {
+    std::vector<std::shared_ptr<InputFile>> open_files;
+    std::vector<std::pair<std::string, std::optional<FileVersion>>> others;
+
+    /// As InputVersions::check().
+    void check() const;
+  };
+
+  /// The files that `open` notes, and those that are open after it. One call runs at a time.
+  [[nodiscard]] Part part_for(const std::function<void()>& open);
 
  private:
   struct Seen {
@@ -44,6 +56,8 @@ class InputVersions {
 
   mutable std::mutex mutex_;
   std::map<std::string, Seen> seen_;
+  std::vector<std::weak_ptr<InputFile>> files_;
+  std::optional<std::vector<std::string>> noted_;  // During part_for().
 };
 
 /// Throws the Error for an input's file that is no longer what it was.

@@ -41,6 +41,36 @@ void set_attribute(Attributes& attributes, Attribute attribute) {
   }
 }
 
+void remove_attribute(Attributes& attributes, std::string_view name) {
+  std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == name; });
+}
+
+std::string text_of(const Attributes& attributes, std::string_view name) {
+  const Attribute* attribute = find_attribute(attributes, name);
+  if (attribute == nullptr) return "";
+  const Attribute::Value value = unshelved({*attribute})[0].value;
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  const auto* texts = std::get_if<std::vector<std::string>>(&value);
+  return texts != nullptr && texts->size() == 1 ? texts->front() : "";
+}
+
+bool same_value(const Attribute::Value& a, const Attribute::Value& b) {
+  if (const auto* shelved = std::get_if<Shelved>(&a)) return same_value(shelved->load().value, b);
+  if (std::holds_alternative<Shelved>(b)) return same_value(b, a);
+  if (a.index() != b.index()) return false;
+  if (const auto* text = std::get_if<std::string>(&a)) return *text == std::get<std::string>(b);
+  if (const auto* json = std::get_if<JsonText>(&a)) return json->text == std::get<JsonText>(b).text;
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&a)) {
+    return *texts == std::get<std::vector<std::string>>(b);
+  }
+  const auto& first = std::get<Array>(a);
+  const auto& second = std::get<Array>(b);
+  if (first.dtype() != second.dtype() || first.shape() != second.shape()) return false;
+  // A cast to their own dtype packs them from the start of a fresh buffer.
+  return std::ranges::equal(Claim(cast_numbers(first, first.dtype()).buffer()).bytes(),
+                            Claim(cast_numbers(second, first.dtype()).buffer()).bytes());
+}
+
 std::optional<Array> numbers_in(const Attribute::Value& value) {
   if (const auto* numbers = std::get_if<Array>(&value)) return *numbers;
   if (const auto* text = std::get_if<std::string>(&value)) return numbers_spelled({text, 1}, {});

@@ -1,43 +1,18 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
-#include <vector>
 
-#include "nxa/array.hpp"
+#include "nxa/attribute.hpp"
 
 namespace nxa {
 
-/// A valid JSON value that is neither text nor numbers, such as an object.
-struct JsonText {
-  std::string text;
-};
+/// The attribute's text; "" if it is absent or holds none.
+[[nodiscard]] std::string text_of(const Attributes& attributes, std::string_view name);
 
-struct Attribute;
-
-/// In a listing, a large value that waits outside memory. Writers take none; see unshelved().
-struct Shelved {
-  std::function<Attribute()> load;  ///< Gives it without its name.
-};
-
-struct Attribute {
-  /// Numbers keep their dtype in a C-contiguous Array; a single one has rank 0.
-  using Value = std::variant<std::string, std::vector<std::string>, Array, JsonText, Shelved>;
-
-  std::string name;
-  Value value;
-};
-
-using Attributes = std::vector<Attribute>;
-
-/// Null if there is none of that name.
-[[nodiscard]] const Attribute* find_attribute(const Attributes& attributes, std::string_view name);
-
-/// Replaces the attribute of the same name, or appends it.
-void set_attribute(Attributes& attributes, Attribute attribute);
+/// Whether they are of one type, and numbers have the same bits.
+[[nodiscard]] bool same_value(const Attribute::Value& a, const Attribute::Value& b);
 
 /// Takes text that spells a number too: JSON has no NaN, and some writers store numbers as text.
 [[nodiscard]] std::optional<Array> numbers_in(const Attribute::Value& value);

@@ -20,7 +20,4 @@ class AttributeShelf {
   std::shared_ptr<File> file_;
 };
 
-/// With the values themselves for those that are Shelved.
-[[nodiscard]] Attributes unshelved(Attributes attributes);
-
 }  // namespace nxa

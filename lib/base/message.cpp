@@ -52,6 +52,8 @@ std::string_view library_spelling(Setting setting) {
     case Setting::in_place: return "`in_place`";
     case Setting::include: return "`include`";
     case Setting::input_format: return "`format`";
+    case Setting::keep_layout: return "`keep_layout`";
+    case Setting::name: return "`name`";
     case Setting::named_array: return "`names`";
     case Setting::order: return "`fortran_order`";
     case Setting::output: return "`output`";

@@ -6,9 +6,11 @@ target_sources(nxa_core PRIVATE
   expr.cpp
   functions.cpp
   indexing.cpp
+  labels.cpp
   literal.cpp
   map.cpp
   matmul.cpp
+  meaning.cpp
   patches.cpp
   promote.cpp
   random.cpp
@@ -16,6 +18,7 @@ target_sources(nxa_core PRIVATE
   reduce.cpp
   sources.cpp
   storage.cpp
+  variable.cpp
   vectors.cpp
   views.cpp
 )

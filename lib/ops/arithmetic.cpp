@@ -59,11 +59,11 @@ void check_exponents(const ops::Literal& exponents) {
 }  // namespace
 
 Expr operator+(const Expr& a, const Expr& b) {
-  return Map("add", {a, b}).arithmetic().apply(MapOp::add);
+  return Map("add", {a, b}).arithmetic().with(ops::Effect::adds).apply(MapOp::add);
 }
 
 Expr operator-(const Expr& a, const Expr& b) {
-  return Map("sub", {a, b}).arithmetic().apply(MapOp::sub);
+  return Map("sub", {a, b}).arithmetic().with(ops::Effect::adds).apply(MapOp::sub);
 }
 
 Expr operator*(const Expr& a, const Expr& b) {

@@ -27,13 +27,15 @@ Expr joined(std::string_view name, const std::vector<Expr>& arrays, int axis) {
     shape[axis] += array.shape()[axis];
     check_shape(shape);
   }
-  return ops::computed(name, graph::assemble(shape, pieces, std::move(places)));
+  const auto join = [&](const std::vector<Expr>& others) { return joined(name, others, axis); };
+  return ops::computed(name, graph::assemble(shape, pieces, std::move(places)),
+                       {ops::joined_labels(arrays, axis), ops::joined_meaning(arrays, join)});
 }
 
 }  // namespace
 
 Expr assign(const Expr& a, const std::vector<Subscript>& subscripts, const Expr& value) {
-  const auto [slice, shape] = ops::select(a.shape(), subscripts);
+  const auto [slice, shape, from] = ops::select(a.shape(), subscripts);
   NodePtr part =
       graph::move(ops::stored_as("assignment", value, a.dtype(), shape), Reshape{slice.count});
   Box place = whole_box(slice.count);
@@ -47,9 +49,11 @@ Expr assign(const Expr& a, const std::vector<Subscript>& subscripts, const Expr&
     place.set(axis, slice.start[axis] + forwards.start[axis] * step, slice.count[axis],
               std::abs(step));
   }
-  return ops::fresh(graph::assemble(a.shape(), {node_of(a), graph::move(part, forwards)},
-                                    {whole_box(a.shape()), place}),
-                    "an assignment works on a copy");
+  return ops::fresh(
+      graph::assemble(a.shape(), {node_of(a), graph::move(part, forwards)},
+                      {whole_box(a.shape()), place}),
+      "an assignment works on a copy",
+      {ops::labels_of(a), ops::derived_meaning(std::array{a, value}, ops::Effect::represents)});
 }
 
 Expr cat(const std::vector<Expr>& arrays, std::int64_t axis) {
@@ -81,7 +85,8 @@ Expr stack(const std::vector<Expr>& arrays, std::int64_t axis) {
       fail("stack: array {} has shape {} and the first {}, but they must be the same",
            layers.size() + 1, array.shape(), first);
     }
-    const Expr layer = ops::computed("stack", ops::stored_as("stack", array, dtype, first));
+    const Expr layer =
+        ops::computed("stack", ops::stored_as("stack", array, dtype, first), array.state().notes);
     layers.push_back(unsqueeze(layer, {along}));
   }
   return joined("stack", layers, along);
@@ -97,10 +102,16 @@ Expr pad(const Expr& a, const std::vector<Margin>& widths, const Expr& value) {
   }
   const Dims shape = ops::padded_shape("pad", "width", a.shape(), widths);
   Box place = whole_box(a.shape());
-  for (int axis = 0; axis < a.rank(); ++axis) place.start[axis] = widths[axis].before;
+  Dims padded;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    place.start[axis] = widths[axis].before;
+    if (shape[axis] != a.shape()[axis]) padded.push_back(axis);
+  }
   const NodePtr margin = ops::stored_as("pad", value, a.dtype(), shape);
   return ops::computed("pad",
-                       graph::assemble(shape, {margin, node_of(a)}, {whole_box(shape), place}));
+                       graph::assemble(shape, {margin, node_of(a)}, {whole_box(shape), place}),
+                       {ops::renewed(ops::labels_of(a), padded),
+                        ops::derived_meaning({&a, 1}, ops::Effect::represents)});
 }
 
 Dims ops::padded_shape(std::string_view operation, std::string_view param, Dims shape,

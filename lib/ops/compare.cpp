@@ -30,11 +30,13 @@ Expr compare_promoted(const Comparison& how, const Pair& pair) {
 /// `outside`, on the side of the sign of `side`, and equals `inside` elsewhere.
 Expr compare_apart(const Comparison& how, Pair pair, int i, const Expr& outside, const Expr& side,
                    const Expr& inside) {
+  const ops::Notes notes = Map(how.name, {pair[0], pair[1]}).notes();
   Pair signs{0, 0};
   signs[i] = side;
   pair[i] = inside;
   const Expr compared = compare_promoted(how, pair);
-  return ops::computed(how.name, node_of(where(outside, compare_promoted(how, signs), compared)));
+  return ops::computed(how.name, node_of(where(outside, compare_promoted(how, signs), compared)),
+                       notes);
 }
 
 /// For each integer, -1 if it is below `range`, 1 if it is above, else 0.
@@ -103,12 +105,12 @@ Expr operator>=(const Expr& a, const Expr& b) {
 
 Expr maximum(const Expr& a, const Expr& b) {
   Map map("maximum", {a, b});
-  return map.up_to(Kind::floating).apply(greater_of(map));
+  return map.up_to(Kind::floating).with(ops::Effect::represents).apply(greater_of(map));
 }
 
 Expr minimum(const Expr& a, const Expr& b) {
   Map map("minimum", {a, b});
-  return map.up_to(Kind::floating).apply(lesser_of(map));
+  return map.up_to(Kind::floating).with(ops::Effect::represents).apply(lesser_of(map));
 }
 
 Expr clip(const Expr& a, const std::optional<Expr>& low, const std::optional<Expr>& high) {
@@ -116,7 +118,7 @@ Expr clip(const Expr& a, const std::optional<Expr>& low, const std::optional<Exp
   if (low) operands.push_back(*low);
   if (high) operands.push_back(*high);
   Map map("clip", std::move(operands));
-  map.up_to(Kind::floating);
+  map.up_to(Kind::floating).with(ops::Effect::represents);
   NodePtr node = map.input(a);
   const auto limit = [&](MapOp op, const Expr& bound, bool is_low) {
     node = graph::map(op, {node, map.input(reachable_bound(bound, is_low, map.dtype()))});
@@ -131,8 +133,10 @@ Expr where(const Expr& condition, const Expr& a, const Expr& b) {
       "where", ops::common_shape("where", condition.shape(), a.shape()), b.shape());
   const NodePtr mask = Map("where", {condition}).in(Dtype::boolean).stored(condition, shape);
   const Map map("where", {a, b});
-  return ops::computed(
-      "where", graph::map(MapOp::where, {mask, map.stored(a, shape), map.stored(b, shape)}));
+  return ops::computed("where",
+                       graph::map(MapOp::where, {mask, map.stored(a, shape), map.stored(b, shape)}),
+                       {ops::met_labels(std::array{a, b, condition}, shape),
+                        ops::derived_meaning(std::array{a, b}, ops::Effect::represents)});
 }
 
 }  // namespace nxa

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <tuple>
 #include "array/axes.hpp"
 #include "array/move.hpp"
 #include "base/fail.hpp"
@@ -18,12 +19,13 @@ Expr expr_from(Expr::State state) {
 
 }  // namespace
 
-Expr ops::whole(Origin origin) {
+Expr ops::whole(Origin origin, Notes notes) {
   auto shared = std::make_shared<const Origin>(std::move(origin));
   return expr_from({.dtype = graph::dtype_of(shared->node),
                     .layout = shared->layout,
                     .node = shared->node,
-                    .origin = shared});
+                    .origin = shared,
+                    .notes = std::move(notes)});
 }
 
 Expr::Expr(const Array& array)
@@ -52,8 +54,9 @@ void evaluate(const Expr& expr, const Array& destination, const Options& options
 Expr expr_of(std::shared_ptr<Source> source) {
   NodePtr node = graph::load(source);
   Layout layout = source->traits().layout;
-  return ops::whole(
-      {.node = std::move(node), .layout = std::move(layout), .stored = std::move(source)});
+  return ops::whole({.node = std::move(node),
+                     .layout = std::move(layout),
+                     .stored = [source = std::move(source)] { return source; }});
 }
 
 NodePtr node_of(const Expr& expr) {
@@ -82,33 +85,66 @@ Expr strong(const Expr& expr) {
   return literal_of(expr) == nullptr ? expr : fresh(node_of(expr), "it starts from a constant");
 }
 
-Expr fresh(NodePtr node, std::string why) {
+Expr fresh(NodePtr node, std::string why, Notes notes) {
   Layout layout(graph::shape_of(node));
-  return whole({.node = std::move(node), .layout = std::move(layout), .why_fresh = std::move(why)});
+  return whole({.node = std::move(node), .layout = std::move(layout), .why_fresh = std::move(why)},
+               std::move(notes));
 }
 
-Expr computed(std::string_view operation, NodePtr node) {
-  return fresh(std::move(node), fmt::format("'{}' computes new values", operation));
+Expr computed(std::string_view operation, NodePtr node, Notes notes) {
+  return fresh(std::move(node), fmt::format("'{}' computes new values", operation),
+               std::move(notes));
 }
 
-Expr viewed(const Expr& expr, NodePtr node, Layout layout) {
+Expr viewed(const Expr& expr, NodePtr node, Layout layout, Notes notes) {
   return expr_from({.dtype = graph::dtype_of(node),
                     .layout = std::move(layout),
                     .node = std::move(node),
-                    .origin = expr.state().origin});
+                    .origin = expr.state().origin,
+                    .notes = std::move(notes)});
 }
 
 Expr moved(const Expr& expr, const Move& move) {
+  std::ignore = shape_after(expr.shape(), move);  // The labels rely on a move that fits.
+  return moved(expr, move, labels_after(labels_of(expr), expr.shape(), move));
+}
+
+Expr moved(const Expr& expr, const Move& move, LabelsPtr labels) {
   const Expr operand = strong(expr);
   const Layout& layout = layout_of(operand);
   const std::optional<Layout> after = layout_after(layout, move);
   NodePtr node = graph::move(node_of(operand), move);
-  if (after) return viewed(operand, std::move(node), *after);
+
+  const bool keeps_all =
+      !std::holds_alternative<Window>(move) && product(graph::shape_of(node)) >= expr.size();
+  Notes notes{std::move(labels),
+              moved_meaning(operand, keeps_all ? Effect::reorders : Effect::selects,
+                            [&](const Expr& other) { return moved(other, move); })};
+  if (after) return viewed(operand, std::move(node), *after, std::move(notes));
+
   const auto [outer, inner] =
       *reshape_obstacle(layout.shape(), layout.strides(), std::get<Reshape>(move).shape);
   return fresh(std::move(node),
                fmt::format("axes {} and {} (strides {} and {}) are not one run", outer, inner,
-                           layout.strides()[outer], layout.strides()[inner]));
+                           layout.strides()[outer], layout.strides()[inner]),
+               std::move(notes));
+}
+
+Expr with_notes(const Expr& expr, Notes notes) {
+  Expr::State state = strong(expr).state();
+  state.notes = std::move(notes);
+  return expr_from(std::move(state));
+}
+
+Notes notes_after(const Expr& operand, Effect effect) {
+  return {labels_of(operand), derived_meaning({&operand, 1}, effect)};
+}
+
+Expr deferred(Dtype dtype, const Layout& layout, OpenSource source, Notes notes) {
+  Origin origin{.layout = layout};
+  if (!layout.contiguous() || layout.offset() != 0) origin.stored = source;
+  origin.node = graph::deferred(dtype, layout.shape(), std::move(source));
+  return whole(std::move(origin), std::move(notes));
 }
 
 }  // namespace ops

@@ -3,11 +3,14 @@
 
 #include <memory>
 
+#include <functional>
 #include "engine/graph.hpp"
 #include "engine/source.hpp"
 #include "nxa/expr.hpp"
 
 namespace nxa {
+
+using OpenSource = std::function<std::shared_ptr<Source>()>;
 
 /// The source's elements, under the layout that its traits give.
 [[nodiscard]] Expr expr_of(std::shared_ptr<Source> source);

@@ -13,6 +13,7 @@ Expr float_function(std::string_view name, MapOp op, const Expr& a) {
 
 Expr rounding(std::string_view name, MapOp op, const Expr& a) {
   Map map(name, {a});
+  map.with(ops::Effect::represents);
   return map.up_to(Kind::floating).kind() == Kind::floating ? map.apply(op) : map.unchanged();
 }
 
@@ -20,7 +21,8 @@ Expr classification(std::string_view name, MapOp op, const Expr& a) {
   if (kind_of(a.dtype()) >= Kind::floating) return Map(name, {a}).apply(op);
   // Not a constant, so that the operand is still read, and a pipe drained.
   // NOLINTNEXTLINE(misc-redundant-expression)
-  return ops::computed(name, node_of(op == MapOp::isfinite ? a <= a : a < a));
+  const NodePtr node = node_of(op == MapOp::isfinite ? a <= a : a < a);
+  return ops::computed(name, node, ops::notes_after(a, ops::Effect::transforms));
 }
 
 }  // namespace

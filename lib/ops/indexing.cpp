@@ -53,6 +53,19 @@ Box part_beside(const Expr& a, const Expr& indices, const IndexedAxis& along) {
   return part;
 }
 
+ops::LabelsPtr taken_labels(const Expr& a, const Expr& indices, int axis) {
+  if (!ops::labels_of(a)) return nullptr;
+  ops::AxisMap from = ops::kept(other_axes(a.rank(), {axis}));
+  from.insert(from.begin() + axis, indices.rank(), std::nullopt);
+  if (indices.rank() > 1) return ops::rearranged(ops::labels_of(a), from);
+
+  const auto select = [&](const Expr& coordinate, int own) {
+    return take(coordinate, flatten(indices), own);
+  };
+  if (indices.rank() == 1) from[axis] = axis;
+  return ops::rearranged(ops::selected(ops::labels_of(a), axis, select), from, ops::Removal::pins);
+}
+
 /// The dtype in which a scatter adds values of `dtype`.
 Dtype adding_dtype(Dtype dtype) {
   return kind_of(dtype) == Kind::boolean ? Dtype::int64 : ops::compute_dtype(dtype);
@@ -66,13 +79,20 @@ Expr take(const Expr& a, const Expr& indices, std::int64_t axis) {
   Dims shape = a.shape();
   shape.erase(along.axis);
   for (int k = 0; k < indices.rank(); ++k) shape.insert(along.axis + k, indices.shape()[k]);
-  return ops::computed("take", graph::move(graph::gather(node_of(a), list, along), Reshape{shape}));
+  const auto same_way = [&](const Expr& other) { return take(other, indices, axis); };
+  return ops::computed("take", graph::move(graph::gather(node_of(a), list, along), Reshape{shape}),
+                       {taken_labels(a, indices, along.axis),
+                        ops::moved_meaning(a, ops::Effect::selects, same_way)});
 }
 
 Expr gather(const Expr& a, const Expr& indices, std::int64_t axis) {
   const IndexedAxis along = indexed_axis("gather", a, axis);
-  const NodePtr part = graph::slice(node_of(a), part_beside(a, indices, along));
-  return ops::computed("gather", graph::gather(part, index_node(indices, along), along));
+  const Box box = part_beside(a, indices, along);
+  const Expr part = ops::moved(a, Slice{box.start, box.count, box.step});
+  const auto same_way = [&](const Expr& other) { return gather(other, indices, axis); };
+  return ops::computed("gather", graph::gather(node_of(part), index_node(indices, along), along),
+                       {ops::renewed(ops::labels_of(part), {along.axis}),
+                        ops::moved_meaning(a, ops::Effect::selects, same_way)});
 }
 
 Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
@@ -92,7 +112,9 @@ Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
   if (part.count != a.shape()) {
     node = graph::assemble(a.shape(), {node_of(a), node}, {whole_box(a.shape()), part});
   }
-  return ops::computed("scatter", node);
+  const ops::Effect effect = options.add ? ops::Effect::adds : ops::Effect::represents;
+  return ops::computed("scatter", node,
+                       {ops::labels_of(a), ops::derived_meaning(std::array{a, updates}, effect)});
 }
 
 }  // namespace nxa

@@ -62,6 +62,15 @@ Map& Map::in(Dtype dtype) {
   return *this;
 }
 
+Map& Map::with(Effect effect) {
+  effect_ = effect;
+  return *this;
+}
+
+Notes Map::notes() const {
+  return {met_labels(operands_, shape_), derived_meaning(operands_, effect_)};
+}
+
 Map& Map::arithmetic() { return kind() == Kind::boolean ? in(Dtype::int64) : *this; }
 
 Map& Map::floating() { return kind() < Kind::floating ? in(Dtype::float64) : *this; }
@@ -105,9 +114,13 @@ NodePtr Map::stored(const Expr& value, const Dims& shape) const {
   return converted(value, dtype_, shape);
 }
 
+NodePtr Map::rounded(NodePtr node) const {
+  const bool is_computed = graph::dtype_of(node) == compute_dtype(dtype_);
+  return is_computed ? quietly_cast(std::move(node), dtype_) : node;
+}
+
 Expr Map::result(NodePtr node) const {
-  if (graph::dtype_of(node) == compute_dtype(dtype_)) node = quietly_cast(std::move(node), dtype_);
-  return computed(operation_, std::move(node));
+  return computed(operation_, rounded(std::move(node)), notes());
 }
 
 Expr Map::apply(MapOp op) const {
@@ -117,6 +130,8 @@ Expr Map::apply(MapOp op) const {
   return result(graph::map(op, std::move(inputs)));
 }
 
-Expr Map::unchanged() const { return computed(operation_, stored(operands_.front(), shape_)); }
+Expr Map::unchanged() const {
+  return computed(operation_, stored(operands_.front(), shape_), notes());
+}
 
 }  // namespace nxa::ops

@@ -29,6 +29,12 @@ class Map {
   /// Throws Error if the dtype is of a higher kind than `highest`.
   Map& up_to(Kind highest);
 
+  /// By default it transforms the values.
+  Map& with(Effect effect);
+
+  /// The result's.
+  [[nodiscard]] Notes notes() const;
+
   /// `value` in the compute dtype and the common shape. Throws Error if it is a weak integer that
   /// the dtype cannot hold.
   [[nodiscard]] NodePtr input(const Expr& value) const;
@@ -37,6 +43,9 @@ class Map {
   [[nodiscard]] NodePtr stored(const Expr& value, const Dims& shape) const;
 
   /// What kernels have computed, rounded to the dtype unless they gave another than they took.
+  [[nodiscard]] NodePtr rounded(NodePtr node) const;
+
+  /// The same with its notes, if it has the common shape.
   [[nodiscard]] Expr result(NodePtr node) const;
 
   /// The result of one kernel on all the operands.
@@ -52,6 +61,7 @@ class Map {
   std::vector<Expr> operands_;
   Dims shape_;
   Dtype dtype_;
+  Effect effect_ = Effect::transforms;
 };
 
 /// A cast that never warns: it widens, rounds as float arithmetic does, or wraps as integers do.

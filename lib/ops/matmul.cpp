@@ -18,6 +18,26 @@ NodePtr input(const Expr& operand, Dtype dtype, Dims matrices, int rank) {
   return matrices == operand.shape() ? node : graph::move(node, Reshape{matrices});
 }
 
+/// The batches' labels, then those of a's rows and of b's columns.
+ops::Notes product_notes(const Expr& a, const Expr& b, const Dims& shape) {
+  const int rows = a.rank() > 1 ? 1 : 0;
+  const int columns = b.rank() > 1 ? 1 : 0;
+  const auto labelled = [&](const Expr& operand, bool is_left) {
+    const int batches = std::max(operand.rank() - 2, 0);
+    ops::AxisMap from = ops::kept(all_axes(batches));
+    if (rows > 0) from.push_back(is_left ? std::optional(batches) : std::nullopt);
+    if (columns > 0) from.push_back(is_left ? std::nullopt : std::optional(batches + 1));
+    Dims extents;
+    for (const std::optional<int> axis : from) extents.push_back(axis ? operand.shape()[*axis] : 1);
+    return ops::with_notes(zeros(extents), {ops::rearranged(ops::labels_of(operand), from)});
+  };
+  ops::Notes notes{.meaning = ops::derived_meaning(std::array{a, b}, ops::Effect::transforms)};
+  if (ops::labels_of(a) || ops::labels_of(b)) {
+    notes.labels = ops::met_labels(std::array{labelled(a, true), labelled(b, false)}, shape);
+  }
+  return notes;
+}
+
 }  // namespace
 
 Expr matmul(const Expr& a, const Expr& b) {
@@ -43,11 +63,13 @@ Expr matmul(const Expr& a, const Expr& b) {
   if (kind_of(dtype) == Kind::boolean) dtype = Dtype::int64;
   if (inner == 0 || product(shape) == 0) {
     // Zeros, but not a constant, so that a pipe among the operands is still read to its end.
-    return ops::computed("matmul", node_of(broadcast(cast(any(a) != any(b), dtype), shape)));
+    return ops::computed("matmul", node_of(broadcast(cast(any(a) != any(b), dtype), shape)),
+                         product_notes(a, b, shape));
   }
   NodePtr node = graph::matmul(input(a, dtype, left, rank), input(b, dtype, right, rank));
   if (shape.size() < rank) node = graph::move(node, Reshape{shape});
-  return ops::Map("matmul", {a}).in(dtype).result(node);
+  return ops::computed("matmul", ops::Map("matmul", {a}).in(dtype).rounded(node),
+                       product_notes(a, b, shape));
 }
 
 }  // namespace nxa

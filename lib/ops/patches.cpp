@@ -44,6 +44,13 @@ struct Geometry {
   }
 };
 
+/// The `batches` first axes stay, and the others give way to new ones.
+ops::Notes batch_notes(const Expr& a, int batches, int rank, ops::Effect effect) {
+  ops::AxisMap from = ops::kept(all_axes(batches));
+  from.resize(rank);
+  return {ops::rearranged(ops::labels_of(a), from), ops::derived_meaning({&a, 1}, effect)};
+}
+
 Dims operator+(Dims front, const Dims& back) {
   for (const std::int64_t value : back) front.push_back(value);
   return front;
@@ -71,7 +78,8 @@ Expr unfold(const Expr& a, const Dims& size, const PatchOptions& options) {
   Dims shape(a.shape().begin(), a.shape().begin() + leading);
   shape.back() *= product(size);
   shape.push_back(product(geometry.patches));
-  return ops::computed("unfold", node_of(reshape(permute(windows, offsets_first), shape)));
+  return ops::computed("unfold", node_of(reshape(permute(windows, offsets_first), shape)),
+                       batch_notes(a, leading - 1, shape.size(), ops::Effect::represents));
 }
 
 Expr fold(const Expr& a, const Dims& size, const Dims& output, const PatchOptions& options) {
@@ -100,7 +108,9 @@ Expr fold(const Expr& a, const Dims& size, const Dims& output, const PatchOption
                               .dilation = std::min(geometry.dilation[k], max_elements),
                               .before = geometry.margins[k].before});
   }
-  return map.result(node);
+  return ops::computed(
+      "fold", map.rounded(node),
+      batch_notes(a, channel_axis, graph::shape_of(node).size(), ops::Effect::transforms));
 }
 
 }  // namespace nxa

@@ -39,6 +39,19 @@ void check_has_extreme(std::string_view name, const Expr& a, const Dims& axes) {
   }
 }
 
+ops::Notes reduced_notes(ReduceOp op, const Expr& a, const Dims& axes, bool keepdims) {
+  const bool represents =
+      op == ReduceOp::mean || op == ReduceOp::std || op == ReduceOp::min || op == ReduceOp::max;
+  ops::Notes notes =
+      ops::notes_after(a, represents ? ops::Effect::represents : ops::Effect::transforms);
+  if (keepdims) {
+    for (const std::int64_t axis : axes) notes.labels = ops::selected(notes.labels, int(axis));
+  } else {
+    notes.labels = ops::rearranged(notes.labels, ops::kept(other_axes(a.rank(), axes)));
+  }
+  return notes;
+}
+
 Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptions& options) {
   check_options(name, op, options);
   Dims axes = options.axes ? ops::checked_axes(name, *options.axes, a.shape()) : all_axes(a.rank());
@@ -53,13 +66,14 @@ Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptio
     for (const std::int64_t axis : axes) shape[axis] = 1;
     node = graph::move(node, Reshape{shape});
   }
-  return ops::computed(name, std::move(node));
+  return ops::computed(name, std::move(node), reduced_notes(op, a, axes, options.keepdims));
 }
 
 Expr scan(std::string_view name, ReduceOp op, const Expr& a, std::optional<std::int64_t> axis) {
-  if (!axis) return ops::computed(name, graph::scan(node_of(flatten(a)), op, 0));
+  if (!axis) return scan(name, op, flatten(a), 0);
   const auto along = static_cast<int>(ops::checked_axes(name, {*axis}, a.shape())[0]);
-  return ops::computed(name, graph::scan(node_of(a), op, along));
+  return ops::computed(name, graph::scan(node_of(a), op, along),
+                       ops::notes_after(a, ops::Effect::transforms));
 }
 
 }  // namespace

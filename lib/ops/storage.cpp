@@ -45,8 +45,8 @@ NodePtr positions_of(const ops::Origin& origin) {
     const Layout sequence(Dims{origin.layout.span().hi});
     return graph::load(Array(array->dtype(), sequence, array->buffer()));
   }
-  if (const auto* source = std::get_if<std::shared_ptr<Source>>(&origin.stored)) {
-    if (auto flat = std::dynamic_pointer_cast<FlatSource>(*source)) {
+  if (const auto* open = std::get_if<OpenSource>(&origin.stored)) {
+    if (auto flat = std::dynamic_pointer_cast<FlatSource>((*open)())) {
       return graph::load(std::make_shared<Positions>(std::move(flat)));
     }
   }
@@ -85,11 +85,16 @@ Expr bitcast(const Expr& a, Dtype dtype) {
   if (dtype == a.dtype()) return operand;
   const std::optional<Layout> after = layout_after_bitcast(layout_of(a), a.dtype(), dtype);
   NodePtr node = graph::bitcast(node_of(operand), dtype);
+  ops::AxisMap axes = ops::kept(all_axes(a.rank()));
+  axes.resize(graph::shape_of(node).size());
+  // Other bits mean nothing that the old ones did.
+  const ops::Notes notes{ops::rearranged(ops::labels_of(a), axes)};
   if (after && (a.size() == 0 || is_aligned_for(*operand.state().origin, dtype))) {
-    return ops::viewed(operand, std::move(node), *after);
+    return ops::viewed(operand, std::move(node), *after, notes);
   }
   return ops::fresh(std::move(node),
-                    fmt::format("the parts of each {} do not lie together and aligned", dtype));
+                    fmt::format("the parts of each {} do not lie together and aligned", dtype),
+                    notes);
 }
 
 Expr cast(const Expr& a, Dtype dtype, Overflow overflow) {
@@ -102,12 +107,15 @@ Expr cast(const Expr& a, Dtype dtype, Overflow overflow) {
   }
   NodePtr node = node_of(a);
   if (dtype != a.dtype()) node = graph::cast(node, dtype, overflow, fmt::format("cast({})", dtype));
-  return ops::computed("cast", std::move(node));
+  const ops::Effect effect =
+      overflow == Overflow::wrap ? ops::Effect::transforms : ops::Effect::casts;
+  return ops::computed("cast", std::move(node), ops::notes_after(a, effect));
 }
 
 Expr contiguous(const Expr& a) {
   if (layout_of(a).contiguous()) return ops::strong(a);
-  return ops::fresh(node_of(a), fmt::format("strides {} are not C order", layout_of(a).strides()));
+  return ops::fresh(node_of(a), fmt::format("strides {} are not C order", layout_of(a).strides()),
+                    {ops::labels_of(a), ops::moved_meaning(a, ops::Effect::reorders, contiguous)});
 }
 
 Expr to(const Expr& a, std::string_view device) {
@@ -126,7 +134,8 @@ Expr to(const Expr& a, std::string_view device) {
        .positions = graph::to(positions, target),
        .why_fresh =
            fmt::format("{} {}", kept.span ? "its span is copied to" : "its elements are packed for",
-                       target.id())});
+                       target.id())},
+      a.state().notes);
 }
 
 }  // namespace nxa

@@ -24,6 +24,12 @@ Expr reshaped(const Expr& a, const Dims& shape) {
   return shape == a.shape() ? ops::strong(a) : moved(a, Reshape{shape});
 }
 
+/// For a reshape that only removes and adds axes of extent 1.
+Expr reshaped(const Expr& a, const Dims& shape, const ops::AxisMap& from) {
+  if (from == ops::kept(all_axes(a.rank()))) return ops::strong(a);
+  return moved(a, Reshape{shape}, ops::rearranged(ops::labels_of(a), from, ops::Removal::pins));
+}
+
 /// Sets one axis of `slice`, which has its whole extent so far, as Python reads `range`.
 void narrow(Slice& slice, int axis, const Range& range) {
   if (range.step == 0) fail("subscript: the step on axis {} is 0", axis);
@@ -70,7 +76,8 @@ Dims window_axes(const Dims& shape, const Dims& size, const std::optional<Dims>&
 }
 
 Expr complex_part(const Expr& a, std::int64_t part) {
-  return subscript(bitcast(a, part_of(a.dtype())), {Ellipsis{}, part});
+  return ops::with_notes(subscript(bitcast(a, part_of(a.dtype())), {Ellipsis{}, part}),
+                         ops::notes_after(a, ops::Effect::represents));
 }
 
 }  // namespace
@@ -83,9 +90,13 @@ ops::Selection ops::select(const Dims& whole, const std::vector<Subscript>& subs
   }
   Slice slice = whole_slice(whole);
   Dims shape;
+  ops::AxisMap from;
   int axis = 0;
   const auto keep_until = [&](std::int64_t end) {
-    for (; axis < end; ++axis) shape.push_back(slice.count[axis]);
+    for (; axis < end; ++axis) {
+      shape.push_back(slice.count[axis]);
+      from.emplace_back(axis);
+    }
   };
   for (const Subscript& item : subscripts) {
     if (const auto* index = std::get_if<std::int64_t>(&item)) {
@@ -98,15 +109,16 @@ ops::Selection ops::select(const Dims& whole, const std::vector<Subscript>& subs
       keep_until(axis + whole.size() - named);
     } else {
       shape.push_back(1);
+      from.emplace_back();
     }
   }
   keep_until(whole.size());
-  return {slice, shape};
+  return {slice, shape, from};
 }
 
 Expr subscript(const Expr& a, const std::vector<Subscript>& subscripts) {
-  const auto [slice, shape] = ops::select(a.shape(), subscripts);
-  return reshaped(moved(a, slice), shape);
+  const auto [slice, shape, from] = ops::select(a.shape(), subscripts);
+  return reshaped(moved(a, slice), shape, from);
 }
 
 Expr reshape(const Expr& a, const Dims& shape) {
@@ -173,7 +185,8 @@ Expr squeeze(const Expr& a, const Dims& axes) {
               a.shape()[axis]);
     }
   }
-  return reshaped(a, pick(a.shape(), other_axes(a.rank(), checked)));
+  const Dims others = other_axes(a.rank(), checked);
+  return reshaped(a, pick(a.shape(), others), ops::kept(others));
 }
 
 Expr unsqueeze(const Expr& a, const Dims& axes) {
@@ -181,8 +194,12 @@ Expr unsqueeze(const Expr& a, const Dims& axes) {
   check_shape(shape);
   const Dims added = checked_axes("unsqueeze", axes, a.shape(), "axis", axes.size());
   const Dims kept = other_axes(shape.size(), added);
-  for (int axis = 0; axis < a.rank(); ++axis) shape[kept[axis]] = a.shape()[axis];
-  return reshaped(a, shape);
+  ops::AxisMap from(shape.size());
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    shape[kept[axis]] = a.shape()[axis];
+    from[kept[axis]] = axis;
+  }
+  return reshaped(a, shape, from);
 }
 
 Expr window(const Expr& a, const Dims& size, const WindowOptions& options) {
@@ -202,7 +219,8 @@ Expr imag(const Expr& a) {
   // Not a constant, so that the operand is still read, and a pipe drained.
   const NodePtr never = node_of(full(a.shape(), false));
   const NodePtr zero = node_of(zeros(a.shape(), a.dtype()));
-  return ops::computed("imag", graph::map(MapOp::where, {never, node_of(a), zero}));
+  return ops::computed("imag", graph::map(MapOp::where, {never, node_of(a), zero}),
+                       ops::notes_after(a, ops::Effect::transforms));
 }
 
 }  // namespace nxa

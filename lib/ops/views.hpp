@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nxa/ops.hpp"
+#include "ops/labels.hpp"
 
 namespace nxa::ops {
 
@@ -12,6 +13,7 @@ namespace nxa::ops {
 struct Selection {
   Slice slice;
   Dims shape;
+  AxisMap from;
 };
 
 /// Throws Error if the subscripts do not fit.

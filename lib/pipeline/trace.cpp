@@ -126,7 +126,9 @@ class Tracer {
     if (view) return {std::move(text), result, true};
     const std::string& why = origin->why_fresh;
     const bool is_transfer = origin->positions && origin->node == node_of(result);
-    return {std::move(text), is_transfer ? result : ops::fresh(node_of(result), why), false, why};
+    return {std::move(text),
+            is_transfer ? result : ops::fresh(node_of(result), why, result.state().notes), false,
+            why};
   }
 
   void check_piped_boolean(std::span<const std::size_t> operands) const {

@@ -14,7 +14,6 @@
 #include "engine/execute.hpp"
 #include "engine/subgraph.hpp"
 #include "formats/codecs/codecs.hpp"
-#include "formats/files/formats.hpp"
 #include "formats/files/input.hpp"
 #include "formats/native/record.hpp"
 #include "formats/storage/descriptor.hpp"
@@ -81,11 +80,10 @@ void read_array(const OpenArray& array) {
 
 void read_path(const std::string& path, std::string_view format, std::optional<Dtype> dtype = {}) {
   attempt([&] {
-    const Input input = open_input(path, &format_named(format),
-                                   {.dtype = dtype, .warn = warn_of(options()), .threads = 1});
-    const Contents contents = walk_contents(input, read_array);
+    const OpenInput input(path, {.format = std::string(format), .dtype = dtype}, options());
+    const Contents contents = input.walk(read_array);
     for (const GroupInfo& group : contents.groups) std::ignore = to_json(group.attributes);
-    input.reader->verify_rest();
+    input.reader().verify_rest();
   });
 }
 

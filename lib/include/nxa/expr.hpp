@@ -7,6 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <map>
+#include <string>
+#include <vector>
 #include "nxa/array.hpp"
 #include "nxa/options.hpp"
 
@@ -35,10 +38,17 @@ class Expr {
   [[nodiscard]] int rank() const { return shape().size(); }
   [[nodiscard]] std::int64_t size() const;
 
+  /// One for each axis, where "" is no name.
+  [[nodiscard]] std::vector<std::string> axis_names() const;
+
+  /// The arrays that label its elements, such as "lat". They undergo what their axes do.
+  [[nodiscard]] std::map<std::string, Expr> coordinates() const;
+
   /// Private to the library.
   struct State;
   explicit Expr(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   [[nodiscard]] const State& state() const { return *state_; }
+  [[nodiscard]] bool is_shared() const { return state_.use_count() > 1; }
 
  private:
   template <class Number>

@@ -22,6 +22,8 @@ enum class Setting {
   in_place,
   include,
   input_format,
+  keep_layout,
+  name,
   named_array,
   order,
   output,

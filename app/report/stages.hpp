@@ -1,0 +1,17 @@
+// What `nxa explain` prints.
+#pragma once
+
+#include <vector>
+
+#include "engine/execute.hpp"
+#include "pipeline/trace.hpp"
+
+namespace nxa::app {
+
+/// The first stage is the input's, if `has_input`.
+void print_explanation(const std::vector<pipeline::Stage>& stages, bool has_input,
+                       const PlanSummary& plan);
+
+void print_explanation_as_json(const std::vector<pipeline::Stage>& stages, const PlanSummary& plan);
+
+}  // namespace nxa::app

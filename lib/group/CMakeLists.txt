@@ -1,0 +1,7 @@
+target_sources(nxa_core PRIVATE
+  coordinates.cpp
+  group.cpp
+  packing.cpp
+  pairing.cpp
+  selection.cpp
+)

@@ -1,0 +1,26 @@
+// What the jobs on every member of a group share.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "nxa/group.hpp"
+
+namespace nxa {
+
+struct ChangeMember {
+  std::function<bool(const std::string& name, const Variable& variable)> applies;
+  std::function<Variable(const std::string& name, const Variable& variable)> apply;
+};
+
+/// One variable under several names, as links give, is changed once and so stays one. Errors name
+/// the variable.
+void change_each(Group& group, const ChangeMember& change);
+
+/// For numbers that a job needs, and that nxa does not read.
+[[noreturn]] void fail_unreadable(const std::string& label, const Carried& object);
+
+/// Throws Error if the group has such numbers.
+void require_readable(const Group& group);
+
+}  // namespace nxa

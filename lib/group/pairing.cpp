@@ -1,0 +1,77 @@
+#include "group/pairing.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/brief_list.hpp"
+#include "base/fail.hpp"
+#include "group/each.hpp"
+#include "group/selection.hpp"
+
+namespace nxa {
+namespace {
+
+bool has_one_array(const Group& group) {
+  return group.variables.size() == 1 &&
+         std::ranges::none_of(group.carried, [](const auto& each) { return each.second.numeric; });
+}
+
+/// Rather than a group that holds one.
+bool is_one_array(const Group& group) {
+  return has_one_array(group) && group.variables.contains("");
+}
+
+std::vector<std::string> selected_names(const Group& group, const Selection& selection) {
+  std::vector<std::string> names;
+  for (const auto& [name, variable] : group.variables) {
+    if (selection.takes(group, name)) names.push_back(name);
+  }
+  return names;
+}
+
+void narrow(Group& side, const Group& other, const Selection& selection, const Warn& warn) {
+  // The patterns may be there to choose a single array's partner, whose name is another.
+  const bool has_partner =
+      is_one_array(side) && !is_one_array(other) && selected_names(other, selection).size() == 1;
+  if (!has_partner) side = filtered(std::move(side), selection);
+  require_readable(side);
+  if (side.carried.empty()) return;
+  if (side.carried.contains("") && side.variables.empty()) {
+    fail("{}: cannot compare it: {}", side.label(), side.carried.at("").reason);
+  }
+  BriefList names;
+  for (const auto& [name, object] : side.carried) {
+    names.add(fmt::format("{} ({})", side.full_name(name), object.reason));
+  }
+  warn(compose("{}: only numbers are compared, not {}",
+               side.input ? side.input->label() : side.label(), names.text()));
+}
+
+}  // namespace
+
+std::vector<Match> pair_up(Group& a, Group& b, const Selection& selection, const Warn& warn) {
+  const bool single = (has_one_array(a) && has_one_array(b)) || is_one_array(a) || is_one_array(b);
+  for (const auto& [one, many] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    if (!is_one_array(*one)) continue;
+    const std::vector<std::string> names = selected_names(*many, selection);
+    if (names.size() < 2 || names[0].empty()) continue;
+    fail("{} is one array, but {} holds {}; choose one, as in {}", one->label(), many->label(),
+         names.size(), many->label(names[0]));
+  }
+  for (const std::string& pattern : selection.include) {
+    if (!fits_an_array(a, pattern)) require_matches(b, {&pattern, 1}, Setting::include);
+  }
+  narrow(a, b, selection, warn);
+  narrow(b, a, selection, warn);
+  if (a.variables.empty() && b.variables.empty()) {
+    fail("there is nothing to compare: no numeric array is selected in {} or {}", a.label(),
+         b.label());
+  }
+  if (!single || !has_one_array(a) || !has_one_array(b)) return match_by_name(a, b);
+
+  const Group& named = a.full_name(a.variables.begin()->first).empty() ? b : a;
+  return {{is_one_array(named) ? named.name : named.variables.begin()->first,
+           &a.variables.begin()->second, &b.variables.begin()->second}};
+}
+
+}  // namespace nxa

@@ -1,0 +1,99 @@
+// The arrays of a whole file, by name.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nxa/message.hpp"
+#include "nxa/variable.hpp"
+
+namespace nxa {
+
+/// The open file that a group was read from.
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  /// As it was given; "-" is standard input.
+  [[nodiscard]] virtual const std::string& path() const = 0;
+  [[nodiscard]] virtual std::string_view format() const = 0;
+
+  /// For messages: the file, or the object of this full name in it.
+  [[nodiscard]] virtual std::string label(std::string_view name = "") const = 0;
+
+  /// Reads a pipe to its end, and throws Error if the file has changed since it was opened. save()
+  /// does this by itself.
+  virtual void finish() const = 0;
+};
+
+/// An object that nxa does not read, and can only carry into a file of the same format.
+struct Carried {
+  Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
+  bool numeric = false;  ///< Whether it holds numbers, which no job may pass over.
+};
+
+/// All that lies in and below one group of a file. Lazy, like its variables.
+///
+/// Members go by their paths from here: "t2m", "grid/temp". Where a file or a name stands for an
+/// array, as an npy file does, that is the variable "".
+struct Group {
+  std::string name = {};  ///< Its own path in its file; "" for the root.
+  Attributes attributes = {};
+  std::map<std::string, Variable> variables = {};
+  std::map<std::string, Attributes> subgroups = {};
+  std::map<std::string, Carried> carried = {};
+  std::shared_ptr<const Input> input = {};  ///< Null if it is from no file.
+
+  /// Whether it is the variable "" and nothing else.
+  [[nodiscard]] bool is_array() const;
+
+  /// A member's path from the file's root.
+  [[nodiscard]] std::string full_name(std::string_view member) const;
+
+  /// For messages: "run.h5:grid/temp".
+  [[nodiscard]] std::string label(std::string_view member = "") const;
+};
+
+/// The members that fit one of `include`, or any if there is none, and none of `exclude`.
+///
+/// These are shell patterns, whose `*` crosses '/'. One fits a member's own or full name; with a
+/// leading '/', only its full name.
+struct Selection {
+  std::vector<std::string> include = {};
+  std::vector<std::string> exclude = {};
+
+  [[nodiscard]] bool takes_all() const { return include.empty() && exclude.empty(); }
+  [[nodiscard]] bool takes(const Group& group, std::string_view member) const;
+};
+
+/// What `selection` takes, with the subgroups that hold that and the empty ones that it takes.
+/// Throws Error if one of `include` fits nothing.
+[[nodiscard]] Group subset(Group group, const Selection& selection);
+
+/// The variables that a change is for: those that `names` takes and, unless there are no `kinds`,
+/// whose dtype is of one of those.
+struct Choice {
+  Selection names = {};
+  std::vector<Kind> kinds = {};
+};
+
+/// With `change` of each chosen variable in its place. Reads no elements. Errors name the variable.
+/// Throws Error if a pattern to include fits nothing, or a chosen array cannot be read.
+[[nodiscard]] Group transformed(Group group, const Choice& choice,
+                                const std::function<Variable(const Variable&)>& change);
+
+/// The variables of one name in two groups. Null for a side that has none.
+struct Match {
+  std::string name;
+  const Variable* a = nullptr;
+  const Variable* b = nullptr;
+};
+
+/// In name order.
+[[nodiscard]] std::vector<Match> match_by_name(const Group& a, const Group& b);
+
+}  // namespace nxa

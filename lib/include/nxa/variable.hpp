@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "nxa/attribute.hpp"
+#include "nxa/expr.hpp"
+
+namespace nxa {
+
+/// How an array lies in a file.
+struct Encoding {
+  std::optional<Dims> chunks = {};
+  std::string compression = {};  ///< A codec's name, such as "gzip", or "".
+  std::int64_t stored_bytes = 0;
+};
+
+/// How stored numbers stand for an array's values, by the CF conventions.
+struct Packing {
+  Dtype dtype{};          ///< Of the stored numbers.
+  Attributes attributes;  ///< Such as `scale_factor` and `_FillValue`.
+};
+
+/// An array as a file holds it: lazy values, with a name, attributes and an encoding.
+///
+/// It serves wherever an Expr does, and the result of operations on it is a Variable again, with
+/// the attributes that are still true. Cheap to copy; a change leaves the copies as they were.
+class Variable {
+ public:
+  Variable(Expr values) : values_(std::move(values)) {}
+
+  [[nodiscard]] const Expr& values() const { return values_; }
+  operator const Expr&() const { return values_; }
+
+  /// What it was called in its file, which is its name in another unless it is given one.
+  [[nodiscard]] const std::string& name() const;
+  void set_name(std::string name);
+
+  /// Without those of its packing.
+  [[nodiscard]] const Attributes& attributes() const;
+  void set_attribute(std::string name, Attribute::Value value);
+  void set_attributes(Attributes attributes);
+
+  /// As it was read, unless one has been set. Only a file of the same format takes that over.
+  [[nodiscard]] Encoding encoding() const;
+
+  /// Asks for these chunks and this compression ("none", "gzip" or "zstd:3") wherever it is saved.
+  void set_encoding(Encoding encoding);
+
+  /// Null unless its values are decoded ones that have at most been moved. It is then saved as it
+  /// was stored.
+  [[nodiscard]] const Packing* packing() const;
+
+ private:
+  Expr values_;
+};
+
+}  // namespace nxa

@@ -1,0 +1,77 @@
+// The names and coordinates of an expression's axes, and the rules by which operations pass them
+// on: an axis is kept, selected from, removed or new.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nxa/expr.hpp"
+#include "nxa/move.hpp"
+
+namespace nxa::ops {
+
+struct Axis {
+  std::string name;        ///< "" is none.
+  bool unlimited = false;  ///< Whether a file may grow along it.
+  bool reindexed = false;  ///< Whether its indices are no longer those that it was read with.
+};
+
+/// For each axis of one array, the axis of another that it is, if any.
+using AxisMap = std::vector<std::optional<int>>;
+
+struct Coordinate {
+  std::string path;  ///< Its full name in its file.
+  Expr values;       ///< Has no coordinates itself.
+  AxisMap axes;      ///< Into the axes that it labels. That of a cell's corners is its own.
+};
+
+struct Labels {
+  std::vector<Axis> axes;
+  std::vector<Coordinate> coordinates;
+};
+
+/// Null stands for unnamed axes without coordinates.
+using LabelsPtr = std::shared_ptr<const Labels>;
+
+[[nodiscard]] const LabelsPtr& labels_of(const Expr& expr);
+
+/// With an Axis for each axis, even if it has no labels.
+[[nodiscard]] Labels copy_of_labels(const Expr& expr);
+
+[[nodiscard]] Expr with_labels(const Expr& expr, Labels labels);
+
+enum class Removal {
+  drops,  ///< The coordinates along a removed axis go.
+  pins,   ///< It has one index, whose labels stay as coordinates without that axis.
+};
+
+/// Result axis `k` is axis `from[k]`, or else new. The other axes are removed.
+[[nodiscard]] LabelsPtr rearranged(const LabelsPtr& labels, const AxisMap& from,
+                                   Removal removal = Removal::drops);
+
+/// Does to a coordinate, along its own `axis`, what was done to the values.
+using Select = std::function<Expr(const Expr& coordinate, int axis)>;
+
+/// Without `select`, the axis keeps only its name.
+[[nodiscard]] LabelsPtr selected(const LabelsPtr& labels, int axis, const Select& select = {});
+
+/// `axes` give way to new ones.
+[[nodiscard]] LabelsPtr renewed(const LabelsPtr& labels, const Dims& axes);
+
+[[nodiscard]] LabelsPtr labels_after(const LabelsPtr& labels, const Dims& shape, const Move& move);
+
+/// Of operands that broadcast to `shape`. The first to label an axis wins.
+[[nodiscard]] LabelsPtr met_labels(std::span<const Expr> operands, const Dims& shape);
+
+/// Of arrays that follow each other along `axis`.
+[[nodiscard]] LabelsPtr joined_labels(std::span<const Expr> arrays, int axis);
+
+/// The AxisMap of `axes`.
+[[nodiscard]] inline AxisMap kept(const Dims& axes) { return {axes.begin(), axes.end()}; }
+
+}  // namespace nxa::ops

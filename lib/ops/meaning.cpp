@@ -1,0 +1,109 @@
+#include "ops/meaning.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "attributes/conventions.hpp"
+#include "ops/state.hpp"
+
+namespace nxa::ops {
+namespace {
+
+bool is_stale(const Attribute& attribute, Effect effect, bool keeps_units) {
+  if (attribute.name == "actual_range") return effect > Effect::reorders;
+  if (limits_values(attribute)) return effect > Effect::casts;
+  if (attribute.name == "units") return !keeps_units;
+  return (attribute.name == "standard_name" || attribute.name == "long_name") &&
+         effect > Effect::represents;
+}
+
+/// The same pointer if all of it stays.
+MeaningPtr without_stale(const MeaningPtr& meaning, Effect effect, bool keeps_units) {
+  const auto goes = [&](const Attribute& each) { return is_stale(each, effect, keeps_units); };
+  if (!meaning->attributes || std::ranges::none_of(*meaning->attributes, goes)) return meaning;
+  Attributes attributes = *meaning->attributes;
+  std::erase_if(attributes, goes);
+  auto result = std::make_shared<Meaning>(*meaning);
+  result->attributes = std::make_shared<const Attributes>(std::move(attributes));
+  return result;
+}
+
+MeaningPtr with_packed(const MeaningPtr& meaning, std::optional<Packed> packed) {
+  if (!meaning->packed && !packed) return meaning;
+  auto result = std::make_shared<Meaning>(*meaning);
+  result->packed = std::move(packed);
+  return result;
+}
+
+std::string units_of(const Expr& operand) {
+  return text_of(Variable(operand).attributes(), "units");
+}
+
+/// The sum or difference of two dates is no date.
+bool adds_in_same_units(std::span<const Expr> operands) {
+  const std::string units = units_of(operands[0]);
+  const auto has_them = [&](const Expr& operand) { return units_of(operand) == units; };
+  return std::ranges::all_of(operands, has_them) && units.find(" since ") == units.npos;
+}
+
+const MeaningPtr& leading_meaning(std::span<const Expr> operands) {
+  const auto has_one = [](const Expr& operand) { return meaning_of(operand) != nullptr; };
+  const auto leads = [&](const Expr& operand) {
+    return has_one(operand) && kind_of(operand.dtype()) != Kind::boolean;
+  };
+  auto found = std::ranges::find_if(operands, leads);
+  if (found == operands.end()) found = std::ranges::find_if(operands, has_one);
+  return meaning_of(found == operands.end() ? operands[0] : *found);
+}
+
+}  // namespace
+
+const MeaningPtr& meaning_of(const Expr& expr) { return expr.state().notes.meaning; }
+
+Expr with_meaning(const Expr& expr, const std::function<void(Meaning&)>& change) {
+  auto meaning =
+      meaning_of(expr) ? std::make_shared<Meaning>(*meaning_of(expr)) : std::make_shared<Meaning>();
+  change(*meaning);
+  return with_notes(expr, {labels_of(expr), std::move(meaning)});
+}
+
+MeaningPtr moved_meaning(const Expr& operand, Effect effect,
+                         const std::function<Expr(const Expr&)>& move) {
+  const MeaningPtr& meaning = meaning_of(operand);
+  if (!meaning) return nullptr;
+  std::optional<Packed> packed = meaning->packed;
+  if (packed) packed->numbers = move(packed->numbers);
+  return with_packed(without_stale(meaning, effect, /*keeps_units=*/true), std::move(packed));
+}
+
+MeaningPtr derived_meaning(std::span<const Expr> operands, Effect effect) {
+  const MeaningPtr& meaning = leading_meaning(operands);
+  if (!meaning) return nullptr;
+  const bool keeps_units =
+      effect == Effect::adds ? adds_in_same_units(operands) : effect <= Effect::represents;
+  return with_packed(without_stale(meaning, effect, keeps_units), std::nullopt);
+}
+
+MeaningPtr joined_meaning(std::span<const Expr> operands,
+                          const std::function<Expr(const std::vector<Expr>&)>& join) {
+  MeaningPtr meaning = derived_meaning(operands, Effect::represents);
+  const Packing* first = Variable(operands[0]).packing();
+  std::vector<Expr> numbers;
+  for (const Expr& operand : operands) {
+    const Packing* own = Variable(operand).packing();
+    if (own == nullptr || !same_packing(*first, *own)) return meaning;
+    numbers.push_back(meaning_of(operand)->packed->numbers);
+  }
+  return with_packed(meaning, Packed{meaning_of(operands[0])->packed->packing, join(numbers)});
+}
+
+bool same_packing(const Packing& a, const Packing& b) {
+  const auto is_in_b = [&](const Attribute& attribute) {
+    const Attribute* other = find_attribute(b.attributes, attribute.name);
+    return other != nullptr && same_value(attribute.value, other->value);
+  };
+  return a.dtype == b.dtype && a.attributes.size() == b.attributes.size() &&
+         std::ranges::all_of(a.attributes, is_in_b);
+}
+
+}  // namespace nxa::ops
