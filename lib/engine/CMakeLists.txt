@@ -24,28 +24,28 @@ target_sources(nxa_core PRIVATE
   nodes/merge.cpp
   nodes/program.cpp
   nodes/reduce.cpp
+  nodes/reduce_job.cpp
+  nodes/scan_job.cpp
   nodes/scatter.cpp
+  nodes/sorted_scatter.cpp
   nodes/view.cpp
   overlap.cpp
   plan/blocking.cpp
   plan/draft.cpp
+  plan/fusion.cpp
   plan/limits.cpp
-  plan/own_pass.cpp
   plan/planner.cpp
   plan/resources.cpp
-  plan/sorted_scatter.cpp
   plan/spill_tile.cpp
-  plan/store.cpp
   plan/survey.cpp
   plan/waste.cpp
   processor.cpp
   run/job.cpp
   run/pass.cpp
-  run/reduce_job.cpp
-  run/scan_job.cpp
   runs.cpp
   sink.cpp
   source.cpp
+  store.cpp
   subgraph.cpp
   targets/inputs.cpp
   targets/reporter.cpp

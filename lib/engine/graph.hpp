@@ -12,6 +12,7 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/index.hpp"
 #include "kernels/reduce.hpp"
+#include "kernels/step.hpp"
 #include "nxa/array.hpp"
 
 namespace nxa {
@@ -28,6 +29,9 @@ inline constexpr int max_depth = 10'000;
 [[nodiscard]] const Dims& shape_of(const NodePtr& node);
 
 [[nodiscard]] NodePtr load(std::shared_ptr<Source> source);
+
+/// The elements at `positions` of the source.
+[[nodiscard]] NodePtr load(const std::shared_ptr<FlatSource>& source, const Layout& positions);
 
 /// An array that is opened only while a plan reads it, so that a graph can name more arrays than
 /// may be open at once. `open` gives a source of that dtype and shape; it is called from one thread
@@ -51,6 +55,9 @@ inline constexpr int max_depth = 10'000;
   return move(operand, Slice{box.start, box.count, box.step});
 }
 
+/// An array of `shape` of which only the elements in `region` exist: those of `part`.
+[[nodiscard]] NodePtr region(const Dims& shape, const Box& region, const NodePtr& part);
+
 /// Throws as shape_after_bitcast.
 [[nodiscard]] NodePtr bitcast(const NodePtr& operand, Dtype dtype);
 
@@ -61,6 +68,9 @@ inline constexpr int max_depth = 10'000;
 /// there is neither: that is how 16-bit arithmetic rounds its results.
 [[nodiscard]] NodePtr cast(const NodePtr& operand, Dtype dtype, Overflow overflow = Overflow::warn,
                            std::string label = "");
+
+/// Several maps and casts as one node.
+[[nodiscard]] NodePtr chain(const std::vector<NodePtr>& operands, std::vector<Step> steps);
 
 /// Reduces and removes `axes`, which increase and may be none. The `arg` reductions number the
 /// reduced elements in C order. A reduction without an empty result has elements to reduce.

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
+#include "engine/lowering.hpp"
 #include "engine/workspace.hpp"
 
 namespace nxa {
@@ -73,6 +74,22 @@ Grain Node::grain(std::span<const Grain> operands) const {
     for (int axis = 0; axis < rank(); ++axis) grain.coarsen(axis, other, axis);
   }
   return grain;
+}
+
+bool Node::needs_own_pass(const Box& /*region*/, const BlockLimits& /*limits*/) const {
+  return false;
+}
+
+std::string Node::pass_key(const Box& /*region*/) const { return ""; }
+
+std::vector<NodePtr> Node::lower(std::span<const NodePtr> /*alike*/, const Box& /*region*/,
+                                 Lowering& /*lowering*/) const {
+  return {};
+}
+
+std::optional<PassRequest> Node::pass_into(const std::shared_ptr<Sink>& /*sink*/,
+                                           const BlockLimits& /*limits*/) const {
+  return std::nullopt;
 }
 
 ConstBlock Node::produce(Workspace& space, const Box& box) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,12 +12,17 @@
 #include "engine/cost.hpp"
 #include "engine/graph.hpp"
 #include "kernels/block.hpp"
+#include "kernels/step.hpp"
 #include "nxa/device.hpp"
 #include "nxa/move.hpp"
 
 namespace nxa {
 
+class Lowering;
+class Sink;
 class Workspace;
+struct BlockLimits;
+struct PassRequest;
 
 /// A box of an operand that a node needs for a box of its own.
 struct Need {
@@ -38,6 +44,14 @@ struct Grain {
 
   /// Takes `other`'s cuts for an `axis` that walks `other_axis` from `start` on, `step` apart.
   void follow(int axis, const Grain& other, int other_axis, std::int64_t start, std::int64_t step);
+};
+
+/// What the planner must know of a kind of node, beyond its needs and costs.
+struct NodeTraits {
+  bool takes_axes_whole = false;   ///< Even one element needs all of some axes of its operand.
+  bool revisits_operands = false;  ///< It goes over them many times, however it is cut up.
+  bool indexes_operand = false;    ///< Values decide what it reads of its first operand.
+  bool transfers = false;          ///< It only brings its operand to another device.
 };
 
 /// An immutable step of the lazy graph, which makes any box of its result from boxes of its
@@ -73,8 +87,16 @@ class Node {
   /// The node after `move`, which gives `shape`, if it can take the move in; else null.
   [[nodiscard]] virtual NodePtr absorb(const Move& move, const Dims& shape) const;
 
+  [[nodiscard]] virtual NodeTraits traits() const { return {}; }
+
+  /// The elementwise operations that it consists of, if it is such a chain.
+  [[nodiscard]] virtual std::span<const Step> steps() const { return {}; }
+
   /// The source whose elements it is, if it is a load; else null.
   [[nodiscard]] virtual const std::shared_ptr<Source>& source() const;
+
+  /// Where its elements lie, if it is a load of a FlatSource on the host; else null.
+  [[nodiscard]] virtual const Layout* positions() const { return nullptr; }
 
   /// Whether it is a deferred array, or a move or transfer of one.
   [[nodiscard]] virtual bool awaits_source() const { return false; }
@@ -94,6 +116,21 @@ class Node {
 
   /// From the operands' grains. By default, the coarsest of those of this rank.
   [[nodiscard]] virtual Grain grain(std::span<const Grain> operands) const;
+
+  /// Whether a tile cannot make its part of `region` along the way, so that it must be kept.
+  [[nodiscard]] virtual bool needs_own_pass(const Box& region, const BlockLimits& limits) const;
+
+  /// Independent nodes with the same key, unless it is empty, can be lowered together.
+  [[nodiscard]] virtual std::string pass_key(const Box& region) const;
+
+  /// Adds the passes that make `region` of each of `alike`, of which it is the first, and returns
+  /// the nodes that read those parts back. By default it returns none, and is copied to a store.
+  [[nodiscard]] virtual std::vector<NodePtr> lower(std::span<const NodePtr> alike,
+                                                   const Box& region, Lowering& lowering) const;
+
+  /// For a node that needs its own pass: one that writes all of it straight to `sink`, if it can.
+  [[nodiscard]] virtual std::optional<PassRequest> pass_into(const std::shared_ptr<Sink>& sink,
+                                                             const BlockLimits& limits) const;
 
   /// The box's elements, with any strides, valid until the workspace's scope ends.
   [[nodiscard]] virtual ConstBlock produce(Workspace& space, const Box& box) const;

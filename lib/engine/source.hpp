@@ -30,6 +30,9 @@ struct SourceTraits {
   bool in_memory = false;
 };
 
+/// The bytes of one decoded chunk of the source, or 0 if it has none.
+[[nodiscard]] std::int64_t chunk_bytes(const SourceTraits& traits);
+
 /// An array that is read a box at a time, from many threads at once. Failures throw Error.
 class Source {
  public:

@@ -21,6 +21,8 @@ class TransferNode final : public Node {
     place_on(device);
   }
 
+  NodeTraits traits() const override { return {.transfers = true}; }
+
   std::string signature() const override { return "to " + device().id(); }
 
   NodePtr with_operands(std::vector<NodePtr> operands) const override {
@@ -93,16 +95,14 @@ NodePtr graph::to(const NodePtr& operand, Device device) {
   return operand->device() == device ? operand : std::make_shared<TransferNode>(operand, device);
 }
 
-bool is_transfer(const Node& node) { return dynamic_cast<const TransferNode*>(&node) != nullptr; }
-
 NodePtr load_from_device(const Array& array) {
   return std::make_shared<ResidentNode>(std::make_shared<ArraySource>(array), array.layout());
 }
 
 bool is_host_constant(const Node& node) {
-  const auto* load = dynamic_cast<const FlatLoadNode*>(&node);
+  const Layout* flat = node.positions();
   const auto repeats = [](std::int64_t stride) { return stride == 0; };
-  return load != nullptr && std::ranges::all_of(load->layout().strides(), repeats);
+  return flat != nullptr && std::ranges::all_of(flat->strides(), repeats);
 }
 
 }  // namespace nxa

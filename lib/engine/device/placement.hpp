@@ -13,9 +13,6 @@ namespace graph {
 
 }  // namespace graph
 
-/// Whether graph::to made the node.
-[[nodiscard]] bool is_transfer(const Node& node);
-
 /// Reads an array where it lies, on a device.
 [[nodiscard]] NodePtr load_from_device(const Array& array);
 

@@ -7,8 +7,6 @@
 
 #include "array/kept_view.hpp"
 #include "engine/device/placement.hpp"
-#include "engine/nodes/load.hpp"
-#include "engine/nodes/map.hpp"
 #include "engine/plan/survey.hpp"
 
 namespace nxa {
@@ -16,14 +14,14 @@ namespace {
 
 /// Those that the span-or-pack rule sends: a view's repeated elements count once.
 double elements_sent(const Node& node, const Box& box) {
-  if (const auto* load = dynamic_cast<const FlatLoadNode*>(&node)) {
-    const Layout part = layout_of_box(load->layout(), box);
+  if (const Layout* flat = node.positions()) {
+    const Layout part = layout_of_box(*flat, box);
     return static_cast<double>(keep_view(part, Dtype::uint8).layout.span().hi);
   }
   const auto all = static_cast<double>(product(box.count));
   const bool only_passes_on = node.operands().size() == 1 &&
                               node.operand().dtype() == node.dtype() &&
-                              (node.cost(box).memory == 0 || is_transfer(node));
+                              (node.cost(box).memory == 0 || node.traits().transfers);
   return only_passes_on ? std::min(all, elements_sent(node.operand(), node.needs(box)[0].box))
                         : all;
 }
@@ -61,7 +59,7 @@ Crossings crossings_of(const Pass& pass) {
   for (const NodePtr& root : pass.roots) count(pass.job->site(), *root, tile, 1);
   const Survey survey(Subgraph(pass.roots), tile, [&](const Node& node, const Need& need) {
     const Node& operand = node.operand(need.operand);
-    if (is_chain(node) && is_host_constant(operand)) return;
+    if (!node.steps().empty() && is_host_constant(operand)) return;
     count(node.site(), operand, need.box, need.times);
   });
   bytes *= static_cast<double>(product(pass.domain.count)) / double(product(pass.tile));

@@ -7,7 +7,6 @@
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/device/crossing.hpp"
-#include "engine/nodes/load.hpp"
 #include "engine/runs.hpp"
 #include "engine/workspace.hpp"
 
@@ -30,9 +29,9 @@ GatherNode::GatherNode(const NodePtr& operand, const NodePtr& indices, const Ind
       along_(along),
       axis_first_(other_axes(rank(), {along.axis})) {
   axis_first_.insert(0, along.axis);
-  const auto* load = dynamic_cast<const LoadNode*>(operand.get());
   follow_operands();
-  in_memory_ = load != nullptr && load->site() == site() && load->source()->traits().in_memory;
+  const Source* source = operand->source().get();
+  in_memory_ = source != nullptr && operand->site() == site() && source->traits().in_memory;
 }
 
 std::string GatherNode::signature() const { return fmt::format("gather {}", along_.axis); }

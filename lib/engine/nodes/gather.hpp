@@ -14,6 +14,7 @@ class GatherNode final : public Node {
 
   [[nodiscard]] const IndexedAxis& along() const { return along_; }
 
+  [[nodiscard]] NodeTraits traits() const override { return {.indexes_operand = true}; }
   [[nodiscard]] std::string signature() const override;
   [[nodiscard]] NodePtr with_operands(std::vector<NodePtr> operands) const override;
   [[nodiscard]] std::vector<Need> needs(const Box& box) const override;

@@ -62,10 +62,6 @@ Dims piece_of(const Layout& layout, const Block& to) {
 
 }  // namespace
 
-std::int64_t chunk_bytes(const SourceTraits& traits) {
-  return traits.chunks.empty() ? 0 : product(traits.chunks) * width_of(traits.dtype);
-}
-
 LoadNode::LoadNode(std::shared_ptr<Source> source, const Dims& shape)
     : Node(source->traits().dtype, shape, {}), source_(std::move(source)) {}
 
@@ -201,6 +197,10 @@ NodePtr load(std::shared_ptr<Source> source) {
     return std::make_shared<FlatLoadNode>(flat, layout);
   }
   return std::make_shared<LoadNode>(std::move(source), layout.shape());
+}
+
+NodePtr load(const std::shared_ptr<FlatSource>& source, const Layout& positions) {
+  return std::make_shared<FlatLoadNode>(source, positions);
 }
 
 NodePtr load(const Array& array) {

@@ -31,7 +31,7 @@ class FlatLoadNode final : public LoadNode {
   /// Sources with the same `content`, unless it is empty, hold the same elements.
   FlatLoadNode(const std::shared_ptr<FlatSource>& source, Layout layout, std::string content = "");
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Layout* positions() const override { return &layout_; }
   [[nodiscard]] NodePtr with_layout(const Layout& layout) const {
     return std::make_shared<FlatLoadNode>(flat_, layout, content_);
   }
@@ -49,8 +49,5 @@ class FlatLoadNode final : public LoadNode {
   Layout layout_;
   std::string content_;
 };
-
-/// The bytes of one decoded chunk of the source, or 0 if it has none.
-[[nodiscard]] std::int64_t chunk_bytes(const SourceTraits& traits);
 
 }  // namespace nxa

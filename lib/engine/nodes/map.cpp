@@ -1,8 +1,5 @@
-#include "engine/nodes/map.hpp"
-
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -37,13 +34,13 @@ std::vector<Dtype> dtypes_of(const std::vector<NodePtr>& nodes) {
 
 class MapNode final : public Node {
  public:
-  MapNode(const std::vector<NodePtr>& operands, const std::vector<Step>& steps)
-      : Node(steps.back().dtype, operands[0]->shape(), operands),
-        program_(dtypes_of(operands), steps) {
+  MapNode(std::vector<NodePtr> operands, const Dims& shape, std::shared_ptr<const Program> program)
+      : Node(program->steps().back().dtype, shape, std::move(operands)),
+        program_(std::move(program)) {
     if (!device().is_host()) choose_site();
   }
 
-  const std::vector<Step>& steps() const { return program_.steps(); }
+  std::span<const Step> steps() const override { return program_->steps(); }
 
   std::string signature() const override {
     std::string text = "map";
@@ -56,7 +53,7 @@ class MapNode final : public Node {
   }
 
   NodePtr with_operands(std::vector<NodePtr> operands) const override {
-    return std::make_shared<MapNode>(operands, steps());
+    return std::make_shared<MapNode>(std::move(operands), shape(), program_);
   }
 
   Cost cost(const Box& box) const override {
@@ -103,101 +100,33 @@ class MapNode final : public Node {
 
   void run(Workspace& space, std::vector<ConstBlock>& inputs, const Dims& order,
            const Block& result) const {
-    if (!site().is_host()) return program_.launch(space, inputs, result);
+    if (!site().is_host()) return program_->launch(space, inputs, result);
     for (ConstBlock& input : inputs) input = input.permuted(order);
-    program_.run(space, inputs, result.permuted(order));
+    program_->run(space, inputs, result.permuted(order));
   }
 
-  Program program_;
+  std::shared_ptr<const Program> program_;
 };
-
-/// What a chain on a device has grown to, at most.
-struct KernelSize {
-  int inputs = 3;  ///< The last step's.
-  int steps = 1;
-
-  /// Whether there is room for `step` in place of an input. Compile time limits the steps.
-  bool take_in(const Node& step) {
-    constexpr int most_steps = 64;
-    const int more = inputs + static_cast<int>(step.operands().size()) - 1;
-    if (more > device::most_chain_inputs || steps == most_steps) return false;
-    *this = {more, steps + 1};
-    return true;
-  }
-};
-
-/// One node for the single steps `members`, which are in order.
-NodePtr fuse_chain(const Subgraph& graph, const std::vector<int>& members,
-                   const std::vector<NodePtr>& fused) {
-  std::map<int, int> value_of;
-  std::vector<NodePtr> inputs;
-  for (const int member : members) {
-    for (const int operand : graph.operands(member)) {
-      if (fused[operand] && value_of.try_emplace(operand, inputs.size()).second) {
-        inputs.push_back(fused[operand]);
-      }
-    }
-  }
-  std::vector<Step> steps;
-  for (const int member : members) {
-    Step step = static_cast<const MapNode&>(*graph.node(member)).steps().front();
-    for (int& argument : step.arguments) argument = value_of.at(graph.operands(member)[argument]);
-    value_of[member] = static_cast<int>(inputs.size() + steps.size());
-    steps.push_back(std::move(step));
-  }
-  return std::make_shared<MapNode>(inputs, steps);
-}
 
 }  // namespace
 
-bool is_chain(const Node& node) { return dynamic_cast<const MapNode*>(&node) != nullptr; }
-
-std::vector<NodePtr> fuse(const Subgraph& graph) {
-  // A step joins a chain if only that chain uses it. `last[i]` is the end of the chain of node i.
-  constexpr int unused = -1;
-  const auto is_map = [&](int i) { return is_chain(*graph.node(i)); };
-  std::vector<int> last(graph.size(), unused);
-  std::map<int, KernelSize> kernels;
-  for (const int root : graph.roots()) last[root] = root;
-  for (int i = graph.size() - 1; i >= 0; --i) {
-    for (const int operand : graph.operands(i)) {
-      const Device site = graph.node(i)->site();
-      bool joins = is_map(i) && is_map(operand) && graph.node(operand)->site() == site &&
-                   (last[operand] == unused || last[operand] == last[i]);
-      if (joins && !site.is_host() && last[operand] == unused) {
-        joins = kernels[last[i]].take_in(*graph.node(operand));
-      }
-      last[operand] = joins ? last[i] : operand;
-    }
-  }
-  std::vector<std::vector<int>> members(graph.size());
-  std::vector<NodePtr> fused(graph.size());
-  for (int i = 0; i < graph.size(); ++i) {
-    members[last[i]].push_back(i);
-    if (last[i] != i) continue;
-    if (is_map(i)) {
-      fused[i] = fuse_chain(graph, members[i], fused);
-      continue;
-    }
-    std::vector<NodePtr> operands;
-    for (const int operand : graph.operands(i)) operands.push_back(fused[operand]);
-    const bool same = operands == graph.node(i)->operands();
-    fused[i] = same ? graph.node(i) : graph.node(i)->with_operands(std::move(operands));
-  }
-  return fused;
+NodePtr graph::chain(const std::vector<NodePtr>& operands, std::vector<Step> steps) {
+  return std::make_shared<MapNode>(
+      operands, operands[0]->shape(),
+      std::make_shared<Program>(dtypes_of(operands), std::move(steps)));
 }
 
 NodePtr graph::map(MapOp op, std::vector<NodePtr> operands) {
   Step step{.op = op, .dtype = map_result_dtype(op, operands.back()->dtype())};
   for (int i = 0; i < std::ssize(operands); ++i) step.arguments.push_back(i);
-  return std::make_shared<MapNode>(operands, std::vector{step});
+  return chain(operands, {step});
 }
 
 NodePtr graph::cast(const NodePtr& operand, Dtype dtype, Overflow overflow, std::string label) {
   if (dtype == operand->dtype()) return operand;
   const Step step{
       .overflow = overflow, .label = std::move(label), .dtype = dtype, .arguments = {0}};
-  return std::make_shared<MapNode>(std::vector{operand}, std::vector{step});
+  return chain({operand}, {step});
 }
 
 }  // namespace nxa

@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "base/fail.hpp"
-#include "engine/nodes/load.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/matmul.hpp"
 
@@ -22,8 +21,8 @@ bool lies_along(const Node* node, int axis) {
   while (!node->operands().empty() && node->operand().shape() == node->shape()) {
     node = &node->operand();
   }
-  const auto* flat = dynamic_cast<const FlatLoadNode*>(node);
-  return flat != nullptr ? std::abs(flat->layout().strides()[axis]) == 1 : axis == node->rank() - 1;
+  const Layout* flat = node->positions();
+  return flat != nullptr ? std::abs(flat->strides()[axis]) == 1 : axis == node->rank() - 1;
 }
 
 /// The least depth of a panel. A thin product spends its time reading its larger operand, which
@@ -59,6 +58,8 @@ class MatmulNode final : public Node {
   }
 
   bool has_parts() const { return part_length_ < inner(); }
+
+  NodeTraits traits() const override { return {.revisits_operands = true}; }
 
   std::string signature() const override { return fmt::format("matmul {}", part_length_); }
 
@@ -185,10 +186,9 @@ std::int64_t part_length(const Dims& shape, std::int64_t inner) {
 
 }  // namespace
 
-bool is_matmul(const Node& node) { return dynamic_cast<const MatmulNode*>(&node) != nullptr; }
-
 bool is_partial_products(const Node& node) {
-  return is_matmul(node) && static_cast<const MatmulNode&>(node).has_parts();
+  const auto* matmul = dynamic_cast<const MatmulNode*>(&node);
+  return matmul != nullptr && matmul->has_parts();
 }
 
 NodePtr graph::matmul(const NodePtr& a, const NodePtr& b) {

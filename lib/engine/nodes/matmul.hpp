@@ -4,8 +4,6 @@
 
 namespace nxa {
 
-[[nodiscard]] bool is_matmul(const Node& node);
-
 /// Whether `node` holds the partial products that a matrix product with a long inner axis is the
 /// sum of. That sum should have a pass of its own, whose tasks share out the parts.
 [[nodiscard]] bool is_partial_products(const Node& node);

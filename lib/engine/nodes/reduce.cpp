@@ -1,7 +1,14 @@
 #include "engine/nodes/reduce.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
+#include "engine/lowering.hpp"
+#include "engine/nodes/jobs.hpp"
+#include "engine/nodes/matmul.hpp"
+#include "engine/overlap.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/scan.hpp"
 
@@ -12,6 +19,13 @@ void AlongAxesNode::follow_operands_unless_declined(std::string_view prefix, Red
   const Dtype from = operand().dtype();
   follow_operands(fmt::format("{}{}", prefix, device::name_of(op)), from,
                   device::obstacle_to_reduction(device().driver().properties(), op, from));
+}
+
+bool AlongAxesNode::needs_own_pass(const Box& /*region*/, const BlockLimits& limits) const {
+  if (is_partial_products(operand())) return true;
+  // Whole rows are read in long runs, but whole columns only when they are short.
+  const bool rows = axes_.empty() || axes_[0] + axes_.size() == operand().rank();
+  return length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits.elements);
 }
 
 ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const Dims& axes)
@@ -54,6 +68,28 @@ Grain ReduceNode::grain(std::span<const Grain> operands) const {
   Grain grain(rank());
   for (int k = 0; k < rank(); ++k) grain.coarsen(k, operands[0], static_cast<int>(kept_axes_[k]));
   return grain;
+}
+
+std::string ReduceNode::pass_key(const Box& region) const {
+  return fmt::format("reduce {} along {} {} {} {} {}", operand().shape(), axes(), region.start,
+                     region.count, region.step, site().id());
+}
+
+std::vector<NodePtr> ReduceNode::lower(std::span<const NodePtr> alike, const Box& region,
+                                       Lowering& lowering) const {
+  if (length() == 0) return {};
+  std::vector<ReduceOutput> outputs;
+  std::vector<NodePtr> roots;
+  std::vector<NodePtr> parts;
+  for (const NodePtr& node : alike) {
+    const Store store = lowering.make_store(node->dtype(), region.count);
+    outputs.push_back({std::dynamic_pointer_cast<const ReduceNode>(node), store.sink});
+    roots.push_back(node->operands()[0]);
+    parts.push_back(store.node);
+  }
+  lowering.add_pass({fmt::format("reduce {} along {}", operand().shape(), axes()), roots,
+                     needs(region)[0].box, reduce_job(std::move(outputs))});
+  return parts;
 }
 
 void ReduceNode::add(Accumulator& accumulator, const ConstBlock& values, const Box& box,
@@ -114,6 +150,24 @@ Grain ScanNode::grain(std::span<const Grain> operands) const {
   grain.size[axis()] = length();
   grain.phase[axis()] = 0;
   return grain;
+}
+
+std::vector<NodePtr> ScanNode::lower(std::span<const NodePtr> /*alike*/, const Box& region,
+                                     Lowering& lowering) const {
+  const Box domain = needs(region)[0].box;
+  const Store store = lowering.make_store(dtype(), region.count);
+  const auto sink = cropping_sink(store.sink, overlap_of(domain, region)->in_first, domain.count);
+  lowering.add_pass({fmt::format("scan {} along {}", shape(), axes()), operands(), domain,
+                     scan_job(*this, domain.count, sink)});
+  return {store.node};
+}
+
+std::optional<PassRequest> ScanNode::pass_into(const std::shared_ptr<Sink>& sink,
+                                               const BlockLimits& limits) const {
+  const Dims after(shape().begin() + axis() + 1, shape().end());
+  if (sink->traits().sequential && 64.0 * double(product(after)) > limits.memory) return {};
+  return PassRequest{"scan into the result", operands(), whole_box(shape()),
+                     scan_job(*this, shape(), sink)};
 }
 
 ConstBlock ScanNode::produce(Workspace& space, const Box& box) const {

@@ -1,5 +1,5 @@
 // Nodes that need all of an axis for any element. As nodes they take that axis in one piece; where
-// it is too long for that, the planner gives them a pass of their own.
+// it is too long for that, they get a pass of their own.
 #pragma once
 
 #include "engine/node.hpp"
@@ -17,6 +17,9 @@ class AlongAxesNode : public Node {
 
   /// How many elements of that operand they hold.
   [[nodiscard]] std::int64_t length() const { return product(pick(operand().shape(), axes_)); }
+
+  [[nodiscard]] NodeTraits traits() const override { return {.takes_axes_whole = true}; }
+  [[nodiscard]] bool needs_own_pass(const Box& region, const BlockLimits& limits) const override;
 
  protected:
   /// `prefix` and the name of `op` name the operation.
@@ -41,6 +44,9 @@ class ReduceNode final : public AlongAxesNode {
   [[nodiscard]] std::vector<Need> needs(const Box& box) const override;
   [[nodiscard]] Cost cost(const Box& box) const override;
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  [[nodiscard]] std::string pass_key(const Box& region) const override;
+  [[nodiscard]] std::vector<NodePtr> lower(std::span<const NodePtr> alike, const Box& region,
+                                           Lowering& lowering) const override;
   void fill(Workspace& space, const Box& box, const Block& to) const override;
 
   [[nodiscard]] const Dims& kept_axes() const { return kept_axes_; }
@@ -65,6 +71,10 @@ class ScanNode final : public AlongAxesNode {
   [[nodiscard]] std::vector<Need> typical_needs(const Box& box) const override;
   [[nodiscard]] Cost cost(const Box& box) const override;
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  [[nodiscard]] std::vector<NodePtr> lower(std::span<const NodePtr> alike, const Box& region,
+                                           Lowering& lowering) const override;
+  [[nodiscard]] std::optional<PassRequest> pass_into(const std::shared_ptr<Sink>& sink,
+                                                     const BlockLimits& limits) const override;
   [[nodiscard]] ConstBlock produce(Workspace& space, const Box& box) const override;
 
  private:

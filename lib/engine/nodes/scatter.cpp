@@ -1,10 +1,13 @@
 #include "engine/nodes/scatter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "engine/device/crossing.hpp"
+#include "engine/lowering.hpp"
 #include "engine/nodes/gather.hpp"
+#include "engine/nodes/sorted_scatter.hpp"
 #include "engine/workspace.hpp"
 
 namespace nxa {
@@ -58,6 +61,32 @@ Cost ScatterNode::cost(const Box& box) const {
 }
 
 Grain ScatterNode::grain(std::span<const Grain> operands) const { return operands[0]; }
+
+/// Whether tiles that stay in the CPU's last cache would look through many indices many times.
+bool ScatterNode::needs_own_pass(const Box& region, const BlockLimits& limits) const {
+  const double width = width_of(dtype());
+  const double row = std::min(double(c_strides(region.count)[along_.axis]), 1024 / width);
+  const double tile = std::min(std::min(limits.memory, 0x1p24) / width, double(limits.elements));
+  const auto extent = static_cast<double>(region.count[along_.axis]);
+  const double looks = extent * row / tile;
+  return looks > 3 && looks * double(rows()) > extent;
+}
+
+std::vector<NodePtr> ScatterNode::lower(std::span<const NodePtr> /*alike*/, const Box& region,
+                                        Lowering& lowering) const {
+  if (!needs_own_pass(region, lowering.limits())) return {};
+  if (!site().is_host()) lowering.note_declined(*this, "scatter: its updates must be sorted first");
+  const Box domain = needs(region)[1].box;
+  const Dims count{product(domain.count)};
+  Store places = lowering.make_store(Dtype::int64, count);
+  const SortedScatter sorted(*this, region, std::move(places), lowering.make_store(dtype(), count));
+  const std::int64_t runs =
+      lowering.add_pass({fmt::format("sort {} updates by their place", count[0]),
+                         {operands()[1], operands()[2]},
+                         domain,
+                         sorted.job()});
+  return {sorted.result(lowering.on_stores(operands()[0]), runs)};
+}
 
 void ScatterNode::fill(Workspace& space, const Box& box, const Block& to) const {
   const int axis = along_.axis;

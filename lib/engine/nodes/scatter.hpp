@@ -6,7 +6,7 @@
 namespace nxa {
 
 /// See graph::scatter. Each box looks through all the indices that lie along its part of the other
-/// axes. Where that would be done too often, the planner has them sorted in a pass of their own.
+/// axes. Where that would be done too often, they are sorted in a pass of their own.
 class ScatterNode final : public Node {
  public:
   /// The operands are the array, the indices and the updates.
@@ -21,6 +21,9 @@ class ScatterNode final : public Node {
   [[nodiscard]] std::vector<Need> typical_needs(const Box& box) const override;
   [[nodiscard]] Cost cost(const Box& box) const override;
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  [[nodiscard]] bool needs_own_pass(const Box& region, const BlockLimits& limits) const override;
+  [[nodiscard]] std::vector<NodePtr> lower(std::span<const NodePtr> alike, const Box& region,
+                                           Lowering& lowering) const override;
   void fill(Workspace& space, const Box& box, const Block& to) const override;
 
  private:

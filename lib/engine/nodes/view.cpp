@@ -141,9 +141,9 @@ NodePtr make_view(const NodePtr& operand, const Dims& shape, IndexMap map) {
     return std::make_shared<ViewNode>(operand, shape, std::move(map));
   }
   // The planner has put a store in place of the operand, and positions serve better than boxes.
-  Affine position{Dims::filled(shape.size(), 0), flat->layout().offset()};
+  Affine position{Dims::filled(shape.size(), 0), flat->positions()->offset()};
   for (int from = 0; from < operand->rank(); ++from) {
-    const std::int64_t stride = flat->layout().strides()[from];
+    const std::int64_t stride = flat->positions()->strides()[from];
     position.offset += map[from].offset * stride;
     for (int axis = 0; axis < shape.size(); ++axis) {
       position.strides[axis] += map[from].strides[axis] * stride;
@@ -210,7 +210,7 @@ NodePtr view_of(const NodePtr& operand, const Move& move) {
   return ViewNode(operand, operand->shape(), identity_map(operand->shape())).absorb(move, shape);
 }
 
-NodePtr region_of(const Dims& shape, const Box& region, const NodePtr& part) {
+NodePtr graph::region(const Dims& shape, const Box& region, const NodePtr& part) {
   return region.count == shape ? part : std::make_shared<RegionNode>(shape, region, part);
 }
 

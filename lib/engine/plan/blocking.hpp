@@ -7,15 +7,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/run/job.hpp"
+#include "engine/lowering.hpp"
 #include "engine/subgraph.hpp"
 
 namespace nxa {
-
-struct BlockLimits {
-  double memory = 0;          ///< For a block with the chunks that it holds, and again for a tile.
-  std::int64_t elements = 0;  ///< Of a block.
-};
 
 struct Blocking {
   Dims block;

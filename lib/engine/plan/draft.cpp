@@ -1,8 +1,7 @@
 #include "engine/plan/draft.hpp"
 
 #include "engine/device/placement.hpp"
-#include "engine/nodes/load.hpp"
-#include "engine/nodes/map.hpp"
+#include "engine/plan/fusion.hpp"
 
 namespace nxa {
 namespace {
@@ -28,9 +27,9 @@ Draft make_draft(std::span<const NodePtr> originals, const Stored& stored, bool 
     if (const auto kept = stored.nodes.find(draft.origins[i].get()); kept != stored.nodes.end()) {
       return graph::to(kept->second, draft.origins[i]->device());
     }
-    const auto* load = dynamic_cast<const FlatLoadNode*>(draft.origins[i].get());
-    if (load == nullptr || !stored.sources.contains(load->source().get())) return node;
-    return std::make_shared<FlatLoadNode>(stored.sources.at(load->source().get()), load->layout());
+    const auto spooled = stored.sources.find(node->source().get());
+    return spooled == stored.sources.end() ? node
+                                           : graph::load(spooled->second, *node->positions());
   };
   draft = redraft(draft, draft.graph.rewrite(substitute));
   return fuse_chains ? redraft(draft, fuse(draft.graph)) : draft;

@@ -6,7 +6,6 @@
 
 #include "device/driver.hpp"
 #include "device/spare_memory.hpp"
-#include "engine/nodes/load.hpp"
 #include "engine/plan/resources.hpp"
 
 namespace nxa {

@@ -6,19 +6,14 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "engine/device/placement.hpp"
-#include "engine/nodes/load.hpp"
-#include "engine/nodes/view.hpp"
-#include "engine/overlap.hpp"
+#include "engine/lowering.hpp"
 #include "engine/plan/draft.hpp"
 #include "engine/plan/limits.hpp"
-#include "engine/plan/own_pass.hpp"
 #include "engine/plan/resources.hpp"
-#include "engine/plan/sorted_scatter.hpp"
 #include "engine/plan/spill_tile.hpp"
-#include "engine/plan/store.hpp"
 #include "engine/plan/survey.hpp"
 #include "engine/plan/waste.hpp"
+#include "engine/store.hpp"
 
 namespace nxa {
 namespace {
@@ -28,11 +23,7 @@ using SourceSet = std::set<std::shared_ptr<Source>>;
 
 /// Making a box recurses through the graph, so a deeper one is cut into passes.
 constexpr int deepest_pass = 512;
-constexpr std::size_t most_reductions_in_a_pass = 16;
-
-std::string purpose_of(const ReduceNode& node) {
-  return fmt::format("reduce {} along {}", node.operand().shape(), node.axes());
-}
+constexpr std::size_t most_nodes_in_a_pass = 16;
 
 /// A part at an edge might lie in padding, and so need nothing of the input.
 Box middle_of(const Box& domain, const Dims& shape) {
@@ -44,7 +35,7 @@ Box middle_of(const Box& domain, const Dims& shape) {
 }
 
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
-class Planner {
+class Planner final : private Lowering {
  public:
   Planner(const NodePtr& result, const Options& options, const SourceSet& spooled)
       : result_(result), options_(options), limits_(limits_for(options)), graph_({&result, 1}) {
@@ -66,15 +57,12 @@ class Planner {
 
   Plan plan(const std::shared_ptr<Sink>& sink) {
     const Box all = whole_box(result_->shape());
-    const auto* scan = dynamic_cast<const ScanNode*>(result_.get());
-    const bool scans_into_sink =
-        scan && needs_own_pass(*scan, all, limits_) && can_scan_into(*scan, *sink);
-    keep_what_needs_its_own_pass(scans_into_sink ? result_.get() : nullptr);
-    if (scans_into_sink) {
-      add_pass("scan into the result", scan->operands(), all, scan_job(*scan, all.count, sink));
-    } else {
-      add_pass("write the result", {result_}, all, copy_job(result_->dtype(), sink));
-    }
+    std::optional<PassRequest> last;
+    if (result_->needs_own_pass(all, limits_)) last = result_->pass_into(sink, limits_);
+    keep_what_needs_its_own_pass(last ? result_.get() : nullptr);
+    add_pass(
+        last ? std::move(*last)
+             : PassRequest{"write the result", {result_}, all, copy_job(result_->dtype(), sink)});
     return std::move(plan_);
   }
 
@@ -82,18 +70,19 @@ class Planner {
   const SourceSet& unstreamable() const { return unstreamable_; }
 
  private:
-  void note_declined(const Node& node, std::string_view what) {
+  const BlockLimits& limits() const override { return limits_; }
+
+  NodePtr on_stores(const NodePtr& node) const override {
+    return make_draft({&node, 1}, stored_, /*fuse_chains=*/false).roots[0];
+  }
+
+  void note_declined(const Node& node, std::string_view what) override {
     std::string text = fmt::format("{} declines {}", node.device().id(), what);
     if (std::ranges::count(plan_.declined, text) == 0) plan_.declined.push_back(std::move(text));
   }
 
-  bool can_scan_into(const ScanNode& scan, const Sink& sink) const {
-    const Dims after(scan.shape().begin() + scan.axis() + 1, scan.shape().end());
-    return !sink.traits().sequential || 64.0 * double(product(after)) <= limits_.memory;
-  }
-
   /// From the bottom up. Nodes with equally many such passes below them are independent, so
-  /// reductions among them over the same box and axes share a pass.
+  /// those among them with the same key share a pass.
   void keep_what_needs_its_own_pass(const Node* exempt) {
     std::vector<int> level(graph_.size());
     std::vector<int> depth(graph_.size());
@@ -105,99 +94,62 @@ class Planner {
         depth[i] = std::max(depth[i], depth[operand] + 1);
       }
       if (!regions_.contains(node.get()) || node.get() == exempt) continue;
-      if (depth[i] < deepest_pass && !needs_own_pass(*node, regions_.at(node.get()), limits_)) {
-        continue;
-      }
-      std::string likeness = std::to_string(i);
-      if (const auto* reduce = dynamic_cast<const ReduceNode*>(node.get())) {
-        const Box& box = regions_.at(reduce);
-        likeness = fmt::format("{} {} {} {} {}", purpose_of(*reduce), box.start, box.count,
-                               box.step, reduce->site().id());
-      }
-      groups[{++level[i], likeness}].push_back(node);
+      const Box& region = regions_.at(node.get());
+      if (depth[i] < deepest_pass && !node->needs_own_pass(region, limits_)) continue;
+      const std::string key = node->pass_key(region);
+      groups[{++level[i], key.empty() ? std::to_string(i) : key}].push_back(node);
       depth[i] = 0;
     }
     for (const auto& [key, nodes] : groups) {
-      for (std::size_t at = 0; at < nodes.size(); at += most_reductions_in_a_pass) {
-        keep(std::span(nodes).subspan(at, std::min(most_reductions_in_a_pass, nodes.size() - at)));
+      for (std::size_t at = 0; at < nodes.size(); at += most_nodes_in_a_pass) {
+        keep(std::span(nodes).subspan(at, std::min(most_nodes_in_a_pass, nodes.size() - at)));
       }
     }
   }
 
-  /// Adds a pass that stores the needed part of one node, or of several alike reductions.
+  /// Adds the passes that store the needed part of one node, or of several with the same key.
   /// `wanted` is the shape in which a later pass would like to read it.
   void keep(std::span<const NodePtr> nodes, const std::optional<Dims>& wanted = {}) {
-    const NodePtr& node = nodes[0];
-    const Box& region = regions_.at(node.get());
-    const auto* scatter = dynamic_cast<const ScatterNode*>(node.get());
-    if (scatter != nullptr && !stored_.nodes.contains(scatter) &&
-        needs_sorting(*scatter, region, limits_)) {
-      sort_updates(*scatter, region);
-      return;
+    const Box& region = regions_.at(nodes[0].get());
+    std::vector<NodePtr> parts;
+    if (!stored_.nodes.contains(nodes[0].get())) parts = nodes[0]->lower(nodes, region, *this);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const NodePtr part = parts.empty() ? copy_to_store(nodes[i], region, wanted) : parts[i];
+      stored_.nodes[nodes[i].get()] = graph::region(nodes[i]->shape(), region, part);
     }
-    const auto* along = dynamic_cast<const AlongAxesNode*>(node.get());
-    if (along == nullptr || along->length() == 0 || stored_.nodes.contains(along)) {
-      const Dims tile = wanted ? spill_tile(make_draft({&node, 1}, stored_, options_.fuse), region,
-                                            *wanted, options_)
-                               : Dims();
-      const Store store = make_store(node->dtype(), region.count, tile);
-      add_pass(fmt::format("keep {} {}", node->dtype(), region.count), {node}, region,
-               copy_job(node->dtype(), store.sink), node.get());
-      stored_.nodes[node.get()] = region_of(node->shape(), region, store.node);
-      return;
-    }
-    const Box domain = node->needs(region)[0].box;
-    if (const auto* scan = dynamic_cast<const ScanNode*>(along)) {
-      const Store store = make_store(scan->dtype(), region.count);
-      const auto sink =
-          cropping_sink(store.sink, overlap_of(domain, region)->in_first, domain.count);
-      add_pass(fmt::format("scan {} along {}", scan->shape(), scan->axes()), scan->operands(),
-               domain, scan_job(*scan, domain.count, sink));
-      stored_.nodes[scan] = region_of(scan->shape(), region, store.node);
-      return;
-    }
-    std::vector<ReduceOutput> outputs;
-    std::vector<NodePtr> operands;
-    std::vector<NodePtr> kept;
-    for (const NodePtr& reduction : nodes) {
-      const Store store = make_store(reduction->dtype(), region.count);
-      outputs.push_back({std::static_pointer_cast<const ReduceNode>(reduction), store.sink});
-      operands.push_back(reduction->operands()[0]);
-      kept.push_back(region_of(reduction->shape(), region, store.node));
-    }
-    add_pass(purpose_of(*outputs[0].node), operands, domain, reduce_job(outputs));
-    for (std::size_t i = 0; i < nodes.size(); ++i) stored_.nodes[nodes[i].get()] = kept[i];
   }
 
-  void sort_updates(const ScatterNode& node, const Box& region) {
-    if (!node.site().is_host()) note_declined(node, "scatter: its updates must be sorted first");
-    const std::vector<NodePtr>& operands = node.operands();
-    const Box domain = node.needs(region)[1].box;
-    const Dims count{product(domain.count)};
-    Store places = make_store(Dtype::int64, count);
-    const SortedScatter sorted(node, region, std::move(places), make_store(node.dtype(), count));
-    add_pass(fmt::format("sort {} updates by their place", count[0]), {operands[1], operands[2]},
-             domain, sorted.job());
-    const NodePtr base = make_draft({operands.data(), 1}, stored_, /*fuse_chains=*/false).roots[0];
-    stored_.nodes[&node] =
-        region_of(node.shape(), region, sorted.result(base, plan_.passes.back().grid.size()));
+  NodePtr copy_to_store(const NodePtr& node, const Box& region, const std::optional<Dims>& wanted) {
+    const Dims tile = wanted ? spill_tile(make_draft({&node, 1}, stored_, options_.fuse), region,
+                                          *wanted, options_)
+                             : Dims();
+    const Store store = make_store(node->dtype(), region.count, tile);
+    add_pass({fmt::format("keep {} {}", node->dtype(), region.count),
+              {node},
+              region,
+              copy_job(node->dtype(), store.sink)},
+             {node.get()});
+    return store.node;
   }
 
   void spool(const std::shared_ptr<FlatSource>& source) {
     const SourceTraits& traits = source->traits();
     const Dims positions{traits.layout.span().hi};
     const Store store = make_store(traits.dtype, positions);
-    const NodePtr all = std::make_shared<FlatLoadNode>(source, Layout(positions));
-    add_pass(fmt::format("keep {}, which cannot seek", traits.name), {all}, whole_box(positions),
-             copy_job(traits.dtype, store.sink));
+    add_pass({fmt::format("keep {}, which cannot seek", traits.name),
+              {graph::load(source, Layout(positions))},
+              whole_box(positions),
+              copy_job(traits.dtype, store.sink)});
     stored_.sources[source.get()] = store.source;
   }
 
   double room() const { return double(options_.memory) / 2 - double(kept_memory_); }
   bool fits_in_memory(double bytes) const { return bytes <= room(); }
 
+  Store make_store(Dtype dtype, const Dims& shape) override { return make_store(dtype, shape, {}); }
+
   /// In memory while half the budget lasts; else in a file, in tiles if they are given.
-  Store make_store(Dtype dtype, const Dims& shape, const Dims& tile = {}) {
+  Store make_store(Dtype dtype, const Dims& shape, const Dims& tile) {
     if (fits_in_memory(double(product(shape)) * width_of(dtype))) {
       Store store = memory_store(dtype, shape);
       kept_memory_ += store.bytes;
@@ -221,10 +173,10 @@ class Planner {
     const BlockLimits limits = limits_with_chunks(draft.graph, options_);
     Blocking blocking = choose_blocking(draft.graph, domain, job, limits);
     const auto bytes_to_keep = [&](int i) -> std::optional<double> {
-      if (is_transfer(*draft.graph.node(i))) return std::nullopt;  // Stores are on the host.
+      if (draft.graph.node(i)->traits().transfers) return std::nullopt;  // Stores are on the host.
       const Node* origin = draft.origins[i].get();
-      const auto* load = dynamic_cast<const LoadNode*>(draft.graph.node(i).get());
-      const bool in_memory = load != nullptr && load->source()->traits().in_memory;
+      const Source* source = draft.graph.node(i)->source().get();
+      const bool in_memory = source != nullptr && source->traits().in_memory;
       if (in_memory || !regions_.contains(origin) || not_to_keep.contains(origin)) return {};
       const double bytes = double(product(regions_.at(origin).count)) * width_of(origin->dtype());
       if (!fits_in_memory(bytes) && is_file_read_by_index(draft.graph, i)) return {};
@@ -259,10 +211,12 @@ class Planner {
     return chosen;
   }
 
-  /// Adds the pass, after those that keep whatever it would otherwise waste time on.
-  void add_pass(std::string purpose, const std::vector<NodePtr>& roots, const Box& domain,
-                std::unique_ptr<Job> job, const Node* being_kept = nullptr) {
-    NodeSet tried{being_kept};
+  std::int64_t add_pass(PassRequest request) override { return add_pass(std::move(request), {}); }
+
+  /// Adds the pass, after those that keep whatever it would otherwise waste time on, other than
+  /// the nodes in `tried`.
+  std::int64_t add_pass(PassRequest request, NodeSet tried) {
+    auto& [purpose, roots, domain, job] = request;
     Trial trial = try_pass(roots, domain, *job, tried);
     for (; trial.wasteful; trial = try_pass(roots, domain, *job, tried)) {
       const int chosen = source_of_waste(trial, tried);
@@ -279,6 +233,7 @@ class Planner {
     finish_pass({std::move(purpose), trial.draft.roots, domain, blocking.block, blocking.tile, grid,
                  std::move(job)},
                 trial.draft.graph, blocking);
+    return grid.size();
   }
 
   void finish_pass(Pass pass, const Subgraph& graph, const Blocking& blocking) {

@@ -5,13 +5,10 @@
 #include <map>
 #include <unordered_set>
 
-#include "engine/nodes/load.hpp"
 #include "engine/plan/survey.hpp"
 
 namespace nxa {
 namespace {
-
-const LoadNode* as_load(const NodePtr& node) { return dynamic_cast<const LoadNode*>(node.get()); }
 
 std::int64_t whole_bytes(double bytes) { return std::llround(std::min(bytes, 0x1p60)); }
 
@@ -21,10 +18,8 @@ std::vector<std::shared_ptr<Source>> sources_of(const Subgraph& graph) {
   std::vector<std::shared_ptr<Source>> sources;
   std::unordered_set<const Source*> seen;
   for (const NodePtr& node : graph.nodes()) {
-    const LoadNode* load = as_load(node);
-    if (load != nullptr && seen.insert(load->source().get()).second) {
-      sources.push_back(load->source());
-    }
+    if (node->source() && seen.insert(node->source().get()).second)
+      sources.push_back(node->source());
   }
   return sources;
 }
@@ -38,9 +33,9 @@ std::optional<std::vector<Span>> stream_spans(const Pass& pass, const Subgraph& 
     const auto regions = regions_of(graph, pass.domain.part(block.start, block.count));
     Span span{max_elements, before.hi};
     for (int i = 0; i < graph.size(); ++i) {
-      const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(i).get());
-      if (load == nullptr || load->source().get() != &source || !regions[i]) continue;
-      const Span part = layout_of_box(load->layout(), *regions[i]).span();
+      const Node& node = *graph.node(i);
+      if (node.source().get() != &source || !regions[i]) continue;
+      const Span part = layout_of_box(*node.positions(), *regions[i]).span();
       span = {std::min(span.lo, part.lo), std::max(span.hi, part.hi)};
     }
     if (span.lo == max_elements) span = before;
@@ -57,11 +52,11 @@ void grant_memory(Pass& pass, const Subgraph& graph, const Blocking& blocking, i
   double decoding = 0;  // A chunk's stored bytes, and a step between two of its filters.
   double bytes_read = 0;
   for (int i = 0; i < graph.size(); ++i) {
-    const LoadNode* load = as_load(graph.node(i));
-    if (load == nullptr || load->source()->traits().sequential) continue;
+    const std::shared_ptr<Source>& source = graph.node(i)->source();
+    if (!source || source->traits().sequential) continue;
     bytes_read += blocking.costs[i].bytes_read;
-    const std::int64_t chunk = chunk_bytes(load->source()->traits());
-    if (chunk > 0) held[load->source()] += blocking.costs[i].held_memory;
+    const std::int64_t chunk = chunk_bytes(source->traits());
+    if (chunk > 0) held[source] += blocking.costs[i].held_memory;
     decoding = std::max(decoding, 2 * static_cast<double>(chunk));
   }
   for (const Pass::Stream& stream : pass.streams) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/plan/limits.hpp"
-#include "engine/plan/store.hpp"
 #include "engine/plan/survey.hpp"
+#include "engine/store.hpp"
 
 namespace nxa {
 namespace {

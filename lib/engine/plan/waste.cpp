@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/nodes/gather.hpp"
-#include "engine/nodes/load.hpp"
-#include "engine/nodes/matmul.hpp"
-#include "engine/nodes/reduce.hpp"
 #include "engine/plan/survey.hpp"
 
 namespace nxa {
@@ -16,8 +12,7 @@ std::optional<int> node_worth_keeping(
   if (blocking.crowded && bytes_to_keep(*blocking.crowded)) return blocking.crowded;
   if (blocking.overflows) {
     for (int i = graph.size() - 1; i >= 0; --i) {
-      const bool takes_axes_whole = dynamic_cast<const AlongAxesNode*>(graph.node(i).get());
-      if (takes_axes_whole && bytes_to_keep(i)) return i;
+      if (graph.node(i)->traits().takes_axes_whole && bytes_to_keep(i)) return i;
     }
   }
 
@@ -40,7 +35,8 @@ std::optional<int> node_worth_keeping(
       ideal[i] += ideal[operand] / graph.uses(operand);
     }
     // In a pass of its own, a product would still go over its operands many times.
-    if (is_matmul(*graph.node(i))) ideal[i] = actual[i] * once.time / blocking.costs[i].time;
+    if (graph.node(i)->traits().revisits_operands)
+      ideal[i] = actual[i] * once.time / blocking.costs[i].time;
     const std::optional<double> bytes = bytes_to_keep(i);
     if (!bytes) continue;
     // A file that is read over and over, as by a matrix product, is better held in memory.
@@ -60,10 +56,10 @@ std::optional<int> node_worth_keeping(
 }
 
 bool is_file_read_by_index(const Subgraph& graph, int node) {
-  const auto* load = dynamic_cast<const FlatLoadNode*>(graph.node(node).get());
-  if (load == nullptr || load->source()->traits().compressed) return false;
+  const Node* load = graph.node(node).get();
+  if (load->positions() == nullptr || load->source()->traits().compressed) return false;
   return std::ranges::any_of(graph.nodes(), [&](const NodePtr& user) {
-    return dynamic_cast<const GatherNode*>(user.get()) != nullptr && &user->operand() == load;
+    return user->traits().indexes_operand && &user->operand() == load;
   });
 }
 
@@ -71,7 +67,8 @@ bool idles_in_a_product(const Subgraph& graph, const Box& domain, const Blocking
   if (product(domain.count) < 1 << 16 || product(domain.count) > 4 * product(blocking.block)) {
     return false;
   }
-  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) { return is_matmul(*node); });
+  return std::ranges::any_of(graph.nodes(),
+                             [](const NodePtr& node) { return node->traits().revisits_operands; });
 }
 
 }  // namespace nxa

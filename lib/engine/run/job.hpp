@@ -7,7 +7,6 @@
 
 #include "base/parallel.hpp"
 #include "engine/grid.hpp"
-#include "engine/nodes/reduce.hpp"
 #include "engine/sink.hpp"
 #include "engine/workspace.hpp"
 
@@ -71,19 +70,6 @@ class Job {
 
 /// Writes its one root to the sink.
 [[nodiscard]] std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink);
-
-/// Writes the scan of its one root to the sink. If that is sequential, blocks take the axes after
-/// the scanned one whole.
-[[nodiscard]] std::unique_ptr<Job> scan_job(const ScanNode& node, const Dims& domain,
-                                            std::shared_ptr<Sink> sink);
-
-struct ReduceOutput {
-  std::shared_ptr<const ReduceNode> node;
-  std::shared_ptr<Sink> sink;  ///< Takes any box.
-};
-
-/// Reduces each of its roots, along the same axes and at the same site, into an output.
-[[nodiscard]] std::unique_ptr<Job> reduce_job(std::vector<ReduceOutput> outputs);
 
 /// What it costs to hold and write one block of an array of `shape`.
 [[nodiscard]] Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape,

@@ -1,4 +1,4 @@
-#include "engine/run/job.hpp"
+#include "engine/nodes/jobs.hpp"
 
 namespace nxa {
 namespace {

@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "engine/nodes/scatter.hpp"
-#include "engine/plan/store.hpp"
 #include "engine/run/job.hpp"
+#include "engine/store.hpp"
 
 namespace nxa {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/run/job.hpp"
+#include "engine/nodes/jobs.hpp"
 #include "kernels/scan.hpp"
 
 namespace nxa {

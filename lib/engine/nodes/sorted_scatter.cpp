@@ -1,4 +1,4 @@
-#include "engine/plan/sorted_scatter.hpp"
+#include "engine/nodes/sorted_scatter.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "engine/plan/store.hpp"
+#include "engine/store.hpp"
 
 #include <cstring>
 #include <mutex>
