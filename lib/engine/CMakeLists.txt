@@ -47,6 +47,8 @@ target_sources(nxa_core PRIVATE
   source.cpp
   store.cpp
   subgraph.cpp
+  targets/batch.cpp
+  targets/common_work.cpp
   targets/inputs.cpp
   targets/reporter.cpp
   transfer.cpp

@@ -7,17 +7,22 @@
 
 namespace nxa {
 
+/// What stays in the cache of one CPU core.
+inline constexpr double cache_bytes = 512 << 10;
+
 /// Rough times in nanoseconds, with files in the page cache. Only their ratios matter.
 namespace price {
-inline constexpr double call = 250;         ///< Entering a node.
-inline constexpr double task = 10'000;      ///< Handing out a task.
-inline constexpr double launch = 20'000;    ///< A kernel or a copy on a device.
-inline constexpr double memory_run = 15;    ///< Starting a run of bytes in memory.
-inline constexpr double read_run = 900;     ///< A system call that reads.
-inline constexpr double write_run = 4'000;  ///< One that writes, while it locks the file.
-inline constexpr double chunk = 3'000;      ///< Finding a chunk.
-inline constexpr double index = 2;          ///< Following an index.
-inline constexpr double sorted_index = 10;  ///< Sorting one.
+inline constexpr double call = 250;            ///< Entering a node.
+inline constexpr double task = 10'000;         ///< Handing out a task.
+inline constexpr double thread = 150'000;      ///< The work that pays for starting a thread.
+inline constexpr double small_target = 2'000;  ///< Setting out to make an array in one piece.
+inline constexpr double launch = 20'000;       ///< A kernel or a copy on a device.
+inline constexpr double memory_run = 15;       ///< Starting a run of bytes in memory.
+inline constexpr double read_run = 900;        ///< A system call that reads.
+inline constexpr double write_run = 4'000;     ///< One that writes, while it locks the file.
+inline constexpr double chunk = 3'000;         ///< Finding a chunk.
+inline constexpr double index = 2;             ///< Following an index.
+inline constexpr double sorted_index = 10;     ///< Sorting one.
 inline constexpr double compute_byte = 0.03;
 inline constexpr double gpu_speedup = 30;  ///< Of work within its own memory, over one CPU core.
 /// On top, for a buffer larger than the CPU's cache.

@@ -1,11 +1,19 @@
 #include "engine/evaluation.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "engine/array_ends.hpp"
 #include "engine/execute.hpp"
+#include "engine/plan/limits.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/targets/batch.hpp"
+#include "engine/targets/common_work.hpp"
 #include "engine/targets/inputs.hpp"
 #include "engine/targets/reporter.hpp"
 #include "kernels/door.hpp"
@@ -13,47 +21,128 @@
 namespace nxa {
 namespace {
 
-double size_in_bytes(const Node& node) {
-  return double(product(node.shape())) * width_of(node.dtype());
+/// Whether the sink would take long enough over `values` to give its chunks to several threads.
+bool is_slow_to_encode(const SinkTraits& sink, const Node& values) {
+  return sink.compressed && values.bytes() * price::encode_byte > price::thread &&
+         product(sink.chunks) < product(values.shape());
 }
 
 }  // namespace
 
 class Evaluation::Impl {
  public:
-  Impl(std::vector<Target> targets, Options options)
-      : targets_(std::move(targets)), options_(with_defaults(std::move(options))) {
-    for (std::size_t number = 0; number < targets_.size(); ++number) {
-      const NodePtr& node = targets_[number].node;
-      inputs_.add(Subgraph({&node, 1}));
-      double read = 0;
-      for (const Inputs::Input* input : inputs_.of(number)) read += size_in_bytes(*input->leaf);
-      weights_.push_back(reporter_.expect(std::max(read, size_in_bytes(*node))));
+  Impl(std::vector<Target> targets, Options options) : options_(with_defaults(std::move(options))) {
+    targets_.reserve(targets.size());
+    for (Target& given : targets) {
+      Subgraph graph({&given.node, 1});
+      inputs_.add(graph);
+      double first_read = 0;
+      for (const Inputs::Input* input : inputs_.of(targets_.size())) {
+        if (input->users.size() == 1) first_read += input->leaf->bytes();
+      }
+      const std::int64_t weight = reporter_.expect(std::max(first_read, given.node->bytes()));
+      const bool small = looks_small(graph, options_);
+      targets_.push_back({std::move(graph), std::move(given.name), weight, small});
     }
   }
 
   void write(std::size_t number, Sink& sink) {
-    reporter_.begin_target(targets_[number].name, weights_[number]);
-    inputs_.open(number);
-    {
-      const NodePtr node =
-          Subgraph({&targets_[number].node, 1})
-              .rewrite([&](int /*i*/, NodePtr each) { return inputs_.bound(std::move(each)); })
-              .back();
-      const Door door("evaluate", arrays_read_by(Subgraph({&node, 1}).nodes()), {},
-                      Door::Reach::any_device);
-      run(make_plan(node, std::shared_ptr<Sink>(std::shared_ptr<void>(), &sink), options_));
+    Pending& target = targets_.at(number);
+    reporter_.begin_target(target.name, target.weight);
+    try {
+      make(number, sink);
+      inputs_.close(number, /*went_well=*/true);
+    } catch (...) {
+      inputs_.close(number, /*went_well=*/false);
+      retire(target);
+      throw;
     }
-    inputs_.finish(number);
+    retire(target);
     reporter_.end_target();
   }
 
  private:
-  void run(Plan plan) {
-    reporter_.begin_plan(plan, 1);
-    for (const std::string& warning : plan.warnings) reporter_.warn(warning);
-    PassContext context{.strip_elements = options_.strip_elements,
-                        .warn = [&](const std::string& message) { reporter_.warn(message); }};
+  struct Pending {
+    Subgraph graph;
+    std::string name;
+    std::int64_t weight;  // In the report of progress.
+    bool small;
+    std::map<int, NodePtr> kept;   // What stands in for its nodes, by their numbers.
+    std::int64_t last_to_use = 0;  // Bytes of memory, kept for several targets.
+  };
+
+  void retire(Pending& target) {
+    reserved_ -= target.last_to_use;
+    target.graph = Subgraph({});
+    target.kept.clear();
+  }
+
+  void make(std::size_t number, Sink& sink) {
+    if (!batch_ || batch_->find(number) == nullptr) {
+      inputs_.open(number);
+      for (Inputs::Input* input : inputs_.of(number)) {
+        if (input->is_shared_pipe()) copy_pipe(*input);
+      }
+      if (targets_[number].small) compute_ahead(number);
+    }
+    if (Batch::Member* member = batch_ ? batch_->find(number) : nullptr) {
+      hand_over(*member, sink);
+      return;
+    }
+    batch_.reset();
+    if (!targets_[number].small) do_common_work(number);
+    plan_and_run(lowered(number, number).back(), sink);
+  }
+
+  /// Small targets from `first` on.
+  void compute_ahead(std::size_t first) {
+    if (!batch_) batch_.emplace(inputs_, options_);
+    batch_->restart(first);
+    std::size_t next = first;
+    while (next < targets_.size() && targets_[next].small && batch_->offer(targets_[next].graph)) {
+      ++next;
+    }
+    batch_->compute();
+  }
+
+  void hand_over(const Batch::Member& member, Sink& sink) {
+    for (const std::string& warning : member.warnings) reporter_.warn(warning);
+    if (member.failure) std::rethrow_exception(member.failure);
+    const Node& result = *member.graph->nodes().back();
+    if (product(result.shape()) == 0) return;
+    const Box all = whole_box(result.shape());
+    const Block values = dense_block(member.values, result.dtype(), result.shape());
+    if (!is_slow_to_encode(sink.traits(), result)) return sink.write(all, values, [] {});
+    const Store store = memory_store(result.dtype(), result.shape());
+    store.sink->write(all, values, [] {});
+    plan_and_run(store.node, sink);
+  }
+
+  /// The nodes of target `number`, by their numbers, on the sources of target `open` and on what
+  /// has been kept for it.
+  std::vector<NodePtr> lowered(std::size_t number, std::size_t open,
+                               EqualNodes* equal = nullptr) const {
+    const Pending& target = targets_[number];
+    return target.graph.rewrite([&](int i, NodePtr node) {
+      const auto kept = target.kept.find(i);
+      node = kept != target.kept.end() ? kept->second : inputs_.bound(std::move(node), open);
+      return equal != nullptr ? equal->first_like(node) : node;
+    });
+  }
+
+  void plan_and_run(const NodePtr& node, Sink& sink) {
+    const Door door("evaluate", arrays_read_by(Subgraph({&node, 1}).nodes()), {},
+                    Door::Reach::any_device);
+    const std::shared_ptr<Sink> borrowed(std::shared_ptr<void>(), &sink);
+    run(make_plan(node, borrowed, options_, reserved_), 1,
+        std::bind_front(&Reporter::warn, &reporter_));
+  }
+
+  /// `share` is as for Reporter::begin_plan.
+  void run(Plan plan, double share, const std::function<void(const std::string&)>& warn) {
+    reporter_.begin_plan(plan, share);
+    for (const std::string& warning : plan.warnings) warn(warning);
+    PassContext context{.strip_elements = options_.strip_elements, .warn = warn};
     for (; !plan.passes.empty(); plan.passes.pop_front()) {
       const Pass& pass = plan.passes.front();
       context.threads_per_task = options_.threads / pass.in_flight;
@@ -61,11 +150,86 @@ class Evaluation::Impl {
     }
   }
 
-  std::vector<Target> targets_;
-  std::vector<std::int64_t> weights_;
+  void reserve(std::int64_t bytes, std::size_t last_user) {
+    reserved_ += bytes;
+    targets_[last_user].last_to_use += bytes;
+  }
+
+  void copy_pipe(Inputs::Input& input) {
+    const Dims positions{input.source->traits().layout.span().hi};
+    const NodePtr all = graph::load(as_flat(input.source), Layout(positions));
+    Keeping keeping = plan_keeping({{all, whole_box(positions)}}, options_, reserved_);
+    run(std::move(keeping.plan), 0.5, std::bind_front(&Reporter::warn, &reporter_));
+    input.source->finish();
+    input.pipe_layout = std::make_unique<Layout>(input.source->traits().layout);
+    input.source = keeping.stand_ins[0]->source();
+    reserve(keeping.memory, input.users.back());
+  }
+
+  /// The target and the next large ones that read its sources, unless that was looked at before.
+  std::set<std::size_t> with_companions(std::size_t number) {
+    const auto can_share = [&](std::size_t user) {
+      return !targets_[user].small && targets_[user].graph.nodes().back()->bytes() > 0;
+    };
+    std::set<std::size_t> group;
+    for (Inputs::Input* input : inputs_.of(number)) {
+      if (input->shared_until > number) continue;
+      auto user = std::ranges::lower_bound(input->users, number);
+      for (; user != input->users.end() && group.size() < most_sharing_targets; ++user) {
+        if (can_share(*user)) group.insert(*user);
+        input->shared_until = *user + 1;
+      }
+    }
+    return group;
+  }
+
+  /// Keeps what the target and later ones would otherwise each read or compute.
+  void do_common_work(std::size_t number) {
+    const std::set<std::size_t> group = with_companions(number);
+    if (group.size() < 2) return;
+    EqualNodes equal;
+    std::map<std::size_t, std::vector<NodePtr>> nodes;
+    std::vector<NodePtr> roots;
+    for (const std::size_t member : group) {
+      roots.push_back((nodes[member] = lowered(member, number, &equal)).back());
+    }
+    const double room = double(options_.memory) / 4 - double(reserved_);
+    const std::vector<NodePart> parts = common_work(Subgraph(roots), limits_for(options_), room);
+    const std::map<NodePtr, NodePtr> stand_ins = keep_quietly(parts, *group.rbegin());
+    for (const auto& [member, own] : nodes) {
+      for (int i = 0; i < std::ssize(own); ++i) {
+        if (stand_ins.contains(own[i])) targets_[member].kept[i] = stand_ins.at(own[i]);
+      }
+    }
+  }
+
+  /// Returns what stands in for each part's node. After a warning or a failure it returns nothing:
+  /// each target then does its own work, which shows whose that was.
+  std::map<NodePtr, NodePtr> keep_quietly(const std::vector<NodePart>& parts,
+                                          std::size_t last_user) {
+    std::map<NodePtr, NodePtr> stand_ins;
+    if (parts.empty()) return stand_ins;
+    std::vector<NodePtr> roots;
+    for (const NodePart& part : parts) roots.push_back(part.node);
+    try {
+      const Door door("evaluate", arrays_read_by(Subgraph(roots).nodes()), {},
+                      Door::Reach::any_device);
+      Keeping keeping = plan_keeping(parts, options_, reserved_);
+      run(std::move(keeping.plan), 0.9, [](const std::string& message) { fail("{}", message); });
+      reserve(keeping.memory, last_user);
+      for (std::size_t i = 0; i < roots.size(); ++i) stand_ins[roots[i]] = keeping.stand_ins[i];
+    } catch (const Error&) {
+      if (reporter_.was_interrupted()) throw;
+    }
+    return stand_ins;
+  }
+
   Options options_;
   Reporter reporter_{options_};
   Inputs inputs_;
+  std::vector<Pending> targets_;
+  std::optional<Batch> batch_;
+  std::int64_t reserved_ = 0;  // Of the budget, for what is kept for later targets.
 };
 
 Evaluation::Evaluation(std::vector<Target> targets, Options options)

@@ -35,7 +35,7 @@ inline constexpr int max_depth = 10'000;
 
 /// An array that is opened only while a plan reads it, so that a graph can name more arrays than
 /// may be open at once. `open` gives a source of that dtype and shape; it is called from one thread
-/// at a time.
+/// at a time, and again only if it gave no pipe and that source has been finished and released.
 [[nodiscard]] NodePtr deferred(Dtype dtype, const Dims& shape,
                                std::function<std::shared_ptr<Source>()> open);
 

@@ -65,6 +65,7 @@ class Node {
   [[nodiscard]] Dtype dtype() const { return dtype_; }
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] int rank() const { return shape_.size(); }
+  [[nodiscard]] double bytes() const { return double(product(shape_)) * width_of(dtype_); }
   [[nodiscard]] const std::vector<NodePtr>& operands() const { return operands_; }
   [[nodiscard]] const Node& operand(int i = 0) const { return *operands_[i]; }
 

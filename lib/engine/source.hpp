@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "engine/box.hpp"
@@ -69,5 +70,10 @@ class FlatSource : public Source {
 
   void read(const Box& box, const Block& to) final;
 };
+
+/// Null if the source is not flat.
+[[nodiscard]] inline std::shared_ptr<FlatSource> as_flat(const std::shared_ptr<Source>& source) {
+  return std::dynamic_pointer_cast<FlatSource>(source);
+}
 
 }  // namespace nxa

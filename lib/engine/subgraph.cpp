@@ -49,15 +49,17 @@ std::vector<NodePtr> Subgraph::rewrite(const std::function<NodePtr(int, NodePtr)
   return changed;
 }
 
+NodePtr EqualNodes::first_like(const NodePtr& node) {
+  std::string key = fmt::format("{} {}", node->dtype(), node->shape());
+  for (const NodePtr& operand : node->operands()) {
+    key += fmt::format(" {}", static_cast<const void*>(operand.get()));
+  }
+  return known_.try_emplace(key + ": " + node->signature(), node).first->second;
+}
+
 NodePtr share_equal_nodes(const NodePtr& root) {
-  std::unordered_map<std::string, NodePtr> known;
-  const auto share = [&](int /*number*/, const NodePtr& node) {
-    std::string key = fmt::format("{} {}", node->dtype(), node->shape());
-    for (const NodePtr& operand : node->operands()) {
-      key += fmt::format(" {}", static_cast<const void*>(operand.get()));
-    }
-    return known.try_emplace(key + ": " + node->signature(), node).first->second;
-  };
+  EqualNodes equal;
+  const auto share = [&](int /*number*/, const NodePtr& node) { return equal.first_like(node); };
   return Subgraph({&root, 1}).rewrite(share).back();
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -34,6 +35,16 @@ class Subgraph {
   std::vector<std::vector<int>> operands_;
   std::vector<int> uses_;
   std::vector<int> roots_;
+};
+
+/// Finds equal nodes, among those whose equal operands are one already.
+class EqualNodes {
+ public:
+  /// The first that it was shown of the nodes that equal this one.
+  [[nodiscard]] NodePtr first_like(const NodePtr& node);
+
+ private:
+  std::unordered_map<std::string, NodePtr> known_;
 };
 
 /// The same graph, in which equal nodes are one.

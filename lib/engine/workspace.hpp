@@ -95,6 +95,9 @@ class Workspace {
     return *static_cast<typename decltype(make())::element_type*>(slot.get());
   }
 
+  /// For a workspace that outlives the owners.
+  void forget_states() { states_.clear(); }
+
   /// The stretch of a sequential source that the current task has read.
   struct Stretch {
     const std::byte* data = nullptr;

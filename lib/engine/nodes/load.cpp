@@ -192,10 +192,8 @@ void FlatLoadNode::fill(Workspace& space, const Box& box, const Block& to) const
 namespace graph {
 
 NodePtr load(std::shared_ptr<Source> source) {
-  const Layout layout = source->traits().layout;
-  if (const auto flat = std::dynamic_pointer_cast<FlatSource>(source)) {
-    return std::make_shared<FlatLoadNode>(flat, layout);
-  }
+  const Layout& layout = source->traits().layout;
+  if (const auto flat = as_flat(source)) return load(flat, layout);
   return std::make_shared<LoadNode>(std::move(source), layout.shape());
 }
 

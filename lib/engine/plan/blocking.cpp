@@ -8,7 +8,6 @@
 namespace nxa {
 namespace {
 
-constexpr double cache_bytes = 512 << 10;
 constexpr double infeasible = std::numeric_limits<double>::infinity();
 
 double elements_of(const Dims& shape) { return static_cast<double>(product(shape)); }

@@ -10,8 +10,7 @@
 
 namespace nxa {
 
-Options within_devices(Options options, const NodePtr& result) {
-  const Subgraph graph({&result, 1});
+Options within_devices(Options options, const Subgraph& graph) {
   std::set<device::Driver*> drivers;
   for (const NodePtr& node : graph.nodes()) {
     if (!node->site().is_host()) drivers.insert(&node->site().driver());

@@ -7,7 +7,7 @@
 namespace nxa {
 
 /// One budget serves the host and the devices, so it must leave room on the fullest.
-[[nodiscard]] Options within_devices(Options options, const NodePtr& result);
+[[nodiscard]] Options within_devices(Options options, const Subgraph& graph);
 
 /// A share of the budget that lets many tasks fly, but under a small budget prefers long runs.
 [[nodiscard]] BlockLimits limits_for(const Options& options);

@@ -37,9 +37,11 @@ Box middle_of(const Box& domain, const Dims& shape) {
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner final : private Lowering {
  public:
-  Planner(const NodePtr& result, const Options& options, const SourceSet& spooled)
-      : result_(result), options_(options), limits_(limits_for(options)), graph_({&result, 1}) {
-    const auto regions = regions_of(graph_, whole_box(result->shape()));
+  /// `boxes` are what is wanted of the graph's roots.
+  Planner(const Subgraph& graph, std::span<const Box> boxes, const Options& options,
+          std::int64_t reserved, const SourceSet& spooled)
+      : options_(options), limits_(limits_for(options)), graph_(graph), kept_memory_(reserved) {
+    const auto regions = regions_of_each(graph_, boxes);
     for (int i = 0; i < graph_.size(); ++i) {
       const Node* node = graph_.node(i).get();
       if (regions[i]) {
@@ -51,19 +53,27 @@ class Planner final : private Lowering {
       }
     }
     for (const auto& source : sources_of(graph_)) {
-      if (spooled.contains(source)) spool(std::static_pointer_cast<FlatSource>(source));
+      if (spooled.contains(source)) spool(as_flat(source));
     }
   }
 
-  Plan plan(const std::shared_ptr<Sink>& sink) {
-    const Box all = whole_box(result_->shape());
+  Plan write_root(const std::shared_ptr<Sink>& sink) {
+    const NodePtr& result = graph_.nodes().back();
+    const Box all = whole_box(result->shape());
     std::optional<PassRequest> last;
-    if (result_->needs_own_pass(all, limits_)) last = result_->pass_into(sink, limits_);
-    keep_what_needs_its_own_pass(last ? result_.get() : nullptr);
-    add_pass(
-        last ? std::move(*last)
-             : PassRequest{"write the result", {result_}, all, copy_job(result_->dtype(), sink)});
+    if (result->needs_own_pass(all, limits_)) last = result->pass_into(sink, limits_);
+    keep_what_needs_its_own_pass(last ? result.get() : nullptr, {});
+    if (!last) last = {"write the result", {result}, all, copy_job(result->dtype(), sink)};
+    add_pass(std::move(*last));
     return std::move(plan_);
+  }
+
+  Keeping keep_roots() {
+    const std::int64_t before = kept_memory_;
+    keep_what_needs_its_own_pass(nullptr, {graph_.roots().begin(), graph_.roots().end()});
+    Keeping keeping{.plan = std::move(plan_), .memory = kept_memory_ - before};
+    for (const int root : graph_.roots()) keeping.stand_ins.push_back(on_stores(graph_.node(root)));
+    return keeping;
   }
 
   /// The sequential sources that this plan would read twice, or out of order.
@@ -83,7 +93,7 @@ class Planner final : private Lowering {
 
   /// From the bottom up. Nodes with equally many such passes below them are independent, so
   /// those among them with the same key share a pass.
-  void keep_what_needs_its_own_pass(const Node* exempt) {
+  void keep_what_needs_its_own_pass(const Node* exempt, const std::set<int>& forced) {
     std::vector<int> level(graph_.size());
     std::vector<int> depth(graph_.size());
     std::map<std::pair<int, std::string>, std::vector<NodePtr>> groups;
@@ -95,7 +105,8 @@ class Planner final : private Lowering {
       }
       if (!regions_.contains(node.get()) || node.get() == exempt) continue;
       const Box& region = regions_.at(node.get());
-      if (depth[i] < deepest_pass && !node->needs_own_pass(region, limits_)) continue;
+      const bool wanted = forced.contains(i) || depth[i] >= deepest_pass;
+      if (!wanted && !node->needs_own_pass(region, limits_)) continue;
       const std::string key = node->pass_key(region);
       groups[{++level[i], key.empty() ? std::to_string(i) : key}].push_back(node);
       depth[i] = 0;
@@ -247,7 +258,7 @@ class Planner final : private Lowering {
       if (!traits.sequential) continue;
       auto spans = stream_spans(pass, graph, *source, 2 * limits_.memory);
       if (spans && streamed_.insert(source).second) {
-        pass.streams.push_back({std::static_pointer_cast<FlatSource>(source), std::move(*spans)});
+        pass.streams.push_back({as_flat(source), std::move(*spans)});
       } else {
         unstreamable_.insert(source);
       }
@@ -257,31 +268,51 @@ class Planner final : private Lowering {
     plan_.passes.push_back(std::move(pass));
   }
 
-  NodePtr result_;
   const Options& options_;
   BlockLimits limits_;
-  Subgraph graph_;
-  std::unordered_map<const Node*, Box> regions_;  // What the result needs of each node.
+  const Subgraph& graph_;
+  std::unordered_map<const Node*, Box> regions_;  // What the roots need of each node.
   Stored stored_;
-  std::int64_t kept_memory_ = 0;
+  std::int64_t kept_memory_;
   SourceSet streamed_;
   SourceSet unstreamable_;
   Plan plan_;
 };
 
-}  // namespace
-
-Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& given) {
-  if (product(result->shape()) == 0) return {};
-  const NodePtr shared = share_equal_nodes(result);
-  const Options options = within_devices(given, shared);
+/// What `finish` makes of the first planner that can stream all that it has not spooled.
+template <class Finish>
+auto plan_with(const std::vector<NodePtr>& roots, const std::vector<Box>& boxes,
+               const Options& given, std::int64_t reserved, Finish finish) {
+  const Subgraph graph(roots);
+  const Options options = within_devices(given, graph);
   SourceSet spooled;
   while (true) {
-    Planner planner(shared, options, spooled);
-    Plan plan = planner.plan(sink);
-    if (planner.unstreamable().empty()) return plan;
+    Planner planner(graph, boxes, options, reserved, spooled);
+    auto planned = finish(planner);
+    if (planner.unstreamable().empty()) return planned;
     spooled.insert(planner.unstreamable().begin(), planner.unstreamable().end());
   }
+}
+
+}  // namespace
+
+Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& options,
+               std::int64_t reserved) {
+  if (product(result->shape()) == 0) return {};
+  return plan_with({share_equal_nodes(result)}, {whole_box(result->shape())}, options, reserved,
+                   [&](Planner& planner) { return planner.write_root(sink); });
+}
+
+Keeping plan_keeping(const std::vector<NodePart>& parts, const Options& options,
+                     std::int64_t reserved) {
+  std::vector<NodePtr> roots;
+  std::vector<Box> boxes;
+  for (const NodePart& part : parts) {
+    roots.push_back(part.node);
+    boxes.push_back(part.region);
+  }
+  return plan_with(roots, boxes, options, reserved,
+                   [](Planner& planner) { return planner.keep_roots(); });
 }
 
 }  // namespace nxa

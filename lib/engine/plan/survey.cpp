@@ -62,14 +62,19 @@ Survey::Survey(const Subgraph& graph, const Box& box, const Visitor& visit) : co
 }
 
 std::vector<std::optional<Box>> regions_of(const Subgraph& graph, const Box& box) {
+  return regions_of_each(graph, std::vector(graph.roots().size(), box));
+}
+
+std::vector<std::optional<Box>> regions_of_each(const Subgraph& graph, std::span<const Box> boxes) {
   std::vector<std::optional<Box>> regions(graph.size());
-  for (const int root : graph.roots()) regions[root] = box;
+  const auto widen = [&](int node, const Box& box) {
+    regions[node] = regions[node] ? bounding_box(*regions[node], box) : box;
+  };
+  for (std::size_t k = 0; k < boxes.size(); ++k) widen(graph.roots()[k], boxes[k]);
   for (int i = graph.size() - 1; i >= 0; --i) {
     if (!regions[i]) continue;
-    for (const Need& need : graph.node(i)->needs(*regions[i])) {
-      std::optional<Box>& region = regions[graph.operands(i)[need.operand]];
-      region = region ? bounding_box(*region, need.box) : need.box;
-    }
+    for (const Need& need : graph.node(i)->needs(*regions[i]))
+      widen(graph.operands(i)[need.operand], need.box);
   }
   return regions;
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/subgraph.hpp"
@@ -24,6 +25,10 @@ struct Survey {
 
 /// For each node, the smallest box that holds all that `box` of the roots needs of it, if any.
 [[nodiscard]] std::vector<std::optional<Box>> regions_of(const Subgraph& graph, const Box& box);
+
+/// The same, with a box of its own for each root.
+[[nodiscard]] std::vector<std::optional<Box>> regions_of_each(const Subgraph& graph,
+                                                              std::span<const Box> boxes);
 
 /// The grain of the roots, counted within `domain`.
 [[nodiscard]] Grain grain_of(const Subgraph& graph, const Box& domain);

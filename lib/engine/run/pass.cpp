@@ -31,21 +31,6 @@ class StreamReader {
   std::vector<std::byte> overlap_;  // The start of the next task's span, already read.
 };
 
-/// Lends the sources their caches for as long as it lives.
-class CacheLease {
- public:
-  explicit CacheLease(const std::vector<Pass::Cache>& caches) : caches_(caches) {
-    for (const Pass::Cache& cache : caches_) cache.source->set_cache_bytes(cache.bytes);
-  }
-  CacheLease(const CacheLease&) = delete;
-  ~CacheLease() {
-    for (const Pass::Cache& cache : caches_) cache.source->set_cache_bytes(0);
-  }
-
- private:
-  const std::vector<Pass::Cache>& caches_;
-};
-
 }  // namespace
 
 void run_pass(const Pass& pass, PassContext context, const std::function<void()>& task_done) {

@@ -37,6 +37,21 @@ struct Pass {
   std::int64_t bytes_read = 0;
 };
 
+/// Lends the sources their caches for as long as it lives.
+class CacheLease {
+ public:
+  explicit CacheLease(const std::vector<Pass::Cache>& caches) : caches_(caches) {
+    for (const Pass::Cache& cache : caches_) cache.source->set_cache_bytes(cache.bytes);
+  }
+  CacheLease(const CacheLease&) = delete;
+  ~CacheLease() {
+    for (const Pass::Cache& cache : caches_) cache.source->set_cache_bytes(0);
+  }
+
+ private:
+  const std::vector<Pass::Cache>& caches_;
+};
+
 /// Calls `task_done` after each task, from any thread.
 void run_pass(const Pass& pass, PassContext context, const std::function<void()>& task_done);
 

@@ -64,7 +64,12 @@ void Reporter::warn(const std::string& message) {
 
 void Reporter::advance_to(std::int64_t done) {
   done_ = std::clamp(done, done_, target_end_);
-  options_.on_progress(done_, total_);
+  try {
+    options_.on_progress(done_, total_);
+  } catch (...) {
+    interrupted_ = true;
+    throw;
+  }
 }
 
 }  // namespace nxa

@@ -29,6 +29,9 @@ class Reporter {
   void task_done(const Pass& pass);
   void end_target();
 
+  /// Whether the caller has thrown on hearing of progress.
+  [[nodiscard]] bool was_interrupted() const { return interrupted_; }
+
   /// Drops what was already said about this target.
   void warn(const std::string& message);
 
@@ -40,6 +43,7 @@ class Reporter {
   std::string_view name_;
   std::set<std::string> said_;
 
+  bool interrupted_ = false;
   std::int64_t targets_ = 0;
   std::int64_t total_ = 0;
   std::int64_t done_ = 0;

@@ -49,9 +49,29 @@ class RandomGraph : public Random {
     return x;
   }
 
+  /// Graphs that often build on each other.
+  std::vector<Known> make_family() {
+    std::vector<Known> family{source(shape(3, 7))};
+    for (auto count = integer(1, 8); count > 0; --count) {
+      const Known& x = family[integer(0, std::ssize(family) - 1)];
+      Known next = one_in(5) || x.values.empty() ? make() : (one_in(3) ? reduce(x) : step(x));
+      if (next.values.size() < 500 && next.rank() <= 6) family.push_back(std::move(next));
+    }
+    if (one_in(2)) std::ranges::reverse(family);
+    return family;
+  }
+
   std::string story;
+  bool defers = false;  ///< Whether every other source is a deferred array.
 
  private:
+  NodePtr load(const std::shared_ptr<Source>& source) {
+    if (!defers || ++loads_ % 2 == 0) return graph::load(source);
+    return graph::deferred(Dtype::int64, source->traits().layout.shape(), [=] { return source; });
+  }
+
+  int loads_ = 0;
+
   /// With a `limit`, the values are indices of an axis of that extent.
   Known source(const Dims& shape, std::int64_t limit = 0) {
     Values values(product(shape));
@@ -61,8 +81,7 @@ class RandomGraph : public Random {
     if (kind == 1 && limit > 0) kind = 3;
     story += fmt::format("source{} {} ", kind, shape);
     if (kind == 0) {
-      return {graph::load(std::make_shared<FakeChunks>(values, shape, part_of(shape))), shape,
-              values};
+      return {load(std::make_shared<FakeChunks>(values, shape, part_of(shape))), shape, values};
     }
     if (kind == 1) {
       std::iota(values.begin(), values.end(), 0);
@@ -70,7 +89,7 @@ class RandomGraph : public Random {
     }
     const Layout layout(shape, dense_strides(shape, integer(0, 1) ? all_axes(shape.size())
                                                                   : permutation(shape.size())));
-    NodePtr node = graph::load(std::make_shared<FakeFile>(values, layout, kind == 2));
+    NodePtr node = load(std::make_shared<FakeFile>(values, layout, kind == 2));
     if (kind == 3) {
       const Array array(Dtype::int64, layout, Buffer::allocate(8 * layout.size()));
       std::memcpy(Claim(array.buffer()).writable_bytes().data(), values.data(), 8 * values.size());
