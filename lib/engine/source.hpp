@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "engine/box.hpp"
@@ -29,6 +30,9 @@ struct SourceTraits {
   /// For a FlatSource whose elements lie in memory as they do in a Block.
   bool in_memory = false;
 };
+
+/// The bytes of one decoded chunk of the source, or 0 if it has none.
+[[nodiscard]] std::int64_t chunk_bytes(const SourceTraits& traits);
 
 /// An array that is read a box at a time, from many threads at once. Failures throw Error.
 class Source {
@@ -66,5 +70,10 @@ class FlatSource : public Source {
 
   void read(const Box& box, const Block& to) final;
 };
+
+/// Null if the source is not flat.
+[[nodiscard]] inline std::shared_ptr<FlatSource> as_flat(const std::shared_ptr<Source>& source) {
+  return std::dynamic_pointer_cast<FlatSource>(source);
+}
 
 }  // namespace nxa

@@ -6,13 +6,11 @@
 
 #include "device/driver.hpp"
 #include "device/spare_memory.hpp"
-#include "engine/nodes/load.hpp"
 #include "engine/plan/resources.hpp"
 
 namespace nxa {
 
-Options within_devices(Options options, const NodePtr& result) {
-  const Subgraph graph({&result, 1});
+Options within_devices(Options options, const Subgraph& graph) {
   std::set<device::Driver*> drivers;
   for (const NodePtr& node : graph.nodes()) {
     if (!node->site().is_host()) drivers.insert(&node->site().driver());
