@@ -1,4 +1,8 @@
-# The back ends declare what they call and load it on first use, so the build needs neither.
+# The back ends load their libraries on first use. CUDA's headers are not free software, so that
+# back end declares what it calls.
+find_path(NXA_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_OPENCL_INCLUDE_DIR})
+
 target_sources(nxa_core PRIVATE
   addresses.cpp
   buffers.cpp

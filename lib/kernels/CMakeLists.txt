@@ -3,7 +3,7 @@ find_path(NXA_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_HIGHWAY_INCLUDE_DIR})
 
 find_library(NXA_SLEEF_LIBRARY sleef REQUIRED)
-target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(nxa_core PRIVATE ${NXA_SLEEF_LIBRARY})
 
 target_sources(nxa_core PRIVATE
   access.cpp

@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -13,8 +12,10 @@
 #include <semaphore>
 #include <string_view>
 
+#include "base/shared_library.hpp"
 #include "kernels/matmul_parts.hpp"
 #include "kernels/simd.hpp"
+#include "nxa/error.hpp"
 
 namespace nxa {
 namespace {
@@ -30,23 +31,32 @@ using Gemm = void(int order, int a_form, int b_form, int m, int n, int k, Scale 
                   const void* a, int a_stride, const void* b, int b_stride, Scale beta, void* c,
                   int c_stride);
 
+/// Keeps the calling thread on its present CPU while it lives.
+class OnOneCpu {
+ public:
+  OnOneCpu() {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    pinned_ = sched_getaffinity(0, sizeof allowed_, &allowed_) == 0 &&
+              sched_setaffinity(0, sizeof one, &one) == 0;
+  }
+  OnOneCpu(const OnOneCpu&) = delete;
+  OnOneCpu& operator=(const OnOneCpu&) = delete;
+  ~OnOneCpu() {
+    if (pinned_) sched_setaffinity(0, sizeof allowed_, &allowed_);
+  }
+
+ private:
+  cpu_set_t allowed_{};
+  bool pinned_ = false;
+};
+
 /// As it loads, OpenBLAS starts a spinning thread for each further CPU that the caller may use.
 /// Its variable OPENBLAS_NUM_THREADS would prevent that too, but setenv is not thread-safe.
-void* open_without_threads() {
-  cpu_set_t allowed;
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  const bool pinned = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-                      sched_setaffinity(0, sizeof one, &one) == 0;
-  void* library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-  if (pinned) sched_setaffinity(0, sizeof allowed, &allowed);
-  return library;
-}
-
-template <class Function>
-Function* function_in(void* library, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(library, name));
+SharedLibrary load_without_threads() {
+  const OnOneCpu pinned;
+  return SharedLibrary("libopenblas.so.0");
 }
 
 /// On a CPU that is newer than itself, OpenBLAS falls back to kernels many times slower than ours.
@@ -75,28 +85,28 @@ bool mapping_may_fail() {
 }
 
 struct Blas {
-  Gemm<float>* sgemm;
-  Gemm<double>* dgemm;
-  Gemm<const void*>* cgemm;
-  Gemm<const void*>* zgemm;
-  std::counting_semaphore<> seats;
+  SharedLibrary library = load_without_threads();
+  NXA_LOADED_FUNCTION(cblas_sgemm, Gemm<float>)
+  NXA_LOADED_FUNCTION(cblas_dgemm, Gemm<double>)
+  NXA_LOADED_FUNCTION(cblas_cgemm, Gemm<const void*>)
+  NXA_LOADED_FUNCTION(cblas_zgemm, Gemm<const void*>)
+  NXA_LOADED_FUNCTION(openblas_get_config, const char*())
+  NXA_LOADED_FUNCTION(openblas_get_corename, const char*())
+  NXA_LOADED_FUNCTION(openblas_set_num_threads, void(int))
+  std::counting_semaphore<> seats{most_callers(openblas_get_config())};
 };
 
 /// Null if there is none worth using.
-std::unique_ptr<Blas> load_blas() {
-  void* library = open_without_threads();
-  if (library == nullptr || dlsym(library, "cblas_sgemm") == nullptr) return nullptr;
-  const std::string_view config = function_in<const char*()>(library, "openblas_get_config")();
-  const std::string_view core = function_in<const char*()>(library, "openblas_get_corename")();
-  if (is_fallback_core(core) || config.find("USE64BITINT") != std::string_view::npos)
-    return nullptr;
+std::unique_ptr<Blas> load_blas() try {
+  auto blas = std::make_unique<Blas>();
+  const std::string_view config = blas->openblas_get_config();
+  const bool has_wide_integers = config.find("USE64BITINT") != std::string_view::npos;
+  if (has_wide_integers || is_fallback_core(blas->openblas_get_corename())) return nullptr;
   // The program may have loaded it before, with threads, which would change the bits.
-  function_in<void(int)>(library, "openblas_set_num_threads")(1);
-  return std::unique_ptr<Blas>(new Blas{function_in<Gemm<float>>(library, "cblas_sgemm"),
-                                        function_in<Gemm<double>>(library, "cblas_dgemm"),
-                                        function_in<Gemm<const void*>>(library, "cblas_cgemm"),
-                                        function_in<Gemm<const void*>>(library, "cblas_zgemm"),
-                                        std::counting_semaphore<>(most_callers(config))});
+  blas->openblas_set_num_threads(1);
+  return blas;
+} catch (const Error&) {
+  return nullptr;
 }
 
 /// How BLAS is told of a matrix.
@@ -141,10 +151,10 @@ bool multiply_with_blas(const Products& products) {
   constexpr std::array<std::complex<double>, 2> doubles{0, 1};
   blas->seats.acquire();
   switch (dtype) {
-    case Dtype::float32: multiply(blas->sgemm, 1.0F, 0.0F); break;
-    case Dtype::float64: multiply(blas->dgemm, 1.0, 0.0); break;
-    case Dtype::complex64: multiply(blas->cgemm, &floats[1], floats.data()); break;
-    default: multiply(blas->zgemm, &doubles[1], doubles.data());
+    case Dtype::float32: multiply(blas->cblas_sgemm, 1.0F, 0.0F); break;
+    case Dtype::float64: multiply(blas->cblas_dgemm, 1.0, 0.0); break;
+    case Dtype::complex64: multiply(blas->cblas_cgemm, &floats[1], floats.data()); break;
+    default: multiply(blas->cblas_zgemm, &doubles[1], doubles.data());
   }
   blas->seats.release();
   return true;

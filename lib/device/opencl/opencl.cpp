@@ -39,12 +39,12 @@ const Api& api() {
   return *loaded;
 }
 
-bool is_exhausted(Status status) {
-  return status == allocation_failure || status == out_of_resources || status == out_of_host_memory;
+bool is_exhausted(cl_int status) {
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
 }
 
-void check(Status status, std::string_view action) {
-  if (status == 0) return;
+void check(cl_int status, std::string_view action) {
+  if (status == CL_SUCCESS) return;
   fail("OpenCL cannot {}: {}error {}", action,
        is_exhausted(status) ? "out of memory or resources, " : "", status);
 }
@@ -52,7 +52,7 @@ void check(Status status, std::string_view action) {
 /// The result of a function whose last parameter takes its status.
 template <class Function, class... Args>
 auto checked(std::string_view action, Function function, Args... args) {
-  Status status = 0;
+  cl_int status = CL_SUCCESS;
   const auto result = function(args..., &status);
   check(status, action);
   return result;
@@ -61,7 +61,7 @@ auto checked(std::string_view action, Function function, Args... args) {
 /// The text that `query(size, buffer, size_needed)` gives.
 template <class Query>
 std::string text_of(Query query) {
-  Size size = 0;
+  std::size_t size = 0;
   check(query(0, nullptr, &size), "read a text");
   std::string text(size + 1, '\0');
   check(query(size, text.data(), nullptr), "read a text");
@@ -71,49 +71,49 @@ std::string text_of(Query query) {
 
 /// 0 for what the device does not know.
 template <class Value>
-std::int64_t number_of(DeviceId device, Uint key) {
+std::int64_t number_of(cl_device_id device, cl_uint key) {
   Value value = 0;
   return api().clGetDeviceInfo(device, key, sizeof value, &value, nullptr) == 0 ? value : 0;
 }
 
 template <class Id>
-using Owned = std::unique_ptr<std::remove_pointer_t<Id>, Status (*)(Id)>;
+using Owned = std::unique_ptr<std::remove_pointer_t<Id>, cl_int (*)(Id)>;
 
 struct ClAllocation final : Allocation {
-  explicit ClAllocation(MemoryId id) : memory(id, api().clReleaseMemObject) {}
+  explicit ClAllocation(cl_mem id) : memory(id, api().clReleaseMemObject) {}
 
-  Owned<MemoryId> memory;
+  Owned<cl_mem> memory;
 };
 
-MemoryId id_of(const Allocation* allocation) {
+cl_mem id_of(const Allocation* allocation) {
   return static_cast<const ClAllocation*>(allocation)->memory.get();
 }
 
 struct ClKernel final : Kernel {
-  explicit ClKernel(KernelId id) : kernel(id, api().clReleaseKernel) {}
+  explicit ClKernel(cl_kernel id) : kernel(id, api().clReleaseKernel) {}
 
-  Owned<KernelId> kernel;
+  Owned<cl_kernel> kernel;
   std::mutex mutex;  // The arguments are the kernel's state until it is enqueued.
 };
 
 class ClFence final : public Fence {
  public:
-  explicit ClFence(EventId id) : event_(id, api().clReleaseEvent) {}
+  explicit ClFence(cl_event id) : event_(id, api().clReleaseEvent) {}
 
   void wait() override {
-    EventId id = event_.get();
+    cl_event id = event_.get();
     check(api().clWaitForEvents(1, &id), "finish its work");
   }
 
  private:
-  Owned<EventId> event_;
+  Owned<cl_event> event_;
 };
 
 class ClQueue final : public Queue {
  public:
-  ClQueue(Traffic& traffic, QueueId id) : Queue(traffic), queue_(id, api().clReleaseCommandQueue) {}
+  ClQueue(Traffic& traffic, cl_command_queue id) : Queue(traffic), queue_(id, api().clReleaseCommandQueue) {}
 
-  [[nodiscard]] QueueId id() const { return queue_.get(); }
+  [[nodiscard]] cl_command_queue id() const { return queue_.get(); }
 
   void copy(Pointer from, Pointer to, std::int64_t bytes) override {
     check(api().clEnqueueCopyBuffer(id(), id_of(from.allocation), id_of(to.allocation), from.offset,
@@ -129,7 +129,7 @@ class ClQueue final : public Queue {
   }
 
   std::shared_ptr<Fence> fence() override {
-    EventId event = nullptr;
+    cl_event event = nullptr;
     check(api().clEnqueueMarkerWithWaitList(id(), 0, nullptr, &event), "mark its work");
     auto marked = std::make_shared<ClFence>(event);
     check(api().clFlush(id()), "start its work");
@@ -137,13 +137,13 @@ class ClQueue final : public Queue {
   }
 
   void upload(const std::byte* from, Pointer to, std::int64_t bytes) override {
-    check(api().clEnqueueWriteBuffer(id(), id_of(to.allocation), /*blocking=*/0, to.offset, bytes,
+    check(api().clEnqueueWriteBuffer(id(), id_of(to.allocation), CL_NON_BLOCKING, to.offset, bytes,
                                      from, 0, nullptr, nullptr),
           "copy to the device");
   }
 
   void download(Pointer from, std::byte* to, std::int64_t bytes) override {
-    check(api().clEnqueueReadBuffer(id(), id_of(from.allocation), /*blocking=*/0, from.offset,
+    check(api().clEnqueueReadBuffer(id(), id_of(from.allocation), CL_NON_BLOCKING, from.offset,
                                     bytes, to, 0, nullptr, nullptr),
           "copy from the device");
   }
@@ -152,56 +152,56 @@ class ClQueue final : public Queue {
   void do_launch(Kernel& kernel, Grid grid, const Arguments& arguments) override {
     auto& own = static_cast<ClKernel&>(kernel);
     const std::scoped_lock lock(own.mutex);
-    Uint index = 0;
+    cl_uint index = 0;
     for (const auto& [allocation, bytes] : arguments.items()) {
-      MemoryId memory = allocation == nullptr ? nullptr : id_of(allocation);
+      cl_mem memory = allocation == nullptr ? nullptr : id_of(allocation);
       const auto value =
           memory == nullptr ? std::span(bytes) : std::as_bytes(std::span(&memory, 1));
       check(api().clSetKernelArg(own.kernel.get(), index++, value.size(), value.data()),
             "pass an argument");
     }
-    const Size group = grid.threads;
-    const Size all = grid.groups * group;
+    const std::size_t group = grid.threads;
+    const std::size_t all = grid.groups * group;
     check(api().clEnqueueNDRangeKernel(id(), own.kernel.get(), 1, nullptr, &all, &group, 0, nullptr,
                                        nullptr),
           "launch a kernel");
   }
 
-  Owned<QueueId> queue_;
+  Owned<cl_command_queue> queue_;
 };
 
-Properties properties_of(DeviceId device, std::size_t number) {
-  const std::int64_t float32 = number_of<Bits>(device, device_float32);
+Properties properties_of(cl_device_id device, std::size_t number) {
+  const std::int64_t float32 = number_of<cl_bitfield>(device, CL_DEVICE_SINGLE_FP_CONFIG);
   const auto name = [&](auto... rest) {
-    return api().clGetDeviceInfo(device, device_name, rest...);
+    return api().clGetDeviceInfo(device, CL_DEVICE_NAME, rest...);
   };
   return {.id = fmt::format("opencl:{}", number),
           .name = text_of(name),
-          .gpu = (number_of<Bits>(device, device_type) & type_gpu) != 0,
-          .memory = number_of<Bits>(device, device_memory),
-          .largest_allocation = number_of<Bits>(device, device_largest_allocation),
-          .compute_units = static_cast<int>(number_of<Uint>(device, device_compute_units)),
-          .float64 = number_of<Bits>(device, device_float64) != 0,
-          .float32_subnormals = (float32 & float_subnormals) != 0,
-          .float32_exact_divide_and_sqrt = (float32 & float_exact_divide_and_sqrt) != 0};
+          .gpu = (number_of<cl_bitfield>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+          .memory = number_of<cl_bitfield>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+          .largest_allocation = number_of<cl_bitfield>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+          .compute_units = static_cast<int>(number_of<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+          .float64 = number_of<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+          .float32_subnormals = (float32 & CL_FP_DENORM) != 0,
+          .float32_exact_divide_and_sqrt = (float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
 }
 
 class ClDriver final : public Driver {
  public:
-  ClDriver(DeviceId device, std::size_t number)
+  ClDriver(cl_device_id device, std::size_t number)
       : Driver(properties_of(device, number)), device_(device) {}
 
   std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
-    const Size size = std::max<std::int64_t>(bytes, 1);
-    Status status = 0;
-    MemoryId id = api().clCreateBuffer(context(), memory_read_write | memory_allocate_host, size,
+    const std::size_t size = std::max<std::int64_t>(bytes, 1);
+    cl_int status = CL_SUCCESS;
+    cl_mem id = api().clCreateBuffer(context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
                                        nullptr, &status);
-    if (status != 0) return nullptr;
+    if (status != CL_SUCCESS) return nullptr;
     const auto owner = std::make_shared<ClAllocation>(id);
-    QueueId queue = static_cast<ClQueue&>(common_queue()).id();
-    void* data = api().clEnqueueMapBuffer(queue, id, /*blocking=*/1, map_read | map_write, 0, size,
+    cl_command_queue queue = static_cast<ClQueue&>(common_queue()).id();
+    void* data = api().clEnqueueMapBuffer(queue, id, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE, 0, size,
                                           0, nullptr, nullptr, &status);
-    if (status != 0) return nullptr;
+    if (status != CL_SUCCESS) return nullptr;
     return {static_cast<std::byte*>(data), [owner, queue](std::byte* mapped) {
               api().clEnqueueUnmapMemObject(queue, owner->memory.get(), mapped, 0, nullptr,
                                             nullptr);
@@ -211,14 +211,14 @@ class ClDriver final : public Driver {
 
   // OpenCL may work on a copy of the host's memory. A CPU device that gets whole pages does not.
   std::unique_ptr<Allocation> map(std::span<std::byte> memory, bool writable) override {
-    if ((number_of<Bits>(device_, device_type) & type_cpu) == 0) return nullptr;
+    if ((number_of<cl_bitfield>(device_, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0) return nullptr;
     const std::int64_t page = sysconf(_SC_PAGESIZE);
     const std::int64_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % page;
-    const Size size = ceil_div(lead + std::ssize(memory), page) * page;
-    const Bits flags = memory_use_host | (writable ? memory_read_write : memory_read_only);
-    Status status = 0;
-    MemoryId id = api().clCreateBuffer(context(), flags, size, memory.data() - lead, &status);
-    if (status != 0) return nullptr;
+    const std::size_t size = ceil_div(lead + std::ssize(memory), page) * page;
+    const cl_bitfield flags = CL_MEM_USE_HOST_PTR | (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY);
+    cl_int status = CL_SUCCESS;
+    cl_mem id = api().clCreateBuffer(context(), flags, size, memory.data() - lead, &status);
+    if (status != CL_SUCCESS) return nullptr;
     auto allocation = std::make_unique<ClAllocation>(id);
     allocation->lead = lead;
     return allocation;
@@ -230,7 +230,7 @@ class ClDriver final : public Driver {
   }
 
  private:
-  ContextId context() {
+  cl_context context() {
     const std::scoped_lock lock(mutex_);
     if (context_ == nullptr) {
       context_ = checked("start " + properties().id, api().clCreateContext, nullptr, 1, &device_,
@@ -240,8 +240,8 @@ class ClDriver final : public Driver {
   }
 
   std::unique_ptr<Allocation> try_allocate(std::int64_t bytes) override {
-    Status status = 0;
-    MemoryId id = api().clCreateBuffer(context(), memory_read_write, bytes, nullptr, &status);
+    cl_int status = CL_SUCCESS;
+    cl_mem id = api().clCreateBuffer(context(), CL_MEM_READ_WRITE, bytes, nullptr, &status);
     if (is_exhausted(status)) return nullptr;
     check(status, "allocate memory");
     return std::make_unique<ClAllocation>(id);
@@ -250,7 +250,7 @@ class ClDriver final : public Driver {
   std::unique_ptr<Kernel> compile(const std::string& source, const std::string& name) override {
     const std::string whole = std::string(prelude) + source;
     const char* text = whole.c_str();
-    const Owned<ProgramId> program(
+    const Owned<cl_program> program(
         checked("take a kernel", api().clCreateProgramWithSource, context(), 1, &text, nullptr),
         api().clReleaseProgram);
     // Without -w, some compilers count their warnings on standard error.
@@ -260,29 +260,29 @@ class ClDriver final : public Driver {
     }
     if (api().clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr) != 0) {
       const auto log = [&](auto... rest) {
-        return api().clGetProgramBuildInfo(program.get(), device_, program_build_log, rest...);
+        return api().clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, rest...);
       };
       fail_to_compile(name, text_of(log));
     }
     auto kernel = std::make_unique<ClKernel>(
         checked("find the kernel " + name, api().clCreateKernel, program.get(), name.c_str()));
-    Size threads = 0;
-    check(api().clGetKernelWorkGroupInfo(kernel->kernel.get(), device_, kernel_largest_group,
+    std::size_t threads = 0;
+    check(api().clGetKernelWorkGroupInfo(kernel->kernel.get(), device_, CL_KERNEL_WORK_GROUP_SIZE,
                                          sizeof threads, &threads, nullptr),
           "describe a kernel");
     kernel->largest_group = static_cast<int>(threads);
     return kernel;
   }
 
-  DeviceId device_;
+  cl_device_id device_;
   std::mutex mutex_;
-  ContextId context_ = nullptr;
+  cl_context context_ = nullptr;
 };
 
 /// What `list(count, ids, count_found)` gives. To find none is an error to OpenCL.
 template <class Id, class List>
 std::vector<Id> ids_of(List list) {
-  Uint count = 0;
+  cl_uint count = 0;
   if (list(0, nullptr, &count) != 0 || count == 0) return {};
   std::vector<Id> ids(count);
   check(list(count, ids.data(), nullptr), "list its devices");
@@ -291,13 +291,13 @@ std::vector<Id> ids_of(List list) {
 
 Drivers find_devices() {
   Drivers drivers;
-  for (PlatformId platform : ids_of<PlatformId>(api().clGetPlatformIDs)) {
+  for (cl_platform_id platform : ids_of<cl_platform_id>(api().clGetPlatformIDs)) {
     const auto list = [&](auto... rest) {
-      return api().clGetDeviceIDs(platform, type_all, rest...);
+      return api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, rest...);
     };
-    for (DeviceId device : ids_of<DeviceId>(list)) {
-      if (number_of<Uint>(device, device_has_compiler) != 0 &&
-          number_of<Uint>(device, device_little_endian) != 0) {
+    for (cl_device_id device : ids_of<cl_device_id>(list)) {
+      if (number_of<cl_uint>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
+          number_of<cl_uint>(device, CL_DEVICE_ENDIAN_LITTLE) != 0) {
         drivers.push_back(std::make_unique<ClDriver>(device, drivers.size()));
       }
     }

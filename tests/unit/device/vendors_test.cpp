@@ -1,4 +1,4 @@
-// What can be checked without a device: nxa's declarations against the vendors' headers, where
+// What can be checked without a device: nxa's declarations against CUDA's headers, where
 // those are installed, and kernels against NVRTC.
 #include <cstdlib>
 #include <filesystem>
@@ -10,7 +10,6 @@
 #include "device/cuda/compiler.hpp"
 #include "device/cuda/kernel_cache.hpp"
 #include "device/dialect.hpp"
-#include "device/opencl/api.hpp"
 #include "device/pretend.hpp"
 #include "support/catch.hpp"
 
@@ -52,15 +51,6 @@ TEST_CASE("compiled kernels are kept on disk, and a damaged one is not used", "[
   CHECK_NOTHROW(nxa::device::cuda::KernelCache(file / "not a folder").keep("source", "image"));
   fs::remove_all(folder);
 }
-
-#if __has_include(<CL/cl.h>)
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-namespace nxa::device::opencl {
-NXA_OPENCL_CONSTANTS(NXA_SAME_CONSTANT)
-NXA_OPENCL_FUNCTIONS(NXA_SAME_FUNCTION)
-}  // namespace nxa::device::opencl
-#endif
 
 #ifdef NXA_CUDA_DRIVER
 #include <cuda.h>
