@@ -7,16 +7,16 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build ccache pkg-config
-      echo libcli11-dev libfmt-dev nlohmann-json3-dev
+      echo libcli11-dev libfmt-dev libutfcpp-dev nlohmann-json3-dev
       echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
-      echo libhwy-dev libsleef-dev libopenblas0-pthread
+      echo libhwy-dev libsleef-dev libopenblas0-pthread opencl-c-headers
       echo libpng-dev lowdown
       ;;
     test)
       echo zsh fish man-db dpkg-dev
       echo catch2 file python3-venv strace time
-      echo pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers
+      echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
     bench) echo hdf5-tools python3-venv time ;;
     clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;

@@ -14,7 +14,7 @@ fetch() {
 scripts/install-packages.sh build test clang
 scripts/make-venv.sh
 libraries=$build/libraries
-fetch "$libraries" 'catch2>=3' cli11 fmt libhwy
+fetch "$libraries" 'catch2>=3' cli11 fmt libhwy nlohmann_json utfcpp
 
 # They need conda-forge's newer libstdc++. Clang warns of a deprecation within that of GCC 12.
 export CC=clang-19 CXX=clang++-19 CXXFLAGS=-Wno-error=deprecated-declarations

@@ -1,11 +1,13 @@
 // JSON and zip hold only UTF-8, whereas the text of HDF5 and nxa files may be any bytes.
+// base/text.hpp has the policy.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "formats/format/format.hpp"
+#include "attributes/attributes.hpp"
+#include "base/message.hpp"
 
 namespace nxa {
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::npy {
 namespace {
@@ -12,16 +13,6 @@ namespace {
 using Type = Literal::Type;
 
 constexpr std::string_view spaces = " \t\r\n\f";
-
-void append_utf8(std::string& text, std::uint32_t code) {
-  if (code < 0x80) {
-    text += char(code);
-    return;
-  }
-  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += char((0xff80 >> following) | (code >> (6 * following)));
-  for (int k = following - 1; k >= 0; --k) text += char(0x80 | ((code >> (6 * k)) & 0x3f));
-}
 
 class Parser {
  public:

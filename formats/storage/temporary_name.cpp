@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/storage/descriptor.hpp"
 #include "formats/storage/interruption.hpp"
 
@@ -99,9 +100,7 @@ fs::path hidden_sibling(const fs::path& destination, std::string_view ending) {
   constexpr std::size_t longest_stem = 200;  // A whole name may have 255 bytes.
   std::string stem = destination.filename().string();
   // Some file systems refuse half a UTF-8 character.
-  std::size_t size = std::min(stem.size(), longest_stem);
-  while (size > 0 && (stem[size] & 0xc0) == 0x80) --size;
-  stem.resize(size);
+  stem.resize(character_start(stem, std::min(stem.size(), longest_stem)));
   return destination.parent_path() / fmt::format(".{}{}", stem, ending);
 }
 

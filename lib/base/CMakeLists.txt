@@ -1,3 +1,5 @@
+find_path(NXA_UTFCPP_INCLUDE_DIR utf8/unchecked.h PATH_SUFFIXES utf8cpp REQUIRED)
+target_include_directories(nxa_core SYSTEM PRIVATE ${NXA_UTFCPP_INCLUDE_DIR})
 target_link_libraries(nxa_core PRIVATE ${CMAKE_DL_LIBS})
 
 target_sources(nxa_core PRIVATE

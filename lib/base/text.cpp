@@ -1,10 +1,11 @@
 #include "base/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8/unchecked.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <iterator>
 #include <numeric>
 #include <vector>
 
@@ -36,19 +37,12 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const int bytes = std::countl_one(lead);
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > std::ssize(text)) return {};
-  char32_t code = lead & (0x7f >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> lowest{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < lowest[bytes] || code > 0x10ffff || surrogate ? Character{}
-                                                              : Character{code, bytes};
+  constexpr std::size_t longest_character = 4;
+  text = text.substr(0, longest_character);
+  if (utf8::find_invalid(text.begin(), text.end()) == text.begin()) return {};
+  const char* end = text.data();
+  const char32_t code = utf8::unchecked::next(end);
+  return {code, int(end - text.data())};
 }
 
 /// Those beyond ASCII command a terminal, break a line or change the direction of text.
@@ -91,6 +85,30 @@ int columns_of(std::string_view text) {
 }
 
 int character_bytes(std::string_view text) { return std::max(first_character(text).bytes, 1); }
+
+std::size_t character_start(std::string_view text, std::size_t at) {
+  for (std::size_t back = 1; back <= 3 && back <= at && at < text.size(); ++back) {
+    if (std::size_t(character_bytes(text.substr(at - back))) > back) return at - back;
+  }
+  return at;
+}
+
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
+void append_utf8(std::string& text, char32_t code) {
+  utf8::unchecked::append(code, std::back_inserter(text));
+}
+
+std::string strays_as_latin1(std::string_view text) {
+  std::string recoded;
+  for (std::string_view::iterator rest = text.begin();;) {
+    const std::string_view::iterator stray = utf8::find_invalid(rest, text.end());
+    recoded.append(rest, stray);
+    if (stray == text.end()) return recoded;
+    append_utf8(recoded, static_cast<unsigned char>(*stray));
+    rest = stray + 1;
+  }
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -13,19 +13,11 @@ constexpr std::size_t context_bytes = 40;
 
 constexpr std::size_t longest_message = 1000;
 
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
-
 /// A tab would put the carets out of line.
 std::string shown(std::string_view text) {
   std::string spaced(text);
   std::ranges::replace(spaced, '\t', ' ');
   return printable(spaced);
-}
-
-/// The start of the character that byte `at` belongs to.
-std::size_t character_start(std::string_view text, std::size_t at) {
-  for (int k = 0; k < 3 && at > 0 && at < text.size() && is_continuation(text[at]); ++k) --at;
-  return at;
 }
 
 Place line_around(std::string_view text, std::size_t at) {
