@@ -1,11 +1,8 @@
-find_package(nlohmann_json REQUIRED)
-
 add_library(nxa STATIC)
 add_library(nxa::nxa ALIAS nxa)
 target_include_directories(nxa PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(nxa PUBLIC nxa_core)
-target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>
-                                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>)
 
 add_subdirectory(storage)
 add_subdirectory(codecs)

@@ -1,5 +1,6 @@
 #include "app/report/json.hpp"
 
+#include "attributes/json_text.hpp"
 #include "kernels/number_text.hpp"
 
 namespace nxa::app {
@@ -14,22 +15,21 @@ Json::Json(float number) : text_() {
       .append(reinterpret_cast<std::byte*>(&number), text_);
 }
 
-Json::Json(std::string_view text) : text_(to_json(Attribute::Value(std::string(text)))) {}
+Json::Json(std::string_view text) : text_(json_string(text)) {}
 
 Json::Json(const Attributes& attributes) : text_(to_json(attributes)) {}
 
 Json Json::list(const std::vector<Json>& items) {
-  std::string text;
-  for (const Json& item : items) text += (text.empty() ? "" : ", ") + item.text_;
-  return verbatim('[' + text + ']');
+  std::vector<std::string> texts;
+  texts.reserve(items.size());
+  for (const Json& item : items) texts.push_back(item.text_);
+  return verbatim(json_list(texts));
 }
 
 Json Json::object(const Members& members) {
-  std::string text;
-  for (const auto& [name, value] : members) {
-    text += (text.empty() ? "" : ", ") + Json(name).text_ + ": " + value.text_;
-  }
-  return verbatim('{' + text + '}');
+  JsonMembers texts;
+  for (const auto& [name, value] : members) texts.emplace_back(name, value.text_);
+  return verbatim(json_object(texts));
 }
 
 Json Json::verbatim(std::string text) {

@@ -1,4 +1,4 @@
-// JSON for reports, built as text so that numbers are written as everywhere else in nxa.
+// JSON for reports: attributes/json_text.hpp, with conversions from what they hold.
 #pragma once
 
 #include <cstdint>

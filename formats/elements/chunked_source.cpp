@@ -14,12 +14,14 @@ constexpr std::int64_t least_entry_bytes = 256;
 
 }  // namespace
 
-SourceTraits chunked_traits(std::string name, Dtype dtype, const ChunkGrid& grid, bool compressed) {
+SourceTraits chunked_traits(std::string name, Dtype dtype, const ChunkGrid& grid, bool compressed,
+                            ReadPrice price) {
   return {.name = std::move(name),
           .dtype = dtype,
           .layout = Layout(grid.shape()),
           .chunks = grid.useful_chunk(),
-          .compressed = compressed};
+          .compressed = compressed,
+          .read_price = price};
 }
 
 void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to) {
@@ -28,8 +30,10 @@ void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to) {
   copy_block(from, to);
 }
 
-ChunkedSource::ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed)
-    : Source(chunked_traits(std::move(name), dtype, grid, compressed)), grid_(std::move(grid)) {}
+ChunkedSource::ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed,
+                             ReadPrice price)
+    : Source(chunked_traits(std::move(name), dtype, grid, compressed, price)),
+      grid_(std::move(grid)) {}
 
 void ChunkedSource::read(const Box& box, const Block& to) {
   const bool caching = cache_.capacity() > 0;

@@ -15,7 +15,7 @@ namespace nxa {
 inline constexpr std::int64_t large_chunk_bytes = 16 << 20;
 
 [[nodiscard]] SourceTraits chunked_traits(std::string name, Dtype dtype, const ChunkGrid& grid,
-                                          bool compressed);
+                                          bool compressed, ReadPrice price);
 
 /// Copies the elements of `chunk` that `within` names.
 void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to);
@@ -24,7 +24,7 @@ void copy_piece(const ConstBlock& chunk, const Box& within, const Block& to);
 /// read, and keeps those of which a read takes only a part.
 class ChunkedSource : public Source {
  public:
-  ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed);
+  ChunkedSource(std::string name, Dtype dtype, ChunkGrid grid, bool compressed, ReadPrice price);
 
   void read(const Box& box, const Block& to) final;
   void set_cache_bytes(std::int64_t bytes) final;

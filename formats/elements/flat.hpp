@@ -57,8 +57,4 @@ void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, st
 /// Makes sub-byte elements that take a byte each lie as in a Block.
 void keep_low_bits(std::byte* data, std::int64_t count, int bits);
 
-/// Copies `bytes` of `from`, from `offset` on, to `to_offset` in a file that can seek.
-void copy_bytes(ByteSource& from, std::int64_t offset, const File& to, std::int64_t to_offset,
-                std::int64_t bytes);
-
 }  // namespace nxa

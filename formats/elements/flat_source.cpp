@@ -157,6 +157,7 @@ void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
 std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file, SourceTraits traits,
                                         FlatStorage storage) {
   traits.sequential = file->is_stream();
+  traits.read_price = file->price();
   return std::make_shared<FileSource>(std::move(file), std::move(traits), std::move(storage));
 }
 

@@ -139,7 +139,7 @@ class ChunkedJoin final : public ChunkedSource {
  public:
   ChunkedJoin(const SourceTraits& traits, Members members)
       : ChunkedSource(traits.name, traits.dtype, {traits.layout.shape(), traits.chunks},
-                      traits.compressed),
+                      traits.compressed, traits.read_price),
         joined_(traits, std::move(members)) {}
 
   void finish() override { joined_.finish(); }

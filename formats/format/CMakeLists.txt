@@ -1,7 +1,6 @@
 target_sources(nxa PRIVATE
   additions.cpp
   format.cpp
-  json_value.cpp
   name_list.cpp
   utf8.cpp
 )

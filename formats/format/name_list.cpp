@@ -22,7 +22,9 @@ void check_depth(std::string_view file, std::string_view name) {
 
 void sort_by_name(Contents& contents) {
   std::ranges::sort(contents.groups, {}, &GroupInfo::name);
-  std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
+  if (!std::ranges::is_sorted(contents.arrays, {}, &ArrayInfo::name)) {
+    std::ranges::sort(contents.arrays, {}, &ArrayInfo::name);
+  }
   std::ranges::sort(contents.unsupported, {}, &Unsupported::name);
 }
 

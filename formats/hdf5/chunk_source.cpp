@@ -70,7 +70,8 @@ class FieldSource final : public ChunkedSource {
               const std::string& name)
       : ChunkedSource(name, field.number.dtype,
                       {with_extents(shape, field), with_extents(piece, field)},
-                      !dataset.filters.compression().empty() || dataset.outside.compressed),
+                      !dataset.filters.compression().empty() || dataset.outside.compressed,
+                      dataset.object.file->input()->price()),
         object_(dataset.object),
         field_(std::move(field)),
         stored_shape_(dataset.shape),

@@ -73,8 +73,8 @@ class ChunkSource final : public ChunkedSource {
  public:
   ChunkSource(std::shared_ptr<InputFile> file, const Description& array, std::string label,
               const Entry& entry, const Record& table)
-      : ChunkedSource(std::move(label), array.dtype, {array.shape, *array.chunks},
-                      array.compressed),
+      : ChunkedSource(std::move(label), array.dtype, {array.shape, *array.chunks}, array.compressed,
+                      file->price()),
         file_(std::move(file)),
         array_(array),
         start_(entry.offset),

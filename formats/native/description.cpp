@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "attributes/json_value.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"

@@ -176,7 +176,8 @@ std::shared_ptr<Source> plain_source(std::shared_ptr<InputFile> file, const Desc
                                      std::string label, const Record& sums, std::int64_t length) {
   const Blocks blocks = Blocks::of(sums, find_record(*file, sums.end(), length), label);
   blocks.check_size(array, label);
-  const SourceTraits traits{std::move(label), array.dtype, array.layout()};
+  SourceTraits traits{std::move(label), array.dtype, array.layout()};
+  traits.read_price = file->price();
   return std::make_shared<PlainSource>(std::move(file), traits, blocks, sums.body());
 }
 

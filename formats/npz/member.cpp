@@ -25,6 +25,8 @@ class ArchivedMember : public Member {
         start_(data_offset(*file_, entry)),
         name_(std::move(name)) {}
 
+  [[nodiscard]] ReadPrice price() const final { return file_->price(); }
+
   void reach(std::int64_t offset) final {
     if (offset <= entry_.bytes) return;
     fail_damaged("{}: the member is cut off: it has {} bytes, but needs {}", name_, entry_.bytes,

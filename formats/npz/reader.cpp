@@ -36,7 +36,7 @@ std::string packing_of(const ZipEntry& entry) {
 void refuse_other_archives(const InputFile& file, const std::vector<ZipEntry>& entries) {
   if (std::ranges::any_of(entries, is_named_as_npy)) return;
   for (const ZipEntry& entry : entries) {
-    const std::filesystem::path name = std::filesystem::path(entry.name).filename();
+    const std::string name = last_part(entry.name);
     if (name == "data.pkl") {
       fail(
           "{}: it is a PyTorch checkpoint, a pickle, which nxa does not read; save it with "

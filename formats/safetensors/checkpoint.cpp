@@ -4,51 +4,35 @@
 
 #include <algorithm>
 #include <set>
-#include <system_error>
 
+#include "attributes/json_text.hpp"
+#include "attributes/json_value.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/format/json_value.hpp"
-#include "formats/storage/external.hpp"
 
 namespace nxa::safetensors {
 namespace {
 
-namespace fs = std::filesystem;
-
-bool has_suffix(const fs::path& path, std::string_view suffix) {
-  return lower_case(path.native()).ends_with(suffix);
-}
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> paths{fs::directory_iterator(folder, error), {}};
-  if (error) fail("{}: cannot list the folder: {}", folder.string(), error.message());
-  std::ranges::sort(paths);
-  return paths;
-}
-
-/// In Hugging Face's cache the index and its shards are all symlinks into one other folder.
-bool lies_beside_real_index(const InputFile& index, const std::string& shard) {
-  if (!index.has_folder()) return false;
-  std::error_code error;
-  const fs::path real_shard = fs::canonical(index.path().parent_path() / shard, error);
-  return !error && real_shard.parent_path() == fs::canonical(index.path(), error).parent_path();
+bool has_suffix(std::string_view name, std::string_view suffix) {
+  return lower_case(name).ends_with(suffix);
 }
 
 }  // namespace
 
 bool is_index(InputFile& file) {
-  if (has_suffix(file.path(), index_suffix)) return true;
+  if (has_suffix(file.path().native(), index_suffix)) return true;
   if (file.peek(0, 1) != "{") return false;
   const std::string start = file.peek(0, 4096);
   return start.find("\"weight_map\"") != start.npos;
 }
 
 WeightMap read_index(InputFile& index) try {
-  const JsonValue json = parse_json(index, 0, index.size());
+  check_json_size(index.size());
   WeightMap shards;
-  for (const JsonValue& entry : json.at("weight_map").members()) shards[entry.key] = entry.string();
+  for (const JsonValue& entry :
+       parse_json(index.peek(0, index.size())).at("weight_map").members()) {
+    shards[std::string(entry.key())] = entry.string();
+  }
   return shards;
 } catch (const Error&) {
   rethrow_in(index.name());
@@ -57,7 +41,7 @@ WeightMap read_index(InputFile& index) try {
 std::string index_text(const WeightMap& shards, std::int64_t total_bytes) {
   std::vector<std::string> lines;
   for (const auto& [tensor, shard] : shards) {
-    lines.push_back(fmt::format("\n    {}: {}", to_json(tensor), to_json(shard)));
+    lines.push_back(fmt::format("\n    {}: {}", json_string(tensor), json_string(shard)));
   }
   return fmt::format(R"({{
   "metadata": {{
@@ -70,23 +54,14 @@ std::string index_text(const WeightMap& shards, std::int64_t total_bytes) {
                      total_bytes, fmt::join(lines, ","));
 }
 
-fs::path find_shard(const InputFile& index, const std::string& shard, bool allow_external) {
-  if (!find_external(index, shard, allow_external || lies_beside_real_index(index, shard))) {
-    fail_damaged("{}: its shard '{}' is missing", index.name(), shard);
-  }
-  return index.has_folder() ? index.path().parent_path() / shard : fs::path(".") / shard;
-}
-
-std::vector<fs::path> entry_files(const fs::path& folder) {
-  const std::vector<fs::path> entries = entries_of(folder);
-  std::vector<fs::path> files;
+std::vector<std::string> entry_files(const Store& folder) {
+  const std::vector<std::string> names = folder.list("");
+  std::vector<std::string> files;
   for (const std::string_view suffix : {index_suffix, file_suffix}) {
-    for (const fs::path& path : entries) {
+    for (const std::string& name : names) {
       // macOS leaves a "._NAME" beside each file on other file systems.
-      const bool hidden = path.filename().native().starts_with('.');
-      std::error_code ignored;
-      if (!hidden && has_suffix(path, suffix) && fs::is_regular_file(path, ignored)) {
-        files.push_back(path);
+      if (!name.starts_with('.') && has_suffix(name, suffix) && folder.find(name).is_blob()) {
+        files.push_back(name);
       }
     }
     if (!files.empty()) break;
@@ -94,15 +69,14 @@ std::vector<fs::path> entry_files(const fs::path& folder) {
   return files;
 }
 
-bool holds_only_a_checkpoint(const fs::path& folder) {
-  const std::vector<fs::path> files = entry_files(folder);
+bool holds_only_a_checkpoint(const Store& folder) {
+  const std::vector<std::string> files = entry_files(folder);
   if (files.size() != 1 || !has_suffix(files[0], index_suffix)) return false;
-  InputFile index(files[0]);
-  std::set<fs::path> known{files[0]};
-  for (const auto& [tensor, shard] : read_index(index)) known.insert(folder / shard);
-  return std::ranges::all_of(entries_of(folder), [&](const fs::path& path) {
-    std::error_code ignored;
-    return known.contains(path) && !fs::is_directory(path, ignored);
+  InputFile index(folder.address(files[0]));
+  std::set<std::string> known{files[0]};
+  for (const auto& [tensor, shard] : read_index(index)) known.insert(shard);
+  return std::ranges::all_of(folder.list(""), [&](const std::string& name) {
+    return known.contains(name) && !folder.find(name).is_folder();
   });
 }
 

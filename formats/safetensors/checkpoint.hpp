@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
@@ -24,14 +23,10 @@ using WeightMap = std::map<std::string, std::string>;
 [[nodiscard]] WeightMap read_index(InputFile& index);
 [[nodiscard]] std::string index_text(const WeightMap& shards, std::int64_t total_bytes);
 
-/// Throws Error if it is missing, or lies where find_external() refuses it.
-[[nodiscard]] std::filesystem::path find_shard(const InputFile& index, const std::string& shard,
-                                               bool allow_external);
-
-/// The folder's indexes, or without any its safetensors files, in name order.
-[[nodiscard]] std::vector<std::filesystem::path> entry_files(const std::filesystem::path& folder);
+/// The names of the folder's indexes, or without any of its safetensors files, in order.
+[[nodiscard]] std::vector<std::string> entry_files(const Store& folder);
 
 /// Whether the folder holds one index, and nothing else but shards that it names.
-[[nodiscard]] bool holds_only_a_checkpoint(const std::filesystem::path& folder);
+[[nodiscard]] bool holds_only_a_checkpoint(const Store& folder);
 
 }  // namespace nxa::safetensors

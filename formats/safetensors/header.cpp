@@ -1,15 +1,14 @@
 #include "formats/safetensors/header.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <tuple>
+#include <array>
 #include <utility>
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
+#include "attributes/json_text.hpp"
+#include "attributes/json_value.hpp"
 #include "base/fail.hpp"
-#include "formats/format/json_value.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa::safetensors {
@@ -61,46 +60,178 @@ std::uint64_t stated_length(std::string_view start) {
   return load_unaligned<std::uint64_t>(reinterpret_cast<const std::byte*>(start.data()));
 }
 
-Tensor parse_tensor(const JsonValue& entry) try {
-  const std::vector<JsonValue>& range = entry.at("data_offsets").list();
-  if (range.size() != 2 || range[0].integer() < 0 || range[1].integer() < range[0].integer()) {
-    fail_damaged("its data_offsets are not a start and an end");
-  }
-  Tensor tensor{.name = entry.key,
-                .type = entry.at("dtype").string(),
-                .shape = entry.at("shape").shape(),
-                .offset = range[0].integer(),
-                .bytes = range[1].integer() - range[0].integer()};
-  const std::int64_t bits = product(tensor.shape) * bits_of_type(tensor.type);
-  if (bits_of_type(tensor.type) != 0 && (bits % 8 != 0 || bits / 8 != tensor.bytes)) {
-    fail_damaged("its {} bytes do not fit {} of shape {}", tensor.bytes, tensor.type, tensor.shape);
-  }
-  return tensor;
-} catch (const Error&) {
-  rethrow_in(fmt::format("the tensor '{}'", entry.key));
-}
-
-Header parse_header(const JsonValue& json) {
-  Header header;
-  for (const JsonValue& entry : json.members()) {
-    if (entry.key != metadata_key) header.tensors.push_back(parse_tensor(entry));
-  }
-  if (const JsonValue* metadata = json.find(metadata_key)) {
-    for (const JsonValue& entry : metadata->members()) {
-      const bool is_text = entry.type == JsonValue::Type::string;
-      header.metadata[entry.key] = is_text ? entry.text : json_text(entry);
+/// What the header says of one tensor, gathered from the values in its entry.
+class Entry {
+ public:
+  /// `depth` is 0 for the entry itself.
+  void take(const JsonValue& value, int depth) {
+    if (depth == 0) {
+      value.require(JsonValue::Type::object);
+    } else if (depth == 1) {
+      begin_member(value);
+    } else if (member_ == Member::shape) {
+      shape_->push_back(value.extent("shape"));
+    } else if (member_ == Member::range) {
+      range_->push_back(value.integer());
     }
   }
+
+  /// Fills in all but the name, and is then ready for the next entry.
+  void complete(Tensor& tensor) {
+    if (!range_) fail_damaged("it has no 'data_offsets'");
+    const Dims& range = *range_;
+    if (range.size() != 2 || range[0] < 0 || range[1] < range[0]) {
+      fail_damaged("its data_offsets are not a start and an end");
+    }
+    if (!type_) fail_damaged("it has no 'dtype'");
+    if (!shape_) fail_damaged("it has no 'shape'");
+    check_shape(*shape_);
+    tensor.type = *std::exchange(type_, std::nullopt);
+    tensor.shape = *std::exchange(shape_, std::nullopt);
+    tensor.offset = range[0];
+    tensor.bytes = range[1] - range[0];
+    range_.reset();
+    const int element_bits = bits_of_type(tensor.type);
+    const std::int64_t bits = product(tensor.shape) * element_bits;
+    if (element_bits != 0 && (bits % 8 != 0 || bits / 8 != tensor.bytes)) {
+      fail_damaged("its {} bytes do not fit {} of shape {}", tensor.bytes, tensor.type,
+                   tensor.shape);
+    }
+  }
+
+ private:
+  enum class Member { shape, range, other };
+
+  void begin_member(const JsonValue& value) {
+    member_ = Member::other;
+    if (value.type() == JsonValue::Type::null) return;
+    if (value.key() == "dtype") {
+      type_ = value.string();
+    } else if (value.key() == "shape") {
+      value.require(JsonValue::Type::list);
+      member_ = Member::shape;
+      shape_ = Dims();
+    } else if (value.key() == "data_offsets") {
+      value.require(JsonValue::Type::list);
+      member_ = Member::range;
+      range_ = Dims();
+    }
+  }
+
+  std::optional<std::string> type_;
+  std::optional<Dims> shape_;
+  std::optional<Dims> range_;
+  Member member_ = Member::other;
+};
+
+/// A header may have a million tensors, so this builds no tree.
+class HeaderScan {
+ public:
+  explicit HeaderScan(std::string_view json) : json_(json) {}
+
+  Header run() {
+    try {
+      scan_json(json_, [this](const JsonValue& value, int depth) { take(value, depth); });
+      end_entry();
+    } catch (const Error&) {
+      scan_json(json_, [](const JsonValue&, int) {});  // A fault of the JSON itself comes first.
+      if (!in_tensor_) throw;
+      rethrow_in(fmt::format("the tensor '{}'", header_.tensors.back().name));
+    }
+    if (has_nested_metadata_) read_nested_metadata();
+    return std::move(header_);
+  }
+
+ private:
+  void take(const JsonValue& value, int depth) {
+    if (depth == 0) return value.require(JsonValue::Type::object);
+    if (depth == 1) begin_entry(value);
+    if (in_tensor_) return entry_.take(value, depth - 1);
+    if (depth != 2) return;
+    header_.metadata[std::string(value.key())] = value.text();
+    has_nested_metadata_ |=
+        value.type() == JsonValue::Type::list || value.type() == JsonValue::Type::object;
+  }
+
+  void begin_entry(const JsonValue& value) {
+    end_entry();
+    in_tensor_ = value.key() != metadata_key;
+    if (in_tensor_) {
+      header_.tensors.emplace_back().name = value.key();
+      return;
+    }
+    if (value.type() != JsonValue::Type::null) value.require(JsonValue::Type::object);
+    header_.metadata.clear();
+    has_nested_metadata_ = false;
+  }
+
+  void end_entry() {
+    if (in_tensor_) entry_.complete(header_.tensors.back());
+  }
+
+  /// The format allows only text there, but some writers do not keep to that.
+  void read_nested_metadata() {
+    for (const JsonValue& entry : parse_json(json_).at(metadata_key).members()) {
+      const bool is_text = entry.type() == JsonValue::Type::string;
+      header_.metadata[std::string(entry.key())] = is_text ? entry.string() : json_text(entry);
+    }
+  }
+
+  std::string_view json_;
+  Header header_;
+  Entry entry_;
+  bool in_tensor_ = false;
+  bool has_nested_metadata_ = false;
+};
+
+bool has_notes(const Metadata& metadata) {
+  const auto first = metadata.lower_bound(std::string(note_prefix));
+  return first != metadata.end() && first->first.starts_with(note_prefix);
+}
+
+void take_notes(Header& header) {
+  if (!has_notes(header.metadata)) return;
   for (Tensor& tensor : header.tensors) {
     // A program that changed the tensor's type may have kept the note.
     const auto note = header.metadata.extract(note_key(tensor));
     const std::optional<Dtype> narrow = type_named(tensor.type).narrow;
     if (note && narrow && note.mapped() == name_of(*narrow)) tensor.narrow = narrow;
   }
-  std::ranges::stable_sort(header.tensors, {}, [](const Tensor& tensor) {
-    return std::pair(tensor.offset, tensor.bytes);
-  });
+}
+
+void put_notes(const std::vector<Tensor>& tensors, Metadata& metadata) {
+  const bool had_notes = has_notes(metadata);
+  for (const Tensor& tensor : tensors) {
+    if (had_notes) metadata.erase(note_key(tensor));
+    if (tensor.narrow) metadata[note_key(tensor)] = name_of(*tensor.narrow);
+  }
+}
+
+Header parse_header(std::string_view json) {
+  Header header = HeaderScan(json).run();
+  take_notes(header);
+  const auto place = [](const Tensor& tensor) { return std::pair(tensor.offset, tensor.bytes); };
+  if (!std::ranges::is_sorted(header.tensors, {}, place)) {
+    std::ranges::stable_sort(header.tensors, {}, place);
+  }
   return header;
+}
+
+/// Starts a member of the object that `json` ends within.
+void append_key(std::string& json, std::string_view key) {
+  if (json.back() != '{') json += ',';
+  append_json_string(json, key);
+  json += ':';
+}
+
+void append_integers(std::string& json, std::span<const std::int64_t> numbers) {
+  json += '[';
+  for (const std::int64_t number : numbers) {
+    if (json.back() != '[') json += ',';
+    const fmt::format_int digits(number);
+    json.append(digits.data(), digits.size());
+  }
+  json += ']';
 }
 
 void check_tiling(const Header& header, std::int64_t file_bytes) {
@@ -163,7 +294,8 @@ Header read_header(InputFile& file) {
           "claims {}",
           file.size(), length);
     }
-    Header header = parse_header(parse_json(file, length_bytes, std::int64_t(length)));
+    check_json_size(std::int64_t(length));
+    Header header = parse_header(file.peek(length_bytes, std::int64_t(length)));
     header.data_offset = length_bytes + std::int64_t(length);
     check_tiling(header, file.size());
     return header;
@@ -173,30 +305,36 @@ Header read_header(InputFile& file) {
 }
 
 std::string header_bytes(const std::vector<Tensor>& tensors, Metadata metadata) {
-  std::vector<std::string> members;
+  put_notes(tensors, metadata);
+  std::string json = "{";
+  if (!metadata.empty()) {
+    append_key(json, metadata_key);
+    json += '{';
+    for (const auto& [key, value] : metadata) {
+      append_key(json, key);
+      append_json_string(json, value);
+    }
+    json += '}';
+  }
   for (const Tensor& tensor : tensors) {
-    members.push_back(fmt::format(R"({}:{{"dtype":{},"shape":[{}],"data_offsets":[{},{}]}})",
-                                  to_json(tensor.name), to_json(tensor.type),
-                                  fmt::join(tensor.shape, ","), tensor.offset,
-                                  tensor.offset + tensor.bytes));
-    metadata.erase(note_key(tensor));
-    if (tensor.narrow) metadata[note_key(tensor)] = name_of(*tensor.narrow);
+    append_key(json, tensor.name);
+    json += R"({"dtype":)";
+    append_json_string(json, tensor.type);
+    json += R"(,"shape":)";
+    append_integers(json, tensor.shape);
+    json += R"(,"data_offsets":)";
+    append_integers(json, std::array{tensor.offset, tensor.offset + tensor.bytes});
+    json += '}';
   }
-  std::vector<std::string> entries;
-  for (const auto& [key, value] : metadata) entries.push_back(to_json(key) + ':' + to_json(value));
-  if (!entries.empty()) {
-    members.insert(members.begin(),
-                   fmt::format(R"("{}":{{{}}})", metadata_key, fmt::join(entries, ",")));
-  }
-
-  std::string json = fmt::format("{{{}}}", fmt::join(members, ","));
+  json += '}';
   json.resize(ceil_div(std::ssize(json), length_bytes) * length_bytes, ' ');
   if (std::ssize(json) > max_json_bytes) {
     fail("the header would have {} bytes, past the format's limit of {}; give {}", json.size(),
          max_json_bytes, Setting::shard_size);
   }
   const std::uint64_t length = json.size();
-  return std::string(reinterpret_cast<const char*>(&length), length_bytes) + json;
+  json.insert(0, reinterpret_cast<const char*>(&length), length_bytes);
+  return json;
 }
 
 }  // namespace nxa::safetensors

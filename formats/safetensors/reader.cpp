@@ -12,6 +12,8 @@
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/storage/external.hpp"
+#include "formats/storage/read_ahead.hpp"
 #include "kernels/cast.hpp"
 
 namespace nxa::safetensors {
@@ -40,31 +42,48 @@ class NarrowSource final : public FlatSource {
   CastKernel narrow_;
 };
 
-/// A file's header, with the tensors under nxa's names for them.
+/// A tensor under nxa's name for it.
+struct Member {
+  std::string name;
+  std::string_view shard;
+  const Tensor* tensor = nullptr;  ///< Null in an index, which only names the shard.
+};
+
+/// Puts them in name order. Returns one whose name another has too, or null.
+const Member* sort_members(std::vector<Member>& members) {
+  if (!std::ranges::is_sorted(members, {}, &Member::name)) {
+    std::ranges::stable_sort(members, {}, &Member::name);
+  }
+  const auto first = std::ranges::adjacent_find(members, {}, &Member::name);
+  return first == members.end() ? nullptr : &first[1];
+}
+
+const Member* find_member(const std::vector<Member>& members, const std::string& name) {
+  const auto found = std::ranges::lower_bound(members, name, {}, &Member::name);
+  return found != members.end() && found->name == name ? &*found : nullptr;
+}
+
 struct Shard {
-  std::map<std::string, Tensor> tensors;
-  Metadata metadata;
-  std::int64_t data_offset = 0;
+  Header header;
+  std::vector<Member> members;
 };
 
 Shard read_shard(InputFile& file) {
-  Header header = read_header(file);
-  Shard shard{.metadata = std::move(header.metadata), .data_offset = header.data_offset};
-  for (const Tensor& tensor : header.tensors) {
-    const std::string name = clean_name(tensor.name);
-    if (!shard.tensors.emplace(name, tensor).second) {
-      fail_damaged("{}: two of its tensors are named '{}'", file.name(), name);
-    }
+  Shard shard{read_header(file)};
+  shard.members.reserve(shard.header.tensors.size());
+  for (const Tensor& tensor : shard.header.tensors) {
+    shard.members.push_back({.name = clean_name(tensor.name), .tensor = &tensor});
+  }
+  if (const Member* repeated = sort_members(shard.members)) {
+    fail_damaged("{}: two of its tensors are named '{}'", file.name(), repeated->name);
   }
   return shard;
 }
 
 std::shared_ptr<InputFile> only_entry_file(const InputFile& folder) {
-  const std::vector<std::filesystem::path> paths = entry_files(folder.path());
-  if (paths.size() == 1) return folder.open_part(paths[0]);
-  std::vector<std::string> names;
-  names.reserve(paths.size());
-  for (const std::filesystem::path& path : paths) names.push_back(path.filename());
+  const std::shared_ptr<const Store> store = folder.store(/*allow_external=*/false);
+  const std::vector<std::string> names = entry_files(*store);
+  if (names.size() == 1) return folder.open_part(store->address(names[0]));
   fail("{}: it holds no single checkpoint, but {}; name one of them", folder.name(),
        fmt::join(names, ", "));
 }
@@ -78,28 +97,32 @@ class CheckpointReader final : public Reader {
         options_(std::move(options)) {
     file_->spool();
     if (has_header(*file_) || !is_index(*file_)) {
-      open_file_ = file_;
-      for (const auto& [name, tensor] : shard("").tensors) shard_of_[name] = "";
+      members_ = &shard("").members;
       return;
     }
-    for (const auto& [tensor, shard] : read_index(*file_)) {
-      if (shard.empty() || !shard_of_.emplace(clean_name(tensor), shard).second) {
-        fail_damaged("{}: it does not name one shard for '{}'", file_->name(), tensor);
-      }
+    index_ = read_index(*file_);
+    const auto refuse = [&](std::string_view tensor) {
+      fail_damaged("{}: it does not name one shard for '{}'", file_->name(), tensor);
+    };
+    for (const auto& [tensor, shard] : index_) {
+      if (shard.empty()) refuse(tensor);
+      indexed_.push_back({clean_name(tensor), shard});
     }
+    if (const Member* repeated = sort_members(indexed_)) refuse(repeated->name);
   }
 
   Contents list(const std::string& name) override {
     Contents contents;
     std::vector<std::string_view> stored_names;
-    for (const auto& [member, shard] : shard_of_) {
-      if (!is_within(member, name)) continue;
-      const Tensor& tensor = tensor_in(shard, member);
-      stored_names.push_back(tensor.name);
+    if (name.empty()) contents.arrays.reserve(members_->size());
+    for (const Member& member : *members_) {
+      if (!is_within(member.name, name)) continue;
+      const Tensor& tensor = tensor_of(member);
+      if (tensor.name != member.name) stored_names.push_back(tensor.name);
       if (const std::optional<Dtype> dtype = readable_dtype(tensor)) {
-        contents.arrays.push_back(info_of(member, tensor, *dtype));
+        contents.arrays.push_back(info_of(member.name, tensor, *dtype));
       } else {
-        contents.unsupported.push_back({member, reason_for(tensor), /*numeric=*/true});
+        contents.unsupported.push_back({member.name, reason_for(tensor), /*numeric=*/true});
       }
     }
     complete_listing(contents, name, root_attributes());
@@ -109,26 +132,34 @@ class CheckpointReader final : public Reader {
   }
 
   std::optional<OpenArray> open(const std::string& name) override {
-    const auto found = shard_of_.find(name);
-    if (found == shard_of_.end()) return std::nullopt;
-    const std::string& shard_name = found->second;
-    const Tensor& tensor = tensor_in(shard_name, name);
-    const std::string label = label_of(name_, name);
+    const Member* member = find_member(*members_, name);
+    if (member == nullptr) return std::nullopt;
+    const Tensor& tensor = tensor_of(*member);
+    std::string label = label_of(name_, name);
     const std::optional<Dtype> dtype = readable_dtype(tensor);
     if (!dtype) fail("{}: cannot read {}", label, reason_for(tensor));
 
-    const ArrayInfo info = info_of(name, tensor, *dtype);
+    ArrayInfo info = info_of(name, tensor, *dtype);
     const Dtype stored = tensor.narrow ? *dtype_of(tensor.type) : *dtype;
+    const std::int64_t offset = shard(member->shard).header.data_offset + tensor.offset;
     std::shared_ptr<FlatSource> source =
-        flat_source(file_of(shard_name), {label, stored, info.layout},
-                    {.offset = shard(shard_name).data_offset + tensor.offset, .packed = true});
+        flat_source(open_shard(member->shard).bytes, {std::move(label), stored, info.layout},
+                    {.offset = offset, .packed = true});
     if (tensor.narrow) {
-      source = std::make_shared<NarrowSource>(SourceTraits{label, *dtype, info.layout}, source);
+      SourceTraits traits = source->traits();
+      traits.dtype = *dtype;
+      source = std::make_shared<NarrowSource>(std::move(traits), source);
     }
-    return OpenArray{info, source};
+    return OpenArray{std::move(info), std::move(source)};
   }
 
  private:
+  struct OpenShard {
+    std::string_view name;
+    std::shared_ptr<InputFile> file;
+    std::shared_ptr<ByteSource> bytes;
+  };
+
   static ArrayInfo info_of(const std::string& name, const Tensor& tensor, Dtype dtype) {
     return {
         .name = name, .dtype = dtype, .layout = Layout(tensor.shape), .stored_bytes = tensor.bytes};
@@ -148,34 +179,34 @@ class CheckpointReader final : public Reader {
   }
 
   /// Only the last one stays open, since a checkpoint may have more than a process may open.
-  const std::shared_ptr<InputFile>& file_of(const std::string& shard_name) {
-    if (!open_file_ || open_shard_ != shard_name) {
-      open_file_ = file_->open_part(find_shard(*file_, shard_name, options_.allow_external));
-      open_shard_ = shard_name;
-    }
-    return open_file_;
+  const OpenShard& open_shard(std::string_view name) {
+    if (open_.file && open_.name == name) return open_;
+    const auto file = name.empty() ? file_ : open_external(*file_, name, options_.allow_external);
+    if (!file) fail_damaged("{}: its shard '{}' is missing", file_->name(), name);
+    open_ = {name, file, read_ahead(file)};
+    return open_;
   }
 
-  const Shard& shard(const std::string& shard_name) {
-    if (const auto found = shards_.find(shard_name); found != shards_.end()) return found->second;
-    return shards_.emplace(shard_name, read_shard(*file_of(shard_name))).first->second;
+  const Shard& shard(std::string_view name) {
+    if (const auto found = shards_.find(name); found != shards_.end()) return found->second;
+    return shards_.emplace(name, read_shard(*open_shard(name).file)).first->second;
   }
 
-  const Tensor& tensor_in(const std::string& shard_name, const std::string& name) {
-    const std::map<std::string, Tensor>& tensors = shard(shard_name).tensors;
-    const auto found = tensors.find(name);
-    if (found == tensors.end()) {
-      fail_damaged("{}: it puts '{}' in {}, which has no such tensor", file_->name(), name,
-                   shard_name);
+  const Tensor& tensor_of(const Member& member) {
+    if (member.tensor != nullptr) return *member.tensor;
+    const Member* found = find_member(shard(member.shard).members, member.name);
+    if (found == nullptr) {
+      fail_damaged("{}: it puts '{}' in {}, which has no such tensor", file_->name(), member.name,
+                   member.shard);
     }
-    return found->second;
+    return *found->tensor;
   }
 
   /// Where shards disagree, the first one's.
   [[nodiscard]] Attributes root_attributes() const {
     Metadata metadata;
     for (const auto& [name, shard] : shards_) {
-      metadata.insert(shard.metadata.begin(), shard.metadata.end());
+      metadata.insert(shard.header.metadata.begin(), shard.header.metadata.end());
     }
     Attributes attributes;
     for (const auto& [key, value] : metadata) attributes.push_back({key, value});
@@ -183,22 +214,25 @@ class CheckpointReader final : public Reader {
   }
 
   void warn_of_unlisted() const {
+    if (index_.empty() || !options_.warn) return;
     for (const auto& [shard_name, shard] : shards_) {
-      const auto unlisted = std::ranges::find_if(
-          shard.tensors, [&](const auto& tensor) { return !shard_of_.contains(tensor.first); });
-      if (unlisted == shard.tensors.end() || !options_.warn) continue;
+      const auto unlisted = std::ranges::find_if(shard.members, [&](const Member& member) {
+        return find_member(indexed_, member.name) == nullptr;
+      });
+      if (unlisted == shard.members.end()) continue;
       options_.warn(fmt::format("{}: it leaves out tensors of {}, such as '{}'; read that shard",
-                                file_->name(), shard_name, unlisted->first));
+                                file_->name(), shard_name, unlisted->name));
     }
   }
 
   std::shared_ptr<InputFile> file_;  // The index, or the single file.
   std::string name_;
   ReadOptions options_;
-  std::map<std::string, std::string> shard_of_;
-  std::map<std::string, Shard> shards_;  // Those read so far.
-  std::string open_shard_;
-  std::shared_ptr<InputFile> open_file_;
+  WeightMap index_;  // Holds the names of the shards.
+  std::vector<Member> indexed_;
+  const std::vector<Member>* members_ = &indexed_;  // Or those of the single file.
+  std::map<std::string_view, Shard> shards_;        // Those read so far.
+  OpenShard open_;
 };
 
 }  // namespace

@@ -8,7 +8,8 @@ namespace nxa {
 namespace {
 
 bool probe(InputFile& file) {
-  if (file.is_folder()) return !safetensors::entry_files(file.path()).empty();
+  if (file.is_folder())
+    return !safetensors::entry_files(*file.store(/*allow_external=*/false)).empty();
   return safetensors::has_header(file) || safetensors::is_index(file);
 }
 

@@ -1,17 +1,15 @@
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
-#include "formats/elements/flat.hpp"
 #include "formats/format/additions.hpp"
 #include "formats/format/utf8.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
 #include "formats/safetensors/safetensors.hpp"
-#include "formats/storage/destination.hpp"
+#include "formats/safetensors/tensor_file.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/output_folder.hpp"
 
@@ -19,59 +17,6 @@ namespace nxa::safetensors {
 namespace {
 
 using Fill = std::function<void(Sink&)>;
-
-/// Stores int4 as int8.
-class SignExtendingSink final : public FlatSink {
- public:
-  SignExtendingSink(const Dims& shape, FlatSink& wide)
-      : FlatSink(shape, wide.traits().sequential), wide_(wide) {}
-
-  void write_run(std::int64_t position, std::int64_t count, std::byte* values) override {
-    auto* codes = reinterpret_cast<std::int8_t*>(values);
-    for (std::int64_t i = 0; i < count; ++i) codes[i] = std::int8_t((codes[i] ^ 8) - 8);
-    wide_.write_run(position, count, values);
-  }
-
- private:
-  FlatSink& wide_;
-};
-
-/// One file, whose header is written at once and whose tensors are then filled in.
-class TensorFile {
- public:
-  /// A sequential file's tensors must be filled in the order of `tensors`.
-  TensorFile(const File& file, bool sequential, std::vector<Tensor> tensors,
-             const Metadata& metadata)
-      : file_(file), sequential_(sequential) {
-    // With the widest first, each tensor is aligned for its type.
-    const auto width = [](const Tensor& tensor) { return bits_of_type(tensor.type); };
-    if (!sequential) std::ranges::stable_sort(tensors, std::greater(), width);
-    std::int64_t end = 0;
-    for (Tensor& tensor : tensors) tensor.offset = std::exchange(end, end + tensor.bytes);
-
-    const std::string header = header_bytes(tensors, metadata);
-    for (const Tensor& tensor : tensors) offsets_[tensor.name] = std::ssize(header) + tensor.offset;
-    file.write(std::as_bytes(std::span(header)));
-    if (!sequential) file.reserve(std::ssize(header) + end);
-  }
-
-  [[nodiscard]] std::int64_t offset_of(const std::string& name) const { return offsets_.at(name); }
-
-  void add(const ArraySpec& spec, const Fill& fill) const {
-    const FlatTarget target{.offset = offset_of(spec.name),
-                            .sequential = sequential_,
-                            .packed = spec.dtype == Dtype::float4_e2m1fn};
-    const std::unique_ptr<FlatSink> sink = flat_sink(file_, spec.dtype, spec.shape, target);
-    if (spec.dtype != Dtype::int4) return fill(*sink);
-    SignExtendingSink extending(spec.shape, *sink);
-    fill(extending);
-  }
-
- private:
-  const File& file_;
-  bool sequential_;
-  std::map<std::string, std::int64_t> offsets_;
-};
 
 /// Gathers what a header needs, which must be known before the first element is written.
 class HeaderFirstWriter : public Writer {
@@ -148,13 +93,16 @@ class FileWriter final : public HeaderFirstWriter {
  private:
   void start() override {
     drop_replaced();
+    next_ = old_.tensors.size();
     std::vector<Tensor> all = old_.tensors;
     all.insert(all.end(), tensors_.begin(), tensors_.end());
     metadata_.merge(old_.metadata);
-    file_.emplace(output_.file(), output_.sequential(), std::move(all), metadata_);
+    file_.emplace(output_.file(), output_.sequential(), std::move(all), metadata_,
+                  old_.tensors.size());
   }
 
   void drop_replaced() {
+    if (old_.tensors.empty()) return;
     std::set<std::string> names;
     for (const Tensor& tensor : tensors_) names.insert(tensor.name);
     std::erase_if(old_.tensors, [&](const Tensor& tensor) {
@@ -164,12 +112,15 @@ class FileWriter final : public HeaderFirstWriter {
     });
   }
 
-  void add(const ArraySpec& spec, const Fill& fill) override { file_->add(spec, fill); }
+  void add(const ArraySpec& spec, const Fill& fill) override {
+    fill(*file_->sink(next_++, spec.dtype, spec.shape));
+  }
 
   void finish() override {
-    for (const Tensor& tensor : old_.tensors) {
+    for (std::size_t number = 0; number < old_.tensors.size(); ++number) {
+      const Tensor& tensor = old_.tensors[number];
       copy_bytes(*old_file_, old_.data_offset + tensor.offset, output_.file(),
-                 file_->offset_of(tensor.name), tensor.bytes);
+                 file_->offset_of(number), tensor.bytes);
     }
     output_.commit();
   }
@@ -179,6 +130,7 @@ class FileWriter final : public HeaderFirstWriter {
   std::optional<InputFile> old_file_;  // The one that is added to.
   Header old_;
   std::optional<TensorFile> file_;
+  std::size_t next_ = 0;
 };
 
 class ShardedWriter final : public HeaderFirstWriter {
@@ -206,10 +158,11 @@ class ShardedWriter final : public HeaderFirstWriter {
       file_ = output_.create(shard_name(finished_));
       shard_.emplace(*file_, /*sequential=*/false, shards_[finished_], metadata_);
     }
-    shard_->add(spec, fill);
-    if (spec.name != shards_[finished_].back().name) return;
-    check_written(*file_);
+    fill(*shard_->sink(next_++, spec.dtype, spec.shape));
+    if (next_ < shards_[finished_].size()) return;
     shard_.reset();
+    OutputFolder::close(*std::move(file_));
+    next_ = 0;
     ++finished_;
   }
 
@@ -235,6 +188,7 @@ class ShardedWriter final : public HeaderFirstWriter {
   std::int64_t shard_size_;
   std::vector<std::vector<Tensor>> shards_;
   std::size_t finished_ = 0;
+  std::size_t next_ = 0;  // Within the shard.
   std::optional<File> file_;
   std::optional<TensorFile> shard_;
 };
@@ -243,9 +197,7 @@ class ShardedWriter final : public HeaderFirstWriter {
 
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                       const WriteOptions& options) {
-  std::error_code ignored;
-  const bool is_sharded =
-      std::filesystem::is_directory(path, ignored) || path.native().ends_with(index_suffix);
+  const bool is_sharded = is_store(path) || path.native().ends_with(index_suffix);
   if (options.add && is_sharded) {
     fail("{}: nxa does not add to a folder of shards; name one of its files instead",
          path.string());

@@ -1,4 +1,5 @@
 target_sources(nxa PRIVATE
+  byte_source.cpp
   descriptor.cpp
   destination.cpp
   external.cpp
@@ -6,8 +7,11 @@ target_sources(nxa PRIVATE
   input_file.cpp
   input_versions.cpp
   interruption.cpp
+  local_store.cpp
   output_file.cpp
   output_folder.cpp
+  read_ahead.cpp
   temporary_name.cpp
   temporary_tail.cpp
+  write_batch.cpp
 )

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <span>
 
+#include "base/file.hpp"
+#include "engine/cost.hpp"
+
 namespace nxa {
 
 /// Bytes that are read by offset: a file, or a member of an archive. Failures throw Error, starting
@@ -15,6 +18,8 @@ class ByteSource {
   /// A stream only goes forward, on one thread at a time.
   [[nodiscard]] virtual bool is_stream() const = 0;
 
+  [[nodiscard]] virtual ReadPrice price() const = 0;
+
   /// Fills all of `to`; bytes that end first are an error.
   virtual void read(std::int64_t offset, std::span<std::byte> to) = 0;
 
@@ -24,5 +29,9 @@ class ByteSource {
   /// Ends the reading. A pipe is read to its end, so that its writer ends well.
   virtual void read_to_end() = 0;
 };
+
+/// Copies `bytes` of `from`, from `offset` on, to `to_offset` in a file that can seek.
+void copy_bytes(ByteSource& from, std::int64_t offset, const File& to, std::int64_t to_offset,
+                std::int64_t bytes);
 
 }  // namespace nxa

@@ -22,6 +22,13 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+bool lies_beside_real_owner(const fs::path& path, const InputFile& owner) {
+  if (!owner.has_folder() || owner.is_folder()) return false;
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return !error && real.parent_path() == fs::canonical(owner.path(), error).parent_path();
+}
+
 }  // namespace
 
 std::optional<fs::path> find_external(const fs::path& owner, std::string_view name,
@@ -50,6 +57,15 @@ std::optional<fs::path> find_external(const InputFile& owner, std::string_view n
          name, Setting::allow_external);
   }
   return find_external(fs::path(owner.name()).filename(), name, allow_external);
+}
+
+std::shared_ptr<InputFile> open_external(const InputFile& owner, std::string_view name,
+                                         bool allow_external) {
+  fs::path folder = ".";
+  if (owner.has_folder()) folder = owner.is_folder() ? owner.path() : owner.path().parent_path();
+  const fs::path path = folder / name;
+  const bool allowed = allow_external || lies_beside_real_owner(path, owner);
+  return find_external(owner, name, allowed) ? owner.open_part(path) : nullptr;
 }
 
 }  // namespace nxa

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -20,5 +21,11 @@ namespace nxa {
 [[nodiscard]] std::optional<std::filesystem::path> find_external(const std::filesystem::path& owner,
                                                                  std::string_view name,
                                                                  bool allow_external);
+
+/// Opens such a file as a part of the owner's input; null if it is missing. It may also lie beside
+/// what the owner is a symlink to: in Hugging Face's cache, an index and its shards all lead into
+/// one other folder.
+[[nodiscard]] std::shared_ptr<InputFile> open_external(const InputFile& owner,
+                                                       std::string_view name, bool allow_external);
 
 }  // namespace nxa

@@ -47,10 +47,6 @@ std::optional<FileVersion> FileVersion::at(const std::filesystem::path& path) {
   return of(status);
 }
 
-bool FileVersion::is_same_file(const FileVersion& other) const {
-  return device_ == other.device_ && inode_ == other.inode_;
-}
-
 bool FileVersion::has_bytes_of(const FileVersion& earlier, bool renamed) const {
   return is_same_file(earlier) && size_ == earlier.size_ && modified_ == earlier.modified_ &&
          (changed_ == earlier.changed_ || renamed || !has_links_and_rights_of(earlier));

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "base/file.hpp"
 
@@ -19,6 +20,7 @@ namespace nxa {
 class FileVersion {
  public:
   using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
+  using Identity = std::pair<std::uint64_t, std::uint64_t>;
 
   [[nodiscard]] static FileVersion of(const struct stat& status);
   [[nodiscard]] static FileVersion of(const File& file);
@@ -27,7 +29,12 @@ class FileVersion {
   [[nodiscard]] static std::optional<FileVersion> at(const std::filesystem::path& path);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
-  [[nodiscard]] bool is_same_file(const FileVersion& other) const;
+
+  /// The same for all versions of a file, under all its names.
+  [[nodiscard]] Identity identity() const { return {device_, inode_}; }
+  [[nodiscard]] bool is_same_file(const FileVersion& other) const {
+    return identity() == other.identity();
+  }
 
   /// Whether this is the file of `earlier`, with the bytes that it had then. `renamed` tells that
   /// it has lost the name that it had.

@@ -14,6 +14,7 @@
 
 #include "base/fail.hpp"
 #include "formats/storage/descriptor.hpp"
+#include "formats/storage/file_blob.hpp"
 #include "formats/storage/temporary_name.hpp"
 
 namespace nxa {
@@ -33,30 +34,28 @@ void claim_standard_input() {
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
-    : path_(path),
-      name_(path == "-" ? "standard input" : path.string()),
-      file_(path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY)) {
+    : path_(path), name_(path == "-" ? "standard input" : path.string()) {
+  File file = path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY);
   // Its header may be whole, with zeros where the values were to come.
   if (is_unfinished_output(path)) {
     fail("{}: it is the unfinished output of a run that was killed, or is still writing", name_);
   }
-  const struct stat status = status_of(file_);
-  if (S_ISDIR(status.st_mode)) {
-    type_ = Type::folder;
-  } else if (S_ISREG(status.st_mode)) {
-    start_ = std::min(lseek(file_.descriptor(), 0, SEEK_CUR), status.st_size);
-    size_ = status.st_size - start_;
+  const struct stat status = status_of(file);
+  if (S_ISREG(status.st_mode)) {
+    const std::int64_t start = std::min(lseek(file.descriptor(), 0, SEEK_CUR), status.st_size);
+    size_ = status.st_size - start;
     version_ = FileVersion::of(status);
     std::error_code ignored;
     opened_as_ =
-        names_a_descriptor(path) ? std::filesystem::read_symlink(path_of(file_), ignored) : path;
-  } else {
-    if (isatty(file_.descriptor()) != 0) {
+        names_a_descriptor(path) ? std::filesystem::read_symlink(path_of(file), ignored) : path;
+    blob_ = std::make_unique<FileBlob>(std::move(file), start);
+  } else if (!S_ISDIR(status.st_mode)) {
+    if (isatty(file.descriptor()) != 0) {
       fail("{} is a terminal; name an input file, or pipe one in", name_);
     }
     if (path == "-" || path == "/dev/stdin") claim_standard_input();
-    type_ = Type::stream;
-    enlarge_pipe(file_);
+    enlarge_pipe(file);
+    stream_ = std::move(file);
   }
   has_folder_ = !is_stream() && !names_a_descriptor(path);
 }
@@ -65,7 +64,7 @@ std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
   if (is_stream() && offset + count > size_) {
     const std::size_t had = peeked_.size();
     peeked_.resize(had + (offset + count - size_));
-    const std::size_t got = file_.read(std::as_writable_bytes(std::span(peeked_)).subspan(had));
+    const std::size_t got = stream_->read(std::as_writable_bytes(std::span(peeked_)).subspan(had));
     peeked_.resize(had + got);
     size_ += std::int64_t(got);
   }
@@ -82,7 +81,7 @@ std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
 void InputFile::read(std::int64_t offset, std::span<std::byte> to) {
   if (!is_stream()) {
     if (offset + std::ssize(to) > size_) fail_cut_off(offset + std::ssize(to));
-    file_.read_at(start_ + offset, to);
+    if (!to.empty()) blob_->read(offset, to);
     return;
   }
   require_ahead(offset);
@@ -91,7 +90,7 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> to) {
   const std::size_t held = std::min(to.size(), peeked_.size());
   std::memcpy(to.data(), peeked_.data(), held);
   peeked_.erase(0, held);
-  size_ += std::int64_t(file_.read(to.subspan(held)));
+  size_ += std::int64_t(stream_->read(to.subspan(held)));
   if (size_ < end) fail_cut_off(end);
 }
 
@@ -106,18 +105,26 @@ void InputFile::read_to_end() {
 void InputFile::spool() {
   if (!is_stream()) return;
   require_ahead(0);
-  move_to_temporary();
+  spool_rest();
 }
 
 void InputFile::spool_rest() {
-  if (is_stream()) move_to_temporary();
+  if (!is_stream()) return;
+  const File copy = File::temporary();
+  copy.write(std::as_bytes(std::span(peeked_)));
+  copy_rest(*stream_, copy);
+  blob_ = std::make_unique<FileBlob>(duplicate(copy.descriptor(), name_), -position());
+  stream_.reset();
+  update_size();
+  peeked_.clear();
 }
 
 std::filesystem::path InputFile::seekable_path() {
-  if (has_folder_) return path_;
+  if (has_folder_ || is_folder()) return path_;
   spool();
-  if (start_ != 0) move_to_temporary();
-  return path_of(file_);
+  if (const std::optional<std::filesystem::path> own = blob_->local_path()) return *own;
+  if (!copy_) copy_bytes(*this, 0, copy_.emplace(File::temporary()), 0, size_);
+  return path_of(*copy_);
 }
 
 std::shared_ptr<InputFile> InputFile::open_part(const std::filesystem::path& path) const {
@@ -129,24 +136,12 @@ std::shared_ptr<InputFile> InputFile::open_part(const std::filesystem::path& pat
 
 void InputFile::check_unchanged() {
   if (!version_) return;
-  const FileVersion now = FileVersion::of(original_ ? *original_ : file_);
+  const FileVersion now = blob_->version();
   if (now.has_bytes_of(*version_)) return;
   const std::optional<FileVersion> named = FileVersion::at(opened_as_);
   if (now.has_bytes_of(*version_, /*renamed=*/!named || !named->is_same_file(now))) return;
   if (!has_old_part_ || !has_old_part_(*this)) fail_changed(name_, version_, now);
   version_ = now;
-}
-
-void InputFile::move_to_temporary() {
-  File copy = File::temporary();
-  copy.write(std::as_bytes(std::span(peeked_)));
-  copy_rest(file_, copy);
-  if (version_) original_ = std::move(file_);
-  file_ = duplicate(copy.descriptor(), name_);
-  start_ = is_stream() ? -position() : 0;
-  type_ = Type::file;
-  update_size();
-  peeked_.clear();
 }
 
 void InputFile::require_ahead(std::int64_t offset) const {
@@ -162,7 +157,7 @@ bool InputFile::pass_to(std::int64_t offset) {
   std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, most_at_once));
   while (size_ < offset) {
     const std::size_t wanted = std::min(offset - size_, most_at_once);
-    const std::size_t got = file_.read(std::span(buffer).first(wanted));
+    const std::size_t got = stream_->read(std::span(buffer).first(wanted));
     size_ += std::int64_t(got);
     if (got < wanted) return false;
   }

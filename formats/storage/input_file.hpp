@@ -12,10 +12,11 @@
 #include "base/file.hpp"
 #include "formats/storage/byte_source.hpp"
 #include "formats/storage/input_versions.hpp"
+#include "formats/storage/store.hpp"
 
 namespace nxa {
 
-/// What a format reads from: a regular file, a folder, or a stream such as a pipe.
+/// What a format reads from: a blob, a folder, or a stream such as a pipe.
 ///
 /// All are read by offset. A stream only goes forward, on one thread at a time: reading passes over
 /// the bytes before the offset, and they are gone. Failures throw Error, starting with the name.
@@ -29,8 +30,14 @@ class InputFile final : public ByteSource {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// A folder reads as a file of no bytes.
-  [[nodiscard]] bool is_folder() const { return type_ == Type::folder; }
-  [[nodiscard]] bool is_stream() const override { return type_ == Type::stream; }
+  [[nodiscard]] bool is_folder() const { return !blob_ && !stream_; }
+  [[nodiscard]] bool is_stream() const override { return stream_.has_value(); }
+  [[nodiscard]] ReadPrice price() const override { return blob_ ? blob_->price() : ReadPrice(); }
+
+  /// What a folder holds.
+  [[nodiscard]] std::shared_ptr<const Store> store(bool allow_external) const {
+    return open_store(path_, name_, allow_external);
+  }
 
   /// False for standard input and pipes, spooled or not.
   [[nodiscard]] bool has_folder() const { return has_folder_; }
@@ -39,7 +46,7 @@ class InputFile final : public ByteSource {
   [[nodiscard]] std::int64_t size() const { return size_; }
 
   /// Learns the size of a file that has grown since.
-  void update_size() { size_ = file_.size() - start_; }
+  void update_size() { size_ = blob_->size(); }
 
   /// `count` bytes from `offset` on, fewer at the end. Passes over nothing, so a stream keeps all
   /// up to their end in memory.
@@ -59,7 +66,7 @@ class InputFile final : public ByteSource {
   void spool_rest();
 
   /// A path under which a library can open the same bytes and seek in them, while this lives.
-  /// Spools if it must, and then gives a path as described for path_of().
+  /// Copies them to $TMPDIR if it must. Without a folder, it is a path as described for path_of().
   [[nodiscard]] std::filesystem::path seekable_path();
 
   /// As it was opened. Nothing for a folder or a stream, spooled or not.
@@ -81,21 +88,17 @@ class InputFile final : public ByteSource {
   }
 
  private:
-  enum class Type { file, folder, stream };
-
   /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
   [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
-  void move_to_temporary();
   void require_ahead(std::int64_t offset) const;
   [[nodiscard]] bool pass_to(std::int64_t offset);
   [[noreturn]] void fail_cut_off(std::int64_t needed) const;
 
   std::filesystem::path path_;
   std::string name_;
-  File file_;
-  Type type_ = Type::file;
+  std::unique_ptr<const Blob> blob_;  // Null for a folder or a stream.
+  std::optional<File> stream_;
   bool has_folder_ = false;
-  std::int64_t start_ = 0;  // The offset in `file_` of byte 0.
   std::int64_t size_ = 0;
   std::string peeked_;
 
@@ -103,7 +106,7 @@ class InputFile final : public ByteSource {
   std::shared_ptr<InputVersions> versions_ = std::make_shared<InputVersions>();
   std::function<bool(InputFile&)> has_old_part_;
   std::filesystem::path opened_as_;  // Its path in the file system, even as standard input.
-  std::optional<File> original_;     // Of a regular file that has been moved to $TMPDIR.
+  std::optional<File> copy_;         // For seekable_path().
 };
 
 }  // namespace nxa

@@ -73,7 +73,9 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
     fail("{}: it exists; give {} to replace it", name_, Setting::overwrite);
   if (options.add) lock_->require_held();
   may_replace_ = true;
-  adds_ = options.add && !is_empty_folder(destination_);
+  if (options.add && !is_empty_folder(destination_)) {
+    added_to_ = open_store(destination_, name_, /*allow_external=*/false);
+  }
   if (is_folder) keep_permissions(destination_, status, *folder_);
 }
 
@@ -84,9 +86,13 @@ void OutputFolder::take_lock() {
 void OutputFolder::check_destination() const {
   struct stat status{};
   if (stat(destination_.c_str(), &status) != 0) return;
-  const bool replaceable = S_ISDIR(status.st_mode) ? is_empty_folder(destination_) ||
-                                                         kind_.holds_only_a_store(destination_)
-                                                   : S_ISREG(status.st_mode);
+  const auto is_of_its_kind = [&] {
+    return kind_.holds_only_a_store(
+        *open_store(destination_, destination_, /*allow_external=*/true));
+  };
+  const bool replaceable = S_ISDIR(status.st_mode)
+                               ? is_empty_folder(destination_) || is_of_its_kind()
+                               : S_ISREG(status.st_mode);
   if (!replaceable) {
     fail("{}: it is not {}, or holds other files too, so nxa will not change it; choose a new name",
          name_, kind_.name);
@@ -117,10 +123,13 @@ File OutputFolder::create(const std::string& key) const {
   return {descriptor, name};
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its destructor is what closes it.
+void OutputFolder::close(File blob) { check_written(blob); }
+
 void OutputFolder::write(const std::string& key, std::span<const std::byte> bytes) const {
-  const File file = create(key);
-  file.write(bytes);
-  check_written(file);
+  File blob = create(key);
+  blob.write(bytes);
+  close(std::move(blob));
 }
 
 void OutputFolder::keep_rest(const std::string& key,
@@ -153,7 +162,7 @@ void OutputFolder::commit(const std::string& key) {
   if (key.empty()) check_destination();
   refuse_if_set_aside(name_, to);
   if (std::error_code ignored; check_ && may_replace_ && fs::exists(to, ignored)) {
-    check_({.fresh = from, .added_to = adds_ ? std::optional(to) : std::nullopt, .group = key});
+    check_({.fresh = from, .added_to = added_to_ ? std::optional(to) : std::nullopt, .group = key});
   }
   const Uninterrupted step;
 

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/file.hpp"
+#include "formats/storage/store.hpp"
 #include "formats/storage/temporary_name.hpp"
 #include "formats/storage/write_options.hpp"
 
@@ -18,7 +19,7 @@ namespace nxa {
 /// The folders that a format may replace or add to.
 struct StoreKind {
   std::string_view name;  ///< "a Zarr store"
-  bool (*holds_only_a_store)(const std::filesystem::path& folder);
+  bool (*holds_only_a_store)(const Store& folder);
 };
 
 /// A folder of files being written, all or nothing: they go to a hidden folder beside the
@@ -35,14 +36,16 @@ class OutputFolder {
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// With symlinks followed.
-  [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
+  /// The destination's, with symlinks followed.
+  [[nodiscard]] const std::string& address() const { return destination_.native(); }
 
-  /// Whether the destination is a store that is added to.
-  [[nodiscard]] bool adds() const { return adds_; }
+  /// The store that is added to; null if all is new.
+  [[nodiscard]] const std::shared_ptr<const Store>& added_to() const { return added_to_; }
 
-  /// A new file at the relative path `key`, with the folders above it. Safe from many threads.
+  /// A new blob, with the folders above it, which is whole once it is closed. All three are safe
+  /// from many threads.
   [[nodiscard]] File create(const std::string& key) const;
+  static void close(File blob);
   void write(const std::string& key, std::span<const std::byte> bytes) const;
 
   /// When adding: takes over what the destination's folder `key` holds, except what has been
@@ -67,7 +70,7 @@ class OutputFolder {
   std::optional<TemporaryName> partial_;
   std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
   std::function<void(const Replacement&)> check_;
-  bool adds_ = false;
+  std::shared_ptr<const Store> added_to_;
   bool may_replace_ = false;
 };
 

@@ -4,10 +4,10 @@ target_sources(nxa PRIVATE
   consolidated.cpp
   elements.cpp
   encoding.cpp
+  keys.cpp
   metadata.cpp
   reader.cpp
   source.cpp
-  store.cpp
   stored_chunks.cpp
   writer.cpp
   zarr.cpp

@@ -1,11 +1,10 @@
 #include "formats/zarr/chunk_watch.hpp"
 
-#include <fcntl.h>
-
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "formats/zarr/keys.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -14,12 +13,19 @@ constexpr std::size_t most_unchecked_folders = 1024;
 
 }  // namespace
 
+void check_folder(const Store& store, const std::string& folder) {
+  const std::optional<FileVersion> version = store.find(folder).version;
+  if (version && version->is_written_after(store.opened_at())) {
+    fail_changed(join_names(store.name(), folder));
+  }
+}
+
 ChunkWatch::ChunkWatch(const Store& store, std::string array)
     : store_(store),
       array_(std::move(array)),
-      folder_(File::open(store.path(array_), O_PATH | O_DIRECTORY)),
-      metadata_(FileVersion::at(store.path(join_names(array_, v3_key)))) {
-  if (!metadata_) metadata_ = FileVersion::at(store.path(join_names(array_, v2_array_key)));
+      folder_(store.hold(array_)),
+      metadata_(store.find(join_names(array_, v3_key)).version) {
+  if (!metadata_) metadata_ = store.find(join_names(array_, v2_array_key)).version;
 }
 
 void ChunkWatch::note_lookup(const std::string& key) {
@@ -29,9 +35,9 @@ void ChunkWatch::note_lookup(const std::string& key) {
   if (unchecked_folders_.size() >= most_unchecked_folders) check_folders();
 }
 
-void ChunkWatch::check(const File& chunk) const {
+void ChunkWatch::check(const Blob& chunk) const {
   const FileVersion* peer = metadata_ ? &*metadata_ : nullptr;
-  if (!FileVersion::of(chunk).is_written_after(store_.opened_at(), peer)) return;
+  if (!chunk.version().is_written_after(store_.opened_at(), peer)) return;
   check_array_is_there();
   fail_changed(chunk.name());
 }
@@ -43,16 +49,16 @@ void ChunkWatch::finish() {
 
 /// The chunks of an array that is gone would pass for absent ones, or be another array's.
 void ChunkWatch::check_array_is_there() const {
-  const std::filesystem::path path = store_.path(array_);
-  const std::optional<FileVersion> named = FileVersion::at(path);
-  if (!named || !named->is_same_file(FileVersion::of(folder_)) || !has_metadata(path)) {
+  const std::optional<FileVersion> named = store_.find(array_).version;
+  const bool is_replaced = folder_ && (!named || !named->is_same_file(folder_->version()));
+  if (is_replaced || !is_node(store_, array_)) {
     fail("{}: it was replaced or removed while it was read", label_of(store_.name(), array_));
   }
 }
 
 void ChunkWatch::check_folders() {
   check_array_is_there();
-  for (const std::string& folder : unchecked_folders_) store_.check_folder(folder);
+  for (const std::string& folder : unchecked_folders_) check_folder(store_, folder);
   unchecked_folders_.clear();
 }
 

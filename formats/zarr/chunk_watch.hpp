@@ -1,14 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_set>
 
-#include "formats/storage/file_version.hpp"
-#include "formats/zarr/store.hpp"
+#include "formats/storage/store.hpp"
 
 namespace nxa::zarr {
+
+/// Throws Error if `folder` has gained or lost a blob since the store was opened.
+void check_folder(const Store& store, const std::string& folder);
 
 /// Notices an array's chunks being written, added or removed after its store was opened. There may
 /// be millions, of which a run reads few, so it goes by their times and keeps no version of each.
@@ -21,8 +24,8 @@ class ChunkWatch {
   /// Comes after looking for the chunk `key`, found or not.
   void note_lookup(const std::string& key);
 
-  /// Comes after reading from a chunk's file.
-  void check(const File& chunk) const;
+  /// Comes after reading from a chunk's blob.
+  void check(const Blob& chunk) const;
 
   /// Comes before what was read is trusted.
   void finish();
@@ -33,7 +36,7 @@ class ChunkWatch {
 
   const Store& store_;
   std::string array_;
-  File folder_;                          // While it is open, no other folder gets its number.
+  std::unique_ptr<Blob> folder_;
   std::optional<FileVersion> metadata_;  // Its mode, owner and links stand for those of the chunks.
   std::mutex mutex_;
   std::unordered_set<std::string> unchecked_folders_;

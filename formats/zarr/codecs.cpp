@@ -22,10 +22,10 @@ std::string short_name(std::string name) {
 /// The place of a setting's value among `words`, of which the first is the default.
 int choice(const JsonValue& settings, std::string_view key,
            std::initializer_list<std::string_view> words) {
-  const JsonValue* value = settings.find(key);
-  if (value == nullptr) return 0;
+  const std::optional<JsonValue> value = settings.find(key);
+  if (!value) return 0;
   const auto* found = std::ranges::find(words, value->string());
-  if (found == words.end()) fail_damaged("its '{}' cannot be '{}'", key, value->text);
+  if (found == words.end()) fail_damaged("its '{}' cannot be '{}'", key, value->text());
   return int(found - words.begin());
 }
 
@@ -71,13 +71,13 @@ Codecs Codecs::of_v2(const JsonValue& array, ElementType type, const Dims& chunk
   Codecs codecs(type.dtype, chunk);
   codecs.big_endian_ = type.big_endian;
   if (choice(array, "order", {"C", "F"}) == 1) std::ranges::reverse(codecs.order_);
-  if (const JsonValue* filters = array.find("filters")) {
+  if (const std::optional<JsonValue> filters = array.find("filters")) {
     for (const JsonValue& filter : filters->list()) {
-      const std::string& name = filter.at("id").string();
+      const std::string name = filter.at("id").string();
       if (name != "bitround") codecs.add_byte_codec(name, filter);  // It only acts on writing.
     }
   }
-  if (const JsonValue* compressor = array.find("compressor")) {
+  if (const std::optional<JsonValue> compressor = array.find("compressor")) {
     codecs.add_byte_codec(compressor->at("id").string(), *compressor);
   }
   codecs.check_size();
@@ -88,15 +88,15 @@ Codecs Codecs::of_v3(const JsonValue& list, Dtype dtype, const Dims& chunk) {
   Codecs codecs(dtype, chunk);
   bool serialized = false;
   for (const JsonValue& codec : list.list()) {
-    const std::string& name = name_in(codec);
-    const JsonValue& settings = settings_of(codec);
+    const std::string name = name_in(codec);
+    const JsonValue settings = settings_of(codec);
     if (serialized) {
       codecs.add_byte_codec(short_name(name), settings);
     } else if (name == "transpose") {
       // Early writers gave version 2's letters.
-      const JsonValue& order = settings.at("order");
-      Dims axes = order.type == JsonValue::Type::string ? all_axes(chunk.size()) : order.shape();
-      if (!order.text.empty() && choice(settings, "order", {"C", "F"}) == 1) {
+      const JsonValue order = settings.at("order");
+      Dims axes = order.type() == JsonValue::Type::string ? all_axes(chunk.size()) : order.shape();
+      if (!order.text().empty() && choice(settings, "order", {"C", "F"}) == 1) {
         std::ranges::reverse(axes);
       }
       codecs.add_transpose(axes);
@@ -123,7 +123,7 @@ bool Codecs::set_serializer(const std::string& name, const JsonValue& settings) 
   } else if (name == "sharding_indexed") {
     sharding_ = std::make_shared<Sharding>(settings, dtype_, stored_shape());
   } else if (name == "packbits" && (dtype_ == Dtype::boolean || is_sub_byte(dtype_))) {
-    if (settings.find("first_bit") != nullptr || settings.find("last_bit") != nullptr) return false;
+    if (settings.find("first_bit") || settings.find("last_bit")) return false;
     const int padding = choice(settings, "padding_encoding", {"none", "first_byte", "last_byte"});
     packed_ = true;
     bytes_before_ = padding == 1 ? 1 : 0;
@@ -151,8 +151,8 @@ void Codecs::add_byte_codec(const std::string& name, const JsonValue& settings) 
     const auto check = name == "crc32c" ? crc32c_decode : fletcher32_decode;
     codec = {name, [check](ChunkBytes& chunk, std::int64_t) { check(chunk); }, false, 4};
   } else if (name == "shuffle") {
-    const JsonValue* size = settings.find("elementsize");
-    const std::int64_t width = std::max<std::int64_t>(size != nullptr ? size->integer() : 4, 1);
+    const std::optional<JsonValue> size = settings.find("elementsize");
+    const std::int64_t width = std::max<std::int64_t>(size ? size->integer() : 4, 1);
     codec = {name, [width](ChunkBytes& chunk, std::int64_t) { unshuffle(chunk, width); }, false};
   } else {
     refuse_codec(name);

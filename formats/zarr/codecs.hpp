@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "attributes/json_value.hpp"
 #include "formats/codecs/chunk_bytes.hpp"
-#include "formats/format/json_value.hpp"
 #include "formats/zarr/elements.hpp"
 #include "kernels/block.hpp"
 

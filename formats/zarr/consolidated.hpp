@@ -1,12 +1,11 @@
 // A group's copy of the metadata of all below it, which readers trust over the originals.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "formats/zarr/store.hpp"
+#include "formats/zarr/keys.hpp"
 
 namespace nxa::zarr {
 
@@ -27,7 +26,7 @@ class Consolidated {
   std::map<std::string, JsonValue> copies_;  // By the name of their group.
 };
 
-/// The group above `folder` that has such a copy, if it lies in a larger store with one.
-[[nodiscard]] std::optional<std::filesystem::path> consolidated_above(std::filesystem::path folder);
+/// The group above `address` that has such a copy, if it lies in a larger store with one.
+[[nodiscard]] std::optional<std::string> consolidated_above(const std::string& address);
 
 }  // namespace nxa::zarr

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "array/dtype.hpp"
+#include "attributes/json_text.hpp"
 #include "base/fail.hpp"
 #include "formats/elements/numpy_type.hpp"
 #include "kernels/cast.hpp"
@@ -46,9 +47,9 @@ NumpyType numpy_type(const std::string& descr, std::optional<Dtype> void_dtype) 
 
 /// Each field is [name, dtype] or [name, dtype, shape].
 bool has_numbers(const JsonValue& dtype) {
-  if (dtype.type == Type::string) return numpy_type(dtype.text, std::nullopt).numeric;
+  if (dtype.type() == Type::string) return numpy_type(dtype.text(), std::nullopt).numeric;
   return std::ranges::any_of(dtype.list(), [](const JsonValue& field) {
-    return field.list().size() >= 2 && has_numbers(field.items[1]);
+    return field.list().size() >= 2 && has_numbers(field.list()[1]);
   });
 }
 
@@ -69,9 +70,10 @@ std::optional<Bytes> cast_number(Number number, Dtype from, Dtype to) {
 }
 
 std::optional<Bytes> parse_real(const JsonValue& value, Dtype dtype) {
-  const std::string_view text = value.text;
-  if (value.type == Type::boolean) return cast_number(text == "true", Dtype::boolean, dtype);
-  if (value.type == Type::string && text.starts_with("0x")) {
+  const std::string spelled = value.text();
+  const std::string_view text = spelled;
+  if (value.type() == Type::boolean) return cast_number(text == "true", Dtype::boolean, dtype);
+  if (value.type() == Type::string && text.starts_with("0x")) {
     const auto bits = number_in<std::uint64_t>(text.substr(2), 16);
     if (!bits || (bits_of(dtype) < 64 && *bits >> bits_of(dtype) != 0)) return std::nullopt;
     const auto bytes = std::as_bytes(std::span(&*bits, 1)).first(width_of(dtype));
@@ -86,10 +88,11 @@ std::optional<Bytes> parse_real(const JsonValue& value, Dtype dtype) {
 }
 
 std::optional<Bytes> parse_element(const JsonValue& value, Dtype dtype) {
-  if (kind_of(dtype) != Kind::complex || value.type != Type::list) return parse_real(value, dtype);
-  if (value.items.size() != 2) return std::nullopt;
-  std::optional<Bytes> real = parse_real(value.items[0], part_of(dtype));
-  const std::optional<Bytes> imaginary = parse_real(value.items[1], part_of(dtype));
+  if (kind_of(dtype) != Kind::complex || value.type() != Type::list)
+    return parse_real(value, dtype);
+  if (value.list().size() != 2) return std::nullopt;
+  std::optional<Bytes> real = parse_real(value.list()[0], part_of(dtype));
+  const std::optional<Bytes> imaginary = parse_real(value.list()[1], part_of(dtype));
   if (!real || !imaginary) return std::nullopt;
   real->insert(real->end(), imaginary->begin(), imaginary->end());
   return real;
@@ -97,19 +100,17 @@ std::optional<Bytes> parse_element(const JsonValue& value, Dtype dtype) {
 
 }  // namespace
 
-const std::string& name_in(const JsonValue& extension) {
-  return extension.type == Type::string ? extension.text : extension.at("name").string();
+std::string name_in(const JsonValue& extension) {
+  return (extension.type() == Type::string ? extension : extension.at("name")).string();
 }
 
-const JsonValue& settings_of(const JsonValue& codec) {
-  static const JsonValue none{.type = JsonValue::Type::object};
-  const JsonValue* settings =
-      codec.type == JsonValue::Type::string ? nullptr : codec.find("configuration");
-  return settings != nullptr ? *settings : none;
+JsonValue settings_of(const JsonValue& codec) {
+  static const JsonValue none = parse_json("{}");
+  return codec.type() == Type::string ? none : codec.find("configuration").value_or(none);
 }
 
 ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype) {
-  if (dtype.type == Type::list) {
+  if (dtype.type() == Type::list) {
     throw Unreadable("records (a structured dtype)", has_numbers(dtype));
   }
   const NumpyType type = numpy_type(dtype.string(), void_dtype);
@@ -118,7 +119,7 @@ ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dty
 }
 
 Dtype parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype) {
-  const std::string& name = name_in(data_type);
+  const std::string name = name_in(data_type);
   for (const Dtype dtype : all_dtypes) {
     if (name == name_of(dtype) && dtype != Dtype::bit) return dtype;
   }

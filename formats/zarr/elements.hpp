@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/format/json_value.hpp"
+#include "attributes/json_value.hpp"
 #include "nxa/error.hpp"
 
 namespace nxa::zarr {
@@ -26,10 +26,10 @@ struct ElementType {
 };
 
 /// An extension point's name: the value itself, or its member "name".
-[[nodiscard]] const std::string& name_in(const JsonValue& extension);
+[[nodiscard]] std::string name_in(const JsonValue& extension);
 
 /// Its "configuration", or an empty object.
-[[nodiscard]] const JsonValue& settings_of(const JsonValue& codec);
+[[nodiscard]] JsonValue settings_of(const JsonValue& codec);
 
 /// `void_dtype` is the type of plain bytes of its width. Both throw Unreadable.
 [[nodiscard]] ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype);

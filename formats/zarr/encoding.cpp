@@ -1,11 +1,10 @@
 #include "formats/zarr/encoding.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "attributes/json_text.hpp"
 #include "attributes/numbers.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
@@ -62,9 +61,9 @@ std::string axis_names_text(const ArraySpec& spec) {
   std::vector<std::string> names;
   names.reserve(spec.axis_names.size());
   for (const std::string& name : spec.axis_names) {
-    names.push_back(name.empty() ? "null" : to_json(name));
+    names.push_back(name.empty() ? "null" : json_string(name));
   }
-  return fmt::format(",\n  \"dimension_names\": [{}]", fmt::join(names, ", "));
+  return fmt::format(",\n  \"dimension_names\": {}", json_list(names));
 }
 
 /// Readers take a JSON number for a float64, and float32's 0.01 is not float64's.

@@ -27,12 +27,12 @@ void check_version(const JsonValue& json, int version) {
   if (stated != version) fail("it is of Zarr version {}, but nxa reads 2 and 3", stated);
 }
 
-char separator_in(const JsonValue* value, char otherwise) {
-  if (value == nullptr) return otherwise;
-  if (value->string() != "." && value->text != "/") {
+char separator_in(const std::optional<JsonValue>& value, char otherwise) {
+  if (!value) return otherwise;
+  if (value->string() != "." && value->string() != "/") {
     fail_damaged("its chunk keys' separator is neither '.' nor '/'");
   }
-  return value->text[0];
+  return value->text()[0];
 }
 
 /// An array without elements may state chunks without any.
@@ -66,9 +66,9 @@ ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, Chunk
   info.compression = codecs.compression();
   for (Attribute& attribute : info.attributes) restore_dtype(attribute, info.dtype);
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
-  const JsonValue* fill_value = json.find("fill_value");
+  const std::optional<JsonValue> fill_value = json.find("fill_value");
   Fill fill{info.dtype, std::vector<std::byte>(width_of(info.dtype))};
-  if (fill_value != nullptr) fill.values = parse_fill_value(*fill_value, info.dtype);
+  if (fill_value) fill.values = parse_fill_value(*fill_value, info.dtype);
   return {std::move(info), std::move(codecs), keys, std::move(fill)};
 }
 
@@ -87,7 +87,7 @@ ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   }
   ArrayNode array = make_array(json, std::move(info), Codecs::of_v2(json, type, chunk),
                                {false, separator_in(json.find("dimension_separator"), '.')});
-  if (dimensions && json.find("fill_value") != nullptr) {
+  if (dimensions && json.find("fill_value")) {
     set_attribute(array.info.attributes,
                   {"_FillValue", array_of(type.dtype, {}, array.fill.values)});
   }
@@ -101,21 +101,21 @@ void refuse_unknown_keys(const JsonValue& json) {
       "chunk_key_encoding",  "fill_value", "codecs", "attributes", "dimension_names",
       "storage_transformers"};
   for (const JsonValue& member : json.members()) {
-    if (std::ranges::count(known, member.key) > 0) continue;
-    const JsonValue* binding =
-        member.type == Type::object ? member.find("must_understand") : nullptr;
-    if (binding != nullptr && binding->text == "false") continue;
-    throw Unreadable(fmt::format("an array with the unknown key '{}'", member.key), true);
+    if (std::ranges::count(known, member.key()) > 0) continue;
+    const std::optional<JsonValue> binding =
+        member.type() == Type::object ? member.find("must_understand") : std::nullopt;
+    if (binding && binding->text() == "false") continue;
+    throw Unreadable(fmt::format("an array with the unknown key '{}'", member.key()), true);
   }
-  const JsonValue* transformers = json.find("storage_transformers");
-  if (transformers != nullptr && !transformers->list().empty()) {
-    const std::string& name = name_in(transformers->items[0]);
+  const std::optional<JsonValue> transformers = json.find("storage_transformers");
+  if (transformers && !transformers->list().empty()) {
+    const std::string name = name_in(transformers->list()[0]);
     throw Unreadable(fmt::format("data behind the storage transformer '{}'", name), true);
   }
 }
 
 ChunkKeys parse_chunk_keys(const JsonValue& encoding) {
-  const std::string& name = name_in(encoding);
+  const std::string name = name_in(encoding);
   if (name != "default" && name != "v2") {
     throw Unreadable(fmt::format("chunks with the key encoding '{}'", name), true);
   }
@@ -127,14 +127,14 @@ ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   info.dtype = parse_v3_dtype(json.at("data_type"), void_dtype);
   refuse_unknown_keys(json);
   info.layout = Layout(json.at("shape").shape());
-  const JsonValue& grid = json.at("chunk_grid");
+  const JsonValue grid = json.at("chunk_grid");
   if (name_in(grid) != "regular") {
     throw Unreadable(fmt::format("chunks on the grid '{}'", name_in(grid)), true);
   }
   const Dims chunk = chunks_of(settings_of(grid).at("chunk_shape"), info.layout.shape());
-  if (const JsonValue* names = json.find("dimension_names")) {
+  if (const std::optional<JsonValue> names = json.find("dimension_names")) {
     for (const JsonValue& name : names->list()) {
-      info.axis_names.push_back(name.type == Type::null ? "" : name.string());
+      info.axis_names.push_back(name.type() == Type::null ? "" : name.string());
     }
   }
   const auto note = take_attribute(info.attributes, dtype_attribute);
@@ -146,9 +146,9 @@ ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
 
 Node parse_v3(const JsonValue& json, const std::string& name, std::optional<Dtype> void_dtype) {
   check_version(json, 3);
-  const JsonValue* stated = json.find("attributes");
-  Attributes attributes = stated != nullptr ? attributes_of(*stated) : Attributes();
-  const std::string& type = json.at("node_type").string();
+  const std::optional<JsonValue> stated = json.find("attributes");
+  Attributes attributes = stated ? attributes_of(*stated) : Attributes();
+  const std::string type = json.at("node_type").string();
   if (type == "group") return GroupInfo{name, std::move(attributes)};
   if (type != "array") fail_damaged("its node_type is neither 'array' nor 'group'");
   return parse_v3_array(json, {.name = name, .attributes = std::move(attributes)}, void_dtype);
@@ -166,8 +166,10 @@ std::string ChunkKeys::key(const std::string& array, const Dims& index) const {
 }
 
 std::optional<Node> read_node(const Store& store, const std::string& name,
-                              std::optional<Dtype> void_dtype) {
-  const auto read = [&](std::string_view key) { return store.read_json(join_names(name, key)); };
+                              std::optional<Dtype> void_dtype, InputVersions* versions) {
+  const auto read = [&](std::string_view key) {
+    return read_json(store, join_names(name, key), versions);
+  };
   const std::optional<JsonValue> v3 = read(v3_key);
   const std::optional<JsonValue> v2_array = v3 ? std::nullopt : read(v2_array_key);
   if (!v3 && !v2_array && !read(v2_group_key)) return std::nullopt;

@@ -8,7 +8,7 @@
 #include "formats/elements/fill.hpp"
 #include "formats/format/format.hpp"
 #include "formats/zarr/codecs.hpp"
-#include "formats/zarr/store.hpp"
+#include "formats/zarr/keys.hpp"
 
 namespace nxa::zarr {
 
@@ -32,8 +32,10 @@ struct ArrayNode {
 
 using Node = std::variant<GroupInfo, ArrayNode, Unsupported>;
 
-/// Nothing if the folder `name` has no metadata. `void_dtype` is as in ReadOptions.
+/// Nothing if the folder `name` has no metadata. `void_dtype` is as in ReadOptions, and `versions`
+/// as for read_json().
 [[nodiscard]] std::optional<Node> read_node(const Store& store, const std::string& name,
-                                            std::optional<Dtype> void_dtype);
+                                            std::optional<Dtype> void_dtype,
+                                            InputVersions* versions = nullptr);
 
 }  // namespace nxa::zarr

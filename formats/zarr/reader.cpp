@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -19,16 +17,13 @@ namespace {
 class StoreReader final : public Reader {
  public:
   StoreReader(const InputFile& folder, const ReadOptions& options)
-      : store_(std::make_shared<Store>(folder.path(), folder.name(), options.allow_external,
-                                       folder.versions())),
+      : store_(folder.store(options.allow_external)),
+        versions_(folder.versions()),
         void_dtype_(options.dtype) {}
 
   Contents list(const std::string& name) override {
     Listing listing;
-    std::error_code ignored;
-    if (is_node_name(name) && std::filesystem::is_directory(store_->path(name), ignored)) {
-      add(name, listing);
-    }
+    if (is_node_name(name) && store_->find(name).is_folder()) add(name, listing);
     Contents& contents = listing.contents;
     if (name.empty() && count(contents) == 0) {
       fail("{}: it is not a Zarr store: it has no {}, {} or {}", store_->name(), v3_key,
@@ -40,7 +35,7 @@ class StoreReader final : public Reader {
 
   std::optional<OpenArray> open(const std::string& name) override {
     if (!is_node_name(name)) return std::nullopt;
-    std::optional<Node> node = read_node(*store_, name, void_dtype_);
+    std::optional<Node> node = read_node(*store_, name, void_dtype_, versions_.get());
     if (!node || std::holds_alternative<GroupInfo>(*node)) return std::nullopt;
     if (const auto* other = std::get_if<Unsupported>(&*node)) {
       fail("{}: cannot read {}", label_of(store_->name(), name), other->reason);
@@ -53,7 +48,7 @@ class StoreReader final : public Reader {
   struct Listing {
     Contents contents;
     AttributeShelf shelf;
-    std::set<std::pair<dev_t, ino_t>> folders;  ///< Those entered, since symlinks may loop.
+    std::set<FileVersion::Identity> folders;  ///< Those entered, since symlinks may loop.
   };
 
   static std::size_t count(const Contents& contents) {
@@ -63,20 +58,18 @@ class StoreReader final : public Reader {
   void add(const std::string& name, Listing& listing) const {
     check_depth(store_->name(), name);
     Contents& contents = listing.contents;
-    std::optional<Node> node = read_node(*store_, name, void_dtype_);
+    std::optional<Node> node = read_node(*store_, name, void_dtype_, versions_.get());
     if (!node) {
       // A folder without metadata is a group if there is something in it, and it is not hidden.
       const std::size_t before = count(contents);
-      if (!std::filesystem::path(name).filename().native().starts_with('.')) {
-        add_members(name, listing);
-      }
+      if (!last_part(name).starts_with('.')) add_members(name, listing);
       if (count(contents) > before) contents.groups.push_back({name});
     } else if (auto* group = std::get_if<GroupInfo>(&*node)) {
       listing.shelf.shelve_large(group->attributes);
       contents.groups.push_back(std::move(*group));
       add_members(name, listing);
     } else if (auto* array = std::get_if<ArrayNode>(&*node)) {
-      array->info.stored_bytes = store_->chunk_bytes(name);
+      array->info.stored_bytes = stored_bytes(*store_, name);
       listing.shelf.shelve_large(array->info.attributes);
       contents.arrays.push_back(std::move(array->info));
     } else {
@@ -85,21 +78,21 @@ class StoreReader final : public Reader {
   }
 
   void add_members(const std::string& group, Listing& listing) const {
-    struct stat status{};
-    stat(store_->path(group).c_str(), &status);
-    const bool first_visit = listing.folders.emplace(status.st_dev, status.st_ino).second;
-    if (!first_visit) {
+    const std::optional<FileVersion> folder = store_->find(group).version;
+    if (folder && !listing.folders.insert(folder->identity()).second) {
       std::erase_if(listing.contents.groups, [&](const GroupInfo& in) { return in.name == group; });
       listing.contents.unsupported.push_back({group, "another name of a group that is listed"});
       return;
     }
-    for (const std::string& folder : store_->folders_in(group)) {
-      if (folder.ends_with(partial_ending) || folder.ends_with(old_ending)) continue;
-      add(join_names(group, folder), listing);
+    for (const std::string& name : store_->list(group)) {
+      if (name.ends_with(partial_ending) || name.ends_with(old_ending)) continue;
+      const std::string member = join_names(group, name);
+      if (store_->find(member).is_folder()) add(member, listing);
     }
   }
 
   std::shared_ptr<const Store> store_;
+  std::shared_ptr<InputVersions> versions_;
   std::optional<Dtype> void_dtype_;
 };
 

@@ -20,7 +20,8 @@ ChunkGrid grid_of(const ArrayInfo& info) { return {info.layout.shape(), *info.ch
 class ArraySource final : public ChunkedSource {
  public:
   ArraySource(std::unique_ptr<StoredChunks> stored, const ArrayInfo& info)
-      : ChunkedSource(stored->label(), info.dtype, grid_of(info), !info.compression.empty()),
+      : ChunkedSource(stored->label(), info.dtype, grid_of(info), !info.compression.empty(),
+                      stored->price()),
         stored_(std::move(stored)) {}
 
   void finish() override { stored_->finish(); }
@@ -57,8 +58,8 @@ ChunkGrid tiles_of(const Dims& shard, const Dims& innermost, Dtype dtype) {
 class WholeShardSource final : public Source {
  public:
   WholeShardSource(std::unique_ptr<StoredChunks> stored, const ArrayInfo& info)
-      : Source(
-            chunked_traits(stored->label(), info.dtype, grid_of(info), !info.compression.empty())),
+      : Source(chunked_traits(stored->label(), info.dtype, grid_of(info), !info.compression.empty(),
+                              stored->price())),
         stored_(std::move(stored)),
         shards_(grid_of(info)),
         tiles_(tiles_of(shards_.useful_chunk(), stored_->codecs().innermost_chunk(), info.dtype)) {}
@@ -135,8 +136,8 @@ class WholeShardSource final : public Source {
 
 std::shared_ptr<Source> open_source(std::shared_ptr<const Store> store, ArrayNode array) {
   if (product(*array.info.chunks) * width_of(array.info.dtype) > large_chunk_bytes &&
-      store->has_only_metadata(array.info.name)) {
-    store->check_folder(array.info.name);
+      has_only_metadata(*store, array.info.name)) {
+    check_folder(*store, array.info.name);
     return fill_source(label_of(store->name(), array.info.name), array.info.layout.shape(),
                        std::move(array.fill));
   }

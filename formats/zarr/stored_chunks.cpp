@@ -30,13 +30,13 @@ const Codecs& StoredChunks::codecs() const {
 }
 
 bool StoredChunks::has(const Dims& index) {
-  return with_stored(index, [](const File& /*file*/, Sharding::Range /*range*/) {});
+  return with_stored(index, [](const Blob& /*file*/, Sharding::Range /*range*/) {});
 }
 
 bool StoredChunks::read(const Dims& index, ChunkBytes& chunk, const std::function<void()>& decode) {
-  return with_stored(index, [&](const File& file, Sharding::Range range) {
+  return with_stored(index, [&](const Blob& file, Sharding::Range range) {
     if (range.bytes > codecs().most_stored_bytes()) fail_damaged("it is far larger than a chunk");
-    file.read_at(range.offset, chunk.next(range.bytes));
+    file.read(range.offset, chunk.next(range.bytes));
     decode();
   });
 }
@@ -49,7 +49,7 @@ bool StoredChunks::with_stored(const Dims& index, const Use& use) {
     inner_index[axis] %= sharding_->counts()[axis];
   }
   const std::string key = array_.keys.key(array_.info.name, file_index);
-  const std::optional<File> file = store_->open(key);
+  const std::unique_ptr<Blob> file = store_->open(key);
   watch_.note_lookup(key);
   if (!file) return false;
   try {
@@ -65,13 +65,13 @@ bool StoredChunks::with_stored(const Dims& index, const Use& use) {
   }
 }
 
-std::optional<Sharding::Range> StoredChunks::find_inner(const File& shard, const Dims& shard_index,
+std::optional<Sharding::Range> StoredChunks::find_inner(const Blob& shard, const Dims& shard_index,
                                                         const Dims& inner_index) {
   const std::int64_t shard_bytes = shard.size();
   const auto read_index = [&](Scratch& memory) {
     ChunkBytes index;
     const Sharding::Range place = sharding_->index_range(shard_bytes);
-    shard.read_at(place.offset, index.next(place.bytes));
+    shard.read(place.offset, index.next(place.bytes));
     sharding_->decode_index(index);
     std::swap(memory, index.memory());
   };

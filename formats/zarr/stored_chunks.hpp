@@ -19,6 +19,7 @@ class StoredChunks {
   /// For messages.
   [[nodiscard]] std::string label() const;
   [[nodiscard]] const ArrayNode& array() const { return array_; }
+  [[nodiscard]] ReadPrice price() const { return store_->price(); }
 
   /// Those of one chunk.
   [[nodiscard]] const Codecs& codecs() const;
@@ -33,10 +34,10 @@ class StoredChunks {
   void finish() { watch_.finish(); }
 
  private:
-  using Use = std::function<void(const File& file, Sharding::Range range)>;
+  using Use = std::function<void(const Blob& file, Sharding::Range range)>;
 
   bool with_stored(const Dims& index, const Use& use);
-  std::optional<Sharding::Range> find_inner(const File& shard, const Dims& shard_index,
+  std::optional<Sharding::Range> find_inner(const Blob& shard, const Dims& shard_index,
                                             const Dims& inner_index);
 
   std::shared_ptr<const Store> store_;

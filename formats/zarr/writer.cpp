@@ -1,5 +1,4 @@
 #include <set>
-#include <system_error>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -28,15 +27,13 @@ class StoreWriter final : public Writer {
       : output_(path, options, {"a Zarr store", has_metadata}),
         options_(options),
         recoder_(options.warn) {
-    if (const auto above = consolidated_above(output_.destination()); above && options.warn) {
+    if (const auto above = consolidated_above(output_.address()); above && options.warn) {
       options.warn(
           fmt::format("{}: it lies in {}, whose consolidated metadata will be out of date; "
                       "write to that store, with the name after a colon",
-                      output_.name(), above->string()));
+                      output_.name(), *above));
     }
-    if (!output_.adds()) return;
-    old_.emplace(output_.destination(), output_.name(), /*allow_external=*/false);
-    if (!old_->open(std::string(v3_key))) {
+    if (old_ && !old_->open(std::string(v3_key))) {
       fail("{}: nxa does not add to a store of Zarr version 2; convert it to a new one first",
            output_.name());
     }
@@ -130,12 +127,11 @@ class StoreWriter final : public Writer {
   /// What the store that is added to has under `name`, whose parents have passed this already.
   [[nodiscard]] std::optional<Node> old_node(const std::string& name) const {
     if (!old_) return std::nullopt;
-    std::error_code error;
-    const auto status = std::filesystem::symlink_status(old_->path(name), error);
-    if (!exists(status)) return std::nullopt;
-    if (is_symlink(status)) refuse(name, "is a symlink, which nxa does not write through");
+    const StoreItem item = old_->find(name);
+    if (item.is_link) refuse(name, "is a symlink, which nxa does not write through");
+    if (item.kind == StoreItem::Kind::absent) return std::nullopt;
     std::optional<Node> node = read_node(*old_, name, std::nullopt);
-    if (!node && !(is_directory(status) && std::filesystem::is_empty(old_->path(name), error))) {
+    if (!node && !(item.is_folder() && old_->list(name).empty())) {
       refuse(name, "is there, but is neither an array nor a group");
     }
     return node;
@@ -157,7 +153,7 @@ class StoreWriter final : public Writer {
   OutputFolder output_;
   WriteOptions options_;
   Recoder recoder_;
-  std::optional<Store> old_;  // The store that is added to.
+  std::shared_ptr<const Store> old_ = output_.added_to();
   Changes changes_;
   std::set<std::string> arrays_;
   std::set<std::string> groups_;  // Those known to be there, old or new.

@@ -1,15 +1,17 @@
 #include "formats/zarr/zarr.hpp"
 
+#include "base/names.hpp"
 #include "formats/storage/input_file.hpp"
-#include "formats/zarr/store.hpp"
+#include "formats/zarr/keys.hpp"
 
 namespace nxa {
 namespace {
 
 bool probe(InputFile& file) {
-  if (!file.is_folder()) return zarr::is_metadata_file(file.path().filename().native());
+  if (!file.is_folder()) return zarr::is_metadata_file(last_part(file.path().native()));
   // Some writers leave out the metadata of a root group.
-  return zarr::has_metadata(file.path()) || zarr_format.has_suffix(file.path().native());
+  return zarr::has_metadata(*file.store(/*allow_external=*/false)) ||
+         zarr_format.has_suffix(file.path().native());
 }
 
 }  // namespace

@@ -2,5 +2,7 @@ target_sources(nxa_core PRIVATE
   attributes.cpp
   conventions.cpp
   json.cpp
+  json_text.cpp
+  json_value.cpp
   shelf.cpp
 )

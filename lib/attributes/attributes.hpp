@@ -17,6 +17,7 @@ struct JsonText {
 };
 
 struct Attribute;
+class JsonValue;
 
 /// In a listing, a large value that waits outside memory. Writers take none; see unshelved().
 struct Shelved {
@@ -45,11 +46,12 @@ void set_attribute(Attributes& attributes, Attribute attribute);
 /// An attribute's numbers as another dtype. A cast that loses range is an error.
 [[nodiscard]] Array cast_numbers(const Array& numbers, Dtype dtype);
 
-[[nodiscard]] bool is_json(std::string_view text);
-
 /// What `text` means as JSON, or else the text itself. Integers become int64 (uint64 if they must),
 /// other numbers float64, and evenly nested lists of them one array.
 [[nodiscard]] Attribute::Value parse_attribute_value(std::string_view text);
+
+/// An object's members, each read in that way.
+[[nodiscard]] Attributes attributes_of(const JsonValue& object);
 
 /// One line of valid JSON, in UTF-8. Non-finite numbers are the strings "NaN", "Infinity" and
 /// "-Infinity", and a complex number is [re, im].

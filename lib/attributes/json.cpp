@@ -1,82 +1,118 @@
-#include <fmt/format.h>
-
+// Between attributes and JSON.
 #include <algorithm>
-#include <limits>
-#include <nlohmann/json.hpp>
+#include <charconv>
+#include <iterator>
 #include <optional>
 #include <utility>
 
 #include "attributes/attributes.hpp"
+#include "attributes/json_text.hpp"
+#include "attributes/json_value.hpp"
 #include "attributes/numbers.hpp"
 #include "base/text.hpp"
 #include "kernels/number_text.hpp"
+#include "nxa/error.hpp"
 
 namespace nxa {
 namespace {
 
-using Json = nlohmann::json;
-using Leaves = std::vector<const Json*>;
+using Type = JsonValue::Type;
+using Leaves = std::vector<JsonValue>;
 
+/// JSON has no non-finite numbers, so they stand as strings among the others.
+bool is_text(const JsonValue& value) {
+  return value.type() == Type::string || value.is_non_finite();
+}
+
+bool is_finite_number(const JsonValue& value) {
+  return value.type() == Type::number && !value.is_non_finite();
+}
+
+template <class Integer>
+std::optional<Integer> integer_in(const JsonValue& value) {
+  if (value.type() != Type::number) return std::nullopt;
+  const std::string text = value.text();
+  Integer number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return stop == end && error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+bool is_integer(const JsonValue& value) {
+  return integer_in<std::int64_t>(value) || integer_in<std::uint64_t>(value);
+}
+
+std::optional<std::uint8_t> boolean_in(const JsonValue& value) {
+  if (value.type() != Type::boolean) return std::nullopt;
+  return value.text() == "true";
+}
+
+std::optional<double> float_in(const JsonValue& value) {
+  const std::string text = value.text();
+  if (value.type() != Type::number && text != "NaN" && text != "Infinity" && text != "-Infinity") {
+    return std::nullopt;
+  }
+  double number = text.starts_with('-') ? -0.0 : 0.0;  // It stays so if the number underflows.
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// Nothing unless `element_in` takes every leaf.
 template <class Element>
-Array array_of_leaves(Dtype dtype, const Dims& shape, const Leaves& leaves) {
+std::optional<Array> array_of_leaves(Dtype dtype, const Dims& shape, const Leaves& leaves,
+                                     std::optional<Element> (*element_in)(const JsonValue&)) {
   std::vector<Element> elements;
-  elements.reserve(leaves.size());
-  for (const Json* leaf : leaves) {
-    elements.push_back(leaf->is_boolean() ? Element(leaf->get<bool>()) : leaf->get<Element>());
+  for (const JsonValue& leaf : leaves) {
+    const std::optional<Element> element = element_in(leaf);
+    if (!element) return std::nullopt;
+    elements.push_back(*element);
   }
   return array_of(dtype, shape, elements);
 }
 
-/// JSON has no such numbers, so they stand as strings among the others.
-bool spells_non_finite(const Json& value) {
-  return value == "NaN" || value == "Infinity" || value == "-Infinity";
-}
-
-std::optional<Array> floats_of(const Dims& shape, const Leaves& leaves) {
-  if (std::ranges::none_of(leaves, &Json::is_number)) return std::nullopt;
-  std::vector<double> floats;
-  for (const Json* leaf : leaves) {
-    if (!leaf->is_number() && !spells_non_finite(*leaf)) return std::nullopt;
-    floats.push_back(leaf->is_number() ? leaf->get<double>() : std::stod(leaf->get<std::string>()));
-  }
-  return array_of(Dtype::float64, shape, floats);
-}
-
-bool fits_int64(const Json* value) {
-  return value->is_number_unsigned()
-             ? value->get<std::uint64_t>() <= std::numeric_limits<std::int64_t>::max()
-             : value->is_number_integer();
-}
-
 /// Nothing unless `value` is a rectangle of numbers or of booleans that one dtype holds.
-std::optional<Array> numbers_of(const Json& value) {
+std::optional<Array> numbers_of(const JsonValue& value) {
   Dims shape;
-  Leaves leaves{&value};
-  while (!leaves.empty() && leaves.front()->is_array()) {
+  Leaves leaves{value};
+  while (!leaves.empty() && leaves.front().type() == Type::list) {
     if (shape.size() == max_rank) return std::nullopt;
-    shape.push_back(static_cast<std::int64_t>(leaves.front()->size()));
-    Leaves items;
-    for (const Json* list : leaves) {
-      if (!list->is_array() || list->size() != leaves.front()->size()) return std::nullopt;
-      for (const Json& item : *list) items.push_back(&item);
+    Leaves items = leaves.front().list();
+    shape.push_back(std::ssize(items));
+    for (const JsonValue& list : std::span(leaves).subspan(1)) {
+      if (list.type() != Type::list) return std::nullopt;
+      Leaves more = list.list();
+      if (std::ssize(more) != shape.back()) return std::nullopt;
+      std::ranges::move(more, std::back_inserter(items));
     }
     leaves = std::move(items);
   }
-  const auto all = [&](auto test) { return std::ranges::all_of(leaves, test); };
-  if (all(fits_int64)) return array_of_leaves<std::int64_t>(Dtype::int64, shape, leaves);
-  if (all(&Json::is_number_unsigned)) {
-    return array_of_leaves<std::uint64_t>(Dtype::uint64, shape, leaves);
+  const auto as = [&](Dtype dtype, auto element_in) {
+    return array_of_leaves(dtype, shape, leaves, element_in);
+  };
+  if (auto array = as(Dtype::int64, integer_in<std::int64_t>)) return array;
+  if (auto array = as(Dtype::uint64, integer_in<std::uint64_t>)) return array;
+  if (auto array = as(Dtype::boolean, boolean_in)) return array;
+  if (std::ranges::all_of(leaves, is_integer) || std::ranges::none_of(leaves, is_finite_number)) {
+    return std::nullopt;
   }
-  if (all(&Json::is_boolean)) return array_of_leaves<std::uint8_t>(Dtype::boolean, shape, leaves);
-  return all(&Json::is_number_integer) ? std::nullopt : floats_of(shape, leaves);
+  return as(Dtype::float64, float_in);
 }
 
-/// In ASCII alone, so that no control character reaches a terminal.
-std::string json_string(std::string_view text) {
-  return Json(text).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+/// Nothing for a value that is neither text nor numbers.
+std::optional<Attribute::Value> plain_value(const JsonValue& value) {
+  if (value.type() == Type::string) return value.string();
+  if (value.is_non_finite()) return array_of_leaves(Dtype::float64, {}, {value}, float_in);
+  if (std::optional<Array> numbers = numbers_of(value)) return *std::move(numbers);
+  if (value.type() != Type::list) return std::nullopt;
+  std::vector<std::string> texts;
+  for (const JsonValue& item : value.list()) {
+    if (!is_text(item)) return std::nullopt;
+    texts.push_back(item.text());
+  }
+  return texts;
 }
 
-/// Keeps the digits of its numbers, which parsing it would round.
+/// Keeps its spaces and escapes, which parsing it would not.
 std::string on_one_line(std::string_view json) {
   if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);
   std::string line;
@@ -96,18 +132,22 @@ std::string on_one_line(std::string_view json) {
 
 }  // namespace
 
-bool is_json(std::string_view text) { return text.find('\0') == text.npos && Json::accept(text); }
-
-Attribute::Value parse_attribute_value(std::string_view text) {
+Attribute::Value parse_attribute_value(std::string_view text) try {
   if (!is_json(text)) return std::string(text);
-  const Json value = Json::parse(text);
-  if (value.is_string()) return value.get<std::string>();
-  if (std::optional<Array> numbers = numbers_of(value)) return *std::move(numbers);
-  const auto is_string = [](const Json& item) { return item.is_string(); };
-  if (value.is_array() && std::all_of(value.begin(), value.end(), is_string)) {
-    return value.get<std::vector<std::string>>();
+  std::optional<Attribute::Value> plain = plain_value(parse_json(text));
+  return plain ? *std::move(plain) : JsonText{std::string(text)};
+} catch (const Error&) {
+  return JsonText{std::string(text)};  // It is past the limits of a tree.
+}
+
+Attributes attributes_of(const JsonValue& object) {
+  Attributes attributes;
+  for (const JsonValue& member : object.members()) {
+    std::optional<Attribute::Value> value = plain_value(member);
+    if (!value) value = JsonText{json_text(member, /*quote_non_finite=*/true)};
+    attributes.push_back({std::string(member.key()), *std::move(value)});
   }
-  return JsonText{std::string(text)};
+  return attributes;
 }
 
 std::string to_json(const Attribute::Value& value) {
@@ -115,20 +155,15 @@ std::string to_json(const Attribute::Value& value) {
   if (const auto* array = std::get_if<Array>(&value)) return nested_list(*array, NumberStyle::json);
   if (const auto* json = std::get_if<JsonText>(&value)) return on_one_line(json->text);
   if (const auto* shelved = std::get_if<Shelved>(&value)) return to_json(shelved->load().value);
-  std::string items;
-  for (const std::string& text : std::get<std::vector<std::string>>(value)) {
-    items += (items.empty() ? "" : ", ") + json_string(text);
-  }
-  return '[' + items + ']';
+  std::vector<std::string> items = std::get<std::vector<std::string>>(value);
+  for (std::string& item : items) item = json_string(item);
+  return json_list(items);
 }
 
 std::string to_json(const Attributes& attributes) {
-  std::string members;
-  for (const auto& [name, value] : attributes) {
-    members +=
-        fmt::format("{}{}: {}", members.empty() ? "" : ", ", json_string(name), to_json(value));
-  }
-  return '{' + members + '}';
+  JsonMembers members;
+  for (const auto& [name, value] : attributes) members.emplace_back(name, to_json(value));
+  return json_object(members);
 }
 
 }  // namespace nxa

@@ -1,12 +1,21 @@
 #include "base/names.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace nxa {
+namespace {
+
+std::string joined(std::string_view first, std::string_view between, std::string_view second) {
+  std::string text;
+  text.reserve(first.size() + between.size() + second.size());
+  text.append(first).append(between).append(second);
+  return text;
+}
+
+}  // namespace
 
 std::string clean_name(std::string_view name) {
+  if (name.find('/') == name.npos) return std::string(name);
   std::string clean;
   for (const char c : name) {
     if (c != '/' || (!clean.empty() && clean.back() != '/')) clean += c;
@@ -16,7 +25,7 @@ std::string clean_name(std::string_view name) {
 }
 
 std::string join_names(std::string_view group, std::string_view name) {
-  return fmt::format("{}{}{}", group, group.empty() || name.empty() ? "" : "/", name);
+  return joined(group, group.empty() || name.empty() ? "" : "/", name);
 }
 
 std::string parent_name(std::string_view name) {
@@ -29,7 +38,7 @@ bool is_within(std::string_view name, std::string_view group) {
 }
 
 std::string label_of(std::string_view file, std::string_view name) {
-  return fmt::format("{}{}{}", file, name.empty() ? "" : ":", name);
+  return joined(file, name.empty() ? "" : ":", name);
 }
 
 std::string last_part(std::string_view name) {

@@ -33,6 +33,14 @@ inline constexpr double encode_byte = 2;
 inline constexpr double spill_byte = 0.6;  ///< Writing it, and reading it back.
 }  // namespace price
 
+/// What reading from a source's store costs; by default a local file's prices.
+struct ReadPrice {
+  double call = price::read_run;
+  double byte = price::read_byte;
+
+  [[nodiscard]] double of(double calls, double bytes) const { return calls * call + bytes * byte; }
+};
+
 /// Sizes are in bytes, and floating-point because a bad choice of box can overflow an integer.
 struct Cost {
   double time = 0;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/box.hpp"
+#include "engine/cost.hpp"
 #include "kernels/block.hpp"
 
 namespace nxa {
@@ -28,6 +29,8 @@ struct SourceTraits {
 
   /// For a FlatSource whose elements lie in memory as they do in a Block.
   bool in_memory = false;
+
+  ReadPrice read_price;
 };
 
 /// An array that is read a box at a time, from many threads at once. Failures throw Error.

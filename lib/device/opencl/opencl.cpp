@@ -40,7 +40,8 @@ const Api& api() {
 }
 
 bool is_exhausted(cl_int status) {
-  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
+         status == CL_OUT_OF_HOST_MEMORY;
 }
 
 void check(cl_int status, std::string_view action) {
@@ -111,7 +112,8 @@ class ClFence final : public Fence {
 
 class ClQueue final : public Queue {
  public:
-  ClQueue(Traffic& traffic, cl_command_queue id) : Queue(traffic), queue_(id, api().clReleaseCommandQueue) {}
+  ClQueue(Traffic& traffic, cl_command_queue id)
+      : Queue(traffic), queue_(id, api().clReleaseCommandQueue) {}
 
   [[nodiscard]] cl_command_queue id() const { return queue_.get(); }
 
@@ -175,15 +177,16 @@ Properties properties_of(cl_device_id device, std::size_t number) {
   const auto name = [&](auto... rest) {
     return api().clGetDeviceInfo(device, CL_DEVICE_NAME, rest...);
   };
-  return {.id = fmt::format("opencl:{}", number),
-          .name = text_of(name),
-          .gpu = (number_of<cl_bitfield>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
-          .memory = number_of<cl_bitfield>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-          .largest_allocation = number_of<cl_bitfield>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-          .compute_units = static_cast<int>(number_of<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-          .float64 = number_of<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-          .float32_subnormals = (float32 & CL_FP_DENORM) != 0,
-          .float32_exact_divide_and_sqrt = (float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
+  return {
+      .id = fmt::format("opencl:{}", number),
+      .name = text_of(name),
+      .gpu = (number_of<cl_bitfield>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+      .memory = number_of<cl_bitfield>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+      .largest_allocation = number_of<cl_bitfield>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+      .compute_units = static_cast<int>(number_of<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+      .float64 = number_of<cl_bitfield>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+      .float32_subnormals = (float32 & CL_FP_DENORM) != 0,
+      .float32_exact_divide_and_sqrt = (float32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
 }
 
 class ClDriver final : public Driver {
@@ -195,12 +198,12 @@ class ClDriver final : public Driver {
     const std::size_t size = std::max<std::int64_t>(bytes, 1);
     cl_int status = CL_SUCCESS;
     cl_mem id = api().clCreateBuffer(context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size,
-                                       nullptr, &status);
+                                     nullptr, &status);
     if (status != CL_SUCCESS) return nullptr;
     const auto owner = std::make_shared<ClAllocation>(id);
     cl_command_queue queue = static_cast<ClQueue&>(common_queue()).id();
-    void* data = api().clEnqueueMapBuffer(queue, id, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE, 0, size,
-                                          0, nullptr, nullptr, &status);
+    void* data = api().clEnqueueMapBuffer(queue, id, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                          size, 0, nullptr, nullptr, &status);
     if (status != CL_SUCCESS) return nullptr;
     return {static_cast<std::byte*>(data), [owner, queue](std::byte* mapped) {
               api().clEnqueueUnmapMemObject(queue, owner->memory.get(), mapped, 0, nullptr,
@@ -215,7 +218,8 @@ class ClDriver final : public Driver {
     const std::int64_t page = sysconf(_SC_PAGESIZE);
     const std::int64_t lead = reinterpret_cast<std::uintptr_t>(memory.data()) % page;
     const std::size_t size = ceil_div(lead + std::ssize(memory), page) * page;
-    const cl_bitfield flags = CL_MEM_USE_HOST_PTR | (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY);
+    const cl_bitfield flags =
+        CL_MEM_USE_HOST_PTR | (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY);
     cl_int status = CL_SUCCESS;
     cl_mem id = api().clCreateBuffer(context(), flags, size, memory.data() - lead, &status);
     if (status != CL_SUCCESS) return nullptr;

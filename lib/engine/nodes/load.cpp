@@ -33,8 +33,10 @@ double chunks_touched(const Box& box, int axis, std::int64_t chunk, std::int64_t
 Cost cost_of_chunks(const SourceTraits& traits, double chunks, double most) {
   const double bytes = chunks * static_cast<double>(chunk_bytes(traits));
   const double per_byte = traits.compressed ? price::decode_byte : price::read_byte;
+  // The prices of a chunk include reading it from a local file.
+  const double dearer = traits.read_price.of(chunks, bytes) - ReadPrice().of(chunks, bytes);
   return {.time = chunks * price::call,
-          .held_time = chunks * price::chunk + bytes * per_byte,
+          .held_time = chunks * price::chunk + bytes * per_byte + dearer,
           .held_memory = most * static_cast<double>(chunk_bytes(traits)),
           .held_bytes_read = bytes};
 }
@@ -83,8 +85,7 @@ Cost LoadNode::cost(const Box& box) const {
   const auto runs = static_cast<double>(Runs(layout_of_box(traits.layout, box), 0).count());
   Cost cost = Node::cost(box);
   if (traits.chunks.empty()) {
-    cost.add({.time = price::chunk + runs * price::read_run + bytes * price::read_byte,
-              .bytes_read = bytes});
+    cost.add({.time = price::chunk + traits.read_price.of(runs, bytes), .bytes_read = bytes});
     return cost;
   }
   double chunks = 1;
@@ -139,7 +140,7 @@ Cost FlatLoadNode::cost(const Box& box) const {
     const auto stretch = static_cast<double>(part.span().hi - part.span().lo) * width;
     Cost cost{.time = price::call + runs * price::memory_run};
     if (traits.sequential) {
-      cost.held_time = price::read_run + stretch * price::read_byte;
+      cost.held_time = traits.read_price.of(1, stretch);
       cost.held_memory = cost.held_bytes_read = stretch;
     }
     return cost;
@@ -147,8 +148,7 @@ Cost FlatLoadNode::cost(const Box& box) const {
   const Runs runs = runs_to_read(*flat_, part);
   const auto count = static_cast<double>(runs.count());
   const double bytes = static_cast<double>(runs.elements()) * width;
-  Cost cost{.time = price::call + count * price::read_run + bytes * price::read_byte,
-            .memory = bytes};
+  Cost cost{.time = price::call + traits.read_price.of(count, bytes), .memory = bytes};
   if (traits.chunks.empty()) {
     cost.bytes_read = bytes;
   } else {
