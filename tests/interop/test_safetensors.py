@@ -62,6 +62,34 @@ def test_tensors_are_read_and_written_as_the_library_does(nxa):
         assert stored["data_offsets"][0] % tensors[name].itemsize == 0
 
 
+@pytest.mark.parametrize("output", ["out.safetensors", "-"])
+def test_small_tensors_keep_their_bytes_among_large_and_empty_ones(nxa, output):
+    """They are read and written many at a time, here in another order than the input's."""
+    random = np.random.default_rng(0)
+    header, data = {}, b""
+    for number in random.permutation(600):
+        dtype, width = [("U8", 1), ("I16", 2), ("F64", 8)][number % 3]
+        count = int(random.choice([0, 1, *[300] * 10, *[1000] * 5, 9000, 40_000]))
+        header[f"t{number}"] = entry(dtype, [count], len(data), len(data) + count * width)
+        data += random.bytes(count * width)
+    content = framed(header, data)
+    for _ in range(2):
+        (nxa.folder / "in.safetensors").write_bytes(content)
+        done = nxa("convert", "in.safetensors", output, "--to", "safetensors", "-O")
+        written = done.stdout if output == "-" else (nxa.folder / output).read_bytes()
+        assert dict(safetensors.deserialize(written)) == dict(safetensors.deserialize(content))
+        content = written
+
+
+def test_metadata_that_is_not_text_keeps_its_spelling(nxa):
+    metadata = b'{"n": 1.10, "o": {"z": [NaN, 1e2], "a": null}}'
+    tensor = b'{"more": [[1]], "dtype": "U8", "shape": [], "data_offsets": [0, 1]}'
+    header = b'{"__metadata__": %b, "a": %b}' % (metadata, tensor)
+    (nxa.folder / "a.safetensors").write_bytes(framed(header, b"1"))
+    expected = {"n": "1.10", "o": '{"z": [NaN, 1e2], "a": null}'}
+    assert nxa.info("a.safetensors")["attributes"] == expected
+
+
 def test_a_stream_has_the_librarys_bytes(nxa):
     tensors = {"a": RAMP, "b": RAMP + 1}
     content = save(tensors, {"format": "pt"})
