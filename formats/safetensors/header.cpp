@@ -127,7 +127,11 @@ class Entry {
 /// A header may have a million tensors, so this builds no tree.
 class HeaderScan {
  public:
-  explicit HeaderScan(std::string_view json) : json_(json) {}
+  explicit HeaderScan(std::string_view json) : json_(json) {
+    constexpr std::size_t short_entry_bytes = 64;
+    constexpr std::size_t most_expected = 1 << 16;
+    header_.tensors.reserve(std::min(json.size() / short_entry_bytes, most_expected));
+  }
 
   Header run() {
     try {

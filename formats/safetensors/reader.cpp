@@ -132,8 +132,11 @@ class CheckpointReader final : public Reader {
   }
 
   std::optional<OpenArray> open(const std::string& name) override {
-    const Member* member = find_member(*members_, name);
+    // A job on a whole file asks for them in order.
+    const bool is_next = next_ < members_->size() && (*members_)[next_].name == name;
+    const Member* member = is_next ? &(*members_)[next_] : find_member(*members_, name);
     if (member == nullptr) return std::nullopt;
+    next_ = member - members_->data() + 1;
     const Tensor& tensor = tensor_of(*member);
     std::string label = label_of(name_, name);
     const std::optional<Dtype> dtype = readable_dtype(tensor);
@@ -233,6 +236,7 @@ class CheckpointReader final : public Reader {
   const std::vector<Member>* members_ = &indexed_;  // Or those of the single file.
   std::map<std::string_view, Shard> shards_;        // Those read so far.
   OpenShard open_;
+  std::size_t next_ = 0;
 };
 
 }  // namespace

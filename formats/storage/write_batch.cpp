@@ -1,6 +1,6 @@
 #include "formats/storage/write_batch.hpp"
 
-#include <algorithm>
+#include <cstring>
 
 namespace nxa {
 
@@ -8,7 +8,7 @@ void WriteBatch::write(std::int64_t offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   const std::scoped_lock lock(mutex_);
   if (!memory_) memory_ = allocate_memory(size_);
-  std::ranges::copy(bytes, memory_.get() + (offset - offset_));
+  std::memcpy(memory_.get() + (offset - offset_), bytes.data(), bytes.size());
   filled_ += std::ssize(bytes);
   if (filled_ < size_) return;
   const std::span<const std::byte> all(memory_.get(), size_);

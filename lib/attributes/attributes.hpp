@@ -17,7 +17,6 @@ struct JsonText {
 };
 
 struct Attribute;
-class JsonValue;
 
 /// In a listing, a large value that waits outside memory. Writers take none; see unshelved().
 struct Shelved {
@@ -49,6 +48,8 @@ void set_attribute(Attributes& attributes, Attribute attribute);
 /// What `text` means as JSON, or else the text itself. Integers become int64 (uint64 if they must),
 /// other numbers float64, and evenly nested lists of them one array.
 [[nodiscard]] Attribute::Value parse_attribute_value(std::string_view text);
+
+class JsonValue;
 
 /// An object's members, each read in that way.
 [[nodiscard]] Attributes attributes_of(const JsonValue& object);
