@@ -7,6 +7,7 @@
 #include "app/cli/job.hpp"
 #include "app/report/stages.hpp"
 #include "base/fail.hpp"
+#include "engine/execute.hpp"
 #include "ops/expr.hpp"
 
 namespace nxa::app {

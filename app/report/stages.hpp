@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/execute.hpp"
+#include "nxa/plan.hpp"
 #include "pipeline/trace.hpp"
 
 namespace nxa::app {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/box.hpp"
+#include "engine/cost.hpp"
 #include "kernels/block.hpp"
 
 namespace nxa {
@@ -29,6 +30,8 @@ struct SourceTraits {
 
   /// For a FlatSource whose elements lie in memory as they do in a Block.
   bool in_memory = false;
+
+  ReadPrice read_price;
 };
 
 /// The bytes of one decoded chunk of the source, or 0 if it has none.

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "nxa/group.hpp"
+#include "nxa/plan.hpp"
 
 namespace nxa {
-
-struct PlanSummary;
 
 struct SaveOptions {
   std::string format = {};          ///< By default from the suffix.
