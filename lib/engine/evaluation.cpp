@@ -190,6 +190,7 @@ class Evaluation::Impl {
     EqualNodes equal;
     std::map<std::size_t, std::vector<NodePtr>> nodes;
     std::vector<NodePtr> roots;
+    roots.reserve(group.size());
     for (const std::size_t member : group) {
       roots.push_back((nodes[member] = lowered(member, number, &equal)).back());
     }
@@ -210,6 +211,7 @@ class Evaluation::Impl {
     std::map<NodePtr, NodePtr> stand_ins;
     if (parts.empty()) return stand_ins;
     std::vector<NodePtr> roots;
+    roots.reserve(parts.size());
     for (const NodePart& part : parts) roots.push_back(part.node);
     try {
       const Door door("evaluate", arrays_read_by(Subgraph(roots).nodes()), {},

@@ -1,5 +1,7 @@
 #include "engine/subgraph.hpp"
 
+#include <array>
+#include <memory_resource>
 #include <string>
 
 #include "base/fail.hpp"
@@ -12,8 +14,11 @@ Subgraph::Subgraph(std::span<const NodePtr> roots,
     const NodePtr* node;
     std::vector<int> operands;  // The numbers of those that are done.
   };
-  std::unordered_map<const Node*, int> numbers;
-  std::vector<Visit> path;  // Not recursion, since a graph can be thousands of nodes deep.
+  // Most graphs are a few nodes, and may come by the thousand.
+  std::array<std::byte, 1024> scratch;
+  std::pmr::monotonic_buffer_resource memory(scratch.data(), scratch.size());
+  std::pmr::unordered_map<const Node*, int> numbers(&memory);
+  std::pmr::vector<Visit> path(&memory);  // Not recursion: a graph can be thousands of nodes deep.
   for (const NodePtr& root : roots) {
     path.push_back({&root, {}});
     while (!path.empty()) {

@@ -60,7 +60,8 @@ void Inputs::open(std::size_t target) {
 }
 
 NodePtr Inputs::bound(NodePtr node, std::size_t target) const {
-  const auto found = inputs_.find(input_key(*node));
+  const void* key = input_key(*node);
+  const auto found = key == nullptr ? inputs_.end() : inputs_.find(key);
   if (found == inputs_.end()) return node;
   const Input& input = found->second;
   if (!std::ranges::binary_search(input.users, target)) return node;

@@ -66,15 +66,18 @@ Values written(Evaluation& evaluation, std::size_t number, const NodePtr& node,
 
 std::vector<Values> together(const std::vector<NodePtr>& nodes, const Options& options = {}) {
   std::vector<Target> targets;
+  targets.reserve(nodes.size());
   for (const NodePtr& node : nodes) targets.push_back({node, std::to_string(targets.size())});
   Evaluation evaluation(targets, options);
   std::vector<Values> results;
+  results.reserve(nodes.size());
   for (const NodePtr& node : nodes) results.push_back(written(evaluation, results.size(), node));
   return results;
 }
 
 std::vector<Values> one_by_one(const std::vector<NodePtr>& nodes, const Options& options = {}) {
   std::vector<Values> results;
+  results.reserve(nodes.size());
   for (const NodePtr& node : nodes) results.push_back(together({node}, options)[0]);
   return results;
 }
@@ -108,6 +111,7 @@ TEST_CASE("random targets that share nodes and sources match the naive evaluator
                         .on_progress = on_progress,
                         .block_elements = std::array{2, 7, 50, 0}[random.integer(0, 3)]};
   std::vector<Target> targets;
+  targets.reserve(known.size());
   for (const Known& each : known) targets.push_back({each.node, ""});
   Evaluation evaluation(targets, options);
   for (std::size_t i = 0; i < known.size(); ++i) {
@@ -154,6 +158,7 @@ TEST_CASE("few sources are open at once, however many targets there are") {
   const int count = GENERATE(20'000, 2'000);
   Reader reader;
   std::vector<NodePtr> nodes;
+  nodes.reserve(std::size_t{2} * count);
   for (int i = 0; i < count; ++i) nodes.push_back(reader.array({1}, i));
   const bool twice = count == 2'000;
   for (int i = 0; twice && i < count; ++i) nodes.push_back(nodes[i]);
@@ -167,6 +172,7 @@ TEST_CASE("few sources are open at once, however many targets there are") {
 TEST_CASE("arrays that follow each other in a pipe are opened one at a time") {
   Reader reader;
   std::vector<NodePtr> nodes;
+  nodes.reserve(20);
   for (int i = 0; i < 20; ++i) nodes.push_back(reader.array({i % 7 == 3 ? 1000 : 30}, i, true));
   CHECK(together(nodes, short_blocks) == one_by_one(nodes));
   CHECK(reader.most_open == 1);
