@@ -10,5 +10,5 @@ tidy=(clang-tidy-19 --quiet --config-file=.clang-tidy --extra-arg=-w)
 {
   sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$/\1/p' "$build/compile_commands.json" | sort -u |
     xargs -d '\n' -n 1 -P "$(nproc)" "${tidy[@]}" -p "$build"
-  "${tidy[@]}" samples/library/*.cpp -- -std=c++20 -Ilib/include -Iformats/include
+  "${tidy[@]}" samples/*/*.cpp -- -std=c++20 -Ilib/include -Iformats/include
 } 2>&1 | sed '/^[0-9]* warnings\? generated\.$/d'

@@ -67,11 +67,15 @@ class Examination {
  public:
   OutsideData run(const Object& dataset) {
     examine(dataset, Id(H5Dget_create_plist(dataset.id)), 0);
-    if (can_follow_mappings_ && files_.size() > most_files_for_library) {
+    if (can_follow_mappings_ && (has_raw_sources_ || files_.size() > most_files_for_library)) {
       std::ranges::stable_sort(found_.mappings, {}, &Mapping::number);
       return std::move(found_);
     }
     found_.mappings.clear();
+    // The library looks for their files in the wrong folder, or takes such a source for missing.
+    if (has_raw_sources_) {
+      throw Obstacle("a nested or growing virtual dataset over files of raw data");
+    }
 
     // The library keeps every source open, and takes one that it cannot open for a missing one.
     rlimit limit{};
@@ -159,6 +163,7 @@ class Examination {
     const Id properties(H5Dget_create_plist(source.id));
     const Filters filters(properties);
     filters.require_in_library();
+    has_raw_sources_ = has_raw_sources_ || H5Pget_external_count(properties) > 0;
     found_.compressed = found_.compressed || !filters.compression().empty();
     if (const Dims chunk = chunk_of(properties);
         (found_.chunk.empty() || product(chunk) > product(found_.chunk)) &&
@@ -172,6 +177,7 @@ class Examination {
 
   OutsideData found_;
   bool can_follow_mappings_ = true;
+  bool has_raw_sources_ = false;
   std::set<Object::Identity> examined_;
   std::set<std::array<std::uint64_t, 2>> files_;
 };

@@ -113,7 +113,7 @@ class Evaluation::Impl {
     const Box all = whole_box(result.shape());
     const Block values = dense_block(member.values, result.dtype(), result.shape());
     if (!is_slow_to_encode(sink.traits(), result)) return sink.write(all, values, [] {});
-    const Store store = memory_store(result.dtype(), result.shape());
+    const KeptStore store = memory_store(result.dtype(), result.shape());
     store.sink->write(all, values, [] {});
     plan_and_run(store.node, sink);
   }

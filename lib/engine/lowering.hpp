@@ -32,7 +32,7 @@ class Lowering {
   [[nodiscard]] virtual const BlockLimits& limits() const = 0;
 
   /// In memory while the budget lasts, and else in a file.
-  [[nodiscard]] virtual Store make_store(Dtype dtype, const Dims& shape) = 0;
+  [[nodiscard]] virtual KeptStore make_store(Dtype dtype, const Dims& shape) = 0;
 
   /// Returns the number of its tasks.
   virtual std::int64_t add_pass(PassRequest request) = 0;

@@ -150,17 +150,17 @@ std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,
   return std::make_shared<CroppingSink>(std::move(sink), part);
 }
 
-Store memory_store(Dtype dtype, const Dims& shape) {
+KeptStore memory_store(Dtype dtype, const Dims& shape) {
   const auto store = std::make_shared<MemoryStore>(dtype, Layout(shape));
   return {store, store, graph::load(store), product(shape) * width_of(dtype)};
 }
 
-Store spill_store(Dtype dtype, const Dims& shape) {
+KeptStore spill_store(Dtype dtype, const Dims& shape) {
   const auto file = std::make_shared<SpillFile>(dtype, Layout(shape));
   return {std::make_shared<SpillSink>(file), file, graph::load(file), file->bytes()};
 }
 
-Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
+KeptStore tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
   // The file is an array [cells..., tile...], which moves turn back into the array.
   const Dims cells = Grid(shape, tile).cells();
   Dims stored = cells;

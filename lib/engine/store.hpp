@@ -10,21 +10,21 @@
 
 namespace nxa {
 
-struct Store {
+struct KeptStore {
   std::shared_ptr<Sink> sink;
   std::shared_ptr<FlatSource> source;
   NodePtr node;  ///< Reads back what the sink was given.
   std::int64_t bytes = 0;
 };
 
-[[nodiscard]] Store memory_store(Dtype dtype, const Dims& shape);
+[[nodiscard]] KeptStore memory_store(Dtype dtype, const Dims& shape);
 
 /// A temporary file in C order.
-[[nodiscard]] Store spill_store(Dtype dtype, const Dims& shape);
+[[nodiscard]] KeptStore spill_store(Dtype dtype, const Dims& shape);
 
 /// A temporary file of whole tiles, so that it can be written in one order and read in another.
 /// The rank is at most half of max_rank.
-[[nodiscard]] Store tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile);
+[[nodiscard]] KeptStore tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile);
 
 /// A sink for an array of `shape`, which passes `part` of it on to `sink` and drops the rest.
 [[nodiscard]] std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,

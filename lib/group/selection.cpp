@@ -103,8 +103,9 @@ void require_matches(const Group& group, std::span<const std::string> patterns, 
   for (const std::string& pattern : patterns) {
     if (fits_an_array(group, pattern)) continue;
     fail("{}: {} '{}' matches no array; {}", group.label(), setting, pattern,
-         group_that_fits(group, pattern) ? advice_on_group(pattern)
-                                         : "a pattern must fit the whole name, as it is listed");
+         group_that_fits(group, pattern)
+             ? advice_on_group(pattern)
+             : "a pattern must fit the whole name, as `nxa info` shows it");
   }
 }
 

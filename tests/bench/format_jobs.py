@@ -5,7 +5,7 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
-import safetensors
+import safetensors.numpy
 import zarr
 from jobs import Array, Job
 from zarr.codecs import ZstdCodec
@@ -49,6 +49,17 @@ def fetch_checkpoint(folder: Path, _: Array) -> Array:
     path = folder / "in.safetensors"
     shutil.copyfile(huggingface_hub.hf_hub_download(CHECKPOINT, "model.safetensors"), path)
     return all_elements(path, "f4")
+
+
+def make_small_tensors(folder: Path, x: Array) -> Array:
+    """20,000 of about 1.4 KiB, in several shapes."""
+    shapes = [(360,), (18, 20), (4, 9, 10), (350,), (19, 19)]
+    tensors = {
+        f"layers.{n // 10}.part{n % 10}.weight": np.resize(x[n % len(x)], shapes[n % len(shapes)])
+        for n in range(20_000)
+    }
+    safetensors.numpy.save_file(tensors, folder / "in.safetensors")
+    return all_elements(folder / "in.safetensors", "f4")
 
 
 def all_elements(path: Path, dtype: str) -> Array:
@@ -113,6 +124,26 @@ with open('out.npy', 'wb') as file:
 from safetensors.torch import load_file, save_file
 tensors = {name: tensor.bfloat16() for name, tensor in load_file('in.safetensors').items()}
 save_file(tensors, 'out.safetensors', {'format': 'pt'})
+"""
+            }
+        },
+    ),
+    Job(
+        "cast(f16)",
+        title="20,000 small tensors to float16",
+        source="in.safetensors",
+        output="out.safetensors",
+        whole_file=True,
+        prepare=make_small_tensors,
+        load=lambda path: all_elements(path, "f2"),
+        expected=lambda x: x.astype("f2"),
+        floor=("cp", "--reflink=never", "in.safetensors", "out.safetensors"),
+        peers={
+            "NumPy": {
+                "safetensors": """
+from safetensors.numpy import load_file, save_file
+tensors = {name: tensor.astype('f2') for name, tensor in load_file('in.safetensors').items()}
+save_file(tensors, 'out.safetensors')
 """
             }
         },

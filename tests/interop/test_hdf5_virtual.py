@@ -125,3 +125,15 @@ def test_sources_that_grow_are_left_to_the_library(nxa):
         layout[: h5py.h5s.UNLIMITED, number] = source[: h5py.h5s.UNLIMITED]
     save(layout)
     assert np.array_equal(nxa.array("a.h5"), np.arange(SHAPE[0])[:, None] + 100 * np.arange(COUNT))
+
+
+def test_a_source_with_raw_data_is_read_from_its_own_folder(nxa):
+    values = np.arange(6.0)
+    (nxa.folder / "sub").mkdir()
+    values.tofile(nxa.folder / "sub/data.raw")
+    with h5py.File(nxa.folder / "sub/a.h5", "w") as file:
+        layout = h5py.VirtualLayout(values.shape, "f8")
+        layout[:] = h5py.VirtualSource(file.create_dataset("raw", 6, "f8", external="data.raw"))
+        file.create_virtual_dataset("virtual", layout)
+    both = nxa.text("run", "sum(x + raw)", "sub/a.h5:virtual", "-w", "raw=sub/a.h5:raw")
+    assert float(both) == 2 * values.sum()

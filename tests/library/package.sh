@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the build, and builds and runs samples/library against it, outside the checkout.
+# Installs the build, and builds the samples against it, outside the checkout.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 checkout=$PWD
@@ -10,6 +10,7 @@ trap 'rm -rf "$work"' EXIT
 cmake --install build --prefix "$work/installed" >/dev/null
 mv "$work/installed" "$work/prefix"
 cp -r samples/library "$work/sample"
+cp -r samples/whole_file "$work/whole_file"
 cd "$work"
 
 if grep -rF "$checkout" prefix/lib*/cmake; then
@@ -26,6 +27,9 @@ cmake --build found --target example
 found/example >output.txt
 diff output.txt sample/expected.txt
 prefix/bin/nxa info example.h5 >/dev/null
+
+cmake -S whole_file -B second -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+cmake --build second
 
 # As part of another project, nxa brings its library and nothing else.
 mkdir parent

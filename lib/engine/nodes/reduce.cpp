@@ -82,7 +82,7 @@ std::vector<NodePtr> ReduceNode::lower(std::span<const NodePtr> alike, const Box
   std::vector<NodePtr> roots;
   std::vector<NodePtr> parts;
   for (const NodePtr& node : alike) {
-    const Store store = lowering.make_store(node->dtype(), region.count);
+    const KeptStore store = lowering.make_store(node->dtype(), region.count);
     outputs.push_back({std::dynamic_pointer_cast<const ReduceNode>(node), store.sink});
     roots.push_back(node->operands()[0]);
     parts.push_back(store.node);
@@ -155,7 +155,7 @@ Grain ScanNode::grain(std::span<const Grain> operands) const {
 std::vector<NodePtr> ScanNode::lower(std::span<const NodePtr> /*alike*/, const Box& region,
                                      Lowering& lowering) const {
   const Box domain = needs(region)[0].box;
-  const Store store = lowering.make_store(dtype(), region.count);
+  const KeptStore store = lowering.make_store(dtype(), region.count);
   const auto sink = cropping_sink(store.sink, overlap_of(domain, region)->in_first, domain.count);
   lowering.add_pass({fmt::format("scan {} along {}", shape(), axes()), operands(), domain,
                      scan_job(*this, domain.count, sink)});

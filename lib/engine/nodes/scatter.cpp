@@ -78,7 +78,7 @@ std::vector<NodePtr> ScatterNode::lower(std::span<const NodePtr> /*alike*/, cons
   if (!site().is_host()) lowering.note_declined(*this, "scatter: its updates must be sorted first");
   const Box domain = needs(region)[1].box;
   const Dims count{product(domain.count)};
-  Store places = lowering.make_store(Dtype::int64, count);
+  KeptStore places = lowering.make_store(Dtype::int64, count);
   const SortedScatter sorted(*this, region, std::move(places), lowering.make_store(dtype(), count));
   const std::int64_t runs =
       lowering.add_pass({fmt::format("sort {} updates by their place", count[0]),

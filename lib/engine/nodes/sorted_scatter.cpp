@@ -22,8 +22,8 @@ struct SortedScatter::State {
   ScatterOp op;
   IndexedAxis along;
   Box region;
-  Store places;
-  Store updates;
+  KeptStore places;
+  KeptStore updates;
   std::int64_t mark_step;
   int group_bits = 8;
 
@@ -184,8 +184,8 @@ class UpdatedNode final : public Node {
 
 }  // namespace
 
-SortedScatter::SortedScatter(const ScatterNode& node, const Box& region, Store places,
-                             Store updates) {
+SortedScatter::SortedScatter(const ScatterNode& node, const Box& region, KeptStore places,
+                             KeptStore updates) {
   constexpr std::int64_t most_marks = 1 << 19;
   const std::int64_t mark_step = std::max<std::int64_t>(16, places.node->shape()[0] / most_marks);
   state_.reset(

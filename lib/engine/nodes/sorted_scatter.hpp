@@ -16,7 +16,7 @@ class SortedScatter {
  public:
   /// For `region` of the node. The stores have rank 1, and room for each index that it needs: its
   /// place as int64, and its update.
-  SortedScatter(const ScatterNode& node, const Box& region, Store places, Store updates);
+  SortedScatter(const ScatterNode& node, const Box& region, KeptStore places, KeptStore updates);
 
   /// For the first pass, whose roots are those indices and their updates.
   [[nodiscard]] std::unique_ptr<Job> job() const;

@@ -134,7 +134,7 @@ class Planner final : private Lowering {
     const Dims tile = wanted ? spill_tile(make_draft({&node, 1}, stored_, options_.fuse), region,
                                           *wanted, options_)
                              : Dims();
-    const Store store = make_store(node->dtype(), region.count, tile);
+    const KeptStore store = make_store(node->dtype(), region.count, tile);
     add_pass({fmt::format("keep {} {}", node->dtype(), region.count),
               {node},
               region,
@@ -146,7 +146,7 @@ class Planner final : private Lowering {
   void spool(const std::shared_ptr<FlatSource>& source) {
     const SourceTraits& traits = source->traits();
     const Dims positions{traits.layout.span().hi};
-    const Store store = make_store(traits.dtype, positions);
+    const KeptStore store = make_store(traits.dtype, positions);
     add_pass({fmt::format("keep {}, which cannot seek", traits.name),
               {graph::load(source, Layout(positions))},
               whole_box(positions),
@@ -157,16 +157,19 @@ class Planner final : private Lowering {
   double room() const { return double(options_.memory) / 2 - double(kept_memory_); }
   bool fits_in_memory(double bytes) const { return bytes <= room(); }
 
-  Store make_store(Dtype dtype, const Dims& shape) override { return make_store(dtype, shape, {}); }
+  KeptStore make_store(Dtype dtype, const Dims& shape) override {
+    return make_store(dtype, shape, {});
+  }
 
   /// In memory while half the budget lasts; else in a file, in tiles if they are given.
-  Store make_store(Dtype dtype, const Dims& shape, const Dims& tile) {
+  KeptStore make_store(Dtype dtype, const Dims& shape, const Dims& tile) {
     if (fits_in_memory(double(product(shape)) * width_of(dtype))) {
-      Store store = memory_store(dtype, shape);
+      KeptStore store = memory_store(dtype, shape);
       kept_memory_ += store.bytes;
       return store;
     }
-    Store store = tile.empty() ? spill_store(dtype, shape) : tiled_spill_store(dtype, shape, tile);
+    KeptStore store =
+        tile.empty() ? spill_store(dtype, shape) : tiled_spill_store(dtype, shape, tile);
     plan_.spill_bytes = std::min(plan_.spill_bytes + store.bytes, std::int64_t{1} << 62);
     return store;
   }
