@@ -93,10 +93,9 @@ ops::AxisMap original_axes(const Expr& values, const ArrayInfo& original) {
   return found;
 }
 
-template <class Info>
-const Info* find_by_name(const std::vector<Info>& infos, const std::string& name) {
-  const auto found = std::ranges::lower_bound(infos, name, {}, &Info::name);
-  return found != infos.end() && found->name == name ? &*found : nullptr;
+const GroupInfo* find_group(const Contents& contents, const std::string& name) {
+  const auto found = std::ranges::lower_bound(contents.groups, name, {}, &GroupInfo::name);
+  return found != contents.groups.end() && found->name == name ? &*found : nullptr;
 }
 
 class GroupDrafter {
@@ -161,8 +160,7 @@ class GroupDrafter {
     }
 
     ArraySpec& spec = draft_.outline.arrays.back();
-    const ArrayInfo* info =
-        listed_ != nullptr ? find_by_name(listed_->contents.arrays, full_name) : nullptr;
+    const ArrayInfo* info = original_of(full_name);
     if (info == nullptr) return match_attributes(spec, output_, warn_);
 
     const ListedInput::Entry& entry = listed_->entries[info - listed_->contents.arrays.data()];
@@ -170,9 +168,23 @@ class GroupDrafter {
     if (!unchanged || &variable.attributes() != entry.attributes.get()) {
       match_attributes(spec, output_, warn_);
     }
-    if (listed_->format() != output_.format->name) return;
+    if (!may_adopt()) return;
     spec.descent = std::make_shared<const Descent>(
         Descent{*info, unchanged, original_axes(variable, *info), &variable.values().state()});
+  }
+
+  [[nodiscard]] bool may_adopt() const {
+    return output_.format->adopts && listed_->format() == output_.format->name &&
+           group_.name == listed_->file->top();
+  }
+
+  /// Both lists are in name order.
+  const ArrayInfo* original_of(const std::string& full_name) {
+    if (listed_ == nullptr) return nullptr;
+    const std::vector<ArrayInfo>& arrays = listed_->contents.arrays;
+    while (passed_ < arrays.size() && arrays[passed_].name < full_name) ++passed_;
+    return passed_ < arrays.size() && arrays[passed_].name == full_name ? &arrays[passed_]
+                                                                        : nullptr;
   }
 
   void add_groups() {
@@ -191,7 +203,7 @@ class GroupDrafter {
           {{new_name, attributes},
            full_name,
            !filled.contains(name),
-           listed_ != nullptr ? find_by_name(listed_->contents.groups, full_name) : nullptr});
+           listed_ != nullptr ? find_group(listed_->contents, full_name) : nullptr});
     };
     const bool is_one_object = group_.is_array() || group_.carried.contains("") ||
                                (group_.variables.contains("") && !group_.name.empty());
@@ -207,7 +219,7 @@ class GroupDrafter {
         draft_.outline.unread_attributes.push_back(attribute);
       }
     }
-    if (listed_->format() != output_.format->name || group_.name != listed_->file->top()) return;
+    if (!may_adopt()) return;
     const auto is_as_read = [&](const ArrayInfo& info) {
       const Expr::State* state = state_of(info.name);
       return state != nullptr && (info.same_as.empty() || state == state_of(info.same_as));
@@ -233,6 +245,7 @@ class GroupDrafter {
   Losses& losses_;
   const Warn& warn_;
   const ListedInput* listed_;  // Null unless the group is from a file.
+  std::size_t passed_ = 0;     // Of its arrays.
   FileDraft draft_;
 };
 

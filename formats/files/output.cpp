@@ -111,11 +111,13 @@ void Output::lock_if_among(std::span<const std::string> inputs) {
 
 void Output::State::check_name(const std::string& member) const {
   if (member.empty()) fail("{}: '/' is the root group; name an array in it", label());
-  check_depth(label(), member);
-  for (const std::filesystem::path& part : std::filesystem::path(member)) {
+  check_depth(path, member);
+  for (std::string_view rest = member; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find('/'));
+    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
     if (part == "." || part == "..") {
       fail("{}: an array cannot be named '{}', as '{}' is no name; choose another after a colon",
-           label(), member, part.string());
+           label(), member, part);
     }
   }
 }

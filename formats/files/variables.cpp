@@ -31,19 +31,11 @@ ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
   return {std::move(labels), std::move(meaning)};
 }
 
-std::shared_ptr<Source> open_listed(const OpenInput& input, const std::string& name, Dtype dtype,
-                                    const Dims& shape) {
-  std::optional<OpenArray> array = input.find(name);
-  if (!array) fail("{}: it is listed, but cannot be opened under that name", input.label(name));
-  if (array->info.dtype != dtype || array->info.layout.shape() != shape) {
-    fail_changed(input.label(name));
-  }
-  return std::move(array->source);
-}
-
 Variable listed_variable(const std::shared_ptr<const OpenInput>& input, const ArrayInfo& info) {
-  const auto open = [input, name = info.name, dtype = info.dtype, shape = info.layout.shape()] {
-    return open_listed(*input, name, dtype, shape);
+  const auto open = [input, name = info.name] {
+    std::optional<OpenArray> array = input->find(name);
+    if (!array) fail("{}: it is listed, but cannot be opened under that name", input->label(name));
+    return std::move(array->source);
   };
   return ops::deferred(info.dtype, info.layout, open, notes_of(info, input->format()));
 }

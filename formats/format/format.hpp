@@ -77,9 +77,10 @@ struct Format {
   bool has_bare_arrays = false;  ///< Whether a file may instead be one array, named "".
   bool has_attributes = false;
   bool has_chunks = false;
-  bool has_shards = false;                 ///< Whether it takes WriteOptions::shard_size.
-  bool adds_in_place = false;              ///< Whether it takes WriteOptions::in_place.
-  bool has_layouts = false;                ///< Whether it stores an ArraySpec's view.
+  bool has_shards = false;     ///< Whether it takes WriteOptions::shard_size.
+  bool adds_in_place = false;  ///< Whether it takes WriteOptions::in_place.
+  bool has_layouts = false;    ///< Whether it stores an ArraySpec's view.
+  bool adopts = false;         ///< Whether its writer takes over objects of an Outline's original.
   std::vector<Compression::Codec> codecs;  ///< Those that it writes, beside `none`.
 
   /// Whether the content is of this format. Consumes nothing.

@@ -28,6 +28,7 @@ const Format hdf5_format{
     .has_attributes = true,
     .has_chunks = true,
     .adds_in_place = true,
+    .adopts = true,
     .codecs = {Compression::Codec::gzip, Compression::Codec::zstd},
     .probe = has_signature,
     .open = hdf5::open_reader,

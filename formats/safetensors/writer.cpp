@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include <unordered_set>
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/format/additions.hpp"
@@ -25,8 +26,8 @@ class HeaderFirstWriter : public Writer {
       : name_(path == "-" ? "standard output" : path.string()), recoder_(warn) {}
 
   void announce(std::span<const ArraySpec> arrays) final {
-    announced_ = true;
-    std::set<std::string_view> names;
+    std::unordered_set<std::string_view> names(arrays.size());
+    tensors_.reserve(arrays.size());
     for (const ArraySpec& spec : arrays) {
       check_text_name(name_, spec.name);
       try {
@@ -50,7 +51,6 @@ class HeaderFirstWriter : public Writer {
   }
 
   void add_array(const ArraySpec& spec, const Fill& fill) final {
-    if (!announced_) announce({&spec, 1});
     if (added_ == tensors_.size() || tensors_[added_].name != spec.name) {
       fail("{}: the array was not announced", label_of(name_, spec.name));
     }
@@ -75,7 +75,6 @@ class HeaderFirstWriter : public Writer {
 
  private:
   Recoder recoder_;
-  bool announced_ = false;
   std::size_t added_ = 0;
 };
 

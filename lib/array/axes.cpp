@@ -9,30 +9,17 @@
 
 namespace nxa {
 
-std::string to_string(const Dims& dims) {
-  std::string text = "[";
-  for (const std::int64_t value : dims) {
-    if (text.size() > 1) text += ", ";
-    text += std::to_string(value);
-  }
-  return text + "]";
-}
-
 void check_shape(const Dims& shape) {
   if (shape.size() > max_rank) fail("rank {} is above the limit of {}", shape.size(), max_rank);
   std::int64_t elements = 1;
   for (int axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t extent = shape[axis];
     if (extent < 0) fail("axis {} of shape {} has a negative extent", axis, shape);
-    if (extent > max_elements / elements) {
+    if (__builtin_mul_overflow(elements, std::max<std::int64_t>(extent, 1), &elements) ||
+        elements > max_elements) {
       fail("shape {} passes the limit of 2^53 elements at axis {}", shape, axis);
     }
-    elements *= std::max<std::int64_t>(extent, 1);
   }
-}
-
-std::int64_t product(const Dims& shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
 std::int64_t dot(const Dims& index, const Dims& strides) {

@@ -28,7 +28,11 @@ namespace nxa {
 void check_shape(const Dims& shape);
 
 /// The number of elements of a shape that has passed check_shape.
-[[nodiscard]] std::int64_t product(const Dims& shape);
+[[nodiscard]] inline std::int64_t product(const Dims& shape) {
+  std::int64_t elements = 1;
+  for (const std::int64_t extent : shape) elements *= extent;
+  return elements;
+}
 
 [[nodiscard]] std::int64_t dot(const Dims& index, const Dims& strides);
 

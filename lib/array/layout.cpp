@@ -8,16 +8,14 @@
 #include "base/fail.hpp"
 
 namespace nxa {
-namespace {
-
-Dims checked_c_strides(const Dims& shape) {
+Layout::Layout(const Dims& shape) : shape_(shape), strides_(shape) {
   check_shape(shape);
-  return c_strides(shape);
+  std::int64_t run = size() == 0 ? 0 : 1;
+  for (int axis = rank() - 1; axis >= 0; --axis) {
+    strides_[axis] = shape[axis] == 1 ? 0 : run;
+    run *= shape[axis];
+  }
 }
-
-}  // namespace
-
-Layout::Layout(const Dims& shape) : Layout(shape, checked_c_strides(shape)) {}
 
 Layout::Layout(Dims shape, Dims strides, std::int64_t offset)
     : shape_(std::move(shape)), strides_(std::move(strides)), offset_(offset) {

@@ -41,6 +41,7 @@ class Composition {
 std::string_view library_spelling(Setting setting) {
   switch (setting) {
     case Setting::allow_external: return "`allow_external`";
+    case Setting::allow_loss: return "`allow_loss`";
     case Setting::attributes: return "`attributes`";
     case Setting::cat: return "`cat`";
     case Setting::chunks: return "`chunks`";
@@ -53,15 +54,19 @@ std::string_view library_spelling(Setting setting) {
     case Setting::include: return "`include`";
     case Setting::input_format: return "`format`";
     case Setting::keep_layout: return "`keep_layout`";
+    case Setting::kind: return "`kind`";
     case Setting::name: return "`name`";
     case Setting::named_array: return "`names`";
     case Setting::order: return "`fortran_order`";
     case Setting::output: return "`output`";
     case Setting::output_format: return "`format`";
     case Setting::overwrite: return "`overwrite`";
+    case Setting::pack: return "`pack`";
+    case Setting::raw: return "`raw`";
     case Setting::shape: return "`shape`";
     case Setting::shard_size: return "`shard_size`";
     case Setting::skip: return "`skip`";
+    case Setting::skip_rows: return "`skip_rows`";
     case Setting::stack: return "`stack`";
     case Setting::unpack: return "`unpack`";
     case Setting::where: return "`where`";

@@ -39,6 +39,7 @@ Box bounding_box(const Box& a, const Box& b) {
 }
 
 Layout layout_of_box(const Layout& layout, const Box& box) {
+  if (box.count == layout.shape()) return layout;
   return *layout_after(layout, Slice{box.start, box.count, box.step});
 }
 

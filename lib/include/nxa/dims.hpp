@@ -7,12 +7,13 @@
 #include <initializer_list>
 #include <iterator>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace nxa {
 
 /// One integer per axis: a shape, strides, an index or a list of axes.
-/// Eight or fewer are held without allocating.
+/// Six or fewer are held without allocating.
 class Dims {
  public:
   using value_type = std::int64_t;
@@ -26,6 +27,27 @@ class Dims {
     for (; first != last; ++first) push_back(static_cast<std::int64_t>(*first));
   }
 
+  Dims(const Dims& other) { *this = other; }
+  Dims(Dims&& other) noexcept { *this = std::move(other); }
+  ~Dims() {
+    if (is_large()) release();
+  }
+
+  Dims& operator=(const Dims& other) {
+    if (this == &other) return *this;
+    if (is_large() || other.is_large()) return assign_large(other);
+    size_ = other.size_;
+    small_ = other.small_;
+    return *this;
+  }
+
+  Dims& operator=(Dims&& other) noexcept {
+    if (is_large() || other.is_large()) return take_large(other);
+    size_ = other.size_;
+    small_ = other.small_;
+    return *this;
+  }
+
   /// `count` copies of `value`.
   [[nodiscard]] static Dims filled(int count, std::int64_t value) {
     Dims dims;
@@ -33,13 +55,11 @@ class Dims {
     return dims;
   }
 
-  [[nodiscard]] int size() const { return large_.empty() ? small_size_ : int(large_.size()); }
-  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  [[nodiscard]] iterator data() { return large_.empty() ? small_.data() : large_.data(); }
-  [[nodiscard]] const_iterator data() const {
-    return large_.empty() ? small_.data() : large_.data();
-  }
+  [[nodiscard]] iterator data() { return data_; }
+  [[nodiscard]] const_iterator data() const { return data_; }
   [[nodiscard]] iterator begin() { return data(); }
   [[nodiscard]] iterator end() { return data() + size(); }
   [[nodiscard]] const_iterator begin() const { return data(); }
@@ -51,22 +71,11 @@ class Dims {
   [[nodiscard]] std::int64_t back() const { return end()[-1]; }
 
   void push_back(std::int64_t value) {
-    if (large_.empty() && small_size_ < int(small_.size())) {
-      small_[small_size_++] = value;
-      return;
-    }
-    if (large_.empty()) large_.assign(small_.begin(), small_.end());
-    small_size_ = 0;
-    large_.push_back(value);
+    if (size_ == capacity_) grow();
+    data_[size_++] = value;
   }
 
-  void pop_back() {
-    if (large_.empty()) {
-      --small_size_;
-    } else {
-      large_.pop_back();
-    }
-  }
+  void pop_back() { --size_; }
 
   /// Puts `value` before item `i`, which may be size().
   void insert(int i, std::int64_t value) {
@@ -85,9 +94,18 @@ class Dims {
   }
 
  private:
-  std::array<std::int64_t, 8> small_{};
-  int small_size_ = 0;
-  std::vector<std::int64_t> large_;  // Holds all the items when it holds any.
+  static constexpr int most_small = 6;
+
+  [[nodiscard]] bool is_large() const { return capacity_ > most_small; }
+  void grow();
+  void release() noexcept;
+  Dims& assign_large(const Dims& other);
+  Dims& take_large(Dims& other) noexcept;
+
+  std::array<std::int64_t, most_small> small_{};
+  std::int64_t* data_ = small_.data();
+  int size_ = 0;
+  int capacity_ = most_small;
 };
 
 /// "[2, 3]"
