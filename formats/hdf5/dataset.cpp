@@ -73,8 +73,10 @@ std::shared_ptr<Source> field_source(const Dataset& dataset, const Field& field,
                                      const std::string& name) {
   if (const auto storage = flat_storage(dataset, field); storage && shape == dataset.shape) {
     const Layout layout(with_extents(shape, field));
-    return flat_source(dataset.object.file->input(),
-                       {.name = name, .dtype = field.number.dtype, .layout = layout}, *storage);
+    // While the library has the file open, its lock keeps writers out.
+    const std::shared_ptr<InputFile> input(dataset.object.file, dataset.object.file->input().get());
+    return flat_source(input, {.name = name, .dtype = field.number.dtype, .layout = layout},
+                       *storage);
   }
   return chunk_source(dataset, field, shape, name);
 }

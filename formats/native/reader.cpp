@@ -304,12 +304,13 @@ class NativeReader final : public Reader {
     if (file_->is_stream() || entry.offset < kept_from_) {
       fail("{}: cannot go back in a stream; save it to a file first", label);
     }
-    const Description array = describe(name, entry);
+    Description array = describe(name, entry);
     const std::optional<Record> table = find_record(*file_, entry.table, length());
     if (!table) fail_damaged("{}: the record at byte {} is damaged", label, entry.table);
-    return {info_of(array, entry), array.chunks
-                                       ? chunk_source(file_, array, label, entry, *table)
-                                       : plain_source(file_, array, label, *table, length())};
+    ArrayInfo info = info_of(array, entry);
+    array.attributes.clear();  // They may be large, and many sources open at once.
+    return {std::move(info), array.chunks ? chunk_source(file_, array, label, entry, *table)
+                                          : plain_source(file_, array, label, *table, length())};
   }
 
   std::shared_ptr<InputFile> file_;

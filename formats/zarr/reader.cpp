@@ -40,8 +40,10 @@ class StoreReader final : public Reader {
     if (const auto* other = std::get_if<Unsupported>(&*node)) {
       fail("{}: cannot read {}", label_of(store_->name(), name), other->reason);
     }
-    const ArrayNode& array = std::get<ArrayNode>(*node);
-    return OpenArray{array.info, open_source(store_, array)};
+    ArrayNode array = std::get<ArrayNode>(*node);
+    ArrayInfo info = array.info;
+    array.info.attributes.clear();  // They may be large, and many sources open at once.
+    return OpenArray{std::move(info), open_source(store_, array)};
   }
 
  private:

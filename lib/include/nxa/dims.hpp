@@ -13,7 +13,7 @@
 namespace nxa {
 
 /// One integer per axis: a shape, strides, an index or a list of axes.
-/// Six or fewer are held without allocating.
+/// Eight or fewer are held without allocating.
 class Dims {
  public:
   using value_type = std::int64_t;
@@ -94,7 +94,7 @@ class Dims {
   }
 
  private:
-  static constexpr int most_small = 6;
+  static constexpr int most_small = 8;
 
   [[nodiscard]] bool is_large() const { return capacity_ > most_small; }
   void grow();
