@@ -31,19 +31,24 @@ std::optional<Number> parse_number(std::string_view text) {
   return number;
 }
 
-/// Takes a shape as nxa prints it too, so that one can be pasted.
-std::optional<Dims> parse_dims(std::string_view text) {
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  Dims dims;
-  if (trimmed(text).empty()) return dims;
+std::optional<std::vector<std::int64_t>> parse_integers(std::string_view text) {
+  std::vector<std::int64_t> list;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(',', start), text.size());
     const auto item = parse_number<std::int64_t>(trimmed(text.substr(start, end - start)));
     if (!item) return std::nullopt;
-    dims.push_back(*item);
+    list.push_back(*item);
     start = end + 1;
   }
-  return dims;
+  return list;
+}
+
+/// Takes a shape as nxa prints it too, so that one can be pasted.
+std::optional<Dims> parse_dims(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  if (trimmed(text).empty()) return Dims();
+  const auto list = parse_integers(text);
+  return list ? std::optional(Dims(list->begin(), list->end())) : std::nullopt;
 }
 
 std::optional<std::int64_t> parse_bytes(std::string_view typed) {
@@ -89,6 +94,16 @@ std::vector<std::string> Arguments::texts(const Flag& flag) const {
 
 std::optional<std::int64_t> Arguments::integer(const Flag& flag) const {
   return parsed(*this, flag, parse_number<std::int64_t>, "an integer");
+}
+
+std::vector<std::int64_t> Arguments::integers(const Flag& flag) const {
+  std::vector<std::int64_t> all;
+  for (const std::string& text : texts(flag)) {
+    const auto list = parse_integers(text);
+    if (!list) fail("{} takes integers such as {}, not '{}'", flag.name, flag.value, text);
+    all.insert(all.end(), list->begin(), list->end());
+  }
+  return all;
 }
 
 std::optional<double> Arguments::number(const Flag& flag) const {

@@ -31,6 +31,7 @@ struct Arguments {
   [[nodiscard]] std::optional<std::int64_t> integer(const Flag& flag) const;
 
   /// A finite one.
+  [[nodiscard]] std::vector<std::int64_t> integers(const Flag& flag) const;
   [[nodiscard]] std::optional<double> number(const Flag& flag) const;
 
   /// "2,3,-1"

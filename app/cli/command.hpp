@@ -33,9 +33,9 @@ struct Command {
 
 /// A command's own flags, then those that open_operand follows.
 [[nodiscard]] inline std::vector<const Flag*> with_input_flags(std::vector<const Flag*> own) {
-  own.insert(own.end(),
-             {&flags::name, &flags::unpack, &flags::allow_external, &flags::from, &flags::dtype,
-              &flags::shape, &flags::skip, &flags::endian, &flags::order});
+  own.insert(own.end(), {&flags::name, &flags::raw, &flags::unpack, &flags::allow_external,
+                         &flags::from, &flags::dtype, &flags::shape, &flags::skip, &flags::endian,
+                         &flags::order, &flags::skip_rows});
   return own;
 }
 

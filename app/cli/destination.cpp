@@ -5,16 +5,17 @@
 
 namespace nxa::app {
 
-Variable Destination::with_attributes(Variable variable) const {
+Variable Destination::prepared(Variable variable, const Options& options) const {
   for (const auto& [name, value] : attributes) variable.set_attribute(name, value);
-  return variable;
+  const bool is_float = kind_of(variable.values().dtype()) == Kind::floating;
+  return pack && is_float ? packed(variable, *pack, options) : variable;
 }
 
 std::optional<Destination> destination_of(const Arguments& arguments) {
   const auto path = arguments.text(flags::output);
   if (!path && !arguments.has(flags::to)) {
     arguments.refuse({&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress,
-                      &flags::keep_layout, &flags::attr},
+                      &flags::keep_layout, &flags::attr, &flags::pack, &flags::allow_loss},
                      "without an output; give one with -o");
     return std::nullopt;
   }
@@ -29,13 +30,20 @@ Destination destination_of(const std::string& text, const Arguments& arguments) 
                     .chunks = arguments.dims(flags::chunks),
                     .keep_layout = arguments.has(flags::keep_layout),
                     .in_place = arguments.has(flags::in_place),
-                    .shard_size = arguments.bytes(flags::shard_size).value_or(0)})};
+                    .shard_size = arguments.bytes(flags::shard_size).value_or(0),
+                    .allow_loss = arguments.has(flags::allow_loss)})};
   if (!destination.output.holds_attributes()) {
-    arguments.refuse({&flags::attr},
+    arguments.refuse({&flags::attr, &flags::pack},
                      fmt::format("to {}, which holds no attributes", destination.output.format()));
   }
   for (const auto& [name, value] : arguments.pairs(flags::attr)) {
     destination.attributes.push_back({name, parse_attribute_value(value)});
+  }
+  if (const auto dtype = arguments.text(flags::pack)) {
+    arguments.refuse({&flags::raw}, "with --pack, which stores decoded values");
+    destination.pack = parse_dtype(*dtype);
+    if (kind_of(*destination.pack) != Kind::integer)
+      fail("--pack takes an integer dtype, not {}", *destination.pack);
   }
   return destination;
 }

@@ -12,8 +12,12 @@ namespace nxa::app {
 struct Destination {
   Output output;
   Attributes attributes;  ///< Those of --attr.
+  std::optional<Dtype> pack;
 
-  [[nodiscard]] Variable with_attributes(Variable variable) const;
+  [[nodiscard]] bool changes_arrays() const { return !attributes.empty() || pack; }
+
+  /// With the attributes, and packed if it is of floats.
+  [[nodiscard]] Variable prepared(Variable variable, const Options& options) const;
 };
 
 /// For the output that users call `text`. Touches no file.

@@ -25,11 +25,16 @@ inline constexpr Flag from{"--from", "", "FORMAT",
 inline constexpr Flag dtype{"--dtype", "", "DTYPE",
                             "The dtype of elements whose type the input does not tell."};
 inline constexpr Flag name{"--name", "", "NAME", "The array to take from every INPUT."};
+inline constexpr Flag raw{
+    "--raw", "", "", "Take the stored values: apply no scale, offset, fill value or valid range."};
 inline constexpr Flag unpack{"--unpack", "", "",
-                             "Apply each input's scale_factor, add_offset and _Unsigned, and turn "
-                             "its fill and missing values into NaN."};
+                             "Write packed arrays decoded, even if they are only moved."};
 inline constexpr Flag allow_external{"--allow-external", "", "",
                                      "Let an input name files outside its own folder."};
+inline constexpr Flag skip_rows{
+    "--skip-rows", "", "0,-1",
+    "Leave out these rows of a CSV INPUT; 0 is the first below its header, and -1 the last.",
+    /*repeats=*/true};
 
 // Some of a file's arrays.
 inline constexpr Flag include{"--include", "", "GLOB",
@@ -38,14 +43,14 @@ inline constexpr Flag include{"--include", "", "GLOB",
 inline constexpr Flag exclude{"--exclude", "", "GLOB", "Leave out the arrays whose names match.",
                               /*repeats=*/true};
 inline constexpr Flag where{"--where", "", "GLOB",
-                            "Apply -e and --attr only to the arrays whose names match.",
+                            "Apply -e, --attr and --pack only to the arrays whose names match.",
                             /*repeats=*/true};
 inline constexpr Flag except{"--except", "", "GLOB",
-                             "Apply -e and --attr to none of the arrays whose names match.",
+                             "Apply -e, --attr and --pack to none of the arrays whose names match.",
                              /*repeats=*/true};
-inline constexpr Flag kind{"--kind", "", "KIND",
-                           "Apply -e and --attr only to float, int, complex or bool arrays.",
-                           /*repeats=*/true};
+inline constexpr Flag kind{
+    "--kind", "", "KIND", "Apply -e, --attr and --pack only to float, int, complex or bool arrays.",
+    /*repeats=*/true};
 
 // Raw inputs.
 inline constexpr Flag shape{"--shape", "", "480,-1",
@@ -53,7 +58,7 @@ inline constexpr Flag shape{"--shape", "", "480,-1",
 inline constexpr Flag skip{"--skip", "", "BYTES", "The length of a raw INPUT's header."};
 inline constexpr Flag endian{"--endian", "", "little|big", "The byte order of a raw INPUT."};
 inline constexpr Flag order{"--order", "", "C|F", "F if a raw INPUT's first axis varies fastest."};
-inline constexpr const Flag* raw[] = {&shape, &skip, &endian, &order};
+inline constexpr const Flag* layout[] = {&shape, &skip, &endian, &order};
 
 // Several inputs.
 inline constexpr Flag stack{"--stack", "", "", "Join the inputs along a new axis."};
@@ -71,6 +76,8 @@ inline constexpr Flag output{"--output", "-o", "OUTPUT",
                              "Where the result goes: PATH, PATH:NAME, or - for standard output."};
 inline constexpr Flag overwrite{"--overwrite", "-O", "",
                                 "Replace an existing file, or with PATH:NAME an existing array."};
+inline constexpr Flag allow_loss{"--allow-loss", "", "",
+                                 "Leave out what the output cannot hold, instead of failing."};
 inline constexpr Flag in_place{"--in-place", "", "",
                                "Add to the HDF5 file itself, not to a copy: faster, but a crash "
                                "can damage it."};
@@ -83,6 +90,8 @@ inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
 inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip[:LEVEL] or zstd[:LEVEL]."};
 inline constexpr Flag keep_layout{
     "--keep-layout", "", "", "Store a view as that view, in no more bytes than its source (nxa)."};
+inline constexpr Flag pack{"--pack", "", "DTYPE",
+                           "Store floats as these integers, with a scale and an offset."};
 inline constexpr Flag attr{"--attr", "", "NAME=VALUE",
                            "Set an attribute: JSON if it parses, else text.", /*repeats=*/true};
 

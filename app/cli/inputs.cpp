@@ -21,7 +21,7 @@ bool chooses(const Arguments& arguments, const Flag& flag, std::string_view usua
 
 std::optional<RawLayout> raw_options(const Arguments& arguments) {
   const auto given = [&](const Flag* flag) { return arguments.has(*flag); };
-  if (std::ranges::none_of(flags::raw, given)) return std::nullopt;
+  if (std::ranges::none_of(flags::layout, given)) return std::nullopt;
   RawLayout raw{.skip = arguments.integer(flags::skip).value_or(0),
                 .big_endian = chooses(arguments, flags::endian, "little", "big"),
                 .fortran_order = chooses(arguments, flags::order, "C", "F")};
@@ -46,13 +46,16 @@ LoadOptions bound_options(const std::string& text, const Arguments& arguments) {
     fail("standard input is a terminal; name an INPUT, or pipe one in");
   }
   return {.allow_external = arguments.has(flags::allow_external),
-          .unpack = arguments.has(flags::unpack)};
+          .raw = arguments.has(flags::raw),
+          .unpack = arguments.has(flags::unpack),
+          .reread = arguments.has(flags::pack)};
 }
 
 LoadOptions operand_options(const std::string& text, const Arguments& arguments) {
   LoadOptions how = bound_options(text, arguments);
   if (const auto dtype = arguments.text(flags::dtype)) how.dtype = parse_dtype(*dtype);
   how.layout = raw_options(arguments);
+  how.skip_rows = arguments.integers(flags::skip_rows);
   how.format = arguments.text(flags::from).value_or("");
   how.name = arguments.text(flags::name);
   if (how.name == "") fail("--name is empty; give a name, or leave the flag out");
@@ -80,7 +83,8 @@ std::vector<std::string> all_inputs(std::span<const std::string> operands,
 
 void refuse_operand_flags(const Arguments& arguments, std::initializer_list<const Flag*> but) {
   for (const Flag* flag : with_input_flags({&flags::stack, &flags::cat, &flags::axis})) {
-    const bool reaches_bound = flag == &flags::unpack || flag == &flags::allow_external;
+    const bool reaches_bound =
+        flag == &flags::raw || flag == &flags::unpack || flag == &flags::allow_external;
     if (std::ranges::count(but, flag) > 0 || (reaches_bound && arguments.has(flags::with))) {
       continue;
     }
@@ -91,7 +95,9 @@ void refuse_operand_flags(const Arguments& arguments, std::initializer_list<cons
 bool is_dtype_applied(const Group& group, const Arguments& arguments) {
   const auto name = arguments.text(flags::dtype);
   return !name || std::ranges::any_of(group.variables, [&](const auto& member) {
-    return member.second.values().dtype() == parse_dtype(*name);
+    const Packing* packing = member.second.packing();
+    return (packing != nullptr ? packing->dtype : member.second.values().dtype()) ==
+           parse_dtype(*name);
   });
 }
 

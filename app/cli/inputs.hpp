@@ -14,7 +14,7 @@ namespace nxa::app {
 /// For the positional input `text`, which all of with_input_flags() reach.
 [[nodiscard]] LoadOptions operand_options(const std::string& text, const Arguments& arguments);
 
-/// For an input of --with, which only --unpack and --allow-external reach.
+/// For an input of --with, which only --raw, --unpack and --allow-external reach.
 [[nodiscard]] LoadOptions bound_options(const std::string& text, const Arguments& arguments);
 
 /// The array of one positional input, or those of several, joined by --stack or --cat.

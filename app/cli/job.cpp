@@ -6,10 +6,7 @@
 #include <utility>
 
 #include "app/cli/inputs.hpp"
-#include "attributes/conventions.hpp"
 #include "base/fail.hpp"
-#include "group/packing.hpp"
-#include "ops/state.hpp"
 
 namespace nxa::app {
 namespace {
@@ -38,41 +35,19 @@ Pipeline checked_pipeline(const std::string& text, const Arguments& arguments, c
 
 }  // namespace
 
-Variable with_moved_axes_detached(const Expr& result, const Expr& input) {
-  if (!ops::labels_of(result)) return ops::with_notes(result, {nullptr, ops::meaning_of(input)});
-  std::vector<ops::Axis> axes = ops::labels_of(result)->axes;
-  const std::vector<std::string> names = input.axis_names();
-  const auto place_of = [&](const ops::Axis& axis) {
-    return std::ranges::find(names, axis.name) - names.begin();
-  };
-  std::vector<std::int64_t> in_order;
-  for (ops::Axis& axis : axes) {
-    if (axis.reindexed || place_of(axis) == std::ssize(names)) axis = {.reindexed = true};
-    if (!axis.name.empty()) in_order.push_back(place_of(axis));
-  }
-  if (result.axis_names() != names) std::ranges::sort(in_order);
-  auto expected = in_order.begin();
-  for (ops::Axis& axis : axes) {
-    if (!axis.name.empty() && place_of(axis) != *expected++) axis = {.reindexed = true};
-  }
-  return ops::with_labels(ops::with_notes(result, {nullptr, ops::meaning_of(input)}), {axes});
-}
-
 Variable Job::to_save() const {
-  if (!input) return ops::with_notes(result(), {});
-  Variable variable = with_moved_axes_detached(result(), *input);
-  if (!trace.keeps_attributes) variable.set_attributes({});
+  Variable variable = result();
+  variable.set_name(input ? input->name() : "");
   return variable;
 }
 
 BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                              Applied applied)
-    : pipeline_(std::move(pipeline)), applied_(applied), warn_(warn_of(options)) {
+    : pipeline_(std::move(pipeline)), applied_(applied) {
   for (const auto& [name, input] : arguments.pairs(flags::with)) {
     LoadOptions how = bound_options(input, arguments);
-    how.reread = applied == Applied::repeatedly;
+    how.reread = how.reread || applied == Applied::repeatedly;
     named_.emplace(name, open_variable(input, how, options));
-    labels_[name] = input;
   }
 }
 
@@ -93,16 +68,7 @@ Job BoundPipeline::apply(const std::optional<Variable>& input) const {
 }
 
 Job BoundPipeline::apply(const std::optional<Variable>& input, const std::string& label) const try {
-  Job job = apply(input);
-  for (const std::string& name : job.trace.computes_on) {
-    warn_of_packing(name == "x" ? *input : Variable(named_.at(name)),
-                    name == "x" ? label : labels_.at(name), "the pipeline computes on", warn_);
-  }
-  if (input && !job.trace.computes_on.contains("x") && job.trace.keeps_attributes &&
-      loses_unsigned(input->attributes(), input->values().dtype(), job.result().dtype())) {
-    warn_of_packing(*input, label, "the pipeline casts", warn_);
-  }
-  return job;
+  return apply(input);
 } catch (const Error&) {
   if (applied_ == Applied::once) throw;
   rethrow_in(label);

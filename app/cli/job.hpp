@@ -19,7 +19,7 @@ struct Job {
 
   [[nodiscard]] const Expr& result() const { return trace.result(); }
 
-  /// The result under the input's name, with the axes and attributes that it keeps.
+  /// The result under the input's name.
   [[nodiscard]] Variable to_save() const;
 };
 
@@ -39,15 +39,12 @@ class BoundPipeline {
   /// Checks dtypes and shapes. Reads no elements.
   [[nodiscard]] Job apply(const std::optional<Variable>& input) const;
 
-  /// The same, and warns of computing on packed values. `label` names the input, also in errors
-  /// if it is one of many.
+  /// The same, where `label` names the input in errors if it is one of many.
   [[nodiscard]] Job apply(const std::optional<Variable>& input, const std::string& label) const;
 
  private:
   Pipeline pipeline_;
   Applied applied_;
-  Warn warn_;
-  std::map<std::string, std::string> labels_;
   NamedArrays named_;
 };
 
@@ -61,8 +58,5 @@ class BoundPipeline {
 /// The same, with `x` from no file.
 [[nodiscard]] Job make_job(const std::string& pipeline, const Expr& x, const Arguments& arguments,
                            const Options& options);
-
-/// An axis keeps its name only if it is as it was read, and has not changed places with another.
-[[nodiscard]] Variable with_moved_axes_detached(const Expr& result, const Expr& input);
 
 }  // namespace nxa::app

@@ -19,11 +19,11 @@ std::string_view flag_spelling(Setting setting) {
     case Setting::include: return flags::include.name;
     case Setting::input_format: return flags::from.name;
     case Setting::keep_layout: return flags::keep_layout.name;
-    case Setting::allow_loss: return "--allow-loss";
+    case Setting::allow_loss: return flags::allow_loss.name;
     case Setting::kind: return flags::kind.name;
-    case Setting::pack: return "--pack";
-    case Setting::raw: return "--raw";
-    case Setting::skip_rows: return "--skip-rows";
+    case Setting::pack: return flags::pack.name;
+    case Setting::raw: return flags::raw.name;
+    case Setting::skip_rows: return flags::skip_rows.name;
     case Setting::name: return flags::name.name;
     case Setting::named_array: return flags::with.name;
     case Setting::order: return flags::order.name;

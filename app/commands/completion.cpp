@@ -115,7 +115,7 @@ Answer complete_pipeline(std::string_view text) {
       }
       wants_dtype = wants_dtype || (next && param.type == pipeline::ParamType::dtype);
       if (before.ends_with(',') && param.passing == pipeline::Passing::named &&
-          param.type != pipeline::ParamType::extents) {
+          param.type < pipeline::ParamType::extents) {
         answer.offer(std::string(param.name) + '=', param.help);
       }
     }

@@ -5,7 +5,6 @@
 #include "app/cli/command.hpp"
 #include "app/cli/inputs.hpp"
 #include "app/cli/job.hpp"
-#include "attributes/conventions.hpp"
 #include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "group/selection.hpp"
@@ -22,9 +21,11 @@ Kind parse_kind(std::string_view text) {
 }
 
 Choice choice_of(const Arguments& arguments) {
-  if (!arguments.has(flags::pipeline) && !arguments.has(flags::attr)) {
-    arguments.refuse({&flags::where, &flags::except, &flags::kind},
-                     "without -e or --attr; --include and --exclude select what is converted");
+  if (!arguments.has(flags::pipeline) && !arguments.has(flags::attr) &&
+      !arguments.has(flags::pack)) {
+    arguments.refuse(
+        {&flags::where, &flags::except, &flags::kind},
+        "without -e, --attr or --pack; --include and --exclude select what is converted");
   }
   Choice choice{{arguments.texts(flags::where), arguments.texts(flags::except)}};
   for (const std::string& kind : arguments.texts(flags::kind))
@@ -32,43 +33,27 @@ Choice choice_of(const Arguments& arguments) {
   return choice;
 }
 
-/// The arrays on which a pipeline does what its user may not mean.
-class Doubts {
+/// A cast that is meant for a model's weights would round its positions and counts too.
+class IntegerWatch {
  public:
-  void note(const Job& job, const Variable& result, const Attributes& replaced) {
-    const Variable& input = *job.input;
-    const Attributes& attributes = input.attributes();
-    const bool computes = job.trace.computes_on.contains("x");
-    const auto is_kept_limit = [&](const Attribute& attribute) {
-      return limits_values(attribute) && find_attribute(replaced, attribute.name) == nullptr;
-    };
-    if (computes ? has_packing(attributes)
-                 : loses_unsigned(attributes, input.values().dtype(), job.result().dtype())) {
-      packed_.add(input.name());
-    } else if (computes && std::ranges::any_of(attributes, is_kept_limit)) {
-      limited_.add(input.name());
-    }
-    const auto is_lost = [&](const std::string& axis) {
-      return !axis.empty() && std::ranges::count(result.values().axis_names(), axis) == 0;
-    };
-    if (std::ranges::any_of(input.values().axis_names(), is_lost)) detached_.add(input.name());
+  void note(const Job& job) {
+    const Kind kind = kind_of(job.input->values().dtype());
+    has_floats_ = has_floats_ || kind == Kind::floating;
+    if (kind == Kind::integer && job.trace.casts_input_to_float)
+      cast_.add(fmt::format("'{}'", job.input->name()));
   }
 
-  void report(const std::string& file, const Warn& warn) const {
-    const auto tell = [&](const BriefList& names, std::string_view before, std::string_view after) {
-      if (!names.empty()) warn(fmt::format("{}: {} {}{}", file, before, names.text(), after));
-    };
-    tell(packed_, "the pipeline computes on the values of",
-         " as stored, without their packing attributes; --unpack applies those");
-    tell(limited_, "the pipeline computes on",
-         ", whose valid range stays; readers mask values outside it, so set another with --attr");
-    tell(detached_, "the pipeline moves axes, which are detached from their coordinates in", "");
+  void require_spared(const std::string& file) const {
+    if (!has_floats_ || cast_.empty()) return;
+    fail(
+        "{}: the cast would also turn the integers of {} into floats; give --kind float to spare "
+        "them, or --where '*' if that is meant",
+        file, cast_.text());
   }
 
  private:
-  BriefList packed_;
-  BriefList limited_;
-  BriefList detached_;
+  bool has_floats_ = false;
+  BriefList cast_;
 };
 
 Group selected_part(Group group, const Choice& choice, const Arguments& arguments,
@@ -94,17 +79,22 @@ int convert_file(const Arguments& arguments, const Options& options) {
 
   Group group = selected_part(open(input, operand_options(input, arguments), options), choice,
                               arguments, options);
-  Doubts doubts;
-  const auto change = [&](const Variable& variable) {
-    if (!pipeline) return destination.with_attributes(variable);
-    const Job job = pipeline->apply(variable);
-    const Variable result = with_moved_axes_detached(job.result(), variable);
-    doubts.note(job, result, destination.attributes);
-    return destination.with_attributes(result);
+  IntegerWatch integers;
+  bool has_packed = false;
+  const auto change = [&](Variable variable) {
+    if (pipeline) {
+      const Job job = pipeline->apply(variable);
+      integers.note(job);
+      variable = job.result();
+    }
+    has_packed = has_packed || kind_of(variable.values().dtype()) == Kind::floating;
+    return destination.prepared(variable, options);
   };
-  if (pipeline || !destination.attributes.empty())
+  if (pipeline || destination.changes_arrays())
     group = transformed(std::move(group), choice, change);
-  doubts.report(group.input->label(), warn_of(options));
+  if (choice.names.include.empty() && choice.kinds.empty()) integers.require_spared(group.label());
+  if (destination.pack && !has_packed)
+    fail("{}: --pack is for floats, and none is chosen", group.label());
   destination.output.save(group, options);
   return exit_success;
 }
@@ -118,15 +108,16 @@ const Command convert_command{
     .most_operands = 2,
     .summary = "Copy every array of a file, with its groups and attributes, into another.",
     .detail =
-        "INPUT may name a group, and OUTPUT as PATH:NAME adds to a file under that name. What the "
-        "output cannot hold is named in one warning; a numeric array is left out only if it is "
-        "excluded.\n"
-        "-e and --attr apply to the arrays that --where, --except and --kind choose, by default "
-        "all; the others are copied as they are. --chunks applies to the arrays of its rank.",
-    .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::attr, &flags::where,
-                               &flags::except, &flags::kind, &flags::include, &flags::exclude,
-                               &flags::overwrite, &flags::in_place, &flags::to, &flags::chunks,
-                               &flags::compress, &flags::keep_layout, &flags::shard_size}),
+        "INPUT may name a group, and OUTPUT as PATH:NAME adds to a file under that name. An array "
+        "that the output cannot hold is an error, unless it is excluded or --allow-loss is given.\n"
+        "-e, --attr and --pack apply to the arrays that --where, --except and --kind choose, by "
+        "default all but the coordinates, which follow their arrays. The others are copied as they "
+        "are. --chunks applies to the arrays of its rank.",
+    .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::attr, &flags::pack,
+                               &flags::where, &flags::except, &flags::kind, &flags::include,
+                               &flags::exclude, &flags::overwrite, &flags::in_place, &flags::to,
+                               &flags::chunks, &flags::compress, &flags::keep_layout,
+                               &flags::shard_size, &flags::allow_loss}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

@@ -7,10 +7,10 @@
 #include "app/cli/job.hpp"
 #include "app/cli/stretches.hpp"
 #include "app/report/comparisons.hpp"
-#include "attributes/conventions.hpp"
-#include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "group/pairing.hpp"
+#include "nxa/ops.hpp"
+#include "ops/agreement.hpp"
 
 namespace nxa::app {
 namespace {
@@ -26,21 +26,18 @@ Group open_side(std::size_t number, const Arguments& arguments, const Options& o
   return open(arguments.operands[number], how, options);
 }
 
-/// Equal stored values may then mean different things.
-void warn_of_packing_differences(const std::vector<Comparison>& pairs, const Group& a,
-                                 const Group& b, const Options& options) {
-  BriefList differences;
-  for (const Comparison& pair : pairs) {
-    if (!pair.has_both()) continue;
-    for (const std::string& name :
-         packing_differences(pair.a->attributes(), pair.b->attributes())) {
-      differences.add(pair.name.empty() ? name : fmt::format("{} of '{}'", name, pair.name));
-    }
+/// What keeps equal numbers from meaning the same.
+std::optional<std::string> difference_in_meaning(const Expr& a, const Expr& b) {
+  const std::vector<std::string> of_a = a.axis_names();
+  const std::vector<std::string> of_b = b.axis_names();
+  if (of_a != of_b && std::ranges::count(of_a, "") == 0 &&
+      std::ranges::is_permutation(of_a, of_b)) {
+    return fmt::format("the axes are in another order: ({}) and ({})", fmt::join(of_a, ", "),
+                       fmt::join(of_b, ", "));
   }
-  if (differences.empty()) return;
-  options.on_warning(fmt::format(
-      "{} and {} differ in {}; the values are compared as stored, unless --unpack is given",
-      a.label(), b.label(), differences.text()));
+  if (const auto difference = ops::units_difference(a, b))
+    return fmt::format("the {} differ", *difference);
+  return std::nullopt;
 }
 
 Tolerance tolerance_of(const Arguments& arguments) {
@@ -58,11 +55,16 @@ void compare(Comparison& pair, const Expr& a, const Expr& b, const Tolerance& to
   pair.a_dtype = a.dtype();
   pair.b_dtype = b.dtype();
   pair.shape = a.shape();
+  const Expr comparable = ops::as_instants_of(b, a);
+  if (const auto difference = difference_in_meaning(a, comparable)) {
+    pair.reason = *difference;
+    return;
+  }
   if (a.shape() != b.shape()) {
     pair.reason = fmt::format("the shapes differ: {} and {}", a.shape(), b.shape());
     return;
   }
-  pair.values = compare_values(a, b, tolerance, options);
+  pair.values = compare_values(bare(a), bare(comparable), tolerance, options);
   if (same_dtype && a.dtype() != b.dtype()) {
     pair.reason = fmt::format("the dtypes differ: {} and {}", a.dtype(), b.dtype());
   } else if (pair.values->mismatches > 0) {
@@ -80,17 +82,17 @@ int diff(const Arguments& arguments, const Options& options) {
   for (const Match& match : pair_up(a, b, selection_of(arguments), warn_of(options)))
     pairs.push_back({match});
   if (!is_dtype_applied(b, arguments)) check_dtype_applied(a, arguments);
-  warn_of_packing_differences(pairs, a, b, options);
 
-  const auto values_of = [&](const Variable& array, const Group& side) {
-    return pipeline ? pipeline->apply(array, side.input->label(array.name())).result()
-                    : array.values();
+  const std::set<std::string> coordinates = a.coordinate_names();
+  const auto values_of = [&](const Comparison& pair, const Variable& array, const Group& side) {
+    if (!pipeline || (coordinates.contains(pair.name) && pairs.size() > 1)) return array.values();
+    return pipeline->apply(array, side.input->label(array.name())).result();
   };
   Stretches stretches(options, bytes_of(a) + bytes_of(b));
   for (Comparison& pair : pairs) {
     if (!pair.has_both()) continue;
-    const Expr of_a = values_of(*pair.a, a);
-    compare(pair, of_a, values_of(*pair.b, b), tolerance, arguments.has(flags::same_dtype),
+    const Expr of_a = values_of(pair, *pair.a, a);
+    compare(pair, of_a, values_of(pair, *pair.b, b), tolerance, arguments.has(flags::same_dtype),
             stretches.next(bytes_of(*pair.a) + bytes_of(*pair.b)));
   }
   a.input->finish();
@@ -108,9 +110,10 @@ const Command diff_command{
     .most_operands = 2,
     .summary = "Compare the values of two arrays, groups or files, of any formats.",
     .detail =
-        "Equal values match, whatever their dtypes, and NaN matches NaN. Different shapes, and "
-        "names on one side only, are differences; attributes are not compared. Two single arrays "
-        "are compared whatever their names. -e applies to both sides.\n"
+        "Equal values match, whatever their dtypes and packing, and NaN matches NaN. Times are "
+        "compared as instants. Other shapes, units or orders of axes, and names on one side only, "
+        "are differences; other attributes are not compared. Two single arrays are compared "
+        "whatever their names. -e applies to the data of both sides.\n"
         "The exit status is 0 if all is equal and 1 if not. It is 2 if there is nothing to "
         "compare, or if a numeric array cannot be read.",
     .flags =

@@ -43,7 +43,7 @@ int explain(const Arguments& arguments, const Options& options) {
   const auto destination = destination_of(arguments);
   const Job job = job_of(arguments, options);
   const PlanSummary plan =
-      destination ? destination->output.plan(destination->with_attributes(job.to_save()), options)
+      destination ? destination->output.plan(destination->prepared(job.to_save(), options), options)
                   : summarize_plan(node_of(job.result()), {}, options);
   std::vector<pipeline::Stage> stages = job.trace.stages;
   if (job.input) stages.insert(stages.begin(), {"input", *job.input, /*view=*/true});

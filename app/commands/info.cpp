@@ -16,6 +16,8 @@ int with_listing(const std::string& input, const Arguments& arguments, const Opt
   try {
     LoadOptions how = operand_options(input, arguments);
     how.metadata_only = true;
+    how.raw = true;
+    how.unpack = false;
     const Group group = subset(open(input, how, options), selection_of(arguments));
     check_dtype_applied(group, arguments);
     group.input->finish();

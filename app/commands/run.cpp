@@ -3,6 +3,7 @@
 #include "app/cli/command.hpp"
 #include "app/cli/job.hpp"
 #include "app/report/print_array.hpp"
+#include "base/fail.hpp"
 
 namespace nxa::app {
 namespace {
@@ -13,7 +14,10 @@ int run(const Arguments& arguments, const Options& options) {
   const Job job = make_job(arguments.operands[0], std::span(arguments.operands).subspan(1),
                            arguments, options, destination ? &*destination : nullptr);
   if (destination) {
-    destination->output.save(destination->with_attributes(job.to_save()), options);
+    if (destination->pack && kind_of(job.result().dtype()) != Kind::floating) {
+      fail("--pack is for floats, and the result is {}", job.result().dtype());
+    }
+    destination->output.save(destination->prepared(job.to_save(), options), options);
   } else {
     print_array(job.result(), arguments.has(flags::full), options);
   }
@@ -34,15 +38,15 @@ const Command run_command{
         "--stack or --cat.\n"
         "Every write is all or nothing, and an existing output is refused without -O. "
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
-        "input's name, and through views and casts its attributes.",
-    .flags =
-        with_input_flags({&flags::output, &flags::overwrite, &flags::in_place, &flags::to,
-                          &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr,
-                          &flags::full, &flags::with, &flags::stack, &flags::cat, &flags::axis}),
+        "input's name, its coordinates, and the attributes that are still true.",
+    .flags = with_input_flags({&flags::output, &flags::overwrite, &flags::in_place, &flags::to,
+                               &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr,
+                               &flags::pack, &flags::allow_loss, &flags::full, &flags::with,
+                               &flags::stack, &flags::cat, &flags::axis}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",
-                 "nxa run 'mean(0, skipna=true)' --cat --unpack --name t2m 2024-*.nc -o mean.npy"},
+                 "nxa run 'mean(0)' --cat --name t2m 2024-*.nc -o mean.nc"},
     .run = run,
 };
 

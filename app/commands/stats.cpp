@@ -7,7 +7,6 @@
 #include "app/report/summaries.hpp"
 #include "base/fail.hpp"
 #include "group/each.hpp"
-#include "group/packing.hpp"
 
 namespace nxa::app {
 namespace {
@@ -32,18 +31,18 @@ int stats(const Arguments& arguments, const Options& options) {
   const Selection selection = selection_of(arguments);
 
   Summaries summaries;
+  std::set<std::string> coordinates;
   Stretches stretches(options, 0);
   const auto check = [&](const Group& all) {
-    stretches = Stretches(options, bytes_of(summarized_part(all, arguments)));
+    const Group part = summarized_part(all, arguments);
+    stretches = Stretches(options, bytes_of(part));
+    if (part.variables.size() > 1) coordinates = part.coordinate_names();
   };
   const auto add = [&](const Group& group, const std::string& name, const Variable& array) {
     if (!selection.takes(group, name)) return;
-    const auto job =
-        pipeline ? std::optional(pipeline->apply(array, group.label(name))) : std::nullopt;
-    if (!job || !job->trace.computes_on.contains("x")) {
-      warn_of_packing(array, group.label(name), "the summary is of", warn_of(options));
-    }
-    const Expr& values = job ? job->result() : array.values();
+    const bool is_data = pipeline && !coordinates.contains(name);
+    const Expr values =
+        is_data ? pipeline->apply(array, group.label(name)).result() : array.values();
     summaries[group.full_name(name)] = {values.dtype(),
                                         summarize(values, stretches.next(bytes_of(array)))};
   };

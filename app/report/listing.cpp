@@ -21,12 +21,21 @@ namespace {
 constexpr std::size_t longest_value = 200;
 constexpr int deepest_branch = 32;
 
-Json array_json(const std::string& name, const Variable& array) {
+/// That of a member's values, in the group that `decoded` makes of its own. Nothing if it has none.
+std::optional<Dtype> decoded_dtype(const Group& decoded, const std::string& name,
+                                   const Variable& stored) {
+  if (decoded.carried.contains(name)) return std::nullopt;
+  const auto found = decoded.variables.find(name);
+  return (found != decoded.variables.end() ? found->second : stored).values().dtype();
+}
+
+Json array_json(const std::string& name, const Variable& array, std::optional<Dtype> decoded) {
   const Layout& layout = layout_of(array);
   const Encoding encoding = array.encoding();
   return Json::object({
       {"name", name},
       {"dtype", name_of(array.values().dtype())},
+      {"decoded_dtype", decoded ? Json(name_of(*decoded)) : Json()},
       {"shape", layout.shape()},
       {"strides", layout.strides()},
       {"offset", layout.offset()},
@@ -68,6 +77,7 @@ void add_notes(Table::Row& row, const Attributes& attributes) {
 struct Branch {
   const Attributes* group = nullptr;
   const Variable* array = nullptr;
+  std::optional<Dtype> decoded;
   const Carried* unsupported = nullptr;
   Totals totals;  ///< Of this and all below it.
   std::map<std::string_view, Branch> children;
@@ -95,7 +105,12 @@ struct Branch {
 Branch tree_of(const Group& group) {
   Branch root{.group = &group.attributes};
   for (const auto& [name, attributes] : group.subgroups) root.reach(name).group = &attributes;
-  for (const auto& [name, array] : group.variables) root.reach(name, &array).array = &array;
+  const Group values = decoded(group);
+  for (const auto& [name, array] : group.variables) {
+    Branch& branch = root.reach(name, &array);
+    branch.array = &array;
+    branch.decoded = decoded_dtype(values, name, array);
+  }
   for (const auto& [name, object] : group.carried) root.reach(name).unsupported = &object;
   return root;
 }
@@ -114,7 +129,7 @@ std::string compression_text(const Encoding& encoding, const Totals& own) {
   return fmt::format("{} {:.{}f}x", encoding.compression, ratio, ratio < 100 ? 1 : 0);
 }
 
-void describe(Table::Row& row, const Variable& array) {
+void describe(Table::Row& row, const Variable& array, std::optional<Dtype> decoded) {
   Totals own;
   own.add(array);
   const Encoding encoding = array.encoding();
@@ -123,6 +138,9 @@ void describe(Table::Row& row, const Variable& array) {
       {std::string(name_of(array.values().dtype())), to_string(array.values().shape()),
        size_text(own.bytes), own.stored_text(), layout_text(layout_of(array)),
        encoding.chunks ? to_string(*encoding.chunks) : "", compression_text(encoding, own)});
+  if (decoded != array.values().dtype()) {
+    row.notes.push_back(decoded ? fmt::format("decodes to {}", *decoded) : "cannot be decoded");
+  }
   const std::vector<std::string> axes = array.values().axis_names();
   if (!std::ranges::all_of(axes, &std::string::empty)) {
     row.notes.push_back(fmt::format("axes: {}", fmt::join(axes, ", ")));
@@ -138,7 +156,7 @@ void add_rows(Table& table, const Branch& branch, Table::Row row, const std::str
   if (branch.unsupported != nullptr)
     row.remark = "not read: " + branch.unsupported->reason.text(spelling);
   if (branch.array != nullptr) {
-    describe(row, *branch.array);
+    describe(row, *branch.array, branch.decoded);
   } else if (branch.totals.arrays > 1 && branch.unsupported == nullptr) {
     row.cells.insert(row.cells.end(),
                      {"", "", size_text(branch.totals.bytes), branch.totals.stored_text()});
@@ -215,10 +233,11 @@ void print_listing_as_json(const Group& group, Spelling spelling) {
   print(fmt::format(R"({{"path": {}, "format": {}, "attributes": {}, "arrays": [)",
                     Json(group.input->path()).text(), Json(group.input->format()).text(),
                     Json(group.attributes).text()));
+  const Group values = decoded(group);
   std::string_view separator;
   for (const auto& [name, array] : group.variables) {
     print(std::exchange(separator, ", "));
-    print(array_json(group.full_name(name), array).text());
+    print(array_json(group.full_name(name), array, decoded_dtype(values, name, array)).text());
   }
   std::vector<Json> unsupported;
   unsupported.reserve(group.carried.size());

@@ -1,6 +1,7 @@
 #include "app/report/terminal.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -46,6 +47,33 @@ std::string coloured(std::string_view text, Style style) {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
 }
 
+/// stdio's own stream gives up after a signal, or if another process has made the file
+/// non-blocking.
+ssize_t write_patiently(void* /*cookie*/, const char* bytes, std::size_t size) {
+  for (std::size_t done = 0; done < size;) {
+    const ssize_t moved = write(STDOUT_FILENO, bytes + done, size - done);
+    if (moved > 0) {
+      done += moved;
+    } else if (moved < 0 && errno == EAGAIN) {
+      pollfd ready{.fd = STDOUT_FILENO, .events = POLLOUT};
+      poll(&ready, 1, /*timeout=*/-1);
+    } else if (moved == 0 || errno != EINTR) {
+      return ssize_t(done);
+    }
+  }
+  return ssize_t(size);
+}
+
+std::FILE* standard_output() {
+  static std::FILE* const stream = [] {
+    std::FILE* opened = fopencookie(nullptr, "w", {.write = write_patiently});
+    if (opened == nullptr) return stdout;
+    if (isatty(STDOUT_FILENO) != 0) setlinebuf(opened);
+    return opened;
+  }();
+  return stream;
+}
+
 void write_to_standard_error(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
@@ -58,7 +86,7 @@ void print_message(std::string_view label, Style style, std::string_view message
   }
   text += printable(message) + '\n';
   erase_status();
-  std::fflush(stdout);  // A failure shows again in flush_output.
+  std::fflush(standard_output());  // A failure shows again in flush_output.
   write_to_standard_error(text);
 }
 
@@ -67,7 +95,8 @@ void print_message(std::string_view label, Style style, std::string_view message
 void print(std::string_view text) {
   static const bool to_terminal = isatty(STDOUT_FILENO) != 0;
   if (to_terminal) erase_status();
-  if (!text.empty() && std::fwrite(text.data(), text.size(), 1, stdout) != 1) fail_to_write();
+  if (!text.empty() && std::fwrite(text.data(), text.size(), 1, standard_output()) != 1)
+    fail_to_write();
 }
 
 void print_line(std::string_view text) {
@@ -77,7 +106,7 @@ void print_line(std::string_view text) {
 
 void flush_output() {
   erase_status();
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_to_write();
+  if (std::fflush(standard_output()) != 0 || std::ferror(standard_output()) != 0) fail_to_write();
 }
 
 void print_error(std::string_view message) { print_message("nxa: error: ", Style::red, message); }

@@ -1,5 +1,7 @@
 #include <blosc.h>
 
+#include <algorithm>
+
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/framing.hpp"
 
@@ -13,6 +15,11 @@ void blosc_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   std::size_t size = 0;
   if (stored > chunk.size() || blosc_cbuffer_validate(from, stored, &size) < 0) {
     fail_damaged("its Blosc header is invalid");
+  }
+  // Some releases of the library make room for several blocks before they look at that size.
+  constexpr std::size_t harmless_block_bytes = 16 << 20;
+  if (load_unaligned<std::uint32_t>(from, 2) > std::max(size, harmless_block_bytes)) {
+    fail_damaged("its Blosc blocks are larger than all of it");
   }
   const std::span<std::byte> to = next_stated(chunk, size, most_bytes, highest_ratio::zstd);
   if (blosc_decompress_ctx(from, to.data(), to.size(), /*numinternalthreads=*/1) !=

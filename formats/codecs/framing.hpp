@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/codecs/chunk_bytes.hpp"
 #include "kernels/unaligned.hpp"
 
@@ -45,6 +46,23 @@ inline constexpr std::int64_t lz4 = 255;
 inline constexpr std::int64_t deflate = 1032;
 inline constexpr std::int64_t zstd = 32 << 10;
 }  // namespace highest_ratio
+
+/// What any stored bytes may decode to. Codecs that are stacked, and a shard that names one inner
+/// chunk many times, could otherwise make gigabytes of a few hundred.
+inline constexpr std::int64_t free_expansion_bytes = 256 << 20;
+
+/// Throws Damage if `stored` bytes would give more than that, and more than any one codec could.
+inline void check_expansion(std::int64_t stored, std::int64_t decoded) {
+  if (decoded <= free_expansion_bytes || decoded / highest_ratio::zstd <= stored) return;
+  fail_damaged(
+      "its {} bytes may decode to more than {}, which is past the limit of {} times their size",
+      stored, size_text(free_expansion_bytes), highest_ratio::zstd);
+}
+
+/// The same before a codec decodes `chunk`, which earlier ones may have made of the `stored` bytes.
+inline void check_expansion(std::int64_t stored, const ChunkBytes& chunk, std::int64_t most_bytes) {
+  check_expansion(stored, std::min(most_bytes, chunk.size() * highest_ratio::zstd));
+}
 
 /// Room for as many decoded bytes as a chunk can give, up to `most_bytes`.
 inline std::span<std::byte> next_at_most(ChunkBytes& chunk, std::int64_t most_bytes,

@@ -1,8 +1,11 @@
 #include "formats/csv/cell.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "base/text.hpp"
 
@@ -27,15 +30,18 @@ bool is_missing(std::string_view cell) {
 }
 
 bool is_placeholder(std::string_view cell) {
-  constexpr std::array<std::string_view, 10> words{"-",  "?",    ".",    "none", "nil",
-                                                   "na", "n.a.", "n.d.", "nd",   "missing"};
+  constexpr std::array<std::string_view, 11> words{"-",    "?",    ".",  "none",    "nil",    "na",
+                                                   "n.a.", "n.d.", "nd", "missing", "unknown"};
   return is_missing(cell) || std::ranges::find(words, lower_case(cell)) != words.end();
 }
 
-bool labels_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 4> words{"total", "totals", "grand total", "sum"};
+bool labels_total(std::string_view cell, bool is_last_row) {
+  constexpr std::array<std::string_view, 6> words{"total",    "totals",    "grand total",
+                                                  "subtotal", "sub-total", "sub total"};
   if (cell.ends_with(':')) cell.remove_suffix(1);
-  return std::ranges::find(words, lower_case(cell)) != words.end();
+  if (cell.empty() || std::string_view("TtGgSs").find(cell[0]) == cell.npos) return false;
+  const std::string word = lower_case(cell);
+  return std::ranges::find(words, word) != words.end() || (is_last_row && word == "sum");
 }
 
 bool starts_with_spreadsheet_error(std::string_view text) {
@@ -50,12 +56,48 @@ void respell(std::string_view cell, std::string& plain) {
   for (const char c : digits) plain += c == ',' ? '.' : (c == 'D' || c == 'd' ? 'e' : c);
 }
 
+bool ungroup(std::string_view cell, char mark, std::string& digits) {
+  std::string_view rest = without_sign(cell);
+  const auto leading_digits = [&] {
+    return std::ranges::find_if_not(rest, is_digit) - rest.begin();
+  };
+  const std::size_t first = leading_digits();
+  if (first < 1 || first > 3 || rest[0] == '0') return false;
+  rest.remove_prefix(first);
+  digits = cell.substr(0, cell.size() - rest.size());
+  for (; rest.starts_with(mark); rest.remove_prefix(3)) {
+    rest.remove_prefix(1);
+    if (leading_digits() != 3) return false;
+    digits += rest.substr(0, 3);
+  }
+  digits += rest;
+  return rest.find(mark) == rest.npos;
+}
+
+char thousands_mark(std::string_view cell) {
+  const std::size_t first = cell.find_first_of(",.");
+  const std::size_t last = cell.find_last_of(",.");
+  // With points alone, it may be an address or a version.
+  if (first == last || cell.find(',') == cell.npos) return 0;
+  std::string digits;
+  return ungroup(cell, cell[first], digits) && is_number(digits) ? cell[first] : char(0);
+}
+
+bool is_rounded_integer(std::string_view plain, double value) {
+  std::string_view digits = without_sign(plain);
+  if (std::isnan(value) || std::abs(value) < 0x1p53 || !std::ranges::all_of(digits, is_digit))
+    return false;
+  digits.remove_prefix(digits.find_first_not_of('0'));
+  return digits != fmt::format("{:.0f}", std::abs(value));
+}
+
 bool is_number(std::string_view cell) {
   std::string plain;
   respell(cell, plain);
   double number = 0;
   const char* end = plain.data() + plain.size();
-  return !plain.empty() && std::from_chars(plain.data(), end, number).ptr == end;
+  if (!plain.empty() && std::from_chars(plain.data(), end, number).ptr == end) return true;
+  return thousands_mark(cell) != 0;
 }
 
 std::optional<bool> boolean_in(std::string_view cell) {
@@ -65,6 +107,8 @@ std::optional<bool> boolean_in(std::string_view cell) {
 
 bool resembles_number(std::string_view cell) {
   if (boolean_in(cell) || starts_with_spreadsheet_error(cell)) return true;
+  const std::string_view first = cell.substr(0, 3);
+  if (first >= "\uff10" && first <= "\uff19") return true;  // Full-width digits.
   const auto* digit = std::ranges::find_if(cell, is_digit);
   return digit != cell.end() && std::none_of(cell.begin(), digit, is_letter);
 }

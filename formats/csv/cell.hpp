@@ -14,7 +14,8 @@ namespace nxa::csv {
 [[nodiscard]] bool is_placeholder(std::string_view cell);
 
 /// Whether it is how a row that adds up the others is labelled, such as "Total".
-[[nodiscard]] bool labels_total(std::string_view cell);
+/// "Sum" counts only in the last row, as it may well name an item.
+[[nodiscard]] bool labels_total(std::string_view cell, bool is_last_row);
 
 /// "#N/A" and its like, which are cells though they start as comments do.
 [[nodiscard]] bool starts_with_spreadsheet_error(std::string_view text);
@@ -23,7 +24,17 @@ namespace nxa::csv {
 /// comma, an 'e' for Fortran's 'D' and a hyphen for a minus sign.
 void respell(std::string_view cell, std::string& plain);
 
-/// Whether respell makes a number of it, of any size.
+/// Takes out the `mark`s that set off a number's thousands. Returns false, and leaves `digits` in
+/// any state, unless each is in its place.
+[[nodiscard]] bool ungroup(std::string_view cell, char mark, std::string& digits);
+
+/// The mark that can only set off its thousands, as in "1,200.25" and "1,200,000"; else 0.
+[[nodiscard]] char thousands_mark(std::string_view cell);
+
+/// Whether `plain`, from respell, is an integer that its float64 `value` is not.
+[[nodiscard]] bool is_rounded_integer(std::string_view plain, double value);
+
+/// Whether respell makes a number of it, of any size, if need be without its thousands_mark.
 [[nodiscard]] bool is_number(std::string_view cell);
 
 /// "true" and "false", in any letter case.

@@ -30,7 +30,7 @@ class CsvReader final : public Reader {
 
   std::optional<OpenArray> open(const std::string& name) override {
     if (parsed_ && parsed_->info.name == name) return parsed_;
-    csv::Table table = csv::find_table(*file_, name, options_.warn);
+    csv::Table table = csv::find_table(*file_, name);
     const auto elements = options_.list_only ? nullptr : std::make_shared<File>(make_spool());
     const auto [dtype, shape] =
         csv::parse_table(*file_, std::move(table), options_, elements.get());

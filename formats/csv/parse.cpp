@@ -14,6 +14,7 @@
 #include "engine/execute.hpp"
 #include "formats/csv/cell.hpp"
 #include "formats/csv/records.hpp"
+#include "formats/csv/row_numbers.hpp"
 #include "kernels/cast.hpp"
 
 namespace nxa::csv {
@@ -24,6 +25,12 @@ constexpr std::int64_t piece_bytes = 256 << 10;
 
 /// Ends the attempt to read a table as integers.
 struct NotAllIntegers : std::exception {};
+
+/// Ends the attempt to read it without a mark between thousands.
+struct HasThousands : std::exception {
+  explicit HasThousands(char found) : mark(found) {}
+  char mark;
+};
 
 struct Sighting {
   Place place;
@@ -42,9 +49,15 @@ struct Findings {
   MarkUse point;
   MarkUse comma;
   std::optional<Sighting> past_int64;
-  std::optional<std::int64_t> empty_row;
-  std::optional<Sighting>
-      total;  ///< The label of the last row, if that seems to add up the others.
+  std::optional<Hole> hole;
+  std::optional<Sighting> total;  ///< The label of a row that seems to add up others.
+
+  std::int64_t last_row = 0;  ///< Where the last one that is read starts.
+
+  /// Where a piece's first row starts and its last one ends, unless that row is skipped.
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> end;
+  bool has_rows = false;  ///< Skipped or not.
 
   /// The first and last cell in the margin that was not empty.
   std::int64_t first_in_margin = std::numeric_limits<std::int64_t>::max();
@@ -57,18 +70,20 @@ struct Findings {
       (this->*mark).is_decimal |= (later.*mark).is_decimal;
     }
     if (!past_int64) past_int64 = later.past_int64;
-    if (!empty_row) empty_row = later.empty_row;
-    if (later.rows > 0) total = later.total;
+    if (!hole) hole = later.hole;
+    if (!total) total = later.total;
+    if (later.rows > 0) last_row = later.last_row;
+    if (later.has_rows) end = later.end;
     first_in_margin = std::min(first_in_margin, later.first_in_margin);
     last_in_margin = std::max(last_in_margin, later.last_in_margin);
   }
 };
 
-std::optional<Sighting> total_label(Scanner row) {
+std::optional<Sighting> total_label(Scanner row, bool is_last_row) {
   for (std::int64_t column = 0; row.has_cell(); ++column) {
     const Place place{row.offset(), column};
     const std::string_view cell = row.next_cell();
-    if (labels_total(cell)) return Sighting{place, std::string(cell)};
+    if (labels_total(cell, is_last_row)) return Sighting{place, std::string(cell)};
     if (!cell.empty()) break;
   }
   return std::nullopt;
@@ -80,6 +95,19 @@ struct Attempt {
   const Table& table;
   Dtype dtype;
   bool dtype_is_given;
+  std::vector<std::int64_t> skipped;  ///< The offsets of the rows to leave out, in order.
+  char thousands = 0;                 ///< The mark that sets them off, if any.
+
+  [[nodiscard]] bool skips(std::int64_t row) const {
+    return std::ranges::binary_search(skipped, row);
+  }
+
+  /// An empty line can be a missing value only in a single column. Where rows have labels, one
+  /// without any is no record.
+  [[nodiscard]] std::optional<Hole> hole_between(std::string_view gap, std::int64_t offset) const {
+    if (gap.size() <= 1 || table.has_labels) return std::nullopt;
+    return hole_in(gap, offset, table.separator, /*empty_lines_count=*/table.cells == 1);
+  }
 };
 
 /// Parses pieces of text, one after another, on one thread.
@@ -107,14 +135,29 @@ class ParserOf final : public PieceParser {
 
   std::span<const std::byte> parse(Scanner scanner, Findings& findings) override {
     values_.clear();
-    std::int64_t last_row = scanner.offset();
-    for (; scanner.next_row(); ++findings.rows) {
-      last_row = scanner.offset();
+    const std::int64_t first_offset = scanner.offset();
+    while (scanner.next_row()) {
+      const std::int64_t start = scanner.offset();
+      const bool is_first = !std::exchange(findings.has_rows, true);
+      const std::optional<std::int64_t> end_above = std::exchange(findings.end, std::nullopt);
+      if (attempt_.skips(start)) {
+        scanner.skip_row();
+        continue;
+      }
+      if (is_first) findings.start = start;
+      if (end_above && !findings.hole) {
+        findings.hole = attempt_.hole_between(scanner.between(*end_above, start), *end_above);
+      }
+      // At the top, it may as well be the name of an item.
+      if (table_.picked && !findings.total && (!is_first || first_offset != table_.start)) {
+        findings.total = total_label(scanner.back_at(start), /*is_last_row=*/false);
+      }
       parse_row(scanner, findings);
       for (const std::int64_t column : table_.columns) values_.push_back(row_[column]);
+      ++findings.rows;
+      findings.last_row = start;
+      findings.end = scanner.offset();
     }
-    findings.empty_row = scanner.empty_row();
-    if (table_.picked) findings.total = total_label(scanner.back_at(last_row));
     const auto wide = std::as_bytes(std::span(values_));
     if (!narrows_) return wide;
     narrowed_.resize(values_.size() * width_of(attempt_.dtype));
@@ -130,7 +173,8 @@ class ParserOf final : public PieceParser {
     std::int64_t column = 0;
     for (; scanner.has_cell(); ++column) {
       const bool wanted = column < table_.cells && wanted_[column] != 0;
-      const bool nothing_to_note = !narrows_ && (!is_float || findings.point.is_decimal);
+      const bool nothing_to_note =
+          !narrows_ && attempt_.thousands != '.' && (!is_float || findings.point.is_decimal);
       if (wanted && nothing_to_note && scanner.next_number(row_[column])) continue;
 
       const Place place{scanner.offset(), column};
@@ -145,18 +189,37 @@ class ParserOf final : public PieceParser {
     }
     if (column == table_.cells) return;
     fail_at(attempt_.file, {row_offset, std::min(column, table_.cells)},
-            fmt::format("the row has {}, but those above it have {}", counted(column, "cell"),
-                        grouped(table_.cells)));
+            compose("the row has {}, but those above it have {}; if it is no data, {}",
+                    counted(column, "cell"), grouped(table_.cells),
+                    how_to_skip(attempt_.file, table_, row_offset)));
   }
 
   Wide value_of(std::string_view cell, Place place, Findings& findings) {
     Wide value{};
+    if (attempt_.thousands != 0) cell = without_thousands(cell, place);
     respell(cell, plain_);
     const std::errc error = read_plain(value);
     if (error != std::errc()) value = unusual_value(cell, error, place, findings);
     note_mark(cell, place, findings);
     if (narrows_ && !fits(value)) fail_to_fit(cell, place);
+    if (is_float && !attempt_.dtype_is_given && is_rounded_integer(plain_, double(value))) {
+      fail_at(attempt_.file, place,
+              compose("the table is not all integers, and float64 would change {}; pick the column "
+                      "by itself, "
+                      "or give {} float64 to round it",
+                      in_quotes(cell), Setting::dtype));
+    }
     return value;
+  }
+
+  std::string_view without_thousands(std::string_view cell, Place place) {
+    if (cell.find(attempt_.thousands) == cell.npos) return cell;
+    if (ungroup(cell, attempt_.thousands, digits_)) return digits_;
+    if (!is_number(cell)) return cell;
+    fail_at(attempt_.file, place,
+            fmt::format("{} is ambiguous: elsewhere '{}' sets off thousands; write every number "
+                        "with the same decimal mark",
+                        in_quotes(cell), attempt_.thousands));
   }
 
   template <class Number>
@@ -175,6 +238,9 @@ class ParserOf final : public PieceParser {
     if (is_missing(cell)) {
       if constexpr (is_float) return Wide(number);
     } else if (read_plain(number) == std::errc::invalid_argument) {
+      if (const char mark = thousands_mark(cell); mark != 0 && attempt_.thousands == 0) {
+        throw HasThousands(mark);
+      }
       fail_on_text(cell, place);
     }
     if constexpr (is_float) {
@@ -211,16 +277,20 @@ class ParserOf final : public PieceParser {
   }
 
   [[noreturn]] void fail_on_text(std::string_view cell, Place place) const {
-    std::string advice;
+    Message advice;
     const bool is_grouped = cell.find_first_not_of("0123456789+-.,' \u00a0\u202f") == cell.npos &&
                             cell.find('-', 1) == cell.npos && resembles_number(cell);
     if (is_grouped) {
       advice = "; write it without separators between its thousands";
-    } else if (!table_.picked && table_.names.size() > 1) {
+    } else if (labels_total(cell, /*is_last_row=*/true) || is_placeholder(cell) || table_.picked ||
+               table_.cells == 1) {
+      advice =
+          compose("; if the row is no data, {}", how_to_skip(attempt_.file, table_, place.offset));
+    } else if (table_.names.size() > 1) {
       advice = fmt::format("; to leave the column out, pick the others by name, as in {}:A,B",
                            attempt_.file.path().native());
     }
-    fail_at(attempt_.file, place, fmt::format("{} is not a number{}", in_quotes(cell), advice));
+    fail_at(attempt_.file, place, compose("{} is not a number{}", in_quotes(cell), advice));
   }
 
   const Attempt& attempt_;
@@ -231,6 +301,7 @@ class ParserOf final : public PieceParser {
   std::vector<Wide> row_;
   std::vector<Wide> values_;
   std::vector<std::byte> narrowed_;
+  std::string digits_;
   std::string plain_;
 };
 
@@ -284,6 +355,10 @@ class Pass {
       throw;
     }
     reporting_.enter(task);
+    if (const auto end = findings_.end; end && findings.start && !findings_.hole) {
+      findings_.hole =
+          attempt_.hole_between(attempt_.file.peek(*end, *findings.start - *end), *end);
+    }
     findings_.add(findings);
     const std::int64_t position = std::exchange(written_, written_ + std::ssize(elements));
     reporting_.leave(task);
@@ -320,6 +395,36 @@ void check_marks(InputFile& file, char separator, const Findings& findings) {
                       in_quotes(other.first->cell), mark, mark));
 }
 
+/// "1,200" beside "30.5".
+bool commas_set_off_thousands(char separator, const Findings& findings) {
+  return separator != ';' && findings.point.is_decimal && findings.comma.first &&
+         !findings.comma.is_decimal;
+}
+
+void refuse_column_numbers(const Attempt& attempt) {
+  const std::int64_t first = attempt.table.start;
+  if (!attempt.table.starts_with_column_numbers || attempt.skips(first)) return;
+  fail_at(attempt.file, {first},
+          compose("the row seems to number the columns, as pandas does; {}, or if it is data, put "
+                  "a header above it",
+                  how_to_skip(attempt.file, attempt.table, first)));
+}
+
+void refuse_totals(const Attempt& attempt, const Findings& findings) {
+  std::optional<Sighting> total = findings.total;
+  if (!total && attempt.table.picked && findings.rows > 0) {
+    std::string text;
+    read_rows(attempt.file, attempt.table.separator, findings.last_row, 1, text);
+    Scanner row(text, attempt.table.separator, findings.last_row);
+    total = total_label(row.back_at(findings.last_row), /*is_last_row=*/true);
+  }
+  if (!total) return;
+  fail_at(attempt.file, total->place,
+          compose("the row {} seems to add up others; {}, or if it is data, rename it",
+                  in_quotes(total->cell),
+                  how_to_skip(attempt.file, attempt.table, total->place.offset)));
+}
+
 /// Takes in the part of the margin that held something. Returns whether there was any.
 bool widen(Table& table, const Findings& findings) {
   if (findings.last_in_margin < 0) return false;
@@ -332,7 +437,10 @@ bool widen(Table& table, const Findings& findings) {
 }  // namespace
 
 Numbers parse_table(InputFile& file, Table table, const ReadOptions& options, const File* to) {
-  Attempt attempt{file, table, options.dtype.value_or(Dtype::int64), options.dtype.has_value()};
+  const Dtype first_dtype = options.dtype.value_or(Dtype::int64);
+  Attempt attempt{file, table, first_dtype, options.dtype.has_value(),
+                  offsets_of_rows(file, table, options.skip_rows)};
+  refuse_column_numbers(attempt);
   if (kind_of(attempt.dtype) == Kind::complex) {
     fail("{}: CSV holds real numbers, not {}", file.name(), attempt.dtype);
   }
@@ -341,9 +449,14 @@ Numbers parse_table(InputFile& file, Table table, const ReadOptions& options, co
   for (bool again = true; again;) {
     try {
       findings = Pass(attempt, to).run(threads);
+      if (attempt.thousands == 0 && commas_set_off_thousands(table.separator, findings))
+        throw HasThousands(',');
       again = widen(table, findings);
     } catch (const NotAllIntegers&) {
       attempt.dtype = Dtype::float64;
+    } catch (const HasThousands& found) {
+      attempt.thousands = found.mark;
+      attempt.dtype = first_dtype;
     }
   }
 
@@ -353,14 +466,12 @@ Numbers parse_table(InputFile& file, Table table, const ReadOptions& options, co
             compose("int64 cannot hold {}; give {} uint64 or {} float64", in_quotes(large->cell),
                     Setting::dtype, Setting::dtype));
   }
-  if (findings.empty_row && options.warn) {
-    options.warn(fmt::format("{}: rows of only empty cells are left out; write NA to keep one",
-                             place_text(file, {*findings.empty_row})));
-  }
-  if (findings.total && options.warn) {
-    options.warn(fmt::format("{}: the row {} is read as data; to leave it out, start it with '#'",
-                             place_text(file, findings.total->place),
-                             in_quotes(findings.total->cell)));
+  refuse_totals(attempt, findings);
+  if (const auto& hole = findings.hole) {
+    fail_at(file, {hole->offset},
+            fmt::format(
+                "the {} may stand for missing values or for nothing; write NA in it, or remove it",
+                hole->has_separators ? "row of empty cells" : "empty line"));
   }
   Numbers numbers{attempt.dtype, {findings.rows}};
   if (table.columns.size() > 1) numbers.shape.push_back(std::ssize(table.columns));

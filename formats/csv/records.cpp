@@ -13,7 +13,7 @@ std::size_t whole_rows(std::string_view text, char separator) {
   if (text.find('"') == text.npos) return text.size();
   Scanner scanner(text, separator);
   for (std::int64_t end = 0; scanner.next_row(); end = scanner.offset()) {
-    while (scanner.has_cell()) scanner.next_cell();
+    scanner.skip_row();
     if (scanner.open_quote()) return end;
   }
   return text.size();
@@ -62,7 +62,6 @@ bool Scanner::skip_empty_row() {
     if (!ahead.next_cell().empty()) return false;
   }
   if (cells == 1) return false;  // That is how a missing value is written in a single column.
-  if (!empty_row_) empty_row_ = offset();
   at_ = ahead.at_;
   return true;
 }
@@ -95,6 +94,22 @@ std::string_view Scanner::next_cell() {
   }
   end_cell();
   return {first, last};
+}
+
+std::optional<Hole> hole_in(std::string_view gap, std::int64_t offset, char separator,
+                            bool empty_lines_count) {
+  for (std::size_t at = 0; (at = gap.find_first_of("\r\n", at)) != gap.npos;) {
+    // Python's csv module on Windows may end lines in "\r\r\n".
+    const std::size_t feed = gap.find_first_not_of('\r', at);
+    at = 1 + (feed != gap.npos && gap[feed] == '\n' ? feed : at);
+    const std::size_t end = gap.find_first_of("\r\n", at);
+    if (end == gap.npos) break;
+    const std::string_view line = gap.substr(at, end - at);
+    if (line.find('#') != line.npos) continue;
+    const bool has_separators = separator != ' ' && line.find(separator) != line.npos;
+    if (has_separators || empty_lines_count) return Hole{offset + std::int64_t(at), has_separators};
+  }
+  return std::nullopt;
 }
 
 void read_rows(InputFile& file, char separator, std::int64_t offset, std::int64_t bytes,

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "formats/storage/input_file.hpp"
 #include "nxa/message.hpp"
@@ -51,12 +53,20 @@ class Scanner {
   /// Without the quotes and blanks around it. A quote inside it stays doubled.
   std::string_view next_cell();
 
-  /// Takes the next cell only if it is a bare number that std::from_chars reads.
+  void skip_row() {
+    while (has_cell_) next_cell();
+  }
+
+  /// Takes the next cell only if it is a bare number that std::from_chars reads, and no integer
+  /// that it may have rounded.
   template <class Number>
   bool next_number(Number& number) {
     skip_blanks();
     const auto [stop, error] = std::from_chars(at_, end_, number);
     if (error != std::errc() || (stop != end_ && !ends_cell(*stop))) return false;
+    if constexpr (std::is_same_v<Number, double>) {
+      if (std::abs(number) >= 0x1p53) return false;
+    }
     at_ = stop;
     end_cell();
     return true;
@@ -70,8 +80,10 @@ class Scanner {
   /// Where a quote opened that the text does not close.
   [[nodiscard]] std::optional<std::int64_t> open_quote() const { return open_quote_; }
 
-  /// Where the first row of nothing but separators was.
-  [[nodiscard]] std::optional<std::int64_t> empty_row() const { return empty_row_; }
+  /// Of the text, from one offset to another.
+  [[nodiscard]] std::string_view between(std::int64_t start, std::int64_t end) const {
+    return {begin_ + (start - offset_), begin_ + (end - offset_)};
+  }
 
   /// The last comment between this row and the one before, without its '#'.
   [[nodiscard]] std::string_view comment() const { return comment_; }
@@ -107,9 +119,18 @@ class Scanner {
   std::int64_t offset_;
   bool has_cell_ = false;
   std::optional<std::int64_t> open_quote_;
-  std::optional<std::int64_t> empty_row_;
   std::string_view comment_;
 };
+
+/// What Scanner passes over, and yet may stand for missing values.
+struct Hole {
+  std::int64_t offset = 0;
+  bool has_separators = false;  ///< If not, it is an empty line.
+};
+
+/// The first in `gap`, which is the text from the end of one row, at `offset`, to the next row.
+[[nodiscard]] std::optional<Hole> hole_in(std::string_view gap, std::int64_t offset, char separator,
+                                          bool empty_lines_count);
 
 /// Reads the whole rows among the `bytes` bytes from `offset` on into `text`; more if there is not
 /// one, and all at the file's end. Throws Error for a row longer than longest_row.

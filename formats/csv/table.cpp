@@ -166,7 +166,7 @@ class Finder {
     }
   }
 
-  Table all_columns(const Warn& warn) && {
+  Table all_columns() && {
     auto data = first_data_row();
     for (auto row = rows_.cbegin(); row != data; ++row) {
       if (!is_header(*row)) continue;
@@ -177,10 +177,7 @@ class Finder {
       }
       table_.names = std::move(names);
     }
-    if (warn && data == rows_.begin() && starts_with_column_numbers()) {
-      warn(fmt::format("{}: the row is read as data; if it numbers the columns, start it with '#'",
-                       place_text(file_, {data->offset})));
-    }
+    table_.starts_with_column_numbers = data == rows_.begin() && starts_with_column_numbers();
     if (data != rows_.begin() && table_.names.empty()) check_title(data);
     start_at(data);
     std::int64_t first = data->filled == 0 ? 0 : data->margin;
@@ -194,15 +191,12 @@ class Finder {
     return std::move(table_);
   }
 
-  Table picked_columns(const std::string& picks, const Warn& warn) && {
+  Table picked_columns(const std::string& picks) && {
     table_.picked = true;
     auto data = find_header(picks);
-    for (; data != rows_.end() && data->is_prose() && has_picked_word(*data); ++data) {
-      if (!warn) continue;
-      warn(fmt::format("{}: the row holds no number, and is read as a part of the header",
-                       place_text(file_, {data->offset, table_.columns[0]})));
-    }
+    while (data != rows_.end() && continues_header(data)) ++data;
     start_at(data);
+    table_.has_labels = data->texts > 0;
     if (std::ranges::max(table_.columns) >= data->cells) {
       fail_unlike_header(std::ssize(table_.names), *data);
     }
@@ -228,7 +222,7 @@ class Finder {
       if (is_header(*row)) header = row;
     }
     auto row = rows_.begin();
-    for (; row != rows_.end() && row->texts > 0; ++row) {
+    for (; row != rows_.end() && (row->texts > 0 || (row->filled == 0 && row < header)); ++row) {
       const int signs = int(row < header) + int(!fits(*row)) + int(!row->starts_with_number);
       if (!row->is_prose() && signs < 2) break;
     }
@@ -314,24 +308,47 @@ class Finder {
   /// Sets the columns, or returns the first name that the header lacks.
   std::optional<std::string> pick(const std::string& picks) {
     const std::vector<std::string>& names = table_.names;
-    const bool is_one_name = std::ranges::count(names, picks) > 0;
+    const bool is_one_name = !columns_named(picks).empty();
     table_.columns.clear();
     for (const std::string& name : is_one_name ? std::vector{picks} : names_in(picks, ',')) {
-      const auto found = std::ranges::find(names, name);
-      if (found == names.end()) return name;
-      if (std::find(found + 1, names.end(), name) != names.end()) {
+      const std::vector<std::int64_t> found = columns_named(name);
+      if (found.empty()) return name;
+      if (found.size() > 1 && names[found[0]] == names[found[1]]) {
         fail("{}: several columns are named '{}'; rename one", file_.name(), name);
       }
-      table_.columns.push_back(found - names.begin());
+      if (found.size() > 1) {
+        fail("{}: '{}' may be the column '{}' or '{}'; give its letter case", file_.name(), name,
+             names[found[0]], names[found[1]]);
+      }
+      table_.columns.push_back(found[0]);
     }
     return table_.columns.empty() ? std::optional(picks) : std::nullopt;
   }
 
-  [[nodiscard]] bool has_picked_word(const Row& row) const {
-    const std::vector<std::string> cells = names_in(row.text, table_.separator);
-    return std::ranges::any_of(table_.columns, [&](std::int64_t k) {
-      return k < std::ssize(cells) && !is_missing(cells[k]) && !resembles_number(cells[k]);
-    });
+  /// Those of just that name, or else of that name in another letter case.
+  [[nodiscard]] std::vector<std::int64_t> columns_named(const std::string& name) const {
+    std::vector<std::int64_t> exact;
+    std::vector<std::int64_t> alike;
+    const std::string lower = lower_case(name);
+    for (std::int64_t k = 0; k < std::ssize(table_.names); ++k) {
+      if (table_.names[k] == name) exact.push_back(k);
+      if (lower_case(table_.names[k]) == lower) alike.push_back(k);
+    }
+    return exact.empty() ? alike : exact;
+  }
+
+  /// A row of units has no number, and a word above the numbers of some column, picked or not.
+  [[nodiscard]] bool continues_header(At row) const {
+    const auto data = std::find_if(row, rows_.end(), [](const Row& in) { return in.numbers > 0; });
+    if (data == row) return false;
+    if (data == rows_.end()) return row->is_prose();
+    const std::vector<std::string> cells = names_in(row->text, table_.separator);
+    const std::vector<std::string> below = names_in(data->text, table_.separator);
+    for (std::size_t k = 0; k < std::min(cells.size(), below.size()); ++k) {
+      const bool is_word = !is_placeholder(cells[k]) && !resembles_number(cells[k]);
+      if (is_word && is_number(below[k])) return true;
+    }
+    return false;
   }
 
   InputFile& file_;
@@ -354,7 +371,7 @@ std::int64_t text_start(InputFile& file) {
 
 }  // namespace
 
-Table find_table(InputFile& file, const std::string& picks, const Warn& warn) {
+Table find_table(InputFile& file, const std::string& picks) {
   const std::int64_t start = text_start(file);
   for (std::int64_t bytes = least_sample_bytes;; bytes *= 2) {
     std::string text = file.peek(start, bytes);
@@ -368,8 +385,8 @@ Table find_table(InputFile& file, const std::string& picks, const Warn& warn) {
       fail_at(file, {start}, fmt::format("no row ends within {}", size_text(longest_row)));
     }
     Finder finder(file, std::move(sample));
-    return picks.empty() ? std::move(finder).all_columns(warn)
-                         : std::move(finder).picked_columns(picks, warn);
+    return picks.empty() ? std::move(finder).all_columns()
+                         : std::move(finder).picked_columns(picks);
   }
 }
 

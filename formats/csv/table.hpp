@@ -19,10 +19,13 @@ struct Table {
   /// a margin of cells that have no name and are empty in the first row.
   std::vector<std::int64_t> columns;
   bool picked = false;
+
+  bool has_labels = false;  ///< Whether its first row has text beside the picked columns.
+  bool starts_with_column_numbers = false;
 };
 
 /// `picks` is "" for all columns, or their names with commas between. `file` is no stream.
 /// Throws Error if there are no numbers, a name is not there, or the rows can be read in two ways.
-[[nodiscard]] Table find_table(InputFile& file, const std::string& picks, const Warn& warn);
+[[nodiscard]] Table find_table(InputFile& file, const std::string& picks);
 
 }  // namespace nxa::csv

@@ -44,9 +44,13 @@ void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& 
   });
 }
 
+void ChunkedSink::pad(std::span<std::byte> chunk) const {
+  std::memset(chunk.data(), 0, chunk.size());
+}
+
 void ChunkedSink::gather(const ConstBlock& values, ChunkBytes& chunk) const {
   const std::span<std::byte> bytes = chunk.next(product(grid_.chunk()) * width_of(values.dtype));
-  if (values.shape != grid_.chunk()) std::memset(bytes.data(), 0, bytes.size());
+  if (values.shape != grid_.chunk()) pad(bytes);
   copy_block(values, {bytes.data(), values.dtype, values.shape, c_strides(grid_.chunk())});
 }
 

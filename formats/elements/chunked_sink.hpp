@@ -20,7 +20,10 @@ class ChunkedSink : public Sink {
  protected:
   [[nodiscard]] const ChunkGrid& grid() const { return grid_; }
 
-  /// Turns `chunk`, a dense Block of the grid's full chunk shape with zeros past the array's edge,
+  /// Fills a chunk with what lies past the array's edge; by default, zeros.
+  virtual void pad(std::span<std::byte> chunk) const;
+
+  /// Turns `chunk`, a dense Block of the grid's full chunk shape, padded past the array's edge,
   /// into the bytes to store. Called from many threads at once.
   virtual void encode_chunk(ChunkBytes& chunk) = 0;
 

@@ -3,11 +3,14 @@ target_sources(nxa PRIVATE
   detect.cpp
   draft.cpp
   ending.cpp
+  false_metadata.cpp
   formats.cpp
   input.cpp
   io.cpp
   join.cpp
+  joined_meaning.cpp
   locator.cpp
+  outgoing.cpp
   output.cpp
   read_back.cpp
   save.cpp

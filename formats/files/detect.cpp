@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/files/formats.hpp"
+#include "formats/zarr/zarr.hpp"
 
 namespace nxa {
 namespace {
@@ -49,6 +50,8 @@ bool is_text_with_digits(std::string_view head) {
 }  // namespace
 
 const Format& detect_format(InputFile& file, bool may_be_raw) {
+  // A model's weights may lie at any depth, and so among a store's other files.
+  if (file.is_folder() && zarr_format.probe(file)) return zarr_format;
   for (const Format* format : all_formats()) {
     if (format->probe != nullptr && format->probe(file)) return *format;
   }

@@ -4,12 +4,14 @@
 #include <set>
 #include <utility>
 
-#include "attributes/conventions.hpp"
-#include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "formats/files/false_metadata.hpp"
+#include "formats/files/outgoing.hpp"
 #include "formats/files/stored_form.hpp"
 #include "formats/files/variables.hpp"
+#include "group/encoding.hpp"
+#include "group/packing.hpp"
 #include "ops/state.hpp"
 
 namespace nxa {
@@ -29,7 +31,11 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
     if (spec.view) encoding.chunks.reset();
     if (!meaning->format.empty()) {
       spec.input_chunks = encoding.chunks;
-      if (meaning->format == format.name) spec.input_compression = encoding.compression;
+      if (meaning->format == format.name) {
+        spec.input_compression = encoding.compression;
+        spec.has_input_form = meaning->encoded_shape == spec.shape;
+        spec.input_fill_value = encoding.fill_value;
+      }
     } else {
       if (!spec.chunks && format.has_chunks) spec.chunks = encoding.chunks;
       if (!spec.compression && !encoding.compression.empty() && !format.codecs.empty()) {
@@ -48,49 +54,34 @@ void describe_axes(ArraySpec& spec, const Expr& values) {
     spec.axis_names.push_back(axis.name);
     spec.unlimited.push_back(axis.unlimited);
   }
-}
-
-/// Adds all but its descent.
-void add_array(FileDraft& draft, std::string name, const Variable& variable,
-               const Output::State& output, bool is_alone) {
-  const Format& format = *output.format;
-  const StoredForm stored = stored_form(variable, output.how.keep_layout);
-  ArraySpec& spec =
-      draft.outline.arrays.emplace_back(ArraySpec{.dtype = graph::dtype_of(stored.elements),
-                                                  .shape = graph::shape_of(stored.elements),
-                                                  .view = stored.view});
-  if (format.has_names) {
-    spec.name = name.empty() ? "data" : std::move(name);
-    output.check_name(spec.name);
-  }
-  if (format.has_attributes) spec.attributes = variable.attributes();
-  describe_axes(spec, variable);
-  choose_encoding(spec, variable, output, is_alone);
-  draft.elements.push_back(stored.elements);
-}
-
-/// Gives the fill, missing and valid-range attributes the array's dtype, and warns of misfits.
-void match_attributes(ArraySpec& spec, const Output::State& output, const Warn& warn) {
-  for (const std::string& name : match_dtype(spec.attributes, spec.dtype)) {
-    warn(compose("{}: {} cannot hold the value of the attribute {}; set another with {}",
-                 label_of(output.label(), spec.name), spec.dtype, name, Setting::attributes));
+  for (const ops::Coordinate& coordinate : labels->coordinates) {
+    if (coordinate.role != ops::Coordinate::Role::axis || coordinate.is_scalar()) continue;
+    spec.coordinates.resize(labels->axes.size());
+    spec.coordinates[*coordinate.axes[0]].push_back(coordinate.path);
   }
 }
 
-/// Axes are told by their names, and unnamed ones by being as they were read.
-ops::AxisMap original_axes(const Expr& values, const ArrayInfo& original) {
+/// Axes are told by their names, and unnamed ones by their places.
+ops::AxisMap original_axes(const Expr& values, const std::string& name, const ArrayInfo& original) {
   std::vector<std::string> names = original.axis_names;
   names.resize(original.layout.rank());
   const std::vector<ops::Axis> axes = ops::copy_of_labels(values).axes;
   ops::AxisMap found(axes.size());
   for (std::size_t k = 0; k < axes.size(); ++k) {
     const bool is_in_place = axes.size() == names.size() && axes[k].name == names[k];
-    if (axes[k].name.empty() && (!is_in_place || axes[k].reindexed)) continue;
+    const bool is_own = is_in_place && axes.size() == 1 && labels_own_axis(name, values);
+    if ((axes[k].reindexed && !is_own) || (axes[k].name.empty() && !is_in_place)) continue;
     const std::size_t axis =
         is_in_place ? k : std::ranges::find(names, axes[k].name) - names.begin();
     if (axis < names.size()) found[k] = int(axis);
   }
   return found;
+}
+
+bool has_names_of(const Expr& values, const ArrayInfo& original) {
+  std::vector<std::string> names = original.axis_names;
+  names.resize(values.rank());
+  return values.axis_names() == names;
 }
 
 const GroupInfo* find_group(const Contents& contents, const std::string& name) {
@@ -100,20 +91,23 @@ const GroupInfo* find_group(const Contents& contents, const std::string& name) {
 
 class GroupDrafter {
  public:
-  GroupDrafter(const Group& group, const Output::State& output, Losses& losses, const Warn& warn)
+  GroupDrafter(const Group& group, bool is_result, const Output::State& output, Losses& losses)
       : group_(group),
+        is_result_(is_result),
         output_(output),
         losses_(losses),
-        warn_(warn),
         listed_(dynamic_cast<const ListedInput*>(group.input.get())) {}
 
-  FileDraft run() && {
-    if (!output_.format->has_names) require_one_array();
+  FileDraft run(const FindVariable& existing) && {
     Original& original = draft_.outline.original;
     original.top = group_.name;
     original.new_top = output_.name.value_or(group_.name);
-    draft_.outline.arrays.reserve(group_.variables.size());
-    for (const auto& [name, variable] : group_.variables) add_variable(name, variable);
+
+    const std::vector<Outgoing> arrays = outgoing_arrays(group_, output_, existing);
+    is_alone_ = std::ranges::count(arrays, false, &Outgoing::is_coordinate) == 1;
+    draft_.outline.arrays.reserve(arrays.size());
+    for (const Outgoing& array : arrays) add_array(array);
+    if (arrays.size() == 1 && stays_bare()) draft_.outline.arrays[0].name.clear();
     require_chunks_applied();
     add_groups();
     for (const auto& [name, object] : group_.carried) {
@@ -124,18 +118,6 @@ class GroupDrafter {
   }
 
  private:
-  void require_one_array() const {
-    if (group_.variables.size() == 1) return;
-    if (group_.variables.empty()) fail("{}: it holds no array that nxa can read", label());
-    BriefList names;
-    for (const auto& [name, variable] : group_.variables) {
-      names.add(fmt::format("'{}'", group_.full_name(name)));
-    }
-    fail(
-        "{}: it holds {}, but {} holds one array; choose one as PATH:NAME, or write another format",
-        label(), names.text(), output_.format->name);
-  }
-
   void require_chunks_applied() const {
     const std::optional<Dims>& chunks = output_.how.chunks;
     const auto has_rank = [&](const ArraySpec& spec) {
@@ -148,29 +130,66 @@ class GroupDrafter {
 
   [[nodiscard]] std::string label() const { return group_.input ? group_.label() : "the group"; }
 
-  void add_variable(const std::string& name, const Variable& variable) {
-    const std::string full_name = group_.full_name(name);
-    // The first of the arrays that were appended to an npy file has no name.
-    const bool needs_name = full_name.empty() && !group_.is_array();
-    add_array(draft_, join_names(draft_.outline.original.new_top, needs_name ? "data" : name),
-              variable, output_, group_.variables.size() == 1);
-    draft_.labels.push_back(group_.label(name));
-    if (!variable.attributes().empty() && !output_.format->has_attributes) {
-      losses_.leave_out("the attributes", full_name);
-    }
+  void add_array(const Outgoing& array) {
+    const Format& format = *output_.format;
+    const ArrayInfo* info = original_of(array);
+    const ListedInput::Entry* entry =
+        info != nullptr ? &listed_->entries[info - listed_->contents.arrays.data()] : nullptr;
+    const Variable variable =
+        format.has_attributes ? as_stored(array, info, entry) : array.variable;
+    const StoredForm stored = stored_form(variable, output_.how.keep_layout);
+    ArraySpec& spec =
+        draft_.outline.arrays.emplace_back(ArraySpec{.name = array.name,
+                                                     .dtype = graph::dtype_of(stored.elements),
+                                                     .shape = graph::shape_of(stored.elements),
+                                                     .view = stored.view,
+                                                     .is_coordinate = array.is_coordinate});
+    draft_.elements.push_back(stored.elements);
+    draft_.labels.push_back(label_of_array(array));
 
-    ArraySpec& spec = draft_.outline.arrays.back();
-    const ArrayInfo* info = original_of(full_name);
-    if (info == nullptr) return match_attributes(spec, output_, warn_);
-
-    const ListedInput::Entry& entry = listed_->entries[info - listed_->contents.arrays.data()];
-    const bool unchanged = draft_.elements.back() == entry.elements;
-    if (!unchanged || &variable.attributes() != entry.attributes.get()) {
-      match_attributes(spec, output_, warn_);
+    if (format.has_names) output_.check_name(spec.name);
+    if (format.has_attributes) {
+      spec.attributes = variable.attributes();
+    } else if (!variable.attributes().empty() && !is_result_) {
+      losses_.leave_out("the attributes", array.input_name.value_or(array.name));
     }
-    if (!may_adopt()) return;
+    describe_axes(spec, variable);
+    choose_encoding(spec, variable, output_, is_alone_ && !array.is_coordinate);
+
+    if (info == nullptr || !may_adopt()) return;
+    const bool unchanged = stored.elements == entry->elements && has_names_of(variable, *info);
     spec.descent = std::make_shared<const Descent>(
-        Descent{*info, unchanged, original_axes(variable, *info), &variable.values().state()});
+        Descent{*info, unchanged, original_axes(variable, array.name, *info),
+                &array.variable.values().state()});
+  }
+
+  [[nodiscard]] std::string label_of_array(const Outgoing& array) const {
+    if (is_result_ && !array.is_coordinate) return "";
+    const std::string& name = array.input_name ? *array.input_name : array.name;
+    return group_.input ? group_.input->label(name) : name;
+  }
+
+  [[nodiscard]] Variable as_stored(const Outgoing& array, const ArrayInfo* info,
+                                   const ListedInput::Entry* entry) const try {
+    const Format& format = *output_.format;
+    const bool is_netcdf = format.is_netcdf != nullptr && format.is_netcdf(output_.path);
+    const bool is_copied =
+        entry != nullptr && node_of(numbers_of(array.variable)) == entry->elements;
+    const bool stays_netcdf =
+        listed_ != nullptr && may_adopt() && group_.name.empty() && !output_.name;
+    return encoded(
+        array.variable,
+        {.has_default_fill = is_netcdf || stays_netcdf,
+         .has_netcdf_dtypes = is_netcdf && !(is_copied && info->is_netcdf),
+         .is_as_read = is_copied && &array.variable.attributes() == entry->attributes.get()});
+  } catch (const Error&) {
+    rethrow_in(label_of(output_.label(), array.name));
+  }
+
+  [[nodiscard]] bool stays_bare() const {
+    if (!output_.format->has_bare_arrays || output_.name) return false;
+    return is_result_ || (group_.name.empty() && group_.is_array() && listed_ != nullptr &&
+                          listed_->format() == output_.format->name);
   }
 
   [[nodiscard]] bool may_adopt() const {
@@ -178,13 +197,16 @@ class GroupDrafter {
            group_.name == listed_->file->top();
   }
 
-  /// Both lists are in name order.
-  const ArrayInfo* original_of(const std::string& full_name) {
-    if (listed_ == nullptr) return nullptr;
+  /// One in a subgroup that was left out is written anew.
+  [[nodiscard]] const ArrayInfo* original_of(const Outgoing& array) const {
+    if (listed_ == nullptr || !array.input_name || !output_.format->has_attributes) return nullptr;
     const std::vector<ArrayInfo>& arrays = listed_->contents.arrays;
-    while (passed_ < arrays.size() && arrays[passed_].name < full_name) ++passed_;
-    return passed_ < arrays.size() && arrays[passed_].name == full_name ? &arrays[passed_]
-                                                                        : nullptr;
+    const auto found = std::ranges::lower_bound(arrays, *array.input_name, {}, &ArrayInfo::name);
+    if (found == arrays.end() || found->name != *array.input_name) return nullptr;
+    const std::string subgroup = parent_name(name_below(found->name, group_.name));
+    return subgroup.empty() || group_.subgroups.contains(subgroup) || !array.is_coordinate
+               ? &*found
+               : nullptr;
   }
 
   void add_groups() {
@@ -195,12 +217,16 @@ class GroupDrafter {
     add_parents(group_.variables);
     add_parents(group_.subgroups);
     add_parents(group_.carried);
-    const auto add = [&](const std::string& name, const Attributes& attributes) {
+    const auto add = [&](const std::string& name, Attributes attributes) {
+      if (listed_ != nullptr && output_.format->has_attributes) {
+        attributes =
+            without_false_metadata(std::move(attributes), name, group_, listed_->contents, losses_);
+      }
       const std::string full_name = group_.full_name(name);
       const std::string new_name = join_names(draft_.outline.original.new_top, name);
       if (output_.format->has_names && !new_name.empty()) output_.check_name(new_name);
       draft_.outline.groups.push_back(
-          {{new_name, attributes},
+          {{new_name, std::move(attributes)},
            full_name,
            !filled.contains(name),
            listed_ != nullptr ? find_group(listed_->contents, full_name) : nullptr});
@@ -241,28 +267,25 @@ class GroupDrafter {
   }
 
   const Group& group_;
+  bool is_result_;  // Whether it is one variable, of which the output takes what it can hold.
   const Output::State& output_;
   Losses& losses_;
-  const Warn& warn_;
   const ListedInput* listed_;  // Null unless the group is from a file.
-  std::size_t passed_ = 0;     // Of its arrays.
+  bool is_alone_ = false;      // Whether just one array is data.
   FileDraft draft_;
 };
 
 }  // namespace
 
-FileDraft draft_of(const Group& group, const Output::State& output, Losses& losses,
-                   const Warn& warn) {
-  return GroupDrafter(group, output, losses, warn).run();
+FileDraft draft_of(const Group& group, const Output::State& output, const FindVariable& existing,
+                   Losses& losses) {
+  return GroupDrafter(group, /*is_result=*/false, output, losses).run(existing);
 }
 
-FileDraft draft_of(const Variable& variable, const Output::State& output, const Warn& warn) {
-  FileDraft draft{.labels = {""}};
-  add_array(draft, output.name.value_or(variable.name()), variable, output, /*is_alone=*/true);
-  ArraySpec& spec = draft.outline.arrays[0];
-  if (output.format->has_bare_arrays && !output.name) spec.name.clear();
-  match_attributes(spec, output, warn);
-  return draft;
+FileDraft draft_of(const Variable& variable, const Output::State& output,
+                   const FindVariable& existing, Losses& losses) {
+  const Group group{.name = variable.name(), .variables = {{"", variable}}};
+  return GroupDrafter(group, /*is_result=*/true, output, losses).run(existing);
 }
 
 }  // namespace nxa

@@ -5,6 +5,7 @@
 
 #include "engine/graph.hpp"
 #include "formats/files/output.hpp"
+#include "group/coordinates.hpp"
 
 namespace nxa {
 
@@ -14,13 +15,13 @@ struct FileDraft {
   std::vector<std::string> labels;  ///< Likewise, for messages; "" for an array by itself.
 };
 
-/// From metadata alone. The group must outlive it. Throws Error if an option applies to nothing,
-/// or the format cannot hold so many arrays.
-[[nodiscard]] FileDraft draft_of(const Group& group, const Output::State& output, Losses& losses,
-                                 const Warn& warn);
+/// From metadata and coordinates alone. The group must outlive it. `existing` looks into a file
+/// that is added to. Throws as outgoing_arrays(), or if an option applies to nothing.
+[[nodiscard]] FileDraft draft_of(const Group& group, const Output::State& output,
+                                 const FindVariable& existing, Losses& losses);
 
 /// For one array, of which the output takes what it can hold.
 [[nodiscard]] FileDraft draft_of(const Variable& variable, const Output::State& output,
-                                 const Warn& warn);
+                                 const FindVariable& existing, Losses& losses);
 
 }  // namespace nxa

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/csv/csv.hpp"
 #include "formats/files/checked_source.hpp"
 #include "formats/files/detect.hpp"
 #include "formats/files/formats.hpp"
@@ -96,6 +97,8 @@ const Format& choose_format(InputFile& file, const LoadOptions& how) {
 
 OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& options)
     : how_(std::move(how)) {
+  if (how_.raw && how_.unpack)
+    fail("{} and {} are opposites; give one of them", Setting::raw, Setting::unpack);
   Locator locator = locate(text);
   if (how_.name && locator.name) {
     fail("{}: it names an array, and so does {}; leave one out", text, Setting::name);
@@ -115,13 +118,18 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
     fail("{}: it is {}, and {}, {}, {} and {} apply only with {} raw", file->name(), format_->name,
          Setting::shape, Setting::skip, Setting::endian, Setting::order, Setting::input_format);
   }
+  if (!how_.skip_rows.empty() && format_ != &csv_format) {
+    fail("{}: it is {}, and {} applies only to CSV", file->name(), format_->name,
+         Setting::skip_rows);
+  }
   if (how_.reread) file->spool();
   reader_ = format_->open(file, {.dtype = how_.dtype,
                                  .allow_external = how_.allow_external,
                                  .warn = warn_of(options),
                                  .list_only = how_.metadata_only,
                                  .raw = how_.layout,
-                                 .threads = options.threads});
+                                 .threads = options.threads,
+                                 .skip_rows = how_.skip_rows});
 }
 
 std::string OpenInput::label(std::string_view name) const {
@@ -155,21 +163,23 @@ std::optional<OpenArray> OpenInput::find(const std::string& name) const {
   return array;
 }
 
-OpenArray OpenInput::open_named_or_only() const {
+OpenArray OpenInput::open_named_or_only(const Choose& choose) const {
   if (std::optional<OpenArray> array = find(top_)) return *std::move(array);
 
   const Contents contents = list();
   const std::vector<std::string> names = candidates(contents);
   if (names.empty()) fail_without_arrays(label(top_), contents);
-  if (names.size() == 1 && top_.empty()) {
-    if (std::optional<OpenArray> array = find(names[0])) return *std::move(array);
+  if (const auto name = !top_.empty()       ? std::nullopt
+                        : names.size() == 1 ? names[0]
+                                            : choose(contents)) {
+    if (std::optional<OpenArray> array = find(*name)) return *std::move(array);
   }
   fail("{}: {} {}; choose one, as in {}", label(top_),
        top_.empty() ? "it holds" : "it is a group of", list_text(names), label_of(path_, names[0]));
 }
 
-OpenArray OpenInput::open_array() const {
-  OpenArray array = open_named_or_only();
+OpenArray OpenInput::open_array(const Choose& choose) const {
+  OpenArray array = open_named_or_only(choose);
   if (how_.dtype && *how_.dtype != array.info.dtype) {
     fail("{}: it is {}, and {} only names a type that the file does not tell; use cast({})",
          label(array.info.name), array.info.dtype, Setting::dtype, *how_.dtype);

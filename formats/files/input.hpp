@@ -43,11 +43,14 @@ class OpenInput final : public Input {
   /// that its files have not changed.
   [[nodiscard]] std::optional<OpenArray> find(const std::string& name) const;
 
-  /// The named array, or else the only one. The error lists the candidates.
-  [[nodiscard]] OpenArray open_array() const;
+  using Choose = std::function<std::optional<std::string>(const Contents& several)>;
+
+  /// The named array, or else the only one, or else that which is chosen. The error lists the
+  /// candidates.
+  [[nodiscard]] OpenArray open_array(const Choose& choose) const;
 
  private:
-  [[nodiscard]] OpenArray open_named_or_only() const;
+  [[nodiscard]] OpenArray open_named_or_only(const Choose& choose) const;
   [[nodiscard]] Contents require_found(Contents contents) const;
 
   std::string path_;

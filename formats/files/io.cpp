@@ -1,21 +1,10 @@
 #include "nxa/io.hpp"
 
-#include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/files/formats.hpp"
 #include "formats/files/variables.hpp"
-#include "ops/state.hpp"
 
 namespace nxa {
-namespace {
-
-Variable variable_in(const OpenInput& input, const OpenArray& array) try {
-  return as_asked(stored_variable(array, input.format()), input.how());
-} catch (const Error&) {
-  rethrow_in(input.label(array.info.name));
-}
-
-}  // namespace
 
 Group open(const std::string& input, const LoadOptions& how, const Options& options) {
   const auto file = std::make_shared<const OpenInput>(input, how, options);
@@ -23,12 +12,12 @@ Group open(const std::string& input, const LoadOptions& how, const Options& opti
 }
 
 Variable open_variable(const std::string& input, const LoadOptions& how, const Options& options) {
-  const OpenInput file(input, how, options);
-  return variable_in(file, file.open_array());
+  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  return as_asked(variable_in(file, open_data_array(file)), how);
 }
 
 Expr load_lazy(const std::string& input, const LoadOptions& how, const Options& options) {
-  return ops::with_notes(open_variable(input, how, options), {});
+  return open_variable(input, how, options);
 }
 
 Array load(const std::string& input, const LoadOptions& how, const Options& options) {
@@ -41,7 +30,7 @@ void for_each_variable(const std::string& input, const std::function<void(const 
   if (file->is_stream()) {
     const Group top{.name = file->top(), .input = file};
     check(group_of(file, file->walk([&](const OpenArray& array) {
-      visit(top, name_below(array.info.name, top.name), variable_in(*file, array));
+      visit(top, name_below(array.info.name, top.name), values_in(file, array));
     })));
   } else {
     const Group group = group_of(file, file->list());

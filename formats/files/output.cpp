@@ -104,9 +104,13 @@ void Output::lock_if_among(std::span<const std::string> inputs) {
   // What feeds the pipe may change the output first, and so need the lock.
   const auto is_piped = [](const std::string& input) { return split_at_colon(input).path == "-"; };
   if (std::ranges::any_of(inputs, is_piped)) wait_for_standard_input();
+  state_->take_lock();
+}
+
+void Output::State::take_lock() {
   std::error_code error;
-  const std::filesystem::path real = std::filesystem::canonical(state_->path, error);
-  if (!error) state_->lock = std::make_shared<FileLock>(real, state_->path);
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  if (!error && !lock) lock = std::make_shared<FileLock>(real, path);
 }
 
 void Output::State::check_name(const std::string& member) const {
@@ -150,14 +154,15 @@ void Output::State::check_codec(Compression::Codec codec) const {
        Setting::compression, fmt::join(names, ", "));
 }
 
-std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn) const {
+std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder input) const {
   return create_checked(*format, path,
                         {.add = name.has_value(),
                          .overwrite = how.overwrite,
                          .in_place = how.in_place,
                          .shard_size = how.shard_size,
                          .lock = lock,
-                         .warn = warn});
+                         .warn = warn,
+                         .input = std::move(input)});
 }
 
 void save_bytes(const std::string& path, bool overwrite,

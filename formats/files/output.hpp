@@ -21,6 +21,9 @@ struct Output::State {
   /// For messages.
   [[nodiscard]] std::string label() const { return path == "-" ? "standard output" : path; }
 
+  /// Waits for any run that is changing the file, unless it has the lock already.
+  void take_lock();
+
   /// Throws Error for a name that is empty, or could lead out of its group.
   void check_name(const std::string& member) const;
 
@@ -31,7 +34,7 @@ struct Output::State {
   void check_codec(Compression::Codec codec) const;
 
   /// Starts the file, or with a name adds to it.
-  [[nodiscard]] std::unique_ptr<Writer> open_writer(const Warn& warn) const;
+  [[nodiscard]] std::unique_ptr<Writer> open_writer(const Warn& warn, InputFolder input) const;
 };
 
 }  // namespace nxa

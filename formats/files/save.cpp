@@ -7,6 +7,7 @@
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
 #include "formats/files/draft.hpp"
+#include "formats/files/variables.hpp"
 #include "nxa/output.hpp"
 
 namespace nxa {
@@ -47,10 +48,34 @@ void add_arrays(Writer& writer, FileDraft& draft, const Intake& intake, const Op
   }
 }
 
+/// Nothing, unless the output is a folder of its own.
+InputFolder folder_of(const Input* input, const Output::State& output) {
+  const auto* listed = dynamic_cast<const ListedInput*>(input);
+  const bool is_folder = output.format->is_folder || output.how.shard_size > 0;
+  if (listed == nullptr || !is_folder || output.name) return {};
+  return listed->file->reader().folder(listed->file->top());
+}
+
+/// Looks into the file that is added to, which from the first look on no other run changes.
+FindVariable contents_of(Output::State& output, const Options& options) {
+  std::error_code absent;
+  if (!output.name || output.path == "-" || std::filesystem::is_empty(output.path, absent) ||
+      absent)
+    return {};
+  return [&output, &options, find = FindVariable()](const std::string& name) mutable {
+    if (!find) {
+      output.take_lock();
+      find = finder(std::make_shared<const OpenInput>(
+          output.path, LoadOptions{.format = std::string(output.format->name)}, options));
+    }
+    return find(name);
+  };
+}
+
 void write_draft(FileDraft draft, Losses& losses, const Input* input, const Output::State& output,
                  const Options& options) {
   const Warn warn = warn_of(options);
-  const std::unique_ptr<Writer> writer = output.open_writer(warn);
+  const std::unique_ptr<Writer> writer = output.open_writer(warn, folder_of(input, output));
   const Intake intake = writer->prepare(draft.outline, losses);
   losses.report(warn);
   add_arrays(*writer, draft, intake, options);
@@ -63,28 +88,40 @@ void write_draft(FileDraft draft, Losses& losses, const Input* input, const Outp
 }  // namespace
 
 void Output::save(const Group& group, const Options& options) const {
-  const State& output = *state_;
+  State output = *state_;
   const Input* input = group.input.get();
-  if (std::error_code ignored; output.how.in_place && input != nullptr &&
-                               std::filesystem::equivalent(input->path(), output.path, ignored)) {
+  std::error_code ignored;
+  const bool is_input =
+      input != nullptr && std::filesystem::equivalent(input->path(), output.path, ignored);
+  if (output.how.in_place && is_input) {
     fail("{}: it cannot change while it is being converted; leave {} out", output.path,
          Setting::in_place);
   }
-  Losses losses(input != nullptr ? input->label() : output.label(), group.name, format());
-  write_draft(draft_of(group, output, losses, warn_of(options)), losses, input, output, options);
+  Losses losses({.input = input != nullptr ? input->label() : output.label(),
+                 .top = group.name,
+                 .format = format(),
+                 .allowed = output.how.allow_loss,
+                 .replaces_input = is_input && !output.name});
+  FileDraft draft = draft_of(group, output, contents_of(output, options), losses);
+  write_draft(std::move(draft), losses, input, output, options);
 }
 
 void Output::save(const Variable& variable, const Options& options) const {
-  Losses losses(state_->label(), "", format());
-  write_draft(draft_of(variable, *state_, warn_of(options)), losses, nullptr, *state_, options);
+  Losses losses({.input = state_->label(), .format = format(), .allowed = state_->how.allow_loss});
+  State output = *state_;
+  FileDraft draft = draft_of(variable, output, contents_of(output, options), losses);
+  write_draft(std::move(draft), losses, nullptr, output, options);
 }
 
 PlanSummary Output::plan(const Variable& variable, const Options& options) const {
   const Format& format = *state_->format;
-  const FileDraft draft = draft_of(variable, *state_, warn_of(options));
-  SinkTraits sink = format.sink_traits(draft.outline.arrays[0]);
+  Losses losses({.input = state_->label(), .format = format.name});
+  const FileDraft draft = draft_of(variable, *state_, {}, losses);
+  const std::vector<ArraySpec>& arrays = draft.outline.arrays;
+  const auto data = std::ranges::find(arrays, false, &ArraySpec::is_coordinate);
+  SinkTraits sink = format.sink_traits(*data);
   if (state_->path == "-" && !format.has_names) sink.sequential = true;
-  return summarize_plan(draft.elements[0], sink, options);
+  return summarize_plan(draft.elements[data - arrays.begin()], sink, options);
 }
 
 }  // namespace nxa

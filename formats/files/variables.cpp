@@ -6,8 +6,10 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "group/coordinates.hpp"
+#include "group/decoding.hpp"
 #include "group/each.hpp"
 #include "group/packing.hpp"
+#include "group/selection.hpp"
 #include "ops/state.hpp"
 
 namespace nxa {
@@ -16,10 +18,14 @@ namespace {
 ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
   auto meaning = std::make_shared<ops::Meaning>(
       ops::Meaning{.name = info.name,
-                   .encoding = {info.chunks, info.compression, info.stored_bytes},
+                   .encoding = {info.chunks, info.compression, info.stored_bytes, info.fill_value},
                    .format = format,
                    .encoded_shape = info.layout.shape()});
   if (!info.attributes.empty()) meaning->attributes = std::make_shared<Attributes>(info.attributes);
+  if (info.is_netcdf || !info.scale_block.empty()) {
+    meaning->implied =
+        std::make_shared<ops::Implied>(ops::Implied{info.is_netcdf, info.scale_block});
+  }
   if (info.axis_names.empty() && std::ranges::count(info.unlimited, true) == 0) {
     return {nullptr, std::move(meaning)};
   }
@@ -27,6 +33,7 @@ ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
   for (std::size_t axis = 0; axis < std::size_t(info.layout.rank()); ++axis) {
     labels->axes.push_back({.name = axis < info.axis_names.size() ? info.axis_names[axis] : "",
                             .unlimited = axis < info.unlimited.size() && info.unlimited[axis]});
+    if (axis < info.coordinates.size()) labels->axes.back().scales = info.coordinates[axis];
   }
   return {std::move(labels), std::move(meaning)};
 }
@@ -40,30 +47,44 @@ Variable listed_variable(const std::shared_ptr<const OpenInput>& input, const Ar
   return ops::deferred(info.dtype, info.layout, open, notes_of(info, input->format()));
 }
 
-/// One that cannot be decoded keeps no other from being read.
-void decode_each(Group& group, const LoadOptions& how) {
-  const auto has_attributes = [](const std::string& /*name*/, const Variable& variable) {
-    return !variable.attributes().empty();
-  };
-  change_each(group, {has_attributes, [&](const std::string& name, const Variable& stored) {
-                        try {
-                          return as_asked(stored, how);
-                        } catch (const Error& error) {
-                          group.carried[name] = {error.message(), /*numeric=*/true};
-                          return stored;
-                        }
-                      }});
-  for (const auto& [name, object] : group.carried) group.variables.erase(name);
-}
-
 }  // namespace
 
-Variable stored_variable(const OpenArray& array, std::string_view format) {
-  return ops::with_notes(expr_of(array.source), notes_of(array.info, format));
+FindVariable finder(const std::shared_ptr<const OpenInput>& input) {
+  const auto known = std::make_shared<std::map<std::string, std::optional<Variable>>>();
+  return [input, known](const std::string& name) {
+    if (!known->contains(name)) {
+      const std::optional<OpenArray> array = input->find(name);
+      known->emplace(name, array ? std::optional(values_in(input, *array)) : std::nullopt);
+    }
+    return known->at(name);
+  };
 }
 
-Variable as_asked(const Variable& stored, const LoadOptions& how) {
-  return how.unpack ? unpacked(decoded(stored)) : stored;
+Variable values_in(const std::shared_ptr<const OpenInput>& input, const OpenArray& array) try {
+  const Variable stored =
+      ops::with_notes(expr_of(array.source), notes_of(array.info, input->format()));
+  return input->how().raw ? stored : decoded(stored, array.info.name, finder(input));
+} catch (const Error&) {
+  rethrow_in(input->label(array.info.name));
+}
+
+Variable variable_in(const std::shared_ptr<const OpenInput>& input, const OpenArray& array) {
+  return with_coordinates(values_in(input, array), array.info.name, finder(input),
+                          new_input_number());
+}
+
+OpenArray open_data_array(const std::shared_ptr<const OpenInput>& input) {
+  return input->open_array([&](const Contents& contents) -> std::optional<std::string> {
+    const Group group = with_data_alone(group_of(input, contents));
+    const bool has_unread =
+        std::ranges::any_of(group.carried, [](const auto& each) { return each.second.numeric; });
+    if (group.variables.size() != 1 || has_unread) return std::nullopt;
+    return group.variables.begin()->first;
+  });
+}
+
+Variable as_asked(const Variable& variable, const LoadOptions& how) {
+  return how.unpack ? unpacked(variable) : variable;
 }
 
 Group group_of(const std::shared_ptr<const OpenInput>& input, Contents contents) {
@@ -75,7 +96,8 @@ Group group_of(const std::shared_ptr<const OpenInput>& input, Contents contents)
         info.attributes;
   }
   for (const Unsupported& object : listed->contents.unsupported) {
-    group.carried[name_below(object.name, group.name)] = {object.reason, object.numeric};
+    group.carried[name_below(object.name, group.name)] = {object.reason, object.numeric,
+                                                          object.axis_names};
   }
 
   std::map<std::string_view, Variable> linked;
@@ -90,8 +112,18 @@ Group group_of(const std::shared_ptr<const OpenInput>& input, Contents contents)
     group.variables.emplace_hint(group.variables.end(), name_below(info.name, group.name),
                                  std::move(variable));
   }
-  decode_each(group, input->how());
-  attach_coordinates(group);
+  const LoadOptions& how = input->how();
+  const FindVariable outside = how.metadata_only ? FindVariable() : finder(input);
+  if (!how.raw) group = decoded(std::move(group), outside);
+  if (how.unpack) {
+    change_each(group, {[](const std::string& /*name*/, const Variable& variable) {
+                          return variable.packing() != nullptr;
+                        },
+                        [](const std::string& /*name*/, const Variable& variable) {
+                          return unpacked(variable);
+                        }});
+  }
+  attach_coordinates(group, outside);
   return group;
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/graph.hpp"
 #include "formats/files/input.hpp"
+#include "group/coordinates.hpp"
 #include "nxa/group.hpp"
 
 namespace nxa {
@@ -34,11 +35,22 @@ class ListedInput final : public Input {
   std::vector<Entry> entries;  ///< For each of the arrays.
 };
 
-/// With its values and attributes as they are stored. `format` is that of its file.
-[[nodiscard]] Variable stored_variable(const OpenArray& array, std::string_view format);
+/// Opens each array once, as values_in().
+[[nodiscard]] FindVariable finder(const std::shared_ptr<const OpenInput>& input);
 
-/// Decoded, as far as the options ask.
-[[nodiscard]] Variable as_asked(const Variable& stored, const LoadOptions& how);
+/// Decoded, unless the input is raw.
+[[nodiscard]] Variable values_in(const std::shared_ptr<const OpenInput>& input,
+                                 const OpenArray& array);
+
+/// The same, with its coordinates.
+[[nodiscard]] Variable variable_in(const std::shared_ptr<const OpenInput>& input,
+                                   const OpenArray& array);
+
+/// The array that the input names, or else its only data array.
+[[nodiscard]] OpenArray open_data_array(const std::shared_ptr<const OpenInput>& input);
+
+/// Unpacked, if the options ask for that.
+[[nodiscard]] Variable as_asked(const Variable& variable, const LoadOptions& how);
 
 /// The input's listing, whose arrays are opened only while they are read.
 [[nodiscard]] Group group_of(const std::shared_ptr<const OpenInput>& input, Contents contents);

@@ -121,7 +121,10 @@ void pass_over(const OpenInput& input, const std::string& name, const Carried& o
 
 Group verify(const std::string& input, const Selection& selection, const Report& report,
              const LoadOptions& how, const Options& options) {
-  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  LoadOptions stored = how;
+  stored.raw = true;
+  stored.unpack = false;
+  const auto file = std::make_shared<const OpenInput>(input, stored, options);
   const Group top{.name = file->top()};
   const auto visit = [&](const OpenArray& array) {
     if (!selection.takes(top, name_below(array.info.name, top.name))) return;

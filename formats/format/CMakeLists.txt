@@ -3,6 +3,7 @@ target_sources(nxa PRIVATE
   format.cpp
   losses.cpp
   name_list.cpp
+  ome.cpp
   utf8.cpp
   writer.cpp
 )

@@ -12,6 +12,9 @@
 
 namespace nxa {
 
+/// None, or for each axis the full names of the arrays that label it alone.
+using AxisCoordinates = std::vector<std::vector<std::string>>;
+
 struct ArrayInfo {
   std::string name;
   Dtype dtype{};
@@ -23,6 +26,10 @@ struct ArrayInfo {
   std::vector<std::string> axis_names;  ///< None, or one for each axis, where "" is no name.
   std::vector<bool> unlimited;          ///< Likewise: whether the file may grow along it.
   std::string same_as;                  ///< In a listing: another name of this array, if any.
+  std::optional<Array> fill_value;      ///< As in Encoding.
+  bool is_netcdf = false;               ///< Whether NetCDF's default fill applies.
+  AxisCoordinates coordinates;          ///< If the file tells them other than by their names.
+  Dims scale_block;                     ///< The elements that share one scale, if the file tells.
 };
 
 struct GroupInfo {
@@ -35,6 +42,7 @@ struct Unsupported {
   std::string name;
   Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
   bool numeric = false;  ///< Whether it holds numbers, which a whole-file job may not skip.
+  std::vector<std::string> axis_names;
 };
 
 /// Each list is in name order.

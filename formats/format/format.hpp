@@ -32,8 +32,9 @@ struct ReadOptions {
   /// Whether no array will be opened, so that listing a stream need not keep its data.
   bool list_only = false;
 
-  std::optional<RawLayout> raw;  ///< An error for any other format.
-  int threads = 0;               ///< For parsing text; as in Options.
+  std::optional<RawLayout> raw;         ///< An error for any other format.
+  int threads = 0;                      ///< For parsing text; as in Options.
+  std::vector<std::int64_t> skip_rows;  ///< As in LoadOptions.
 };
 
 struct OpenArray {
@@ -49,10 +50,12 @@ class Reader {
   /// The object `name` and all below it, from metadata alone; nothing if there is no such object.
   /// Large attributes may be Shelved.
   /// A stream is spooled, so that its arrays can then be opened in any order, unless it seems to
-  /// hold just one. That can then be evaluated once, and finish() must follow.
+  /// hold just one beside its coordinates. That can then be evaluated once, and finish() must
+  /// follow.
   [[nodiscard]] virtual Contents list(const std::string& name) = 0;
 
   /// Nothing if `name` is absent or a group. Throws, with the reason, if it is Unsupported.
+  /// The name "" may give the one data array of a file that tells of it.
   /// Takes no longer in a file of many arrays than it must.
   [[nodiscard]] virtual std::optional<OpenArray> open(const std::string& name) = 0;
 
@@ -67,6 +70,10 @@ class Reader {
 
   /// Checks the bytes that belong to no array, where the format protects them. Throws Damage.
   virtual void verify_rest() {}
+
+  /// What a folder that is made of the object `name` takes over. Throws Error if that would pass
+  /// for a whole model, and be a part of one.
+  [[nodiscard]] virtual InputFolder folder(const std::string& /*name*/) { return {}; }
 };
 
 struct Format {
@@ -77,6 +84,7 @@ struct Format {
   bool has_bare_arrays = false;  ///< Whether a file may instead be one array, named "".
   bool has_attributes = false;
   bool has_chunks = false;
+  bool is_folder = false;      ///< Whether it always is one.
   bool has_shards = false;     ///< Whether it takes WriteOptions::shard_size.
   bool adds_in_place = false;  ///< Whether it takes WriteOptions::in_place.
   bool has_layouts = false;    ///< Whether it stores an ArraySpec's view.
@@ -95,6 +103,9 @@ struct Format {
 
   /// The sink that add_array would give in a regular file, so that a plan can be made without one.
   SinkTraits (*sink_traits)(const ArraySpec& spec) = nullptr;
+
+  /// Whether a file of this name is for NetCDF's readers. Null is no.
+  bool (*is_netcdf)(const std::filesystem::path& path) = nullptr;
 
   /// In any letter case.
   [[nodiscard]] bool has_suffix(std::string_view path) const;

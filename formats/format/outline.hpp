@@ -19,7 +19,8 @@ struct Descent {
   const ArrayInfo& original;
   bool unchanged = false;  ///< Whether it has the very elements that are stored.
 
-  /// For each axis, the original's that it is.
+  /// For each axis, the original's that it is, index for index. That of a coordinate is so as long
+  /// as it has its name.
   std::vector<std::optional<int>> axes;
 
   /// The same for arrays that are one variable under several names.
@@ -46,7 +47,15 @@ struct ArraySpec {
   /// What it was compressed with, if it was read from a file of the output's format.
   std::string input_compression;
 
+  /// Whether it was read from such a file, and in this shape.
+  bool has_input_form = false;
+
+  /// That of such a file, in the dtype that was stored there.
+  std::optional<Array> input_fill_value;
+
   std::vector<bool> unlimited;  ///< As in ArrayInfo.
+  bool is_coordinate = false;   ///< Whether it only labels or scales another array.
+  AxisCoordinates coordinates;  ///< They are in the outline, or in the file that is added to.
 
   /// Null unless the outline's original has an array in its place.
   std::shared_ptr<const Descent> descent;

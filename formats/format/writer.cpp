@@ -5,7 +5,7 @@
 namespace nxa {
 
 Intake Writer::prepare(const Outline& outline, Losses& losses) {
-  for (const Unsupported& object : outline.carried) losses.leave_out(object);
+  for (const Unsupported& object : outline.carried) losses.lose(object);
   for (const Unsupported& attribute : outline.unread_attributes) {
     losses.leave_out(fmt::format("the attribute {}", attribute.reason), attribute.name);
   }
@@ -20,7 +20,7 @@ Intake Writer::prepare(const Outline& outline, Losses& losses) {
 void Writer::add_or_lose(const GroupSpec& spec, Losses& losses) {
   if (add_group({spec.group.name, unshelved(spec.group.attributes)})) return;
   if (spec.is_empty) {
-    losses.leave_out({spec.input_name, "an empty group"});
+    losses.leave_out(fmt::format("'{}' (an empty group)", spec.input_name), "");
   } else if (!spec.group.attributes.empty()) {
     losses.leave_out(spec.input_name.empty() ? "the file's attributes" : "the attributes",
                      spec.input_name);

@@ -11,6 +11,15 @@ target_link_libraries(nxa PRIVATE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
 # HDF5 lists libcurl and libcrypto for its S3 driver, which a static link leaves out.
 target_link_options(nxa INTERFACE LINKER:--as-needed)
 
+# HDF5 does not tell how much an szip chunk decodes to, so nxa asks the same library.
+find_path(NXA_SZIP_INCLUDE szlib.h HINTS ${HDF5_INCLUDE_DIRS})
+find_library(NXA_SZIP_LIBRARY sz)
+if(NXA_SZIP_INCLUDE AND NXA_SZIP_LIBRARY)
+  target_include_directories(nxa SYSTEM PRIVATE ${NXA_SZIP_INCLUDE})
+  target_link_libraries(nxa PRIVATE ${NXA_SZIP_LIBRARY})
+  target_compile_definitions(nxa PRIVATE NXA_HAS_SZIP)
+endif()
+
 target_sources(nxa PRIVATE
   adoption.cpp
   attributes.cpp
@@ -19,9 +28,11 @@ target_sources(nxa PRIVATE
   dataset.cpp
   destination.cpp
   dimensions.cpp
+  filter_lengths.cpp
   filters.cpp
   hdf5.cpp
   library.cpp
+  matlab.cpp
   netcdf.cpp
   new_dataset.cpp
   object.cpp

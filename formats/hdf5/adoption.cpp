@@ -5,7 +5,6 @@
 
 #include "array/axes.hpp"
 #include "base/names.hpp"
-#include "formats/elements/chunk_grid.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/new_dataset.hpp"
@@ -75,13 +74,10 @@ Id create_like(hid_t dataset, const Destination& to) {
                        link_creation(), properties, H5P_DEFAULT));
 }
 
-/// Keeps the chunks, unlimited axes and enum that still fit.
+/// Keeps the chunks and enum that still fit.
 Inheritance inherit(const Object& source, ArraySpec& spec) {
-  Inheritance inheritance{.unlimited = spec.unlimited};
+  Inheritance inheritance;
   if (!spec.chunks) spec.chunks = spec.input_chunks;
-  if (!spec.chunks && std::ranges::count(inheritance.unlimited, true) > 0) {
-    spec.chunks = automatic_chunks(spec.shape, width_of(spec.dtype));
-  }
   const Id type(H5Dget_type(source.id));
   if (spec.descent->unchanged && H5Tget_class(type) == H5T_ENUM &&
       H5Tequal(Id(H5Tget_super(type)), type_of(spec.dtype)) > 0) {
@@ -152,13 +148,13 @@ void Adoption::add_next(const std::function<void(Sink&)>& fill) {
   write_dataset(target_, *step.arrays[0], {}, fill);
 }
 
-void Adoption::complete() {
+void Adoption::complete(Dimensions& dimensions) {
   copy_up_to_computed();
   for (const auto& [step, attribute] : postponed_) {
     locked(context(*step), [&] { copy_postponed(*step, attribute); });
   }
   locked(target_.file.name() + ": cannot write its dimensions",
-         [&] { relink_scales(outline_.original, root_, steps_, target_); });
+         [&] { relink_scales(outline_.original, root_, steps_, target_, dimensions); });
   root_.file->check_length();
 }
 
@@ -201,7 +197,7 @@ void Adoption::copy_object(const Step& step) {
   const Id copy =
       by_value ? create_like(source.id, destination) : copy_stored(source.id, destination);
   copy_attributes(step, source, copy);
-  if (source.is_dataset()) destination.pass_scales_to(copy);
+  if (source.is_dataset() && !step.has_scales) destination.pass_scales_to(copy);
   if (by_value) postponed_.emplace_back(&step, "");
 }
 

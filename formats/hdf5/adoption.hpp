@@ -10,6 +10,7 @@
 
 #include "formats/hdf5/copy_plan.hpp"
 #include "formats/hdf5/destination.hpp"
+#include "formats/hdf5/dimensions.hpp"
 #include "formats/hdf5/references.hpp"
 
 namespace nxa::hdf5 {
@@ -31,7 +32,7 @@ class Adoption {
   /// Writes the next of the computed ones, after all that was created before it.
   void add_next(const std::function<void(Sink&)>& fill);
 
-  void complete();
+  void complete(Dimensions& dimensions);
 
  private:
   [[nodiscard]] std::string context(const Step& step) const;

@@ -197,6 +197,10 @@ Attributes read_attributes(hid_t object, Flavour flavour, std::vector<std::strin
     if (flavour == Flavour::netcdf && array != nullptr && array->size() == 1) {
       *array = *array->view(Reshape{});
     }
+    const auto* texts = std::get_if<std::vector<std::string>>(&*value);
+    if (flavour == Flavour::netcdf && texts != nullptr && texts->size() == 1) {
+      *value = std::string(texts->front());
+    }
     attributes.push_back({name, std::move(*value)});
   }
   return attributes;

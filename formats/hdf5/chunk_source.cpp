@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "attributes/conventions.hpp"
 #include "base/fail.hpp"
 #include "formats/elements/chunked_source.hpp"
 #include "formats/elements/flat.hpp"
+#include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/storage.hpp"
 #include "formats/hdf5/stored_chunks.hpp"
 #include "kernels/copy.hpp"
@@ -61,6 +63,15 @@ Fill unwritten_value(const Dataset& dataset, const Field& field, const Dims& sha
   H5D_fill_time_t time = H5D_FILL_TIME_IFSET;
   check(H5Pget_fill_time(dataset.properties, &time));
   if (time == H5D_FILL_TIME_NEVER && shape == dataset.shape) return zero_fill(field);
+  if (shape != dataset.shape && !has_fill_value(dataset.properties) && field.name.empty() &&
+      field.extents.empty()) {
+    // A NetCDF variable that is shorter than its dimension.
+    const Dtype dtype = field.number.dtype;
+    const std::optional<Attribute::Value> stated = read_attribute(dataset.object.id, "_FillValue");
+    const std::optional<Array> fill = stated ? numbers_in(*stated) : netcdf_default_fill(dtype);
+    if (fill && fill->dtype() == dtype && fill->size() == 1)
+      return {dtype, stored_bytes(*fill), {}};
+  }
   return fill_value(dataset.properties, field);
 }
 
@@ -84,11 +95,12 @@ class FieldSource final : public ChunkedSource {
     if (!dataset.outside.mappings.empty()) {
       virtual_.emplace(object_.file, dataset.properties, dataset.outside.mappings);
     }
+    has_unchecked_sources_ = dataset.outside.filtered && !virtual_;
     if (dataset.chunk.empty()) return;
 
     const std::optional<std::int64_t> size = stored_size(dataset.type, object_.file->id());
     if (!size) return;
-    if (dataset.filters.decodable()) stored_ = std::make_unique<StoredChunks>(dataset, *size, name);
+    stored_ = StoredChunks::of(object_, name);
 
     // However small a chunk is, the library would clear 2 MiB in which to convert it.
     const std::int64_t element = std::max(*size, field_.bytes());
@@ -182,6 +194,8 @@ class FieldSource final : public ChunkedSource {
     std::memset(to.data(), 0, to.size());
 
     const Lock lock(traits().name, product(piece_) * element_bytes_);
+    if (has_unchecked_sources_) find_damage_in_sources(object_);
+    has_unchecked_sources_ = false;
     const Id in_file = virtual_ ? make_space(stored_shape_) : Id(H5Dget_space(object_.id));
     const Id in_memory = make_space(piece_);
     select_box(in_file, region.start, region.count);
@@ -204,8 +218,9 @@ class FieldSource final : public ChunkedSource {
   bool padded_;        // Whether the array is larger than the dataset.
   bool large_chunks_;  // Whether the pieces are chunks that get no room unless they are stored.
   Fill fill_;          // For those two cases.
-  std::unique_ptr<StoredChunks> stored_;  // Null if only the library can decode them.
+  std::unique_ptr<StoredChunks> stored_;  // Null if only the library knows them.
   std::optional<VirtualReader> virtual_;
+  bool has_unchecked_sources_ = false;  // Virtual ones, which only the library can follow.
   Id transfer_{H5Pcreate(H5P_DATASET_XFER)};
 };
 

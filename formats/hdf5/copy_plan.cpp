@@ -67,7 +67,7 @@ class CopyPlanner {
     for (; !waiting_.empty(); waiting_.pop_front()) {
       add_link(follow_path(root_, parent_name(waiting_.front().from)).value(), waiting_.front());
     }
-    for (const auto& [name, other] : others_) losses_.leave_out(*other);
+    for (const auto& [name, other] : others_) losses_.lose(*other);
     if (!arrays_.empty()) {
       throw Obstacle(fmt::format("'{}' is no object's name", arrays_.begin()->first));
     }
@@ -144,7 +144,7 @@ class CopyPlanner {
                         std::ranges::all_of(step.arrays, is_unchanged) &&
                         !(plain && is_stored_anew(dataset, *step.arrays[0]));
     if (!copied) {
-      for (const Unsupported* other : others) losses_.leave_out(*other);
+      for (const Unsupported* other : others) losses_.lose(*other);
     }
     if (!copied && !plain) return add_members(std::move(step));
     if (add_alias(step)) return;

@@ -1,8 +1,10 @@
 #include "formats/hdf5/dataset.hpp"
 
 #include "array/axes.hpp"
+#include "formats/elements/fill.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/hdf5/chunk_source.hpp"
+#include "formats/hdf5/matlab.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -53,6 +55,12 @@ Dataset::Dataset(Object opened, std::optional<Dtype> opaque_dtype)
     throw Obstacle(fmt::format("damaged: it has the shape {} and the chunks {}", shape, chunk),
                    Obstacle::Kind::damage);
   }
+  if (const std::optional<EmptyArray> empty = matlab_empty_array(object.id, shape)) {
+    stands_for_empty = true;
+    shape = empty->shape;
+    chunk = {};
+    fields[0].number = {empty->dtype};
+  }
 }
 
 void Dataset::require_readable(const Field& field) const {
@@ -71,6 +79,9 @@ Dims with_extents(Dims outer, const Field& field) {
 
 std::shared_ptr<Source> field_source(const Dataset& dataset, const Field& field, const Dims& shape,
                                      const std::string& name) {
+  if (const Dtype dtype = field.number.dtype; dataset.stands_for_empty) {
+    return fill_source(name, shape, {dtype, std::vector<std::byte>(width_of(dtype))});
+  }
   if (const auto storage = flat_storage(dataset, field); storage && shape == dataset.shape) {
     const Layout layout(with_extents(shape, field));
     // While the library has the file open, its lock keeps writers out.

@@ -47,16 +47,59 @@ Id make_placeholder(hid_t group, const std::string& name, const Dimension& dimen
 
 }  // namespace
 
-Dimensions::Number Dimensions::add(Dimension dimension) {
-  entries_.push_back({std::move(dimension)});
-  return entries_.size() - 1;
+std::optional<bool> has_unlimited_scale(hid_t file, const ArraySpec& array, int axis) {
+  for (std::string group = array.name; !group.empty();) {
+    group = parent_name(group);
+    const std::string path = "/" + join_names(group, array.axis_names[axis]);
+    const hid_t found = H5Dopen2(file, path.c_str(), link_access(H5P_DATASET_ACCESS));
+    if (found < 0) continue;
+    const Id scale(found);
+    const std::vector<bool> unlimited = unlimited_axes(Id(H5Dget_space(scale)));
+    if (is_scale(scale) && !unlimited.empty() && length_of(scale) == array.shape[axis])
+      return unlimited[0];
+  }
+  return std::nullopt;
 }
 
-Dimensions::Number Dimensions::unnamed(const std::string& dataset, int axis, std::int64_t length) {
-  const std::string path = join_names(parent_name(dataset), fmt::format("dim{}_{}", axis, length));
-  const auto [entry, is_new] = unnamed_.try_emplace(path);
-  if (is_new) entry->second = add({path, length});
-  return entry->second;
+Dimensions::Number Dimensions::add(Dimension dimension) {
+  const auto [known, is_new] =
+      numbers_.try_emplace({dimension.path, dimension.length}, entries_.size());
+  if (is_new) entries_.push_back({dimension});
+  Dimension& kept = entries_[known->second].dimension;
+  kept.written = kept.written || dimension.written;
+  kept.order = std::min(kept.order, dimension.order);
+  return known->second;
+}
+
+bool Dimensions::has(const std::string& path) const {
+  const auto found = numbers_.lower_bound({path, 0});
+  return found != numbers_.end() && found->first.first == path;
+}
+
+std::vector<Dimensions::Number> Dimensions::of_axis(const ArraySpec& array, int axis,
+                                                    bool needs_one) {
+  const std::int64_t length = array.shape[axis];
+  const bool unlimited = !array.unlimited.empty() && array.unlimited[axis];
+  const std::string name = array.axis_names.empty() ? "" : array.axis_names[axis];
+  std::vector<Number> numbers;
+  for (const std::string& path :
+       array.coordinates.empty() ? std::vector<std::string>() : array.coordinates[axis]) {
+    if (flavour_ == Flavour::netcdf && last_part(path) != name) continue;
+    numbers.push_back(add({path, length, unlimited, /*written=*/true}));
+  }
+  if (!numbers.empty() || !needs_one) return numbers;
+
+  const std::string own_group = parent_name(array.name);
+  if (split_path(name) != std::vector{name}) {
+    return {add({join_names(own_group, fmt::format("dim{}_{}", axis, length)), length, unlimited})};
+  }
+  for (std::string group = array.name; !group.empty();) {
+    group = parent_name(group);
+    if (const auto found = numbers_.find({join_names(group, name), length});
+        found != numbers_.end())
+      return {found->second};
+  }
+  return {add({join_names(own_group, name), length, unlimited})};
 }
 
 bool Dimensions::accepts(const std::string& dataset) const {
@@ -67,35 +110,25 @@ void Dimensions::attach(std::string dataset, std::vector<std::vector<Number>> ax
   variables_.push_back({std::move(dataset), std::move(axes)});
 }
 
-void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
-  std::map<std::pair<std::string, std::int64_t>, Number> known;
+void Dimensions::add_coordinates(std::span<const ArraySpec> arrays) {
   for (const ArraySpec& array : arrays) {
-    if (!holds_coordinates(array) || !accepts(array.name)) continue;
-    known[{array.name, array.shape[0]}] =
-        add({array.name, array.shape[0], false, /*written=*/true});
+    if (holds_coordinates(array) && accepts(array.name))
+      add({array.name, array.shape[0], false, /*written=*/true});
   }
-  const auto dimension_of = [&](const ArraySpec& array, int axis) {
-    const std::string& name = array.axis_names[axis];
-    const std::int64_t length = array.shape[axis];
-    if (split_path(name) != std::vector{name}) return unnamed(array.name, axis, length);
-    for (std::string group = array.name; !group.empty();) {
-      group = parent_name(group);
-      const auto found = known.find({join_names(group, name), length});
-      if (found != known.end()) return found->second;
-    }
-    const std::string path = join_names(parent_name(array.name), name);
-    return known[{path, length}] = add({path, length});
-  };
+}
+
+void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
   for (const ArraySpec& array : arrays) {
     if (!accepts(array.name)) continue;
     std::vector<std::vector<Number>> axes;
     axes.reserve(array.shape.size());
-    for (int axis = 0; axis < array.shape.size(); ++axis) {
-      axes.push_back({dimension_of(array, axis)});
-    }
+    for (int axis = 0; axis < array.shape.size(); ++axis)
+      axes.push_back(of_axis(array, axis, /*needs_one=*/true));
     attach(array.name, std::move(axes));
   }
+}
 
+void Dimensions::hide_namesakes() {
   // Any other variable must leave a dimension's name to its placeholder.
   std::set<std::string> placeholders;
   for (const Entry& entry : entries_) {
@@ -105,7 +138,9 @@ void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
     const auto is_own = [&](Number number) {
       return entries_[number].dimension.path == variable.path;
     };
-    if (!placeholders.contains(variable.path) || is_own(variable.axes[0][0])) continue;
+    if (!placeholders.contains(variable.path) ||
+        (!variable.axes.empty() && std::ranges::any_of(variable.axes[0], is_own)))
+      continue;
     const std::string hidden = join_names(
         parent_name(variable.path), std::string(non_coordinate_prefix) + last_part(variable.path));
     check(
@@ -116,6 +151,7 @@ void Dimensions::attach_by_name(std::span<const ArraySpec> arrays) {
 
 void Dimensions::write() {
   if (entries_.empty()) return;
+  hide_namesakes();
   std::vector<Entry*> in_order;
   in_order.reserve(entries_.size());
   for (Entry& entry : entries_) in_order.push_back(&entry);

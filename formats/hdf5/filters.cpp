@@ -8,12 +8,13 @@
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/compression.hpp"
 #include "formats/codecs/framing.hpp"
+#include "formats/hdf5/filter_lengths.hpp"
 
 namespace nxa::hdf5 {
 
 /// What is known of a filter. One without a decoder is left to the library.
 struct FilterCodec {
-  using Values = std::span<const unsigned>;
+  using Values = FilterValues;
 
   H5Z_filter_t id;
   std::string_view name;
@@ -21,6 +22,8 @@ struct FilterCodec {
   std::size_t least_values = 0;
   void (*decode)(ChunkBytes& chunk, Values values, std::int64_t most_bytes) = nullptr;
   void (*encode)(ChunkBytes& chunk, Values values) = nullptr;
+  std::optional<std::int64_t> (*length)(ChunkBytes& chunk, Values values,
+                                        std::int64_t most_bytes) = nullptr;
 };
 
 namespace {
@@ -65,9 +68,9 @@ constexpr FilterCodec codecs[] = {
      .name = "fletcher32",
      .compresses = false,
      .decode = [](ChunkBytes& chunk, Values, std::int64_t) { fletcher32_decode(chunk); }},
-    {.id = H5Z_FILTER_SZIP, .name = "szip"},
-    {.id = H5Z_FILTER_NBIT, .name = "nbit"},
-    {.id = H5Z_FILTER_SCALEOFFSET, .name = "scaleoffset"},
+    {.id = H5Z_FILTER_SZIP, .name = "szip", .length = szip_length},
+    {.id = H5Z_FILTER_NBIT, .name = "nbit", .length = nbit_length},
+    {.id = H5Z_FILTER_SCALEOFFSET, .name = "scaleoffset", .length = scale_offset_length},
     {.id = 305, .name = "lzo"},
     {.id = 307, .name = "bzip2"},
     {.id = lzf_filter, .name = "lzf", .decode = without_values<lzf_decode>},
@@ -154,7 +157,7 @@ Filters::Filters(hid_t properties) : filters_(check(H5Pget_nfilters(properties))
   for (Filter& filter : filters_) {
     char name[64] = "";
     unsigned flags = 0;
-    std::size_t count = 32;
+    std::size_t count = 256;  // The most that the library gives.
     filter.values.resize(count);
     filter.id = check(H5Pget_filter2(properties, position++, &flags, &count, filter.values.data(),
                                      sizeof name, name, nullptr));
@@ -179,6 +182,13 @@ bool Filters::decodable() const {
   });
 }
 
+bool Filters::measurable() const {
+  return std::ranges::all_of(filters_, [](const Filter& filter) {
+    return filter.codec != nullptr &&
+           (filter.codec->decode != nullptr || filter.codec->length != nullptr);
+  });
+}
+
 double Filters::highest_ratio() const {
   // Scale-offset keeps any constant chunk in a few bytes.
   if (!decodable()) return std::numeric_limits<double>::infinity();
@@ -200,12 +210,26 @@ void Filters::require_in_library() const {
 void Filters::decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const {
   // Between two filters, a checksum or incompressible data may make a chunk a little larger.
   const std::int64_t most_bytes = chunk_bytes + chunk_bytes / 128 + 64;
+  const std::int64_t stored_bytes = chunk.size();
+  const auto require_whole = [&](std::int64_t bytes) {
+    if (bytes != chunk_bytes) fail_damaged("it holds {} bytes, not {}", bytes, chunk_bytes);
+  };
   for (int i = int(filters_.size()) - 1; i >= 0; --i) {
-    if ((skipped >> i & 1) == 0) filters_[i].codec->decode(chunk, filters_[i].values, most_bytes);
+    if ((skipped >> i & 1) != 0) continue;
+    const auto& [id, name, values, codec] = filters_[i];
+    if (codec->decode != nullptr) {
+      if (codec->compresses) check_expansion(stored_bytes, chunk, most_bytes);
+      codec->decode(chunk, values, most_bytes);
+      continue;
+    }
+    // The filters that came before this one cannot be undone, but a shuffle keeps the length.
+    const std::optional<std::int64_t> length = codec->length(chunk, values, most_bytes);
+    const auto shuffles = [](const Filter& filter) { return filter.id == H5Z_FILTER_SHUFFLE; };
+    if (length && std::all_of(filters_.begin(), filters_.begin() + i, shuffles))
+      require_whole(*length);
+    return;
   }
-  if (chunk.size() != chunk_bytes) {
-    fail_damaged("it holds {} bytes, not {}", chunk.size(), chunk_bytes);
-  }
+  require_whole(chunk.size());
 }
 
 void Filters::encode(ChunkBytes& chunk) const {

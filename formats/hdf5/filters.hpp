@@ -35,6 +35,9 @@ class Filters {
   /// Whether decode() knows them all.
   [[nodiscard]] bool decodable() const;
 
+  /// Whether decode() can at least find a chunk that is too short.
+  [[nodiscard]] bool measurable() const;
+
   /// The most that they can shrink a chunk by together; it may be infinite.
   [[nodiscard]] double highest_ratio() const;
 
@@ -42,7 +45,8 @@ class Filters {
   void require_in_library() const;
 
   /// Undoes the filters but those whose bits are set in `skipped`, for a chunk of `chunk_bytes`.
-  /// Throws Damage, with the cause alone, if the chunk is damaged.
+  /// Throws Damage, with the cause alone, if the chunk is damaged. If they are only measurable, it
+  /// leaves anything in `chunk`.
   void decode(ChunkBytes& chunk, std::uint32_t skipped, std::int64_t chunk_bytes) const;
 
   /// Applies the filters, which are among those that nxa writes.

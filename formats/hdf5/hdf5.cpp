@@ -23,7 +23,7 @@ bool has_signature(InputFile& file) {
 
 const Format hdf5_format{
     .name = "hdf5",
-    .suffixes = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nc", ".mat"},
+    .suffixes = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nc", ".nc4", ".mat"},
     .has_names = true,
     .has_attributes = true,
     .has_chunks = true,
@@ -34,6 +34,7 @@ const Format hdf5_format{
     .open = hdf5::open_reader,
     .create = hdf5::create_writer,
     .sink_traits = hdf5::sink_traits,
+    .is_netcdf = hdf5::has_netcdf_suffix,
 };
 
 }  // namespace nxa

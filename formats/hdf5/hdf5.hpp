@@ -15,6 +15,8 @@ namespace hdf5 {
 [[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                                     const WriteOptions& options);
 
+[[nodiscard]] bool has_netcdf_suffix(const std::filesystem::path& path);
+
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
 
 }  // namespace hdf5

@@ -63,6 +63,13 @@ bool is_netcdf(const Object& object) {
          H5Aexists(object.file->id(), "_nc3_strict") > 0;
 }
 
+void mark_as_netcdf(hid_t file) {
+  if (H5Aexists(file, "_NCProperties") > 0) return;
+  const std::string provenance =
+      fmt::format("version=2,hdf5={}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+  write_attributes(file, {{"_NCProperties", provenance}}, Flavour::netcdf);
+}
+
 std::vector<Id> scales_of(hid_t dataset, int axis) {
   std::vector<Id> scales;
   if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return scales;

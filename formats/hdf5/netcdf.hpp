@@ -40,6 +40,9 @@ struct ScaleUse {
 /// Whether NetCDF's library has left its mark on the object or on its file.
 [[nodiscard]] bool is_netcdf(const Object& object);
 
+/// Leaves that mark on a file, unless it has it.
+void mark_as_netcdf(hid_t file);
+
 /// The dimension scales that are attached to one axis of a dataset.
 [[nodiscard]] std::vector<Id> scales_of(hid_t dataset, int axis);
 

@@ -5,8 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "attributes/conventions.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/elements/chunked_sink.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/hdf5/filters.hpp"
@@ -28,9 +30,14 @@ Compression compression_for(const ArraySpec& spec) {
 }
 
 /// A chunk may exceed only an unlimited axis, which needs one even while it is empty.
-Dims fitted_chunks(const ArraySpec& spec, const std::vector<bool>& unlimited) {
+Dims fitted_chunks(const ArraySpec& spec) {
+  const std::vector<bool>& unlimited = spec.unlimited;
   const bool grows = std::ranges::count(unlimited, true) > 0;
-  Dims chunk = grows ? spec.chunks.value() : chunks_for(spec);
+  Dims chunk = chunks_for(spec);
+  if (grows && (chunk.empty() || !spec.chunks)) {
+    chunk = spec.chunks ? *spec.chunks
+                        : automatic_chunks(spec.shape, width_of(spec.dtype), spec.input_chunks);
+  }
   for (int axis = 0; axis < chunk.size(); ++axis) {
     if (grows && unlimited[axis]) continue;
     chunk[axis] = std::clamp<std::int64_t>(spec.shape[axis], 1, chunk[axis]);
@@ -38,17 +45,24 @@ Dims fitted_chunks(const ArraySpec& spec, const std::vector<bool>& unlimited) {
   return chunk;
 }
 
-/// NetCDF wants _FillValue as the dataset's fill value too.
-void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type) {
-  const Attribute* fill = find_attribute(spec.attributes, "_FillValue");
-  const Array* value = fill != nullptr ? std::get_if<Array>(&fill->value) : nullptr;
-  if (value == nullptr || value->dtype() != spec.dtype || value->size() != 1) return;
-  check(H5Pset_fill_value(properties, type, stored_bytes(*value).data()));
+/// NetCDF wants _FillValue, or its default, as the dataset's fill value too. With the default, its
+/// Python reader would take a byte of 255 for missing.
+void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type, Flavour flavour) {
+  const Attribute* stated = find_attribute(spec.attributes, "_FillValue");
+  std::optional<Array> fill;
+  if (stated != nullptr) {
+    fill = numbers_in(stated->value);
+  } else if (flavour == Flavour::netcdf &&
+             (bits_of(spec.dtype) > 8 || std::ranges::any_of(spec.attributes, scales_values))) {
+    fill = netcdf_default_fill(spec.dtype);
+  }
+  if (!fill || fill->dtype() != spec.dtype || fill->size() != 1) return;
+  check(H5Pset_fill_value(properties, type, stored_bytes(*fill).data()));
 }
 
-Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type) {
+Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type, Flavour flavour) {
   Id properties = creation_properties(H5P_DATASET_CREATE);
-  mirror_fill_value(properties, spec, type);
+  mirror_fill_value(properties, spec, type, flavour);
   if (chunk.empty()) {
     check(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
     check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
@@ -137,11 +151,6 @@ class LargeValueWatch final : public Sink {
   std::atomic<bool> seen_ = false;
 };
 
-bool netcdf_has(Dtype dtype) {
-  return dtype == Dtype::float32 || dtype == Dtype::float64 ||
-         (kind_of(dtype) == Kind::integer && !is_sub_byte(dtype));
-}
-
 std::unique_ptr<Sink> make_sink(const Target& target, const ArraySpec& spec, const Dims& chunk,
                                 const Id& dataset) {
   if (!chunk.empty()) {
@@ -154,26 +163,16 @@ std::unique_ptr<Sink> make_sink(const Target& target, const ArraySpec& spec, con
   return flat_sink(target.file, spec.dtype, spec.shape, {.offset = std::int64_t(address)});
 }
 
-/// Warns of what other readers will get wrong.
 void fill_watched(const Target& target, const ArraySpec& spec, Sink& sink,
                   const std::function<void(Sink&)>& fill) {
-  const auto warn = [&](const std::string& message) {
-    if (target.warn) target.warn(label_of(target.file.name(), spec.name) + ": " + message);
-  };
-  if (target.flavour == Flavour::netcdf && !netcdf_has(spec.dtype)) {
-    warn(
-        fmt::format("NetCDF has no {}, so its readers may skip this array or fail; cast it to "
-                    "float32 or an integer dtype for them",
-                    spec.dtype));
-  }
   if (spec.dtype != Dtype::float8_e4m3fn && spec.dtype != Dtype::float4_e2m1fn) return fill(sink);
   LargeValueWatch watch(sink, spec.dtype);
   fill(watch);
-  if (!watch.seen()) return;
-  warn(
-      fmt::format("other HDF5 readers take {} values of magnitude {} and more for infinity or "
+  if (!watch.seen() || !target.warn) return;
+  target.warn(
+      fmt::format("{}: other HDF5 readers take {} values of magnitude {} and more for infinity or "
                   "NaN; nxa reads them back, and cast(float16) suits all",
-                  spec.dtype, watch.least_large()));
+                  label_of(target.file.name(), spec.name), spec.dtype, watch.least_large()));
 }
 
 }  // namespace
@@ -189,7 +188,7 @@ Dims chunks_for(const ArraySpec& spec) {
 void write_dataset(const Target& target, const ArraySpec& spec, const Inheritance& inheritance,
                    const std::function<void(Sink&)>& fill) {
   const std::string context = target.context(spec.name);
-  const Dims chunk = fitted_chunks(spec, inheritance.unlimited);
+  const Dims chunk = fitted_chunks(spec);
   Destination destination = locked(context, [&] { return Destination(target, spec.name); });
 
   // The dataset gets its name only when it is complete. In a copy of the file, the one that it
@@ -199,8 +198,9 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   std::unique_ptr<Sink> sink = locked(context, [&] {
     if (!target.in_place) destination.vacate();
     const Id type = inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype);
-    dataset = Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, inheritance.unlimited),
-                                dataset_properties(spec, chunk, type), H5P_DEFAULT));
+    dataset =
+        Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, spec.unlimited),
+                          dataset_properties(spec, chunk, type, target.flavour), H5P_DEFAULT));
     link.emplace(dataset);
     if (inheritance.write_attributes) {
       inheritance.write_attributes(dataset);
@@ -214,7 +214,8 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   locked(context, [&] {
     destination.vacate();
     link->replace_by(destination);
-    destination.pass_scales_to(dataset);
+    if (std::ranges::all_of(spec.axis_names, &std::string::empty))
+      destination.pass_scales_to(dataset);
     dataset.close();
   });
 }

@@ -10,8 +10,7 @@ namespace nxa::hdf5 {
 
 /// What a dataset takes over from one in another HDF5 file, beyond its ArraySpec.
 struct Inheritance {
-  std::vector<bool> unlimited;  ///< For each axis, or none. It then needs chunks.
-  Id type;                      ///< If set, one with the dtype's bytes, such as an enum.
+  Id type;  ///< If set, one with the dtype's bytes, such as an enum.
   std::function<void(hid_t dataset)> write_attributes;  ///< If set, in place of the spec's.
 };
 

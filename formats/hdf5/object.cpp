@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/names.hpp"
+#include "formats/storage/destination.hpp"
 #include "formats/storage/external.hpp"
 
 namespace nxa::hdf5 {
@@ -23,9 +24,19 @@ constexpr std::size_t metadata_cache_bytes = 1 << 20;
 // As many soft and external links as Linux follows for one name.
 constexpr int most_hops = 40;
 
+/// The library does without a lock only after ENOSYS, which is not what NFS says.
+hid_t open_with_lock_if_any(const fs::path& path, bool unnamed) {
+  const Id access = file_access(unnamed);
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  if (file < 0 && !means_no_locks(errno)) throw_library_error();
+  if (file >= 0) return file;
+  check(H5Pset_file_locking(access, false, /*ignore_when_disabled=*/true));
+  return check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
+}
+
 Id open_for_reading(const fs::path& path, bool unnamed) {
   try {
-    return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, file_access(unnamed)));
+    return Id(open_with_lock_if_any(path, unnamed));
   } catch (const Obstacle& obstacle) {
     const std::string_view cause = obstacle.what();
     if (const std::size_t at = cause.find("stored_eof = "); at != std::string_view::npos) {

@@ -12,6 +12,7 @@
 #include "formats/elements/chunked_source.hpp"
 #include "formats/hdf5/filters.hpp"
 #include "formats/hdf5/storage.hpp"
+#include "formats/hdf5/stored_chunks.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -65,9 +66,12 @@ void examine_raw_files(const Object& dataset, hid_t properties) {
 
 class Examination {
  public:
+  explicit Examination(bool decodes_sources) : decodes_sources_(decodes_sources) {}
+
   OutsideData run(const Object& dataset) {
     examine(dataset, Id(H5Dget_create_plist(dataset.id)), 0);
-    if (can_follow_mappings_ && (has_raw_sources_ || files_.size() > most_files_for_library)) {
+    if (can_follow_mappings_ &&
+        (has_raw_sources_ || found_.filtered || files_.size() > most_files_for_library)) {
       std::ranges::stable_sort(found_.mappings, {}, &Mapping::number);
       return std::move(found_);
     }
@@ -136,7 +140,8 @@ class Examination {
       std::int64_t block = 0;
       while (follow(block)) ++block;
     } else if (!follow(std::nullopt)) {
-      found_.missing.push_back(file.name(0) + ":" + name.name(0));
+      throw Obstacle(fmt::format("a virtual dataset whose source '{}:{}' is missing", file.name(0),
+                                 name.name(0)));
     }
   }
 
@@ -164,6 +169,10 @@ class Examination {
     const Filters filters(properties);
     filters.require_in_library();
     has_raw_sources_ = has_raw_sources_ || H5Pget_external_count(properties) > 0;
+    found_.filtered = found_.filtered || !filters.empty();
+    if (decodes_sources_ && !filters.empty()) {
+      find_damage_in_source(source, Id(H5Dget_space(source.id)));
+    }
     found_.compressed = found_.compressed || !filters.compression().empty();
     if (const Dims chunk = chunk_of(properties);
         (found_.chunk.empty() || product(chunk) > product(found_.chunk)) &&
@@ -175,6 +184,7 @@ class Examination {
     files_.insert(source.file->identity());
   }
 
+  bool decodes_sources_;
   OutsideData found_;
   bool can_follow_mappings_ = true;
   bool has_raw_sources_ = false;
@@ -184,6 +194,12 @@ class Examination {
 
 }  // namespace
 
-OutsideData examine_outside_data(const Object& dataset) { return Examination().run(dataset); }
+OutsideData examine_outside_data(const Object& dataset) {
+  return Examination(/*decodes_sources=*/false).run(dataset);
+}
+
+void find_damage_in_sources(const Object& dataset) {
+  Examination(/*decodes_sources=*/true).run(dataset);
+}
 
 }  // namespace nxa::hdf5

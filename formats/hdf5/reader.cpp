@@ -79,10 +79,19 @@ ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field&
   return info;
 }
 
-void name_axes(ArrayInfo& info, const Object& dataset, ScaleIndex& scales) {
+void describe_axes(ArrayInfo& info, const Object& dataset, ScaleIndex& index) {
+  info.is_netcdf = is_netcdf(dataset);
   if (info.chunks) info.unlimited = unlimited_axes(Id(H5Dget_space(dataset.id)));
-  info.axis_names = axis_names(dataset.id, scales.of(dataset, info.name));
+  const AxisScales scales = index.of(dataset, info.name);
+  info.axis_names = axis_names(dataset.id, scales);
   if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
+  for (std::size_t axis = 0; axis < scales.size(); ++axis) {
+    for (const Scale& scale : scales[axis]) {
+      if (scale.placeholder || scale.path.empty() || scale.path == info.name) continue;
+      info.coordinates.resize(scales.size());
+      info.coordinates[axis].push_back(scale.path);
+    }
+  }
 }
 
 /// Gathers the contents below one name.
@@ -154,13 +163,15 @@ class Listing {
         const double share = double(field.bytes()) / double(H5Tget_size(dataset.type));
         if (field.name.empty()) {
           info.attributes = noted_attributes(place.object, place.name);
-          name_axes(info, place.object, scales_);
+          describe_axes(info, place.object, scales_);
         }
         info.stored_bytes = std::llround(stored * std::min(share, 1.0));
         if (!is_first) info.same_as = join_names(first->second, field.name);
         contents_.arrays.push_back(std::move(info));
       } catch (const Obstacle& obstacle) {
         add_unsupported(join_names(place.name, field.name), obstacle);
+        contents_.unsupported.back().axis_names =
+            axis_names(place.object.id, scales_.of(place.object, place.name));
       }
     }
     if (!has_members) return;
@@ -233,19 +244,10 @@ class FileReader final : public Reader {
     ArrayInfo info = describe(place.name, dataset, *field, shape);
     if (field->name.empty()) {
       info.attributes = attributes_of(dataset.object);
-      name_axes(info, dataset.object, scales_);
+      describe_axes(info, dataset.object, scales_);
     }
     const std::string full_name = label_of(file_name_, info.name);
-    warn_of_missing(full_name, dataset.outside.missing);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
-  }
-
-  void warn_of_missing(const std::string& name, const std::vector<std::string>& sources) const {
-    if (sources.empty() || !options_.warn) return;
-    const std::string more =
-        sources.size() > 1 ? fmt::format(", with {} more", sources.size() - 1) : "";
-    options_.warn(fmt::format("{}: the virtual source '{}' is missing{}; the fill value stands in",
-                              name, sources.front(), more));
   }
 
   std::string file_name_;

@@ -31,7 +31,7 @@ class Relinker {
     }
   }
 
-  void run() {
+  void run(Dimensions& dimensions) {
     std::vector<std::pair<const Step*, AxisScales>> variables;
     netcdf_ |= is_netcdf(root_);
     for (const Step& step : steps_) {
@@ -45,7 +45,12 @@ class Relinker {
       variables.emplace_back(&step, std::move(axes));
     }
 
-    Dimensions dimensions(file_, netcdf_ ? Flavour::netcdf : Flavour::plain);
+    if (netcdf_) dimensions.follow_netcdf();
+    // The scales come first, so that axes find them by name.
+    for (const auto& [step, axes] : variables) {
+      if (!axes[0].empty() && axes[0][0].identity == step->identity)
+        number_of(dimensions, axes[0][0], step->to);
+    }
     for (const auto& [step, axes] : variables) {
       if (dimensions.accepts(step->to)) attach(dimensions, *step, axes);
     }
@@ -53,11 +58,10 @@ class Relinker {
     for (const Step& step : steps_) {
       if (step.action != Action::group || !netcdf_) continue;
       for (const Scale& scale : index_.in(step.name)) {
-        if (scale.placeholder && (original_.is_whole || !scale.used))
-          number_of(dimensions, scale, step.to);
+        if (!scale.placeholder || (!original_.is_whole && scale.used)) continue;
+        if (!dimensions.has(join_names(step.to, scale.name))) number_of(dimensions, scale, step.to);
       }
     }
-    dimensions.write();
   }
 
  private:
@@ -76,9 +80,11 @@ class Relinker {
           if (number) axes[axis].push_back(*number);
         }
       }
-      if (netcdf_ && axes[axis].empty()) {
-        axes[axis].push_back(dimensions.unnamed(step.to, axis, shape[axis]));
-      }
+      if (!axes[axis].empty()) continue;
+      const bool is_described = step.arrays.size() == 1 && step.arrays[0]->shape == shape;
+      ArraySpec spec = is_described ? *step.arrays[0] : ArraySpec{.shape = shape};
+      spec.name = step.to;
+      axes[axis] = dimensions.of_axis(spec, axis, /*needs_one=*/netcdf_);
     }
     dimensions.attach(step.to, std::move(axes));
   }
@@ -95,6 +101,8 @@ class Relinker {
       if (!stays_scale(*copy->second)) return std::nullopt;
       dimension.path = copy->second->to;
       dimension.written = true;
+      if (copy->second->action == Action::rewrite)
+        dimension.length = copy->second->arrays[0]->shape[0];
     } else if (netcdf_ && scale.group) {
       dimension.path = join_names(group_for(*scale.group, users_group), scale.name);
     } else {
@@ -131,8 +139,8 @@ bool stays_scale(const Step& step) {
 }
 
 void relink_scales(const Original& original, const Object& root, std::span<const Step> steps,
-                   const Target& target) {
-  Relinker(original, root, steps, target).run();
+                   const Target& target, Dimensions& dimensions) {
+  Relinker(original, root, steps, target).run(dimensions);
 }
 
 }  // namespace nxa::hdf5

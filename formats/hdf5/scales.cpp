@@ -11,6 +11,7 @@ namespace {
 
 Scale scale_of(const Object& object, std::string name, std::optional<std::string> group) {
   Scale scale{object.identity(), std::move(name), std::move(group)};
+  if (scale.group) scale.path = join_names(*scale.group, scale.name);
   scale.placeholder = is_placeholder(object.id);
   scale.used = H5Aexists(object.id, "REFERENCE_LIST") > 0;
   const Id space(H5Dget_space(object.id));
@@ -78,7 +79,17 @@ std::optional<Scale> ScaleIndex::find_above(std::string name, Key Scale::* key, 
 
 Scale ScaleIndex::describe(const Object& scale, const std::string& user) {
   if (auto found = find_above(user, &Scale::identity, scale.identity())) return *std::move(found);
-  return scale_of(scale, is_placeholder(scale.id) ? "" : text_attribute(scale.id, "NAME"), {});
+  auto known = elsewhere_.find(scale.identity());
+  if (known == elsewhere_.end()) {
+    Scale found =
+        scale_of(scale, is_placeholder(scale.id) ? "" : text_attribute(scale.id, "NAME"), {});
+    const auto get_path = [&](char* to, std::size_t size) {
+      return H5Iget_name(scale.id, to, size);
+    };
+    if (scale.file == root_.file) found.path = clean_name(get_text(get_path));
+    known = elsewhere_.emplace(found.identity, found).first;
+  }
+  return known->second;
 }
 
 std::vector<std::string> axis_names(hid_t dataset, const AxisScales& scales) {

@@ -18,6 +18,7 @@ struct Scale {
   /// The group that holds it, if that is its user's or one above, as in NetCDF.
   std::optional<std::string> group;
 
+  std::string path;  ///< Its full name; "" if it has none.
   std::int64_t length = 0;
   bool unlimited = false;
   bool placeholder = false;
@@ -47,6 +48,7 @@ class ScaleIndex {
 
   Object root_;
   std::map<std::string, std::vector<Scale>> by_group_;
+  std::map<Object::Identity, Scale> elsewhere_;  // In no group above their users.
 };
 
 /// The axes' labels, else the names of their scales; nothing if there are neither.

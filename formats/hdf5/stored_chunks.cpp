@@ -4,18 +4,34 @@
 
 #include "base/fail.hpp"
 #include "formats/elements/chunk_grid.hpp"
+#include "formats/hdf5/types.hpp"
 
 namespace nxa::hdf5 {
 
-StoredChunks::StoredChunks(const Dataset& dataset, std::int64_t element_bytes, std::string name)
-    : object_(dataset.object),
+std::unique_ptr<StoredChunks> StoredChunks::of(const Object& dataset, std::string name) {
+  const Id properties(H5Dget_create_plist(dataset.id));
+  const Dims chunk = chunk_of(properties);
+  if (chunk.empty() || !Filters(properties).measurable()) return nullptr;
+  const std::optional<std::int64_t> size =
+      stored_size(Id(H5Dget_type(dataset.id)), dataset.file->id());
+  if (!size) return nullptr;
+  if (product(chunk) == 0 || chunk.size() != shape_of(Id(H5Dget_space(dataset.id))).size()) {
+    throw Obstacle(fmt::format("damaged: it has the chunks {}", chunk), Obstacle::Kind::damage);
+  }
+  return std::unique_ptr<StoredChunks>(
+      new StoredChunks(dataset, properties, *size, std::move(name)));
+}
+
+StoredChunks::StoredChunks(Object dataset, hid_t properties, std::int64_t element_bytes,
+                           std::string name)
+    : object_(std::move(dataset)),
       name_(std::move(name)),
-      filters_(dataset.filters),
-      shape_(dataset.shape),
-      chunk_(dataset.chunk),
+      filters_(properties),
+      shape_(shape_of(Id(H5Dget_space(object_.id)))),
+      chunk_(chunk_of(properties)),
       chunk_bytes_(product(chunk_) * element_bytes) {
   unsigned options = 0;
-  check(H5Pget_chunk_opts(dataset.properties, &options));
+  check(H5Pget_chunk_opts(properties, &options));
   plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
 }
 
@@ -44,6 +60,27 @@ void StoredChunks::find_damage(const Dims& start, const Dims& count, ChunkBytes&
   const ChunkGrid grid(shape_, chunk_);
   grid.for_each_piece(whole_box(shape_).part(start, count),
                       [&](const ChunkPiece& piece) { decode(grid.box(piece.chunk).start, room); });
+}
+
+void find_damage_in_source(const Object& source, hid_t selection) {
+  const std::string& file = source.file->input()->name();
+  const std::unique_ptr<StoredChunks> chunks = StoredChunks::of(source, file);
+  if (!chunks || check(H5Sget_select_npoints(selection)) == 0) return;
+  hsize_t first[H5S_MAX_RANK];
+  hsize_t last[H5S_MAX_RANK];
+  check(H5Sget_select_bounds(selection, first, last));
+  const int rank = H5Sget_simple_extent_ndims(selection);
+  Dims count;
+  for (int axis = 0; axis < rank; ++axis)
+    count.push_back(std::int64_t(last[axis] - first[axis] + 1));
+  try {
+    // The thread's shared buffers are the ones that the library is to read into.
+    thread_local ChunkBytes room;
+    chunks->find_damage(Dims(first, first + rank), count, room);
+  } catch (const Damage& damage) {
+    throw Obstacle(fmt::format("a chunk of its source in {} is damaged: {}", file, damage.what()),
+                   Obstacle::Kind::damage);
+  }
 }
 
 bool StoredChunks::is_at_edge(const Dims& start) const {

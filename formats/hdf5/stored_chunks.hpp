@@ -1,21 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "formats/codecs/chunk_bytes.hpp"
-#include "formats/hdf5/dataset.hpp"
+#include "formats/hdf5/filters.hpp"
+#include "formats/hdf5/object.hpp"
 
 namespace nxa::hdf5 {
 
-/// The chunks of a dataset whose filters are all decodable. Once made, it locks for itself, and
+/// The chunks of a dataset whose filters are all measurable. Once made, it locks for itself, and
 /// only while stored bytes move. Damage names the cause alone.
 class StoredChunks {
  public:
-  /// `element_bytes` is the size in the file. `name` is for messages.
-  StoredChunks(const Dataset& dataset, std::int64_t element_bytes, std::string name);
+  /// Null unless the dataset has such chunks, and their size is known. `name` is for messages.
+  [[nodiscard]] static std::unique_ptr<StoredChunks> of(const Object& dataset, std::string name);
 
-  /// Leaves the stored elements of the chunk at `start` in `chunk`. Returns false if its bytes
+  /// Leaves the stored elements of the chunk at `start` in `chunk`, if its filters are
+  /// decodable. Returns false if its bytes
   /// cannot be found. Whether it was never written or the index is damaged only H5Dread tells, by
   /// giving the fill value or failing.
   bool decode(const Dims& start, ChunkBytes& chunk) const;
@@ -24,6 +27,8 @@ class StoredChunks {
   void find_damage(const Dims& start, const Dims& count, ChunkBytes& room) const;
 
  private:
+  StoredChunks(Object dataset, hid_t properties, std::int64_t element_bytes, std::string name);
+
   [[nodiscard]] bool is_at_edge(const Dims& start) const;
 
   Object object_;
@@ -34,5 +39,9 @@ class StoredChunks {
   std::int64_t chunk_bytes_;
   bool plain_edges_ = false;  // Whether chunks at the edge skip the filters.
 };
+
+/// Throws Obstacle if a chunk of a virtual dataset's source, within the bounds of `selection`, is
+/// damaged. Needs the lock.
+void find_damage_in_source(const Object& source, hid_t selection);
 
 }  // namespace nxa::hdf5

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "formats/hdf5/stored_chunks.hpp"
+
 namespace nxa::hdf5 {
 namespace {
 
@@ -115,6 +117,7 @@ void VirtualReader::read(const Box& box, hid_t type, hid_t in_memory, hid_t in_d
     const bool is_scalar = H5Sget_simple_extent_ndims(*in_source) == 0;
     const Id wanted_in_source =
         is_scalar ? *in_source : Id(H5Sselect_project_intersection(part, *in_source, in_dataset));
+    find_damage_in_source(source, wanted_in_source);
     check(H5Dread(source.id, type, wanted_in_memory, wanted_in_source, H5P_DEFAULT, to.data()));
   }
 }

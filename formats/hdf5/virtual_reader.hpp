@@ -1,5 +1,6 @@
 // The library keeps each source of a virtual dataset open, at half a MiB and a descriptor for each
-// file. So over many files, nxa follows the mappings itself.
+// file, and does not notice a chunk that decodes short. So over many files, and over filtered
+// sources, nxa follows the mappings itself.
 #pragma once
 
 #include <cstddef>

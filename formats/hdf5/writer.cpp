@@ -74,6 +74,8 @@ class FileWriter final : public Writer {
   ~FileWriter() override { let_go(); }
 
   Intake prepare(const Outline& outline, Losses& losses) override {
+    outline_ = &outline;
+    locked(target_.file.name(), [&] { refuse_groups_in_classic_model(); });
     adoption_ = Adoption::of(outline, target_, losses);
     if (!adoption_) return Writer::prepare(outline, losses);
     for (const GroupSpec& group : outline.groups) {
@@ -102,36 +104,73 @@ class FileWriter final : public Writer {
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
     if (adoption_ && spec.descent) return adoption_->add_next(fill);
     const bool netcdf = target_.flavour == Flavour::netcdf;
+    const bool has_dimensions =
+        !spec.axis_names.empty() && (netcdf || spec.is_coordinate || !spec.coordinates.empty());
+    ArraySpec own = spec;
+    if (has_dimensions) {
+      locked(target_.context(spec.name), [&] { follow_existing_dimensions(own); });
+    } else {
+      own.unlimited.clear();
+    }
     const auto with_labels = [&](hid_t dataset) {
       write_attributes(dataset, spec.attributes, target_.flavour);
       if (!netcdf) write_labels(dataset, spec.axis_names);
     };
-    write_dataset(target_, spec, {.write_attributes = with_labels}, fill);
-    if (netcdf && !spec.axis_names.empty()) {
-      const std::string path = locked(target_.context(spec.name), [&] {
-        const std::string group = parent_name(spec.name);
-        return join_names(group, link_name(make_group(target_.id, group), last_part(spec.name)));
-      });
-      variables_.push_back({.name = path, .shape = spec.shape, .axis_names = spec.axis_names});
-    }
+    write_dataset(target_, own, {.write_attributes = with_labels}, fill);
+    if (!has_dimensions) return;
+    own.attributes.clear();
+    own.name = locked(target_.context(spec.name), [&] {
+      const std::string group = parent_name(spec.name);
+      return join_names(group, link_name(make_group(target_.id, group), last_part(spec.name)));
+    });
+    variables_.push_back(std::move(own));
   }
 
   void complete() override {
-    if (adoption_) adoption_->complete();
+    const std::string context = target_.file.name() + ": cannot write its dimensions";
+    Dimensions dimensions(target_.id, target_.flavour);
+    locked(context, [&] { dimensions.add_coordinates(variables_); });
+    if (adoption_) adoption_->complete(dimensions);
+    locked(context, [&] {
+      dimensions.attach_by_name(variables_);
+      dimensions.write();
+      const bool is_whole_file =
+          adoption_ && outline_->original.top.empty() && outline_->original.new_top.empty();
+      if (target_.flavour == Flavour::netcdf ||
+          (is_whole_file && dimensions.flavour() == Flavour::netcdf))
+        mark_as_netcdf(target_.id);
+    });
+    locked(target_.file.name(), [&] { refuse_groups_in_classic_model(); });
   }
 
   void commit() override {
-    locked(target_.file.name() + ": cannot write", [&] {
-      Dimensions dimensions(target_.id, target_.flavour);
-      dimensions.attach_by_name(variables_);
-      dimensions.write();
-      target_.id.close();
-    });
+    locked(target_.file.name() + ": cannot write", [&] { target_.id.close(); });
     let_go();
     output_.commit();
   }
 
  private:
+  void follow_existing_dimensions(ArraySpec& spec) const {
+    for (int axis = 0; axis < spec.shape.size() && output_.is_copy(); ++axis) {
+      if (spec.axis_names[axis].empty()) continue;
+      spec.unlimited[axis] =
+          has_unlimited_scale(target_.id, spec, axis).value_or(spec.unlimited[axis]);
+    }
+  }
+
+  void refuse_groups_in_classic_model() const {
+    if (H5Aexists(target_.id, "_nc3_strict") <= 0) return;
+    const auto is_in_group = [](const ArraySpec& array) {
+      return !parent_name(array.name).empty();
+    };
+    const auto is_subgroup = [](const GroupSpec& spec) { return !spec.group.name.empty(); };
+    if (std::ranges::any_of(outline_->arrays, is_in_group) ||
+        std::ranges::any_of(outline_->groups, is_subgroup)) {
+      throw Obstacle(
+          "it is of NetCDF's classic model, whose readers see no group; give a name without '/'");
+    }
+  }
+
   /// Comes before the next of nxa's runs has its turn, which would take this one for another
   /// program.
   void let_go() {
@@ -141,8 +180,9 @@ class FileWriter final : public Writer {
 
   OutputFile output_;
   Target target_;
+  const Outline* outline_ = nullptr;
   std::unique_ptr<Adoption> adoption_;
-  std::vector<ArraySpec> variables_;  // Those that name NetCDF dimensions.
+  std::vector<ArraySpec> variables_;  // Those that get dimensions by their axes' names.
 };
 
 }  // namespace
@@ -157,7 +197,12 @@ std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
   WriteOptions safe = options;
   if (options.in_place && is_read_elsewhere(path)) safe.in_place = false;
   return std::make_unique<FileWriter>(path, safe,
-                                      suffix == ".nc" ? Flavour::netcdf : Flavour::plain);
+                                      has_netcdf_suffix(path) ? Flavour::netcdf : Flavour::plain);
+}
+
+bool has_netcdf_suffix(const std::filesystem::path& path) {
+  const std::string suffix = lower_case(path.extension().string());
+  return suffix == ".nc" || suffix == ".nc4";
 }
 
 SinkTraits sink_traits(const ArraySpec& spec) { return {.chunks = chunks_for(spec)}; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "attributes/conventions.hpp"
 #include "attributes/json_value.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
@@ -27,6 +28,8 @@ std::vector<std::string> decode_texts(std::string_view body) {
   const std::vector<std::string_view> texts = Fields(body, {Tag::text}).all(Tag::text);
   return {texts.begin(), texts.end()};
 }
+
+std::string encode_flags(const std::vector<bool>& flags) { return {flags.begin(), flags.end()}; }
 
 void add_dtype_and_shape(std::string& body, Dtype dtype, const Dims& shape) {
   add_field(body, Tag::dtype, encode_integers({static_cast<std::int64_t>(dtype)}));
@@ -100,14 +103,17 @@ Attribute::Value decode_value(std::string_view body) {
   return numbers;
 }
 
-Attributes attributes_in(const Fields& fields, const Warn& warn) {
+Attributes attributes_in(const Fields& fields, const SkipAttribute& skip) {
   Attributes attributes;
   for (const std::string_view body : fields.all(Tag::attribute)) {
     const std::string name(Fields::name_in(body));
     try {
       attributes.push_back({name, decode_value(body)});
     } catch (const TooNew& cause) {
-      warn(fmt::format("the attribute {} is left out, as it has {}", name, cause.what()));
+      // Without such a one, the values would be wrong.
+      const Attribute unread{name};
+      if (packs(unread)) throw;
+      skip(name, cause);
     }
   }
   return attributes;
@@ -154,6 +160,10 @@ std::string encode(const Description& array) {
   if (array.compressed) add_field(body, Tag::codec, encode_integers({zstd_codec}));
   if (array.sorted) add_field(body, Tag::sorted, "");
   if (!array.axis_names.empty()) add_field(body, Tag::axes, encode_texts(array.axis_names));
+  if (std::ranges::count(array.unlimited, true) > 0) {
+    add_field(body, Tag::unlimited, encode_flags(array.unlimited));
+  }
+  if (array.is_coordinate) add_field(body, Tag::coordinate, "");
   add_attributes(body, array.attributes);
   return body;
 }
@@ -165,16 +175,23 @@ std::string encode(const GroupInfo& group) {
   return body;
 }
 
-Description decode_array(std::string_view body, const Warn& warn) {
+Description decode_array(std::string_view body, const SkipAttribute& skip) {
   const Fields fields(body, {Tag::name, Tag::dtype, Tag::shape, Tag::view, Tag::grid, Tag::codec});
   Description array{.name = std::string(fields.get(Tag::name)),
                     .dtype = dtype_in(fields),
                     .shape = shape_in(fields),
-                    .sorted = fields.find(Tag::sorted).has_value()};
+                    .sorted = fields.find(Tag::sorted).has_value(),
+                    .is_coordinate = fields.find(Tag::coordinate).has_value()};
   if (const auto axes = fields.find(Tag::axes)) {
     array.axis_names = decode_texts(*axes);
     if (std::ssize(array.axis_names) != array.shape.size()) {
       fail_damaged("it names {} axes of shape {}", array.axis_names.size(), array.shape);
+    }
+  }
+  if (const auto flags = fields.find(Tag::unlimited)) {
+    array.unlimited.assign(flags->begin(), flags->end());
+    if (std::ssize(array.unlimited) != array.shape.size()) {
+      fail_damaged("it tells whether {} axes of shape {} may grow", flags->size(), array.shape);
     }
   }
   if (const auto view = fields.find(Tag::view)) {
@@ -193,13 +210,13 @@ Description decode_array(std::string_view body, const Warn& warn) {
     if (!array.chunks) fail_damaged("it has a codec, but no chunks");
     array.compressed = true;
   }
-  array.attributes = attributes_in(fields, warn);
+  array.attributes = attributes_in(fields, skip);
   return array;
 }
 
-GroupInfo decode_group(std::string_view body, const Warn& warn) {
+GroupInfo decode_group(std::string_view body, const SkipAttribute& skip) {
   const Fields fields(body, {Tag::name});
-  return {std::string(fields.get(Tag::name)), attributes_in(fields, warn)};
+  return {std::string(fields.get(Tag::name)), attributes_in(fields, skip)};
 }
 
 }  // namespace nxa::native

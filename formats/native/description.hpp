@@ -1,11 +1,13 @@
 // The bodies of the records that describe arrays and groups. These errors do not name the file.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "formats/format/format.hpp"
+#include "nxa/error.hpp"
 
 namespace nxa::native {
 
@@ -23,6 +25,8 @@ struct Description {
   bool compressed = false;
   bool sorted = false;  ///< Whether the chunks follow each other in C order.
   std::vector<std::string> axis_names;
+  std::vector<bool> unlimited;  ///< As in ArrayInfo.
+  bool is_coordinate = false;
   Attributes attributes;
 
   [[nodiscard]] Layout layout() const { return view ? *view : Layout(shape); }
@@ -31,10 +35,12 @@ struct Description {
 [[nodiscard]] std::string encode(const Description& array);
 [[nodiscard]] std::string encode(const GroupInfo& group);
 
-/// Both throw TooNew, or Error if `body` is malformed or past a limit. `warn` hears of attributes
-/// that are too new, which are left out.
-[[nodiscard]] Description decode_array(std::string_view body, const Warn& warn);
-[[nodiscard]] GroupInfo decode_group(std::string_view body, const Warn& warn);
+/// Hears of an attribute that is too new, and is left out.
+using SkipAttribute = std::function<void(const std::string& name, const Error& cause)>;
+
+/// Both throw TooNew, or Error if `body` is malformed or past a limit.
+[[nodiscard]] Description decode_array(std::string_view body, const SkipAttribute& skip);
+[[nodiscard]] GroupInfo decode_group(std::string_view body, const SkipAttribute& skip);
 
 /// Throws Error unless the chunks fit the shape and the limits.
 void check_chunks(const Description& array);

@@ -36,6 +36,11 @@ class Fields {
   /// The name of an array or a group, whatever else its description holds.
   [[nodiscard]] static std::string_view name_in(std::string_view body);
 
+  /// Likewise, whether it has such a field.
+  [[nodiscard]] static bool has(std::string_view body, Tag tag) {
+    return !Fields(body).all(tag).empty();
+  }
+
   [[nodiscard]] std::vector<std::string_view> all(Tag tag) const;
 
   /// These throw Damage if the field is there twice, and the last two if it is missing.

@@ -23,7 +23,8 @@ ArrayInfo info_of(const Description& array, const Entry& entry) {
           .compression = array.compressed ? "zstd" : "",
           .stored_bytes = entry.stored_bytes,
           .attributes = array.attributes,
-          .axis_names = array.axis_names};
+          .axis_names = array.axis_names,
+          .unlimited = array.unlimited};
 }
 
 /// Adds the groups, from `top` down, that are there only because something lies in them.
@@ -50,7 +51,9 @@ class NativeReader final : public Reader {
  public:
   NativeReader(std::shared_ptr<InputFile> file, ReadOptions options)
       : file_(std::move(file)), options_(std::move(options)), header_(read_header(*file_)) {
-    if ((header_.hints & replaces_nothing) == 0 && !options_.list_only) file_->spool();
+    const bool needs_going_back = !promises(replaces_nothing) ||
+                                  (promises(has_companions) && !promises(leads_with_coordinates));
+    if (needs_going_back && !options_.list_only) file_->spool();
     if (file_->is_stream()) {
       scanner_ = std::make_shared<Scanner>(file_, header_, Scanner::Mode::check);
     } else {
@@ -59,7 +62,9 @@ class NativeReader final : public Reader {
   }
 
   Contents list(const std::string& name) override {
-    if (options_.list_only || !stop_at_only_array()) {
+    if (reach_data_array()) {
+      listed_ahead_ = true;
+    } else {
       if (!options_.list_only) spool_rest();
       while (scan_to_array()) {
       }
@@ -75,24 +80,36 @@ class NativeReader final : public Reader {
   }
 
   std::optional<OpenArray> open(const std::string& name) override {
-    const bool means_the_only = name.empty() && (header_.hints & holds_one_array) != 0;
-    if (name.empty() && !means_the_only) return std::nullopt;
-    if (listed_ahead_ > 0 && file_->is_stream() && scanner_->name() == name) {
-      return open_arriving([] {});
-    }
-    while (file_->is_stream() && !directory().contains(name) && scan_to_array()) {
-      if (means_the_only || scanner_->name() == name) {
-        return open_arriving([scanner = scanner_] { finish_stream(*scanner); });
+    const auto finish = [scanner = scanner_] { finish_stream(*scanner); };
+    if (reach_data_array()) {
+      const bool is_next = file_->is_stream() && name_or_data(name) == data_->name &&
+                           scanner_->offset() == data_->start;
+      if (is_next) return listed_ahead_ ? open_arriving([] {}) : open_arriving(finish);
+    } else if (!name.empty() && !has_arrived_) {
+      while (file_->is_stream() && !directory().contains(name) && scan_to_array()) {
+        if (scanner_->name() == name) return open_arriving(finish);
+        if (is_within(scanner_->name(), name)) spool_rest(/*with_current=*/true);
       }
-      if (is_within(scanner_->name(), name)) spool_rest(/*with_current=*/true);
     }
-    const auto found = directory().find(name);
+    const auto found = directory().find(name_or_data(name));
     if (found == directory().end() || !found->second.is_array) return std::nullopt;
-    return open_stored(name, found->second);
+    return open_stored(found->first, found->second);
   }
 
   Contents walk(const std::string& name, const Visit& visit) override {
     std::int64_t visited_to = 0;
+    if (reach_data_array()) {
+      visited_to = data_->start;
+      const auto is_wanted = [&](auto& array) {
+        return is_within(array, name) && is_readable(array);
+      };
+      for (const auto& [array, entry] : Directory(directory())) {
+        if (entry.is_array && array != data_->name && is_wanted(array)) {
+          visit(open_stored(array, entry));
+        }
+      }
+      if (is_wanted(data_->name)) visit(open_arriving([] {}));
+    }
     while (file_->is_stream() && scan_to_array()) {
       const std::string array = scanner_->name();
       visited_to = scanner_->offset();
@@ -120,10 +137,10 @@ class NativeReader final : public Reader {
   }
 
   void finish() override {
-    if (listed_ahead_ == 0) return;
+    if (!data_) return;
     while (scan_to_array()) {
     }
-    if (passed_.size() > listed_ahead_) {
+    if (passed_.size() > data_->descriptions) {
       fail("{}: more follows its array, which a pipe shows too late; save it to a file first",
            file_->name());
     }
@@ -140,6 +157,15 @@ class NativeReader final : public Reader {
   }
 
  private:
+  /// The only array of a stream, apart from the coordinates before it.
+  struct DataArray {
+    std::string name;
+    std::int64_t start = 0;        ///< Of the records after its description.
+    std::size_t descriptions = 0;  ///< Those that have passed by then.
+  };
+
+  [[nodiscard]] bool promises(Hint hint) const { return (header_.hints & hint) != 0; }
+
   [[nodiscard]] const Directory& directory() const {
     return scanner_ ? scanner_->directory() : directory_;
   }
@@ -200,13 +226,32 @@ class NativeReader final : public Reader {
     return false;
   }
 
-  /// Whether this is a stream of one array, which has been read up to that array's elements.
-  bool stop_at_only_array() {
-    const bool is_untouched = file_->is_stream() && passed_.empty();
-    if (is_untouched && (header_.hints & holds_one_array) != 0 && scan_to_array()) {
-      listed_ahead_ = passed_.size();
+  /// Whether this is a stream of one data array. The first call reads up to that array's elements.
+  bool reach_data_array() {
+    if (data_ || options_.list_only || !file_->is_stream() || !passed_.empty()) {
+      return data_.has_value();
     }
-    return listed_ahead_ > 0;
+    bool is_there = false;
+    if (promises(leads_with_coordinates)) {
+      coordinates_ = file_->keep_start([&] {
+        do {
+          is_there = scan_to_array();
+        } while (is_there && Fields::has(scanner_->description(), Tag::coordinate));
+      });
+    } else if (promises(holds_one_array)) {
+      is_there = scan_to_array();
+    }
+    if (is_there) data_ = DataArray{scanner_->name(), scanner_->offset(), passed_.size()};
+    return is_there;
+  }
+
+  /// "" stands for the data array, if the header promises one.
+  [[nodiscard]] std::string name_or_data(const std::string& name) const {
+    if (!name.empty()) return name;
+    if (data_) return data_->name;
+    if (!promises(leads_with_coordinates) || directory().empty()) return name;
+    const auto place = [](auto& named) { return named.second.is_array ? named.second.offset : 0; };
+    return std::ranges::max_element(directory(), {}, place)->first;
   }
 
   /// A header that had promised otherwise would have let the wrong array through.
@@ -234,7 +279,8 @@ class NativeReader final : public Reader {
   }
 
   template <class Decode>
-  auto decoded(const std::string& name, const Entry& entry, Decode decode) {
+  auto decoded(const std::string& name, const Entry& entry, Decode decode,
+               std::vector<Unsupported>* unread = nullptr) {
     const std::string label = label_of(file_->name(), name);
     std::optional<std::string_view> body;
     if (const auto passed = passed_.find(entry.offset); passed != passed_.end()) {
@@ -245,7 +291,11 @@ class NativeReader final : public Reader {
     }
     if (!body) fail_damaged("{}: its description, at byte {}, is damaged", label, entry.offset);
     try {
-      auto result = decode(*body, [&](const Message& message) { warn(name, message.text()); });
+      auto result = decode(*body, [&](const std::string& attribute, const Error& cause) {
+        warn(name,
+             fmt::format("the attribute {} is left out, as it has {}", attribute, cause.what()));
+        if (unread != nullptr) unread->push_back({name, attribute});
+      });
       if (result.name != name) fail_damaged("it is that of '{}'", result.name);
       return result;
     } catch (const TooNew&) {
@@ -274,12 +324,13 @@ class NativeReader final : public Reader {
 
   void add_to(Contents& contents, AttributeShelf& shelf, const std::string& name,
               const Entry& entry) {
+    std::vector<Unsupported>* unread = &contents.unread_attributes;
     try {
       if (entry.is_array) {
-        contents.arrays.push_back(info_of(decoded(name, entry, decode_array), entry));
+        contents.arrays.push_back(info_of(decoded(name, entry, decode_array, unread), entry));
         shelf.shelve_large(contents.arrays.back().attributes);
       } else {
-        contents.groups.push_back(decoded(name, entry, decode_group));
+        contents.groups.push_back(decoded(name, entry, decode_group, unread));
         shelf.shelve_large(contents.groups.back().attributes);
       }
     } catch (const TooNew& cause) {
@@ -289,6 +340,7 @@ class NativeReader final : public Reader {
 
   /// The array whose description has just passed.
   OpenArray open_arriving(std::function<void()> finish) {
+    has_arrived_ = true;
     const std::string name = scanner_->name();
     const Description array = describe(name, directory().at(name));
     if (!can_stream(array)) {
@@ -301,19 +353,25 @@ class NativeReader final : public Reader {
 
   OpenArray open_stored(const std::string& name, const Entry& entry) {
     const std::string label = label_of(file_->name(), name);
-    if (file_->is_stream() || entry.offset < kept_from_) {
+    const bool is_kept =
+        coordinates_ && data_ && name != data_->name && entry.offset < data_->start;
+    if (!is_kept && (file_->is_stream() || entry.offset < kept_from_)) {
       fail("{}: cannot go back in a stream; save it to a file first", label);
     }
+    const std::shared_ptr<InputFile>& file = is_kept ? coordinates_ : file_;
+    const std::int64_t end = is_kept ? file->size() : length();
     Description array = describe(name, entry);
-    const std::optional<Record> table = find_record(*file_, entry.table, length());
+    const std::optional<Record> table = find_record(*file, entry.table, end);
     if (!table) fail_damaged("{}: the record at byte {} is damaged", label, entry.table);
     ArrayInfo info = info_of(array, entry);
     array.attributes.clear();  // They may be large, and many sources open at once.
-    return {std::move(info), array.chunks ? chunk_source(file_, array, label, entry, *table)
-                                          : plain_source(file_, array, label, *table, length())};
+    return {std::move(info), array.chunks ? chunk_source(file, array, label, entry, *table)
+                                          : plain_source(file, array, label, *table, end)};
   }
 
   std::shared_ptr<InputFile> file_;
+  bool has_arrived_ =
+      false;  // Looking for another array would then pass over the one that is open.
   ReadOptions options_;
   FileHeader header_;
   Directory directory_;
@@ -323,7 +381,9 @@ class NativeReader final : public Reader {
   std::shared_ptr<Scanner> scanner_;
   std::map<std::int64_t, std::string> passed_;  // The descriptions, by their offsets.
   std::int64_t kept_from_ = 0;
-  std::size_t listed_ahead_ = 0;  // The descriptions that list() told of, before the elements came.
+  std::optional<DataArray> data_;
+  std::shared_ptr<InputFile> coordinates_;  // A copy of all that came before its elements.
+  bool listed_ahead_ = false;               // Whether list() told of it, so that finish() follows.
 };
 
 }  // namespace

@@ -27,6 +27,8 @@ inline Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(te
 enum Hint : std::uint32_t {
   holds_one_array = 1,
   replaces_nothing = 2,
+  leads_with_coordinates = 4,  ///< They say so, and one data array comes last.
+  has_companions = 8,          ///< Some arrays label or scale others.
 };
 
 /// As it lies in the file.

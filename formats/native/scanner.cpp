@@ -1,5 +1,6 @@
 #include "formats/native/scanner.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -15,6 +16,8 @@ namespace {
 /// Far enough from the type's own limit that offsets can be added to.
 constexpr std::int64_t no_limit = std::numeric_limits<std::int64_t>::max() / 2;
 
+constexpr std::int64_t large_record_bytes = 16 << 20;
+
 }  // namespace
 
 Scanner::Scanner(std::shared_ptr<InputFile> file, const FileHeader& header, Mode mode)
@@ -27,8 +30,16 @@ std::optional<Record> Scanner::next() {
   if (!record && mode_ == Mode::recover) record = stand_in_for_damaged();
   if (!record) fail_damaged("{}: the record at byte {} is damaged", label(), offset_);
   if (!file_->is_stream()) file_->reach(record->end());
+  if (record->size > large_record_bytes) {
+    expect(record->body(), std::min(record->size, max_body_bytes) / 256);
+  }
   take_in(*record);
   return record;
+}
+
+void Scanner::expect(std::int64_t offset, std::int64_t bytes) {
+  if (!file_->is_stream()) return;
+  if (std::ssize(file_->peek(offset, bytes)) < bytes) file_->reach(offset + bytes);
 }
 
 void Scanner::finish() {

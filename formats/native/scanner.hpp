@@ -51,6 +51,11 @@ class Scanner {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& description() const { return description_; }
 
+  /// Throws Damage unless that many bytes follow `offset`, and passes over none. A stream has no
+  /// size to check a claim against, so this shows that some of it comes before room is made for
+  /// all.
+  void expect(std::int64_t offset, std::int64_t bytes);
+
  private:
   [[nodiscard]] std::optional<Record> stand_in_for_damaged() const;
   [[nodiscard]] std::string label() const;

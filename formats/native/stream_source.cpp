@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "formats/codecs/framing.hpp"
 #include "formats/elements/chunk_grid.hpp"
 #include "formats/native/chunk_codec.hpp"
 #include "kernels/copy.hpp"
@@ -179,6 +180,10 @@ bool can_stream(const Description& array) {
 
 std::shared_ptr<Source> stream_source(std::shared_ptr<Scanner> scanner, const Description& array,
                                       std::string label, std::function<void()> finish) {
+  if (const std::int64_t bytes = packed_bytes(array.dtype, product(array.shape));
+      bytes > free_expansion_bytes) {
+    scanner->expect(scanner->offset(), std::min(bytes, max_body_bytes) / highest_ratio::zstd);
+  }
   if (array.chunks) {
     return std::make_shared<ChunkStream>(std::move(scanner), array, std::move(label),
                                          std::move(finish));

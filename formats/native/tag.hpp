@@ -30,6 +30,8 @@ enum class Tag : std::uint32_t {
   codec = tag_code("CODC"),
   sorted = tag_code("sort"),
   axes = tag_code("axes"),
+  unlimited = tag_code("grow"),
+  coordinate = tag_code("coor"),
   attribute = tag_code("attr"),
   text = tag_code("TEXT"),
   list = tag_code("LIST"),

@@ -36,6 +36,8 @@ Description description_of(const ArraySpec& spec, bool sequential) {
                                       ? spec.compression->codec == Compression::Codec::zstd
                                       : !sequential,
                     .axis_names = spec.axis_names,
+                    .unlimited = spec.unlimited,
+                    .is_coordinate = spec.is_coordinate,
                     .attributes = spec.attributes};
   const int width = width_of(spec.dtype);
   if (!array.chunks && array.compressed) {
@@ -49,6 +51,11 @@ Description description_of(const ArraySpec& spec, bool sequential) {
   }
   array.sorted = array.chunks.has_value();
   return array;
+}
+
+bool ends_with_only_data(std::span<const ArraySpec> arrays) {
+  return arrays.size() > 1 && !arrays.back().is_coordinate &&
+         std::ranges::all_of(arrays.first(arrays.size() - 1), &ArraySpec::is_coordinate);
 }
 
 WriteOptions in_place(WriteOptions options) {
@@ -69,6 +76,9 @@ class NativeWriter final : public Writer {
 
   void announce(std::span<const ArraySpec> arrays) override {
     if (arrays.size() != 1) header_.hints &= ~holds_one_array;
+    if (!arrays.empty()) header_.hints &= ~leads_with_coordinates;
+    if (count_arrays() == 0 && ends_with_only_data(arrays)) header_.hints |= leads_with_coordinates;
+    if (std::ranges::any_of(arrays, &ArraySpec::is_coordinate)) header_.hints |= has_companions;
     for (const ArraySpec& spec : arrays) check_place(spec.name, /*is_array=*/true);
   }
 
@@ -106,9 +116,8 @@ class NativeWriter final : public Writer {
     if (!output_.sequential()) {
       // Otherwise a crash could keep the header, and lose the records that it vouches for.
       if (tail_) sync();
-      const auto is_array = [](const auto& named) { return named.second.is_array; };
       header_.hints &= ~holds_one_array;
-      if (std::ranges::count_if(directory_, is_array) == 1) header_.hints |= holds_one_array;
+      if (count_arrays() == 1) header_.hints |= holds_one_array;
       header_.length = records_.offset();
       const Uninterrupted step;  // A signal on another thread must not cut the records off now.
       if (tail_) tail_->keep();
@@ -119,6 +128,10 @@ class NativeWriter final : public Writer {
 
  private:
   [[nodiscard]] const File& file() const { return output_.file(); }
+
+  [[nodiscard]] std::int64_t count_arrays() const {
+    return std::ranges::count_if(directory_, [](auto& named) { return named.second.is_array; });
+  }
 
   void sync() const {
     if (fdatasync(file().descriptor()) != 0 && errno != EINVAL) file().fail_to("write");
@@ -136,7 +149,8 @@ class NativeWriter final : public Writer {
     if (was_stream) header_.length = old_->size();
     index_ = Index(*old_, header_.length);
     directory_ = index_.directory();
-    header_.hints &= holds_one_array | replaces_nothing;  // Newer ones may not stay true.
+    // Newer ones may not stay true.
+    header_.hints &= holds_one_array | replaces_nothing | leads_with_coordinates | has_companions;
     lacks_length_ = was_stream;
     tail_.emplace(file(), header_.length);
     return {header_.length, index_.digest()};
@@ -170,7 +184,9 @@ class NativeWriter final : public Writer {
     const std::string label = label_of(file().name(), name);
     if (!body) fail_damaged("{}: its description is damaged", label);
     try {
-      return decode_group(*body, [](const Message& loss) { throw Error(loss); });
+      return decode_group(*body, [](const std::string& attribute, const Error& cause) {
+        fail("the attribute {} has {}", attribute, cause.what());
+      });
     } catch (const Error&) {
       rethrow_in(label + ": cannot change the group");
     }

@@ -53,6 +53,10 @@ class NpyReader final : public Reader {
         if (visit) visit(open(entry, *member, /*leaves_rest=*/true));
       }
     }
+    if (name.empty() && stray_bytes_ > 0) {
+      // They may be rows that were appended without a new header, so a copy must not drop them.
+      contents.unsupported.push_back({std::to_string(entries_.size()), stray_text()});
+    }
     sort_by_name(contents);
     return contents;
   }
@@ -75,9 +79,17 @@ class NpyReader final : public Reader {
       fail("{}: more arrays follow its first, which a pipe shows too late; save it to a file first",
            file_->name());
     }
+    if (listed_ahead_ && stray_bytes_ > 0) {
+      fail("{}: it has {}, which a pipe shows too late; save it to a file first", file_->name(),
+           stray_text());
+    }
   }
 
  private:
+  [[nodiscard]] std::string stray_text() const {
+    return fmt::format("{} bytes after the last array", stray_bytes_);
+  }
+
   /// Nothing in a header tells whether more arrays were appended, so a large one is trusted.
   bool seems_to_hold_one_array() {
     constexpr std::int64_t furthest_peek = 4 << 20;
@@ -125,16 +137,14 @@ class NpyReader final : public Reader {
     }
     at_end_ = true;
     file_->read_to_end();
-    if (!next.empty() && options_.warn) {
-      options_.warn(fmt::format("{}: {} bytes after the last array are not part of any",
-                                file_->name(), file_->size() - end));
-    }
+    if (!next.empty()) stray_bytes_ = file_->size() - end;
     return false;
   }
 
   std::shared_ptr<InputFile> file_;
   ReadOptions options_;
   std::vector<Entry> entries_;
+  std::int64_t stray_bytes_ = 0;
   bool at_end_ = false;
   bool listed_ahead_ = false;  // Whether list() has told of a stream's first array alone.
 };

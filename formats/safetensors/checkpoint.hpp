@@ -5,7 +5,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "formats/storage/input_file.hpp"
 
@@ -22,11 +21,5 @@ using WeightMap = std::map<std::string, std::string>;
 
 [[nodiscard]] WeightMap read_index(InputFile& index);
 [[nodiscard]] std::string index_text(const WeightMap& shards, std::int64_t total_bytes);
-
-/// The names of the folder's indexes, or without any of its safetensors files, in order.
-[[nodiscard]] std::vector<std::string> entry_files(const Store& folder);
-
-/// Whether the folder holds one index, and nothing else but shards that it names.
-[[nodiscard]] bool holds_only_a_checkpoint(const Store& folder);
 
 }  // namespace nxa::safetensors

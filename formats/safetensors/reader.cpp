@@ -1,16 +1,18 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
+#include <cmath>
+#include <cstring>
 #include "array/memory.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/safetensors/checkpoint.hpp"
+#include "formats/safetensors/config.hpp"
 #include "formats/safetensors/header.hpp"
+#include "formats/safetensors/model_folder.hpp"
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/storage/external.hpp"
 #include "formats/storage/read_ahead.hpp"
@@ -18,6 +20,8 @@
 
 namespace nxa::safetensors {
 namespace {
+
+constexpr std::string_view exponent_type = "F8_E8M0";
 
 /// Narrows the elements of a widened tensor again. Another program may have changed them.
 class NarrowSource final : public FlatSource {
@@ -40,6 +44,27 @@ class NarrowSource final : public FlatSource {
  private:
   std::shared_ptr<FlatSource> wide_;
   CastKernel narrow_;
+};
+
+/// The powers of two that E8M0's bytes stand for, as float32.
+class ExponentSource final : public FlatSource {
+ public:
+  ExponentSource(SourceTraits traits, std::shared_ptr<FlatSource> bytes)
+      : FlatSource(std::move(traits)), bytes_(std::move(bytes)) {}
+
+  void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
+    thread_local Scratch scratch;
+    std::byte* stored = scratch.take(count);
+    bytes_->read_run(position, count, stored);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const int exponent = std::to_integer<int>(stored[i]);
+      const float value = exponent == 255 ? std::nanf("") : std::ldexp(1.0F, exponent - 127);
+      std::memcpy(to + i * sizeof value, &value, sizeof value);
+    }
+  }
+
+ private:
+  std::shared_ptr<FlatSource> bytes_;
 };
 
 /// A tensor under nxa's name for it.
@@ -80,21 +105,11 @@ Shard read_shard(InputFile& file) {
   return shard;
 }
 
-std::shared_ptr<InputFile> only_entry_file(const InputFile& folder) {
-  const std::shared_ptr<const Store> store = folder.store(/*allow_external=*/false);
-  const std::vector<std::string> names = entry_files(*store);
-  if (names.size() == 1) return folder.open_part(store->address(names[0]));
-  fail("{}: it holds no single checkpoint, but {}; name one of them", folder.name(),
-       fmt::join(names, ", "));
-}
-
 /// A single file is read as a checkpoint of one shard, named "".
 class CheckpointReader final : public Reader {
  public:
-  CheckpointReader(const std::shared_ptr<InputFile>& file, ReadOptions options)
-      : file_(file->is_folder() ? only_entry_file(*file) : file),
-        name_(file->name()),
-        options_(std::move(options)) {
+  CheckpointReader(std::shared_ptr<InputFile> file, std::string name, ReadOptions options)
+      : file_(std::move(file)), name_(std::move(name)), options_(std::move(options)) {
     file_->spool();
     if (has_header(*file_) || !is_index(*file_)) {
       members_ = &shard("").members;
@@ -112,6 +127,7 @@ class CheckpointReader final : public Reader {
   }
 
   Contents list(const std::string& name) override {
+    if (find_member(*members_, name) == nullptr) add_unlisted();
     Contents contents;
     std::vector<std::string_view> stored_names;
     if (name.empty()) contents.arrays.reserve(members_->size());
@@ -127,7 +143,6 @@ class CheckpointReader final : public Reader {
     }
     complete_listing(contents, name, root_attributes());
     warn_of_cleaned(name_, stored_names, options_);
-    if (name.empty()) warn_of_unlisted();
     return contents;
   }
 
@@ -135,6 +150,7 @@ class CheckpointReader final : public Reader {
     // A job on a whole file asks for them in order.
     const bool is_next = next_ < members_->size() && (*members_)[next_].name == name;
     const Member* member = is_next ? &(*members_)[next_] : find_member(*members_, name);
+    if (member == nullptr && add_unlisted()) member = find_member(*members_, name);
     if (member == nullptr) return std::nullopt;
     next_ = member - members_->data() + 1;
     const Tensor& tensor = tensor_of(*member);
@@ -143,17 +159,31 @@ class CheckpointReader final : public Reader {
     if (!dtype) fail("{}: cannot read {}", label, reason_for(tensor));
 
     ArrayInfo info = info_of(name, tensor, *dtype);
-    const Dtype stored = tensor.narrow ? *dtype_of(tensor.type) : *dtype;
+    const bool is_exponent = tensor.type == exponent_type && dtype == Dtype::float32;
+    const Dtype stored = tensor.narrow ? *dtype_of(tensor.type)
+                         : is_exponent ? Dtype::uint8
+                                       : *dtype;
     const std::int64_t offset = shard(member->shard).header.data_offset + tensor.offset;
     std::shared_ptr<FlatSource> source =
         flat_source(open_shard(member->shard).bytes, {std::move(label), stored, info.layout},
                     {.offset = offset, .packed = true});
-    if (tensor.narrow) {
+    if (stored != *dtype) {
       SourceTraits traits = source->traits();
       traits.dtype = *dtype;
+      if (is_exponent)
+        return OpenArray{std::move(info),
+                         std::make_shared<ExponentSource>(std::move(traits), source)};
       source = std::make_shared<NarrowSource>(std::move(traits), source);
     }
     return OpenArray{std::move(info), std::move(source)};
+  }
+
+  InputFolder folder(const std::string& name) override {
+    if (!name.empty() || !index_.empty() || !is_one_of_several_shards(*file_)) return {};
+    fail(
+        "{}: it is one shard of several, so the output would be a part of the model; name its "
+        "folder or index instead",
+        name_);
   }
 
  private:
@@ -163,9 +193,14 @@ class CheckpointReader final : public Reader {
     std::shared_ptr<ByteSource> bytes;
   };
 
-  static ArrayInfo info_of(const std::string& name, const Tensor& tensor, Dtype dtype) {
-    return {
+  ArrayInfo info_of(const std::string& name, const Tensor& tensor, Dtype dtype) {
+    ArrayInfo info{
         .name = name, .dtype = dtype, .layout = Layout(tensor.shape), .stored_bytes = tensor.bytes};
+    if (kind_of(dtype) == Kind::floating && bits_of(dtype) <= 8) {
+      if (!scale_block_) scale_block_ = scale_block_beside(*file_);
+      info.scale_block = *scale_block_;
+    }
+    return info;
   }
 
   static Message reason_for(const Tensor& tensor) {
@@ -178,7 +213,8 @@ class CheckpointReader final : public Reader {
     if (tensor.narrow) return tensor.narrow;
     if (const std::optional<Dtype> dtype = dtype_of(tensor.type)) return dtype;
     const bool fits = options_.dtype && bits_of(*options_.dtype) == bits_of_type(tensor.type);
-    return fits ? options_.dtype : std::nullopt;
+    if (fits) return options_.dtype;
+    return tensor.type == exponent_type ? std::optional(Dtype::float32) : std::nullopt;
   }
 
   /// Only the last one stays open, since a checkpoint may have more than a process may open.
@@ -216,16 +252,23 @@ class CheckpointReader final : public Reader {
     return attributes;
   }
 
-  void warn_of_unlisted() const {
-    if (index_.empty() || !options_.warn) return;
-    for (const auto& [shard_name, shard] : shards_) {
-      const auto unlisted = std::ranges::find_if(shard.members, [&](const Member& member) {
-        return find_member(indexed_, member.name) == nullptr;
-      });
-      if (unlisted == shard.members.end()) continue;
-      options_.warn(fmt::format("{}: it leaves out tensors of {}, such as '{}'; read that shard",
-                                file_->name(), shard_name, unlisted->name));
+  /// transformers loads all that the shards hold, whatever the index leaves out. Returns whether
+  /// this call found any such tensor.
+  bool add_unlisted() {
+    if (index_.empty() || has_unlisted_) return false;
+    for (const auto& [tensor, name] : index_) shard(name);
+    std::vector<Member> all = indexed_;
+    for (const auto& [name, shard] : shards_) {
+      for (const Member& member : shard.members) {
+        if (find_member(indexed_, member.name) == nullptr) all.push_back({member.name, name});
+      }
     }
+    if (const Member* repeated = sort_members(all)) {
+      fail_damaged("{}: it leaves out '{}', which two shards hold", file_->name(), repeated->name);
+    }
+    has_unlisted_ = true;
+    indexed_.swap(all);
+    return indexed_.size() > all.size();
   }
 
   std::shared_ptr<InputFile> file_;  // The index, or the single file.
@@ -235,15 +278,17 @@ class CheckpointReader final : public Reader {
   std::vector<Member> indexed_;
   const std::vector<Member>* members_ = &indexed_;  // Or those of the single file.
   std::map<std::string_view, Shard> shards_;        // Those read so far.
+  bool has_unlisted_ = false;                       // Whether `indexed_` has them.
   OpenShard open_;
+  std::optional<Dims> scale_block_;  // Once a tensor has needed it.
   std::size_t next_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
-                                    const ReadOptions& options) {
-  return std::make_unique<CheckpointReader>(file, options);
+std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file, std::string name,
+                                        const ReadOptions& options) {
+  return std::make_unique<CheckpointReader>(file, std::move(name), options);
 }
 
 }  // namespace nxa::safetensors

@@ -2,6 +2,7 @@
 
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
+#include "formats/safetensors/model_folder.hpp"
 #include "formats/storage/input_file.hpp"
 
 namespace nxa {
@@ -9,7 +10,7 @@ namespace {
 
 bool probe(InputFile& file) {
   if (file.is_folder())
-    return !safetensors::entry_files(*file.store(/*allow_external=*/false)).empty();
+    return !safetensors::find_weights(*file.store(/*allow_external=*/false)).empty();
   return safetensors::has_header(file) || safetensors::is_index(file);
 }
 

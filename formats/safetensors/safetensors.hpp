@@ -4,14 +4,18 @@
 
 namespace nxa {
 
-/// One file of tensors, or a checkpoint of several with an index. The metadata is the root group's
-/// attributes.
+/// One file of tensors, a checkpoint of several with an index, or a model's folder of those. The
+/// metadata is the root group's attributes.
 extern const Format safetensors_format;
 
 namespace safetensors {
 
 [[nodiscard]] std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
                                                   const ReadOptions& options);
+
+/// A single file, or an index. `name` is for messages.
+[[nodiscard]] std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file,
+                                                      std::string name, const ReadOptions& options);
 
 [[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                                     const WriteOptions& options);

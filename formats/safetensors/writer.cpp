@@ -1,16 +1,19 @@
 #include <algorithm>
+#include <map>
 #include <set>
+#include <unordered_set>
 #include <utility>
 
-#include <unordered_set>
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/format/additions.hpp"
 #include "formats/format/utf8.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/header.hpp"
+#include "formats/safetensors/model_folder.hpp"
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/safetensors/tensor_file.hpp"
+#include "formats/storage/destination.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/output_folder.hpp"
 
@@ -40,12 +43,13 @@ class HeaderFirstWriter : public Writer {
   }
 
   bool add_group(const GroupInfo& group) final {
-    if (!group.name.empty()) return false;
+    Metadata* metadata = metadata_of(group.name);
+    if (metadata == nullptr) return false;
     Attributes attributes = group.attributes;
     recoder_.recode(attributes, name_);
     for (const auto& [key, value] : attributes) {
       const auto* text = std::get_if<std::string>(&value);
-      metadata_[key] = text != nullptr ? *text : to_json(value);
+      (*metadata)[key] = text != nullptr ? *text : to_json(value);
     }
     return true;
   }
@@ -65,6 +69,11 @@ class HeaderFirstWriter : public Writer {
   }
 
  protected:
+  /// Null if the group has no file of its own.
+  virtual Metadata* metadata_of(const std::string& group) {
+    return group.empty() ? &metadata_ : nullptr;
+  }
+
   virtual void start() = 0;
   virtual void add(const ArraySpec& spec, const Fill& fill) = 0;
   virtual void finish() = 0;
@@ -132,65 +141,121 @@ class FileWriter final : public HeaderFirstWriter {
   std::size_t next_ = 0;
 };
 
+/// Writes a checkpoint in each folder in which the input has one, and all else at the top.
 class ShardedWriter final : public HeaderFirstWriter {
  public:
   ShardedWriter(const std::filesystem::path& path, const WriteOptions& options)
       : HeaderFirstWriter(path, options.warn),
-        output_(path, options, {"a sharded checkpoint", holds_only_a_checkpoint}),
-        shard_size_(options.shard_size) {}
+        output_(path, options, {"a model", is_model, side_files}),
+        shard_size_(options.shard_size) {
+    checkpoints_[""];
+    for (const auto& [folder, stem] : options.input.weights) checkpoints_[folder].stem = stem;
+  }
 
  private:
+  struct Checkpoint {
+    std::string stem = "model";
+    Metadata metadata;  ///< The root's, if it is empty.
+    std::vector<std::vector<Tensor>> shards;
+    std::int64_t room = -1;  ///< In the last shard.
+
+    // The shard that is being written. A subfolder's tensors may come between its own.
+    std::size_t finished = 0;
+    std::size_t next = 0;
+    std::optional<File> file;
+    std::optional<TensorFile> shard;
+  };
+
+  Metadata* metadata_of(const std::string& group) override {
+    if (group.empty()) return &metadata_;
+    return checkpoints_.contains(group) ? &checkpoints_[group].metadata : nullptr;
+  }
+
+  [[nodiscard]] std::string folder_of(const std::string& tensor) const {
+    std::string folder = parent_name(tensor);
+    while (!checkpoints_.contains(folder)) folder = parent_name(folder);
+    return folder;
+  }
+
   void start() override {
-    std::int64_t room = -1;
-    for (const Tensor& tensor : tensors_) {
-      if (tensor.bytes > room) {
-        shards_.emplace_back();
-        room = shard_size_;
+    for (Tensor tensor : tensors_) {
+      const std::string folder = folder_of(tensor.name);
+      Checkpoint& to = checkpoints_[folder];
+      if (tensor.bytes > to.room) {
+        to.shards.emplace_back();
+        to.room = shard_size_;
       }
-      shards_.back().push_back(tensor);
-      room -= tensor.bytes;
+      to.room -= tensor.bytes;
+      tensor.name = name_below(tensor.name, folder);
+      to.shards.back().push_back(std::move(tensor));
     }
   }
 
   void add(const ArraySpec& spec, const Fill& fill) override {
-    if (!shard_) {
-      file_ = output_.create(shard_name(finished_));
-      shard_.emplace(*file_, /*sequential=*/false, shards_[finished_], metadata_);
+    const std::string folder = folder_of(spec.name);
+    Checkpoint& to = checkpoints_[folder];
+    if (!to.shard) {
+      to.file = output_.create(join_names(folder, shard_name(folder, to.finished)));
+      to.shard.emplace(*to.file, /*sequential=*/false, to.shards[to.finished],
+                       to.metadata.empty() ? metadata_ : to.metadata);
     }
-    fill(*shard_->sink(next_++, spec.dtype, spec.shape));
-    if (next_ < shards_[finished_].size()) return;
-    shard_.reset();
-    OutputFolder::close(*std::move(file_));
-    next_ = 0;
-    ++finished_;
+    fill(*to.shard->sink(to.next++, spec.dtype, spec.shape));
+    if (to.next < to.shards[to.finished].size()) return;
+    to.shard.reset();
+    OutputFolder::close(*std::move(to.file));
+    to.next = 0;
+    ++to.finished;
   }
 
   void finish() override {
+    for (const auto& [folder, checkpoint] : checkpoints_) {
+      if (has_index(folder)) write_index(folder, checkpoint);
+    }
+    output_.commit();
+  }
+
+  /// Some of what loads a subfolder, such as sentence-transformers, knows only a single file.
+  [[nodiscard]] bool has_index(const std::string& folder) const {
+    const std::size_t shards = checkpoints_.at(folder).shards.size();
+    return folder.empty() ? shards > 0 || tensors_.empty() : shards > 1;
+  }
+
+  void write_index(const std::string& folder, const Checkpoint& checkpoint) const {
     WeightMap map;
     std::int64_t total_bytes = 0;
-    for (std::size_t number = 0; number < shards_.size(); ++number) {
-      for (const Tensor& tensor : shards_[number]) {
-        map[tensor.name] = shard_name(number);
+    for (std::size_t number = 0; number < checkpoint.shards.size(); ++number) {
+      const std::string shard = shard_name(folder, number);
+      for (const Tensor& tensor : checkpoint.shards[number]) {
+        map[tensor.name] = shard;
         total_bytes += tensor.bytes;
       }
     }
     const std::string index = index_text(map, total_bytes);
-    output_.write(fmt::format("model{}", index_suffix), std::as_bytes(std::span(index)));
-    output_.commit();
+    output_.write(join_names(folder, checkpoint.stem).append(index_suffix),
+                  std::as_bytes(std::span(index)));
   }
 
-  [[nodiscard]] std::string shard_name(std::size_t number) const {
-    return fmt::format("model-{:05}-of-{:05}{}", number + 1, shards_.size(), file_suffix);
+  [[nodiscard]] std::string shard_name(const std::string& folder, std::size_t number) const {
+    const Checkpoint& checkpoint = checkpoints_.at(folder);
+    if (!has_index(folder)) return fmt::format("{}{}", checkpoint.stem, file_suffix);
+    return fmt::format("{}-{:05}-of-{:05}{}", checkpoint.stem, number + 1, checkpoint.shards.size(),
+                       file_suffix);
   }
 
   OutputFolder output_;
   std::int64_t shard_size_;
-  std::vector<std::vector<Tensor>> shards_;
-  std::size_t finished_ = 0;
-  std::size_t next_ = 0;  // Within the shard.
-  std::optional<File> file_;
-  std::optional<TensorFile> shard_;
+  std::map<std::string, Checkpoint> checkpoints_;  // By folder.
 };
+
+/// The weights of a snapshot in a cache stand for one published revision.
+void refuse_if_snapshot(const std::filesystem::path& path) {
+  if (!is_store(path)) return;
+  const auto store = open_store(path, path, /*allow_external=*/true);
+  if (!is_model(*store)) return;
+  for (const Weights& weights : find_weights(*store)) {
+    refuse_if_cached(store->address(join_names(weights.folder, weights.entries[0])));
+  }
+}
 
 }  // namespace
 
@@ -201,7 +266,10 @@ std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
     fail("{}: nxa does not add to a folder of shards; name one of its files instead",
          path.string());
   }
-  if (options.shard_size > 0) return std::make_unique<ShardedWriter>(path, options);
+  if (options.shard_size > 0) {
+    refuse_if_snapshot(path);
+    return std::make_unique<ShardedWriter>(path, options);
+  }
   if (is_sharded) {
     fail("{}: name a file to write, or a folder with convert {}", path.string(),
          Setting::shard_size);

@@ -4,6 +4,7 @@ target_sources(nxa PRIVATE
   destination.cpp
   external.cpp
   file_version.cpp
+  folder_tree.cpp
   input_file.cpp
   input_versions.cpp
   interruption.cpp
@@ -11,6 +12,7 @@ target_sources(nxa PRIVATE
   output_file.cpp
   output_folder.cpp
   read_ahead.cpp
+  replace_contents.cpp
   temporary_name.cpp
   temporary_tail.cpp
   write_batch.cpp

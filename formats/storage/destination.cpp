@@ -1,11 +1,15 @@
 #include "formats/storage/destination.hpp"
 
+#include <fcntl.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <system_error>
 #include <tuple>
 #include <vector>
+
+#include "base/fail.hpp"
 
 namespace nxa {
 
@@ -18,6 +22,33 @@ fs::path follow_symlinks(fs::path path) {
     if (not_a_link) return path;
     path = path.parent_path() / target;
   }
+}
+
+void refuse_if_cached(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_symlink(path, ignored)) return;
+  const std::string target = fs::weakly_canonical(path, ignored).filename();
+  constexpr std::size_t shortest_hash = 32;
+  if (target.size() < shortest_hash ||
+      target.find_first_not_of("0123456789abcdef") != target.npos) {
+    return;
+  }
+  fail(
+      "{}: it is a symlink to a file named by its hash, as in a cache, so nxa will not change it; "
+      "write to another place",
+      path.string());
+}
+
+bool is_mount_point(const fs::path& path) {
+  struct statx status{};
+  return statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &status) == 0 && S_ISDIR(status.stx_mode) &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+bool means_no_locks(int error) {
+  constexpr int kernel_not_supported = 524;  // ENOTSUPP, which network file systems let out.
+  return error == ENOLCK || error == ENOSYS || error == EOPNOTSUPP || error == EINVAL ||
+         error == kernel_not_supported;
 }
 
 void keep_permissions(const fs::path& from, const struct stat& status, const File& to) {

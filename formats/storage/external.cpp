@@ -22,14 +22,14 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+}  // namespace
+
 bool lies_beside_real_owner(const fs::path& path, const InputFile& owner) {
   if (!owner.has_folder() || owner.is_folder()) return false;
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   return !error && real.parent_path() == fs::canonical(owner.path(), error).parent_path();
 }
-
-}  // namespace
 
 std::optional<fs::path> find_external(const fs::path& owner, std::string_view name,
                                       bool allow_external) {

@@ -22,6 +22,10 @@ namespace nxa {
                                                                  std::string_view name,
                                                                  bool allow_external);
 
+/// Whether `path` leads into the folder that `owner` does, once symlinks are followed.
+[[nodiscard]] bool lies_beside_real_owner(const std::filesystem::path& path,
+                                          const InputFile& owner);
+
 /// Opens such a file as a part of the owner's input; null if it is missing. It may also lie beside
 /// what the owner is a symlink to: in Hugging Face's cache, an index and its shards all lead into
 /// one other folder.

@@ -15,6 +15,7 @@
 #include "base/fail.hpp"
 #include "formats/storage/descriptor.hpp"
 #include "formats/storage/file_blob.hpp"
+#include "formats/storage/replace_contents.hpp"
 #include "formats/storage/temporary_name.hpp"
 
 namespace nxa {
@@ -49,7 +50,9 @@ InputFile::InputFile(const std::filesystem::path& path)
     opened_as_ =
         names_a_descriptor(path) ? std::filesystem::read_symlink(path_of(file), ignored) : path;
     blob_ = std::make_unique<FileBlob>(std::move(file), start);
-  } else if (!S_ISDIR(status.st_mode)) {
+  } else if (S_ISDIR(status.st_mode)) {
+    refuse_if_half_replaced(path, name_);
+  } else {
     if (isatty(file.descriptor()) != 0) {
       fail("{} is a terminal; name an input file, or pipe one in", name_);
     }
@@ -60,11 +63,16 @@ InputFile::InputFile(const std::filesystem::path& path)
   has_folder_ = !is_stream() && !names_a_descriptor(path);
 }
 
+InputFile::InputFile(std::string name, const File& temporary)
+    : name_(std::move(name)),
+      blob_(std::make_unique<FileBlob>(duplicate(temporary.descriptor(), name_), 0)),
+      size_(blob_->size()) {}
+
 std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
   if (is_stream() && offset + count > size_) {
     const std::size_t had = peeked_.size();
     peeked_.resize(had + (offset + count - size_));
-    const std::size_t got = stream_->read(std::as_writable_bytes(std::span(peeked_)).subspan(had));
+    const std::size_t got = receive(std::as_writable_bytes(std::span(peeked_)).subspan(had));
     peeked_.resize(had + got);
     size_ += std::int64_t(got);
   }
@@ -90,7 +98,7 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> to) {
   const std::size_t held = std::min(to.size(), peeked_.size());
   std::memcpy(to.data(), peeked_.data(), held);
   peeked_.erase(0, held);
-  size_ += std::int64_t(stream_->read(to.subspan(held)));
+  size_ += std::int64_t(receive(to.subspan(held)));
   if (size_ < end) fail_cut_off(end);
 }
 
@@ -119,6 +127,13 @@ void InputFile::spool_rest() {
   peeked_.clear();
 }
 
+std::shared_ptr<InputFile> InputFile::keep_start(const std::function<void()>& read) {
+  require_ahead(0);
+  kept_start_.emplace(File::temporary()).write(std::as_bytes(std::span(peeked_)));
+  read();
+  return std::make_shared<InputFile>(name_, *std::exchange(kept_start_, std::nullopt));
+}
+
 std::filesystem::path InputFile::seekable_path() {
   if (has_folder_ || is_folder()) return path_;
   spool();
@@ -144,6 +159,12 @@ void InputFile::check_unchanged() {
   version_ = now;
 }
 
+std::size_t InputFile::receive(std::span<std::byte> to) {
+  const std::size_t got = stream_->read(to);
+  if (kept_start_) kept_start_->write(to.first(got));
+  return got;
+}
+
 void InputFile::require_ahead(std::int64_t offset) const {
   if (offset < position()) {
     fail("{}: cannot go back to byte {} of a stream; save it to a file first", name_, offset);
@@ -157,7 +178,7 @@ bool InputFile::pass_to(std::int64_t offset) {
   std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, most_at_once));
   while (size_ < offset) {
     const std::size_t wanted = std::min(offset - size_, most_at_once);
-    const std::size_t got = stream_->read(std::span(buffer).first(wanted));
+    const std::size_t got = receive(std::span(buffer).first(wanted));
     size_ += std::int64_t(got);
     if (got < wanted) return false;
   }

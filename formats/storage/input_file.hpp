@@ -25,6 +25,9 @@ class InputFile final : public ByteSource {
   /// The path "-" is standard input, from its current offset on. A terminal is refused.
   explicit InputFile(const std::filesystem::path& path);
 
+  /// Of a temporary file, which messages call `name`.
+  InputFile(std::string name, const File& temporary);
+
   /// For messages: the path, or "standard input".
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -65,6 +68,10 @@ class InputFile final : public ByteSource {
   /// The same for any stream. Offsets stay as they were, and what is gone must not be read.
   void spool_rest();
 
+  /// Calls `read`, and returns a file in $TMPDIR with all of the stream that has come by then. The
+  /// stream, of which nothing may be gone yet, stays one.
+  [[nodiscard]] std::shared_ptr<InputFile> keep_start(const std::function<void()>& read);
+
   /// A path under which a library can open the same bytes and seek in them, while this lives.
   /// Copies them to $TMPDIR if it must. Without a folder, it is a path as described for path_of().
   [[nodiscard]] std::filesystem::path seekable_path();
@@ -90,6 +97,7 @@ class InputFile final : public ByteSource {
  private:
   /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
   [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
+  [[nodiscard]] std::size_t receive(std::span<std::byte> to);
   void require_ahead(std::int64_t offset) const;
   [[nodiscard]] bool pass_to(std::int64_t offset);
   [[noreturn]] void fail_cut_off(std::int64_t needed) const;
@@ -101,6 +109,7 @@ class InputFile final : public ByteSource {
   bool has_folder_ = false;
   std::int64_t size_ = 0;
   std::string peeked_;
+  std::optional<File> kept_start_;
 
   std::optional<FileVersion> version_;
   std::shared_ptr<InputVersions> versions_ = std::make_shared<InputVersions>();

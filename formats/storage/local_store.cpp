@@ -81,10 +81,17 @@ class LocalStore final : public Store {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
+    return list_if(folder, [](std::string_view) { return true; });
+  }
+
+  [[nodiscard]] std::vector<std::string> list_if(
+      const std::string& folder,
+      const std::function<bool(std::string_view)>& wanted) const override {
     std::vector<std::string> names;
     std::error_code error;
     for (const fs::directory_entry& entry : fs::directory_iterator(address(folder), error)) {
-      names.push_back(entry.path().filename());
+      std::string name = entry.path().filename();
+      if (wanted(name)) names.push_back(std::move(name));
     }
     if (error) fail("{}: cannot list the folder: {}", join_names(name_, folder), error.message());
     std::ranges::sort(names);

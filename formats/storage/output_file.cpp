@@ -66,6 +66,7 @@ OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteS
     use_stream(File::open(path, O_WRONLY | O_NOCTTY), style);
     return;
   }
+  refuse_if_cached(path);
   destination_ = follow_symlinks(path);
   create_beside_destination();
   if (options.add) take_lock();
@@ -180,7 +181,7 @@ bool OutputFile::publish_as_new() {
 
 void OutputFile::replace() {
   // Otherwise a crash could keep the rename, and lose both the old data and the new.
-  if (fsync(file_.descriptor()) != 0 && errno != EINVAL) file_.fail_to("write");
+  if (TEMP_FAILURE_RETRY(fsync(file_.descriptor())) != 0 && errno != EINVAL) file_.fail_to("write");
   if (!temporary_) {
     temporary_.emplace(partial_name(destination_));
     if (link_as(temporary_->path()) != 0) file_.fail_to("replace");

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -11,7 +12,9 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/storage/destination.hpp"
+#include "formats/storage/input_file.hpp"
 #include "formats/storage/interruption.hpp"
+#include "formats/storage/replace_contents.hpp"
 
 namespace nxa {
 namespace {
@@ -36,8 +39,19 @@ fs::path resolve(fs::path path) {
 
 bool is_empty_folder(const fs::path& path) {
   std::error_code error;
-  return fs::is_directory(path, error) && fs::is_empty(path, error);
+  const fs::directory_iterator entries(path, error);
+  return !error && std::all_of(begin(entries), end(entries), [](const fs::directory_entry& entry) {
+    return is_bookkeeping(entry.path().filename().native());
+  });
 }
+
+/// A symlink stays one.
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  if (link(from.c_str(), to.c_str()) != 0) fs::copy(from, to, fs::copy_options::copy_symlinks);
+}
+
+/// What a rename says of a mount point, and of a folder in a lower layer of overlayfs.
+bool means_immovable(int error) { return error == EXDEV || error == EBUSY; }
 
 /// To write `path` as if it were new would hide that its contents lie elsewhere.
 void refuse_if_set_aside(const std::string& name, const fs::path& path) {
@@ -50,7 +64,11 @@ void refuse_if_set_aside(const std::string& name, const fs::path& path) {
 }  // namespace
 
 OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, StoreKind kind)
-    : name_(path.string()), kind_(kind), lock_(options.lock), check_(options.check_replacement) {
+    : name_(path.string()),
+      kind_(kind),
+      input_(options.input),
+      lock_(options.lock),
+      check_(options.check_replacement) {
   if (path == "-") {
     fail("standard output cannot take {}, which is a folder; give a path", kind.name);
   }
@@ -86,16 +104,15 @@ void OutputFolder::take_lock() {
 void OutputFolder::check_destination() const {
   struct stat status{};
   if (stat(destination_.c_str(), &status) != 0) return;
+  refuse_if_half_replaced(destination_, name_);
   const auto is_of_its_kind = [&] {
-    return kind_.holds_only_a_store(
-        *open_store(destination_, destination_, /*allow_external=*/true));
+    return kind_.is_store(*open_store(destination_, name_, /*allow_external=*/true));
   };
   const bool replaceable = S_ISDIR(status.st_mode)
                                ? is_empty_folder(destination_) || is_of_its_kind()
                                : S_ISREG(status.st_mode);
   if (!replaceable) {
-    fail("{}: it is not {}, or holds other files too, so nxa will not change it; choose a new name",
-         name_, kind_.name);
+    fail("{}: it is not {}, so nxa will not change it; choose a new name", name_, kind_.name);
   }
   if (is_read_only(destination_, status)) {
     fail("{}: it is read-only; make it writable, or choose another name", name_);
@@ -139,13 +156,14 @@ void OutputFolder::keep_rest(const std::string& key,
   try {
     fs::create_directories(fresh);
     for (const fs::directory_entry& entry : fs::directory_iterator(old)) {
+      if (old == destination_ && is_bookkeeping(entry.path().filename().native())) continue;
       const std::string child = join_names(key, entry.path().filename().native());
       const fs::path target = partial_->path() / child;
       const bool written = fs::exists(target);
       if (entry.is_directory() && !entry.is_symlink()) {
         if (!written || !is_whole(child)) keep_rest(child, is_whole);
-      } else if (!written && link(entry.path().c_str(), target.c_str()) != 0) {
-        fs::copy(entry.path(), target, fs::copy_options::copy_symlinks);
+      } else if (!written) {
+        link_or_copy(entry.path(), target);
       }
     }
   } catch (const fs::filesystem_error& error) {
@@ -155,11 +173,48 @@ void OutputFolder::keep_rest(const std::string& key,
   if (stat(old.c_str(), &status) == 0) keep_permissions(old, status, File::open(fresh, O_RDONLY));
 }
 
+void OutputFolder::copy_side_files() const {
+  for (const std::string& key : input_.side_files) {
+    const std::shared_ptr<InputFile> from = input_.open(key);
+    if (!from) fail("{}: cannot copy '{}', a symlink to nothing; fetch or remove it", name_, key);
+    std::error_code ignored;
+    // In place it is kept as it is, with its mode and its links.
+    if (fs::equivalent(from->path().parent_path(), (destination_ / key).parent_path(), ignored)) {
+      continue;
+    }
+    File to = create(key);
+    copy_bytes(*from, 0, to, 0, from->size());
+    from->check_unchanged();
+    close(std::move(to));
+  }
+}
+
+void OutputFolder::keep_side_files(const std::string& top) const {
+  if (!is_store(destination_)) return;
+  const auto old = open_store(destination_, name_, /*allow_external=*/true);
+  for (const std::string& key : kind_.side_files(*old, top)) {
+    const fs::path target = partial_->path() / key;
+    try {
+      const fs::file_status status = fs::symlink_status(target);
+      if (fs::is_directory(status) && !old->find(key).is_folder()) {
+        fail("{}: its file '{}' has the name of an array or a group; move it away", name_, key);
+      }
+      if (fs::exists(status)) continue;
+      fs::create_directories(target.parent_path());
+      link_or_copy(destination_ / key, target);
+    } catch (const fs::filesystem_error& error) {
+      fail("{}: cannot keep '{}': {}", name_, key, error.code().message());
+    }
+  }
+}
+
 void OutputFolder::commit(const std::string& key) {
   const fs::path from = below(partial_->path(), key);
   const fs::path to = below(destination_, key);
+  copy_side_files();
   if (may_replace_) take_lock();
   if (key.empty()) check_destination();
+  if (may_replace_) keep_side_files(key);
   refuse_if_set_aside(name_, to);
   if (std::error_code ignored; check_ && may_replace_ && fs::exists(to, ignored)) {
     check_({.fresh = from, .added_to = added_to_ ? std::optional(to) : std::nullopt, .group = key});
@@ -168,7 +223,8 @@ void OutputFolder::commit(const std::string& key) {
 
   // A rename takes the place of an empty folder, but of nothing else.
   if (rename(from.c_str(), to.c_str()) != 0) {
-    if (errno != EEXIST && errno != ENOTEMPTY && errno != ENOTDIR) fail_to("create");
+    const bool is_taken = errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR;
+    if (!is_taken && !means_immovable(errno)) fail_to("create");
     if (!may_replace_) fail("{}: it exists; give {} to replace it", name_, Setting::overwrite);
     replace(from, to);
   }
@@ -176,11 +232,12 @@ void OutputFolder::commit(const std::string& key) {
   partial_.reset();
 }
 
-/// Leaves what was at `to` at `from`.
+/// Leaves what was at `to` at or in `from`.
 void OutputFolder::replace(const fs::path& from, const fs::path& to) const {
   // Otherwise a crash could keep the rename, and lose both the old data and the new.
-  if (syncfs(folder_->descriptor()) != 0) fail_to("write");
+  if (TEMP_FAILURE_RETRY(syncfs(folder_->descriptor())) != 0) fail_to("write");
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (means_immovable(errno)) return replace_contents(from, to, destination_, name_);
   if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) fail_to("replace");
 
   const fs::path aside = old_name(to);

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/file.hpp"
 #include "formats/storage/store.hpp"
@@ -19,13 +20,17 @@ namespace nxa {
 /// The folders that a format may replace or add to.
 struct StoreKind {
   std::string_view name;  ///< "a Zarr store"
-  bool (*holds_only_a_store)(const Store& folder);
+  bool (*is_store)(const Store& folder);
+
+  /// The keys of the files below `top` that are not the format's own. Replacing a store keeps them.
+  std::vector<std::string> (*side_files)(const Store& store, const std::string& top);
 };
 
 /// A folder of files being written, all or nothing: they go to a hidden folder beside the
 /// destination, which is swapped with it in commit().
 ///
 /// Where the file system cannot swap, the old store is ".NAME.nxa-old" until the new one is there.
+/// Where it cannot even rename, the contents are swapped.
 class OutputFolder {
  public:
   /// Throws Error if the destination is read-only, a folder that is neither empty nor a store, or
@@ -54,17 +59,21 @@ class OutputFolder {
                  const std::function<bool(const std::string&)>& is_whole) const;
 
   /// Puts the folder `key` in the place of the destination's, whose parent must be there. The key
-  /// "" is all of it. Waits for any run that is changing the store that this one replaces.
+  /// "" is all of it. It gets the input's side files, and keeps those of its own that have other
+  /// names. Waits for any run that is changing the store that this one replaces.
   void commit(const std::string& key = "");
 
  private:
   void take_lock();
   void check_destination() const;
+  void copy_side_files() const;
+  void keep_side_files(const std::string& top) const;
   void replace(const std::filesystem::path& from, const std::filesystem::path& to) const;
   [[noreturn]] void fail_to(std::string_view action) const;
 
   std::string name_;
   StoreKind kind_;
+  InputFolder input_;
   std::filesystem::path destination_;
   std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> partial_;

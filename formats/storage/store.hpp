@@ -79,6 +79,10 @@ class Store {
   /// The names in a folder, in order.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& folder) const = 0;
 
+  /// Only those that are `wanted`, which may be few of millions.
+  [[nodiscard]] virtual std::vector<std::string> list_if(
+      const std::string& folder, const std::function<bool(std::string_view)>& wanted) const = 0;
+
   /// Visits the blobs at any depth below a folder, as far as it may, by the last parts of their
   /// keys.
   virtual void walk(const std::string& folder, const VisitBlob& visit) const = 0;

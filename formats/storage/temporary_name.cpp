@@ -18,6 +18,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/storage/descriptor.hpp"
+#include "formats/storage/destination.hpp"
 #include "formats/storage/interruption.hpp"
 
 namespace nxa {
@@ -101,7 +102,8 @@ fs::path hidden_sibling(const fs::path& destination, std::string_view ending) {
   std::string stem = destination.filename().string();
   // Some file systems refuse half a UTF-8 character.
   stem.resize(character_start(stem, std::min(stem.size(), longest_stem)));
-  return destination.parent_path() / fmt::format(".{}{}", stem, ending);
+  const fs::path folder = is_mount_point(destination) ? destination : destination.parent_path();
+  return folder / fmt::format(".{}{}", stem, ending);
 }
 
 /// Tells this process's partial names from those of others.
@@ -116,6 +118,11 @@ bool is_named(const File& file, const fs::path& path) {
 }
 
 }  // namespace
+
+bool is_bookkeeping(std::string_view name) {
+  return name.ends_with(partial_ending) || name.ends_with(old_ending) ||
+         name.ends_with(lock_ending) || name == "lost+found";
+}
 
 TemporaryName::TemporaryName(fs::path path) : path_(std::move(path)) {
   exchange_live_name(nullptr, path_.c_str());
@@ -149,7 +156,7 @@ fs::path old_name(const fs::path& destination) { return hidden_sibling(destinati
 
 FileLock::FileLock(const fs::path& destination, std::string name)
     : destination_name_(std::move(name)) {
-  const fs::path path = hidden_sibling(destination, ".nxa-lock");
+  const fs::path path = hidden_sibling(destination, lock_ending);
   while (!try_to_take(path)) std::ignore = take(LOCK_EX);
 }
 
@@ -178,7 +185,7 @@ bool FileLock::take(int operation) {
   refusal_ = 0;
   while (refusal_ == 0 && flock(file_->descriptor(), operation) != 0) {
     if (errno == EWOULDBLOCK) return false;
-    if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP) {
+    if (means_no_locks(errno)) {
       refusal_ = errno;
     } else if (errno != EINTR) {
       file_->fail_to("lock");

@@ -1,6 +1,6 @@
 // The names that nxa puts beside an output while it writes. They are hidden, and end in
 // ".nxa-partial", ".nxa-old" or ".nxa-lock", so that what `kill -9` leaves is never mistaken for
-// data.
+// data. They lie inside an output that is a mount point.
 #pragma once
 
 #include <filesystem>
@@ -14,6 +14,10 @@ namespace nxa {
 
 inline constexpr std::string_view partial_ending = ".nxa-partial";
 inline constexpr std::string_view old_ending = ".nxa-old";
+inline constexpr std::string_view lock_ending = ".nxa-lock";
+
+/// Whether a name in a folder is one of those, or the file system's own.
+[[nodiscard]] bool is_bookkeeping(std::string_view name);
 
 /// A file, or a folder with all in it, that the destructor or remove_temporary_files() removes.
 class TemporaryName {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/message.hpp"
+#include "formats/storage/input_folder.hpp"
 
 namespace nxa {
 
@@ -41,6 +42,9 @@ struct WriteOptions {
   std::function<void(const Replacement&)> check_replacement;
 
   Warn warn;
+
+  /// For an output that is a folder too.
+  InputFolder input;
 };
 
 }  // namespace nxa

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/codecs/codecs.hpp"
+#include "formats/codecs/framing.hpp"
 #include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/unaligned.hpp"
@@ -215,9 +216,12 @@ void Codecs::decode_parts(ChunkBytes& chunk, const VisitPart& visit) const {
 }
 
 void Codecs::decode_bytes(ChunkBytes& chunk) const {
+  const std::int64_t stored_bytes = chunk.size();
   for (const ByteCodec& codec : std::views::reverse(byte_codecs_)) {
     const bool gives_elements = &codec == byte_codecs_.data() && !sharding_;
-    codec.decode(chunk, gives_elements ? serialized_bytes() : most_stored_bytes());
+    const std::int64_t most_bytes = gives_elements ? serialized_bytes() : most_stored_bytes();
+    if (codec.compresses) check_expansion(stored_bytes, chunk, most_bytes);
+    codec.decode(chunk, most_bytes);
   }
 }
 

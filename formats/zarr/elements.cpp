@@ -6,7 +6,9 @@
 #include <cstring>
 
 #include "array/dtype.hpp"
+#include "attributes/attributes.hpp"
 #include "attributes/json_text.hpp"
+#include "attributes/numbers.hpp"
 #include "base/fail.hpp"
 #include "formats/elements/numpy_type.hpp"
 #include "kernels/cast.hpp"
@@ -138,6 +140,27 @@ std::vector<std::byte> parse_fill_value(const JsonValue& value, Dtype dtype) {
   std::optional<Bytes> element = parse_element(value, dtype);
   if (!element) fail_damaged("its fill_value {:.64} is no {} value", json_text(value), dtype);
   return *std::move(element);
+}
+
+std::string element_text(const Array& number, Dtype dtype) {
+  // Readers take a JSON number for a float64.
+  if (kind_of(dtype) == Kind::floating) dtype = Dtype::float64;
+  if (kind_of(dtype) == Kind::complex) dtype = Dtype::complex128;
+  if (kind_of(dtype) == Kind::boolean) dtype = Dtype::boolean;
+  const Array wide = cast_numbers(number, dtype);
+  return to_json(Array(dtype, Layout({}, {}, wide.layout().offset()), wide.buffer()));
+}
+
+std::optional<Array> cast_exactly(const Array& numbers, Dtype dtype) {
+  if (numbers.dtype() == dtype) return numbers;
+  if (kind_of(numbers.dtype()) == Kind::complex) return std::nullopt;
+  const CastNumbers there = cast_noting_range(numbers, dtype);
+  if (there.lost_range) return std::nullopt;
+  const Array real = kind_of(dtype) == Kind::complex
+                         ? cast_noting_range(numbers, part_of(dtype)).numbers
+                         : there.numbers;
+  const Array back = cast_noting_range(real, numbers.dtype()).numbers;
+  return to_json(back) == to_json(numbers) ? std::optional(there.numbers) : std::nullopt;
 }
 
 std::string encode_fill_attribute(double value) {

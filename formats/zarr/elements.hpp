@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "attributes/json_value.hpp"
+#include "nxa/array.hpp"
 #include "nxa/error.hpp"
 
 namespace nxa::zarr {
@@ -37,6 +38,12 @@ struct ElementType {
 
 /// One element, as it lies in a Block.
 [[nodiscard]] std::vector<std::byte> parse_fill_value(const JsonValue& value, Dtype dtype);
+
+/// One number as the fill value of an array of `dtype`, which must hold it.
+[[nodiscard]] std::string element_text(const Array& number, Dtype dtype);
+
+/// Nothing unless `dtype` holds the very values. NaN counts as one value.
+[[nodiscard]] std::optional<Array> cast_exactly(const Array& numbers, Dtype dtype);
 
 /// xarray's spelling of a float `_FillValue` in version 3: the base64 of a float64.
 [[nodiscard]] std::string encode_fill_attribute(double value);

@@ -12,6 +12,8 @@
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/compression.hpp"
 #include "formats/elements/chunked_sink.hpp"
+#include "formats/elements/chunked_source.hpp"
+#include "formats/zarr/attributes.hpp"
 #include "formats/zarr/metadata.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -20,9 +22,17 @@ namespace {
 
 using Codec = Compression::Codec;
 
+/// A copy keeps its chunks, even those that reach past its edge to leave room for more.
 Dims chunks_for(const ArraySpec& spec) {
-  return spec.chunks ? *spec.chunks
-                     : automatic_chunks(spec.shape, width_of(spec.dtype), spec.input_chunks);
+  if (spec.chunks) return *spec.chunks;
+  const int width = width_of(spec.dtype);
+  if (spec.has_input_form && spec.input_chunks) {
+    // A small array must not cost the memory of a vast chunk.
+    const Dims useful = ChunkGrid(spec.shape, *spec.input_chunks).useful_chunk();
+    if (product(*spec.input_chunks) <= large_chunk_bytes / width) return *spec.input_chunks;
+    if (product(useful) <= max_chunk_bytes / width) return useful;
+  }
+  return automatic_chunks(spec.shape, width, spec.input_chunks);
 }
 
 Codec codec_for(const ArraySpec& spec) {
@@ -41,19 +51,15 @@ std::string codecs_text(const ArraySpec& spec) {
                      zstd ? "zstd" : "gzip", level_for(spec), zstd ? R"(, "checksum": true)" : "");
 }
 
-std::string_view zero_text(Dtype dtype) {
-  switch (kind_of(dtype)) {
-    case Kind::boolean: return "false";
-    case Kind::integer: return "0";
-    case Kind::floating: return "0.0";
-    case Kind::complex: break;
-  }
-  return "[0.0, 0.0]";
-}
-
-bool has_axis_names(const ArraySpec& spec) {
-  return std::ranges::any_of(spec.axis_names,
-                             [](const std::string& name) { return !name.empty(); });
+/// The input's, else what marks missing values, else 0: the first that the dtype holds.
+std::string fill_value_text(const ArraySpec& spec) {
+  std::optional<Array> value;
+  if (spec.input_fill_value) value = cast_exactly(*spec.input_fill_value, spec.dtype);
+  const Attribute* mark = find_attribute(spec.attributes, "_FillValue");
+  const Array* number = mark != nullptr ? std::get_if<Array>(&mark->value) : nullptr;
+  if (!value && number != nullptr && number->size() == 1) value = cast_exactly(*number, spec.dtype);
+  return element_text(value.value_or(array_of(Dtype::int8, {}, std::vector<std::int8_t>{0})),
+                      spec.dtype);
 }
 
 std::string axis_names_text(const ArraySpec& spec) {
@@ -66,42 +72,10 @@ std::string axis_names_text(const ArraySpec& spec) {
   return fmt::format(",\n  \"dimension_names\": {}", json_list(names));
 }
 
-/// Readers take a JSON number for a float64, and float32's 0.01 is not float64's.
-Attributes with_wide_floats(Attributes attributes) {
-  for (Attribute& attribute : attributes) {
-    auto* numbers = std::get_if<Array>(&attribute.value);
-    if (numbers == nullptr) continue;
-    const Kind kind = kind_of(numbers->dtype());
-    if (kind == Kind::floating) *numbers = cast_numbers(*numbers, Dtype::float64);
-    if (kind == Kind::complex) *numbers = cast_numbers(*numbers, Dtype::complex128);
-  }
-  return attributes;
-}
-
-Attributes stored_attributes(const ArraySpec& spec) {
-  Attributes attributes = with_wide_floats(spec.attributes);
-  if (spec.dtype == Dtype::bit) set_attribute(attributes, {std::string(dtype_attribute), "bit"});
-
-  // xarray opens the arrays whose axes have names, and fails on any other spelling.
-  const Attribute* fill = find_attribute(attributes, "_FillValue");
-  const Array* number = fill != nullptr ? std::get_if<Array>(&fill->value) : nullptr;
-  if (number == nullptr || number->size() != 1 || kind_of(number->dtype()) == Kind::complex) {
-    return attributes;
-  }
-  if (kind_of(spec.dtype) == Kind::floating && has_axis_names(spec)) {
-    const double value = elements_of<double>(cast_numbers(*number, Dtype::float64))[0];
-    set_attribute(attributes, {"_FillValue", encode_fill_attribute(value)});
-  } else if (kind_of(spec.dtype) == Kind::integer && number->dtype() == spec.dtype) {
-    set_attribute(attributes,
-                  {"_FillValue",
-                   Array(spec.dtype, Layout({}, {}, number->layout().offset()), number->buffer())});
-  }
-  return attributes;
-}
-
-bool is_all_zeros(std::span<const std::byte> bytes) {
-  return bytes[0] == std::byte{} &&
-         std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
+bool holds_only(std::span<const std::byte> bytes, std::span<const std::byte> element) {
+  return std::ranges::equal(bytes.first(element.size()), element) &&
+         std::memcmp(bytes.data(), bytes.data() + element.size(), bytes.size() - element.size()) ==
+             0;
 }
 
 class FolderSink final : public ChunkedSink {
@@ -111,11 +85,20 @@ class FolderSink final : public ChunkedSink {
         folder_(folder),
         name_(spec.name),
         codec_(codec_for(spec)),
-        level_(level_for(spec)) {}
+        level_(level_for(spec)),
+        fill_(parse_fill_value(parse_json(fill_value_text(spec)), spec.dtype)) {}
 
  private:
+  /// It shows if another program makes the array larger.
+  void pad(std::span<std::byte> chunk) const override {
+    std::ranges::copy(fill_, chunk.begin());
+    for (std::size_t done = fill_.size(); done < chunk.size(); done *= 2) {
+      std::memcpy(&chunk[done], chunk.data(), std::min(done, chunk.size() - done));
+    }
+  }
+
   void encode_chunk(ChunkBytes& chunk) override {
-    if (is_all_zeros(chunk.bytes())) {
+    if (holds_only(chunk.bytes(), fill_)) {
       chunk.shrink(0);  // The fill value stands for it.
     } else if (codec_ == Codec::zstd) {
       zstd_encode(chunk, level_, /*checksum=*/true);
@@ -134,11 +117,13 @@ class FolderSink final : public ChunkedSink {
   std::string name_;
   Codec codec_;
   int level_;
+  std::vector<std::byte> fill_;  // As a reader will have it.
 };
 
 }  // namespace
 
 std::string array_metadata(const ArraySpec& spec) {
+  const std::optional<std::string> notes = notes_text(spec);
   return fmt::format(R"({{
   "zarr_format": 3,
   "node_type": "array",
@@ -148,12 +133,13 @@ std::string array_metadata(const ArraySpec& spec) {
   "chunk_key_encoding": {{"name": "default", "configuration": {{"separator": "/"}}}},
   "fill_value": {},
   "codecs": [{}],
-  "attributes": {}{}
+  "attributes": {}{}{}
 }}
 )",
                      spec.shape, spec.dtype == Dtype::bit ? Dtype::boolean : spec.dtype,
-                     chunks_for(spec), zero_text(spec.dtype), codecs_text(spec),
-                     to_json(stored_attributes(spec)), axis_names_text(spec));
+                     chunks_for(spec), fill_value_text(spec), codecs_text(spec),
+                     attributes_text(spec), axis_names_text(spec),
+                     notes ? fmt::format(",\n  {}: {}", json_string(notes_key), *notes) : "");
 }
 
 std::string group_metadata(const Attributes& attributes) {
@@ -163,7 +149,7 @@ std::string group_metadata(const Attributes& attributes) {
   "attributes": {}
 }}
 )",
-                     to_json(with_wide_floats(attributes)));
+                     attributes_text(attributes));
 }
 
 std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec) {

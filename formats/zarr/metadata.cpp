@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "attributes/conventions.hpp"
 #include "attributes/numbers.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "base/text.hpp"
+#include "formats/zarr/attributes.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -43,32 +44,16 @@ Dims chunks_of(const JsonValue& extents, const Dims& shape) {
   return chunk;
 }
 
-/// JSON has no dtypes, and NetCDF ignores a missing value that is not of its array's.
-void restore_dtype(Attribute& attribute, Dtype dtype) {
-  if (!marks_missing(attribute) && !limits_values(attribute)) return;
-  std::optional<Array> numbers = numbers_in(attribute.value);
-  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
-    // xarray writes a float as base64.
-    if (const std::optional<double> number = decode_fill_attribute(*text)) {
-      numbers = array_of(Dtype::float64, {}, std::vector{*number});
-    }
-  }
-  if (!numbers || kind_of(dtype) == Kind::complex) return;
-  Attributes typed{{attribute.name, *numbers}};
-  if (!match_dtype(typed, dtype).empty()) return;
-  const bool may_round = marks_missing(attribute) && kind_of(dtype) == Kind::floating;
-  if (may_round || equal_numbers(*numbers, std::get<Array>(typed[0].value))) attribute = typed[0];
-}
-
 ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, ChunkKeys keys) {
   const Sharding* sharding = codecs.plain_sharding();
   info.chunks = sharding != nullptr ? sharding->inner().chunk() : codecs.chunk();
   info.compression = codecs.compression();
-  for (Attribute& attribute : info.attributes) restore_dtype(attribute, info.dtype);
+  restore_from_json(info, json.find(notes_key));
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
   const std::optional<JsonValue> fill_value = json.find("fill_value");
   Fill fill{info.dtype, std::vector<std::byte>(width_of(info.dtype))};
   if (fill_value) fill.values = parse_fill_value(*fill_value, info.dtype);
+  info.fill_value = array_of(info.dtype, {}, fill.values);
   return {std::move(info), std::move(codecs), keys, std::move(fill)};
 }
 
@@ -87,25 +72,28 @@ ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   }
   ArrayNode array = make_array(json, std::move(info), Codecs::of_v2(json, type, chunk),
                                {false, separator_in(json.find("dimension_separator"), '.')});
-  if (dimensions && json.find("fill_value")) {
-    set_attribute(array.info.attributes,
-                  {"_FillValue", array_of(type.dtype, {}, array.fill.values)});
-  }
+  array.masks_fill = dimensions && json.find("fill_value");
   return array;
 }
 
-/// A key that a later version or an extension adds may change what the chunks mean.
-void refuse_unknown_keys(const JsonValue& json) {
-  constexpr std::string_view known[] = {
-      "zarr_format",         "node_type",  "shape",  "data_type",  "chunk_grid",
-      "chunk_key_encoding",  "fill_value", "codecs", "attributes", "dimension_names",
-      "storage_transformers"};
+/// A key that a later version or an extension adds may change what a node means, unless it says
+/// otherwise. `known` are those of the node's type.
+std::optional<std::string> binding_key(const JsonValue& json, std::vector<std::string_view> known) {
+  known.insert(known.end(), {"zarr_format", "node_type", "attributes"});
   for (const JsonValue& member : json.members()) {
     if (std::ranges::count(known, member.key()) > 0) continue;
     const std::optional<JsonValue> binding =
         member.type() == Type::object ? member.find("must_understand") : std::nullopt;
-    if (binding && binding->text() == "false") continue;
-    throw Unreadable(fmt::format("an array with the unknown key '{}'", member.key()), true);
+    if (!binding || binding->text() != "false") return std::string(member.key());
+  }
+  return std::nullopt;
+}
+
+void refuse_unknown_keys(const JsonValue& json) {
+  if (const auto key =
+          binding_key(json, {"shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value",
+                             "codecs", "dimension_names", "storage_transformers"})) {
+    throw Unreadable(fmt::format("an array with the unknown key '{}'", *key), true);
   }
   const std::optional<JsonValue> transformers = json.find("storage_transformers");
   if (transformers && !transformers->list().empty()) {
@@ -149,7 +137,12 @@ Node parse_v3(const JsonValue& json, const std::string& name, std::optional<Dtyp
   const std::optional<JsonValue> stated = json.find("attributes");
   Attributes attributes = stated ? attributes_of(*stated) : Attributes();
   const std::string type = json.at("node_type").string();
-  if (type == "group") return GroupInfo{name, std::move(attributes)};
+  if (type == "group") {
+    if (const auto key = binding_key(json, {"consolidated_metadata"})) {
+      fail("the group has the unknown key '{}', which a reader must understand", printable(*key));
+    }
+    return GroupInfo{name, std::move(attributes)};
+  }
   if (type != "array") fail_damaged("its node_type is neither 'array' nor 'group'");
   return parse_v3_array(json, {.name = name, .attributes = std::move(attributes)}, void_dtype);
 }

@@ -12,9 +12,6 @@
 
 namespace nxa::zarr {
 
-/// Marks an array of bool as one of bit, which the format lacks.
-inline constexpr std::string_view dtype_attribute = "nxa:dtype";
-
 /// How a chunk's index in the grid becomes its key.
 struct ChunkKeys {
   bool prefixed = true;  ///< "c/0/1", or "0/1".
@@ -28,6 +25,7 @@ struct ArrayNode {
   Codecs codecs;
   ChunkKeys keys;
   Fill fill;
+  bool masks_fill = false;  ///< Whether its `_FillValue` is the fill value, as xarray means it.
 };
 
 using Node = std::variant<GroupInfo, ArrayNode, Unsupported>;

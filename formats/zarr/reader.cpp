@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <filesystem>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -6,24 +8,45 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/format/name_list.hpp"
+#include "formats/format/ome.hpp"
+#include "formats/storage/external.hpp"
 #include "formats/storage/input_file.hpp"
 #include "formats/storage/temporary_name.hpp"
+#include "formats/zarr/side_files.hpp"
 #include "formats/zarr/source.hpp"
 #include "formats/zarr/zarr.hpp"
 
 namespace nxa::zarr {
 namespace {
 
+/// For an array that is named as a path, such as "image.zarr/0": itself, if it is a level.
+OmeLevels levels_around(const Store& array) try {
+  const std::filesystem::path path = std::filesystem::weakly_canonical(array.address(""));
+  const std::shared_ptr<const Store> above = open_store_above(path);
+  const std::optional<Node> node = above ? read_node(*above, "", std::nullopt) : std::nullopt;
+  const auto* group = node ? std::get_if<GroupInfo>(&*node) : nullptr;
+  if (group == nullptr) return {};
+  const OmeLevels levels = ome_image(group->attributes).levels;
+  const auto found = levels.find(path.filename());
+  return found != levels.end() ? OmeLevels{{"", found->second}} : OmeLevels();
+} catch (const std::exception&) {
+  return {};  // What lies outside the input is not its fault.
+}
+
 class StoreReader final : public Reader {
  public:
   StoreReader(const InputFile& folder, const ReadOptions& options)
       : store_(folder.store(options.allow_external)),
         versions_(folder.versions()),
-        void_dtype_(options.dtype) {}
+        void_dtype_(options.dtype),
+        allow_external_(options.allow_external) {}
 
   Contents list(const std::string& name) override {
     Listing listing;
-    if (is_node_name(name) && store_->find(name).is_folder()) add(name, listing);
+    if (is_node_name(name) && store_->find(name).is_folder()) {
+      if (!name.empty()) levels_from(parent_name(name));  // A group above may have to be refused.
+      add(name, listing);
+    }
     Contents& contents = listing.contents;
     if (name.empty() && count(contents) == 0) {
       fail("{}: it is not a Zarr store: it has no {}, {} or {}", store_->name(), v3_key,
@@ -40,10 +63,17 @@ class StoreReader final : public Reader {
     if (const auto* other = std::get_if<Unsupported>(&*node)) {
       fail("{}: cannot read {}", label_of(store_->name(), name), other->reason);
     }
-    ArrayNode array = std::get<ArrayNode>(*node);
+    auto& array = std::get<ArrayNode>(*node);
+    apply_conventions(array);
     ArrayInfo info = array.info;
     array.info.attributes.clear();  // They may be large, and many sources open at once.
     return OpenArray{std::move(info), open_source(store_, array)};
+  }
+
+  InputFolder folder(const std::string& name) override {
+    return {side_files(*store_, name), [this](const std::string& key) {
+              return open_external(InputFile(store_->address("")), key, allow_external_);
+            }};
   }
 
  private:
@@ -57,7 +87,41 @@ class StoreReader final : public Reader {
     return contents.groups.size() + contents.arrays.size() + contents.unsupported.size();
   }
 
-  void add(const std::string& name, Listing& listing) const {
+  /// The OME levels of `group` and of the groups above it, by their full names.
+  const OmeLevels& levels_from(const std::string& group) {
+    if (const auto known = levels_.find(group); known != levels_.end()) return known->second;
+    OmeLevels levels = group.empty() ? OmeLevels() : levels_from(parent_name(group));
+    const std::optional<Node> node = read_node(*store_, group, void_dtype_, versions_.get());
+    if (const auto* info = node ? std::get_if<GroupInfo>(&*node) : nullptr) {
+      for (const auto& [level, axes] : ome_image(info->attributes).levels) {
+        levels[join_names(group, level)] = axes;
+      }
+    }
+    return levels_[group] = std::move(levels);
+  }
+
+  /// Nothing unless the array `name` is a level of an OME image.
+  std::optional<std::vector<std::string>> ome_axes(const std::string& name) {
+    const OmeLevels& levels =
+        name.empty() ? levels_[""] = levels_around(*store_) : levels_from(parent_name(name));
+    const auto found = levels.find(name);
+    return found != levels.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  void apply_conventions(ArrayNode& array) {
+    ArrayInfo& info = array.info;
+    if (const auto axes = ome_axes(info.name)) {
+      // Some writers name an image's axes for xarray, but its black pixels are not missing.
+      if (std::ssize(*axes) == info.layout.rank()) info.axis_names = *axes;
+    } else if (array.masks_fill) {
+      set_attribute(info.attributes, {"_FillValue", *info.fill_value});
+    }
+    // One that marks what is missing must follow that attribute wherever it changes.
+    const Attribute* mark = find_attribute(info.attributes, "_FillValue");
+    if (mark != nullptr && same_value(mark->value, *info.fill_value)) info.fill_value.reset();
+  }
+
+  void add(const std::string& name, Listing& listing) {
     check_depth(store_->name(), name);
     Contents& contents = listing.contents;
     std::optional<Node> node = read_node(*store_, name, void_dtype_, versions_.get());
@@ -71,6 +135,7 @@ class StoreReader final : public Reader {
       contents.groups.push_back(std::move(*group));
       add_members(name, listing);
     } else if (auto* array = std::get_if<ArrayNode>(&*node)) {
+      apply_conventions(*array);
       array->info.stored_bytes = stored_bytes(*store_, name);
       listing.shelf.shelve_large(array->info.attributes);
       contents.arrays.push_back(std::move(array->info));
@@ -79,7 +144,7 @@ class StoreReader final : public Reader {
     }
   }
 
-  void add_members(const std::string& group, Listing& listing) const {
+  void add_members(const std::string& group, Listing& listing) {
     const std::optional<FileVersion> folder = store_->find(group).version;
     if (folder && !listing.folders.insert(folder->identity()).second) {
       std::erase_if(listing.contents.groups, [&](const GroupInfo& in) { return in.name == group; });
@@ -87,7 +152,7 @@ class StoreReader final : public Reader {
       return;
     }
     for (const std::string& name : store_->list(group)) {
-      if (name.ends_with(partial_ending) || name.ends_with(old_ending)) continue;
+      if (is_bookkeeping(name)) continue;
       const std::string member = join_names(group, name);
       if (store_->find(member).is_folder()) add(member, listing);
     }
@@ -96,6 +161,8 @@ class StoreReader final : public Reader {
   std::shared_ptr<const Store> store_;
   std::shared_ptr<InputVersions> versions_;
   std::optional<Dtype> void_dtype_;
+  std::map<std::string, OmeLevels> levels_;  // By group, as its metadata may be large.
+  bool allow_external_;
 };
 
 }  // namespace

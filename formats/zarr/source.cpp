@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/names.hpp"
+#include "formats/codecs/framing.hpp"
 #include "formats/elements/chunked_source.hpp"
 #include "formats/zarr/stored_chunks.hpp"
 #include "kernels/copy.hpp"
@@ -87,6 +88,7 @@ class WholeShardSource final : public Source {
   void decode(const Dims& index, Shard& shard) {
     shard.clear();
     const Dims inside = shards_.box(index).count;
+    std::int64_t stored_bytes = 0;
     const auto keep = [&](const Dims& start, const ConstBlock& elements) {
       Box box = whole_box(elements.shape);
       for (int axis = 0; axis < box.rank(); ++axis) {
@@ -94,13 +96,18 @@ class WholeShardSource final : public Source {
         box.set(axis, start[axis], std::min(box.count[axis], inside[axis] - start[axis]));
       }
       tiles_.for_each_piece(box, [&](const ChunkPiece& piece) {
+        check_expansion(stored_bytes,
+                        std::ssize(shard) * product(tiles_.chunk()) * width_of(fill_.dtype));
         const Block tile = tile_for(piece, shard);
         copy_block(elements.part(piece.in_box, box.count),
                    tile.part(piece.within.start, box.count));
       });
     };
     ChunkBytes& bytes = thread_chunk_bytes();
-    stored_->read(index, bytes, [&] { stored_->codecs().decode_parts(bytes, keep); });
+    stored_->read(index, bytes, [&] {
+      stored_bytes = bytes.size();
+      stored_->codecs().decode_parts(bytes, keep);
+    });
   }
 
   /// The tile to which `piece` is about to be written.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -5,11 +7,15 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/format/additions.hpp"
+#include "formats/format/ome.hpp"
 #include "formats/format/utf8.hpp"
 #include "formats/storage/interruption.hpp"
+#include "formats/zarr/attributes.hpp"
+#include "formats/zarr/completion.hpp"
 #include "formats/zarr/consolidated.hpp"
 #include "formats/zarr/encoding.hpp"
 #include "formats/zarr/metadata.hpp"
+#include "formats/zarr/side_files.hpp"
 #include "formats/zarr/zarr.hpp"
 
 namespace nxa::zarr {
@@ -24,14 +30,14 @@ bool zarr_python_has(Dtype dtype) {
 class StoreWriter final : public Writer {
  public:
   StoreWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, options, {"a Zarr store", has_metadata}),
+      : output_(path, options, {"a Zarr store", has_metadata, side_files}),
         options_(options),
         recoder_(options.warn) {
-    if (const auto above = consolidated_above(output_.address()); above && options.warn) {
-      options.warn(
-          fmt::format("{}: it lies in {}, whose consolidated metadata will be out of date; "
-                      "write to that store, with the name after a colon",
-                      output_.name(), *above));
+    if (const auto above = consolidated_above(output_.address())) {
+      fail(
+          "{}: it lies in {}, whose consolidated metadata would be out of date; write to that "
+          "store, with the name after a colon",
+          output_.name(), *above);
     }
     if (old_ && !old_->open(std::string(v3_key))) {
       fail("{}: nxa does not add to a store of Zarr version 2; convert it to a new one first",
@@ -39,15 +45,23 @@ class StoreWriter final : public Writer {
     }
   }
 
+  Intake prepare(const Outline& outline, Losses& losses) override {
+    completion_ = Completion(outline, losses);
+    if (old_ && options_.overwrite) {
+      for (const ArraySpec& spec : outline.arrays) check_old_image(spec, outline, losses);
+    }
+    return Writer::prepare(outline, losses);
+  }
+
   bool add_group(const GroupInfo& group) override {
     check_name(group.name);
     make_group(group.name);
     if (group.attributes.empty()) return true;
-    const std::optional<Node> old = old_node(group.name);
-    Attributes attributes = old ? std::get<GroupInfo>(*old).attributes : Attributes();
-    Attributes added = group.attributes;
-    recoder_.recode(added, label_of(output_.name(), group.name));
-    const bool complete = merge_attributes(attributes, added, options_.overwrite);
+    Attributes attributes = old_attributes(group.name);
+    GroupInfo added = group;
+    recoder_.recode(added.attributes, label_of(output_.name(), group.name));
+    completion_.complete(added);
+    const bool complete = merge_attributes(attributes, added.attributes, options_.overwrite);
     changes_[group.name] = group_metadata(attributes);
     return complete;
   }
@@ -60,7 +74,7 @@ class StoreWriter final : public Writer {
       if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
     }
     // Attributes may be large, so the text is kept only for an old store's consolidated metadata.
-    const std::string text = array_metadata(recoded(spec));
+    const std::string text = array_metadata(as_stored(spec));
     if (!changes_.emplace(spec.name, old_ ? text : "").second) {
       refuse(spec.name, "is taken by a group or another array");
     }
@@ -110,7 +124,8 @@ class StoreWriter final : public Writer {
     fail("{}: it {}; choose another name", label_of(output_.name(), name), state);
   }
 
-  [[nodiscard]] ArraySpec recoded(ArraySpec spec) {
+  [[nodiscard]] ArraySpec as_stored(ArraySpec spec) {
+    completion_.complete(spec);
     const std::string label = label_of(output_.name(), spec.name);
     recoder_.recode(spec.attributes, label);
     for (std::string& name : spec.axis_names) recoder_.recode(name, label);
@@ -137,6 +152,45 @@ class StoreWriter final : public Writer {
     return node;
   }
 
+  /// Those that stay true.
+  [[nodiscard]] Attributes old_attributes(const std::string& group) const {
+    const std::optional<Node> old = old_node(group);
+    const auto* info = old ? std::get_if<GroupInfo>(&*old) : nullptr;
+    Attributes attributes = info != nullptr ? info->attributes : Attributes();
+    if (false_images_.contains(group)) remove_ome_image(attributes);
+    return attributes;
+  }
+
+  const OmeLevels& ome_levels_of(const std::string& old_group) {
+    const auto [levels, is_new] = old_levels_.try_emplace(old_group);
+    if (is_new) levels->second = ome_image(old_attributes(old_group)).levels;
+    return levels->second;
+  }
+
+  /// An array may replace a level of an OME image that the store has, and the outline does not.
+  void check_old_image(const ArraySpec& spec, const Outline& outline, Losses& losses) {
+    check_name(spec.name);
+    if (spec.name.empty()) return;
+    const std::string group = parent_name(spec.name);
+    make_group(group);
+    const std::optional<Node> old = old_node(spec.name);
+    const auto* level = old ? std::get_if<ArrayNode>(&*old) : nullptr;
+    if (level == nullptr || !ome_levels_of(group).contains(last_part(spec.name))) return;
+    const auto describes_it = [&](const GroupSpec& given) {
+      return given.group.name == group && !ome_image(given.group.attributes).levels.empty();
+    };
+    if (std::ranges::any_of(outline.groups, describes_it)) return;
+    const std::vector<std::string>& axes = ome_levels_of(group).at(last_part(spec.name));
+    if (spec.shape == level->info.layout.shape() &&
+        (!has_axis_names(spec) || spec.axis_names == axes)) {
+      return completion_.add_level(spec.name, axes);
+    }
+    losses.lose(false_ome_metadata(group, last_part(spec.name)));
+    false_images_.insert(group);
+    old_levels_[group].clear();
+    changes_[group] = group_metadata(old_attributes(group));
+  }
+
   /// With the groups above it.
   void make_group(const std::string& name) {
     if (arrays_.contains(name)) refuse(name, "is an array, so it cannot hold others");
@@ -154,7 +208,10 @@ class StoreWriter final : public Writer {
   WriteOptions options_;
   Recoder recoder_;
   std::shared_ptr<const Store> old_ = output_.added_to();
+  Completion completion_;
   Changes changes_;
+  std::map<std::string, OmeLevels> old_levels_;
+  std::set<std::string> false_images_;  // Old groups whose OME metadata goes.
   std::set<std::string> arrays_;
   std::set<std::string> groups_;  // Those known to be there, old or new.
   std::set<Dtype> warned_;

@@ -5,4 +5,5 @@ target_sources(nxa_core PRIVATE
   json_text.cpp
   json_value.cpp
   shelf.cpp
+  time_units.cpp
 )

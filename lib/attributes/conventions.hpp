@@ -17,24 +17,27 @@ namespace nxa {
 /// Whether it is `scale_factor` or `add_offset`.
 [[nodiscard]] bool scales_values(const Attribute& attribute);
 
-/// Whether it makes the stored values other than the meant ones: it is a scale, an offset,
-/// `_Unsigned`, or a fill or missing value other than NaN.
+/// Whether it is xarray's mark of booleans that are stored as bytes.
+[[nodiscard]] bool marks_booleans(const Attribute& attribute);
+
+/// Whether it is any of those, or `_Unsigned`.
 [[nodiscard]] bool packs(const Attribute& attribute);
-[[nodiscard]] bool has_packing(const Attributes& attributes);
 
-/// The names of the attributes that pack one of two arrays, but not the other in the same way.
-[[nodiscard]] std::vector<std::string> packing_differences(const Attributes& a,
-                                                           const Attributes& b);
+/// Whether a valid range with these numbers is for the values after scaling, and not for those that
+/// are `stored`.
+[[nodiscard]] bool limits_scaled_values(Dtype limit, Dtype stored, const Attributes& attributes);
 
-/// Casts the fill, missing and valid-range attributes to `dtype`, as their array's values would be.
-/// Returns the names of those that are out of its range, or not numbers.
-[[nodiscard]] std::vector<std::string> match_dtype(Attributes& attributes, Dtype dtype);
+/// Casts a fill, missing or valid-range attribute to `dtype`, as its array's values would be.
+/// Returns false if it is out of that range, or no number. `all` are the array's attributes.
+[[nodiscard]] bool match_dtype(Attribute& attribute, Dtype dtype, const Attributes& all);
+
+/// What NetCDF's library puts where nothing was written. Nothing for a dtype that it lacks.
+[[nodiscard]] std::optional<Array> netcdf_default_fill(Dtype dtype);
+
+/// The narrowest of NetCDF's dtypes that holds every value of `dtype`, if any does.
+[[nodiscard]] std::optional<Dtype> netcdf_dtype_for(Dtype dtype);
 
 /// Whether two attributes hold the same numbers, once those are float64.
 [[nodiscard]] bool equal_numbers(const Array& a, const Array& b);
-
-/// Whether `_Unsigned` says that the elements of `from` mean other values than a cast to `to`
-/// keeps.
-[[nodiscard]] bool loses_unsigned(const Attributes& attributes, Dtype from, Dtype to);
 
 }  // namespace nxa

@@ -109,8 +109,7 @@ struct Shelve {
 void AttributeShelf::shelve_large(Attributes& attributes) {
   for (Attribute& attribute : attributes) {
     const std::int64_t bytes = std::visit(ValueBytes(), attribute.value);
-    if (bytes < least_shelved_bytes || marks_missing(attribute) || limits_values(attribute) ||
-        packs(attribute)) {
+    if (bytes < least_shelved_bytes || packs(attribute)) {
       continue;
     }
     if (kept_bytes_ + bytes <= most_kept_bytes) {

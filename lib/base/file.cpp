@@ -1,6 +1,7 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,11 @@ std::size_t transfer_all(const File& file, std::string_view action, std::size_t 
   while (done < total) {
     const ssize_t moved = step(done);
     if (moved == 0) break;
+    if (moved < 0 && errno == EAGAIN) {
+      // Another process that shares a pipe or a terminal may have made it non-blocking.
+      pollfd ready{.fd = file.descriptor(), .events = short(action == "read" ? POLLIN : POLLOUT)};
+      if (poll(&ready, 1, /*timeout=*/-1) >= 0) continue;
+    }
     if (moved < 0 && errno != EINTR) file.fail_to(action);
     if (moved > 0) done += moved;
   }
@@ -46,7 +52,7 @@ File::~File() {
 
 File File::open(const std::filesystem::path& path, int flags) {
   File file(-1, path.string());
-  file.descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  file.descriptor_ = TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, 0666));
   if (file.descriptor_ < 0) file.fail_to("open");
   return file;
 }
@@ -108,8 +114,9 @@ void File::write(std::span<const std::byte> from) const {
 
 void File::reserve(std::int64_t bytes) const {
   const std::int64_t had = size();
-  if (bytes <= had || fallocate(descriptor_, 0, had, bytes - had) == 0) return;
-  if (errno != EOPNOTSUPP || ftruncate(descriptor_, bytes) != 0) fail_to("write");
+  if (bytes <= had || TEMP_FAILURE_RETRY(fallocate(descriptor_, 0, had, bytes - had)) == 0) return;
+  if (errno != EOPNOTSUPP || TEMP_FAILURE_RETRY(ftruncate(descriptor_, bytes)) != 0)
+    fail_to("write");
 }
 
 void File::fail_to(std::string_view action) const {

@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "engine/array_ends.hpp"
+#include "engine/bad_value.hpp"
 #include "engine/execute.hpp"
 #include "engine/plan/limits.hpp"
 #include "engine/plan/planner.hpp"
@@ -25,6 +26,11 @@ namespace {
 bool is_slow_to_encode(const SinkTraits& sink, const Node& values) {
   return sink.compressed && values.bytes() * price::encode_byte > price::thread &&
          product(sink.chunks) < product(values.shape());
+}
+
+[[noreturn]] void rethrow_naming(const std::string& target) try { throw; } catch (const BadValue&) {
+  if (target.empty()) throw;
+  rethrow_in(target);
 }
 
 }  // namespace
@@ -55,7 +61,7 @@ class Evaluation::Impl {
     } catch (...) {
       inputs_.close(number, /*went_well=*/false);
       retire(target);
-      throw;
+      rethrow_naming(target.name);
     }
     retire(target);
     reporter_.end_target();

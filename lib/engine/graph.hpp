@@ -14,6 +14,7 @@
 #include "kernels/reduce.hpp"
 #include "kernels/step.hpp"
 #include "nxa/array.hpp"
+#include "nxa/message.hpp"
 
 namespace nxa {
 
@@ -71,6 +72,9 @@ inline constexpr int max_depth = 10'000;
 
 /// Several maps and casts as one node.
 [[nodiscard]] NodePtr chain(const std::vector<NodePtr>& operands, std::vector<Step> steps);
+
+/// The booleans of `failed`, which are all false: evaluating a true one throws `failure`.
+[[nodiscard]] NodePtr guard(const NodePtr& failed, Message failure);
 
 /// Reduces and removes `axes`, which increase and may be none. The `arg` reductions number the
 /// reduced elements in C order. A reduction without an empty result has elements to reduce.

@@ -1,7 +1,13 @@
 target_sources(nxa_core PRIVATE
   coordinates.cpp
+  decoding.cpp
+  encoding.cpp
   group.cpp
+  pack.cpp
   packing.cpp
   pairing.cpp
+  scaling.cpp
   selection.cpp
+  settling.cpp
+  transformed.cpp
 )

@@ -7,7 +7,6 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "group/each.hpp"
-#include "group/selection.hpp"
 
 namespace nxa {
 
@@ -39,24 +38,6 @@ void change_each(Group& group, const ChangeMember& change) {
       rethrow_in(group.label(name));
     }
   }
-}
-
-Group transformed(Group group, const Choice& choice,
-                  const std::function<Variable(const Variable&)>& change) {
-  require_matches(group, choice.names.include, Setting::where);
-  for (const auto& [name, object] : group.carried) {
-    if (object.numeric && choice.names.takes(group, name))
-      fail_unreadable(group.label(name), object);
-  }
-  const auto is_chosen = [&](const std::string& name, const Variable& variable) {
-    return choice.names.takes(group, name) &&
-           (choice.kinds.empty() ||
-            std::ranges::count(choice.kinds, kind_of(variable.values().dtype())) > 0);
-  };
-  change_each(group, {is_chosen, [&](const std::string& /*name*/, const Variable& variable) {
-                        return change(variable);
-                      }});
-  return group;
 }
 
 std::vector<Match> match_by_name(const Group& a, const Group& b) {

@@ -50,6 +50,8 @@ void narrow(Group& side, const Group& other, const Selection& selection, const W
 }  // namespace
 
 std::vector<Match> pair_up(Group& a, Group& b, const Selection& selection, const Warn& warn) {
+  if (is_one_array(a) && selection.include.empty()) b = with_data_alone(std::move(b));
+  if (is_one_array(b) && selection.include.empty()) a = with_data_alone(std::move(a));
   const bool single = (has_one_array(a) && has_one_array(b)) || is_one_array(a) || is_one_array(b);
   for (const auto& [one, many] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     if (!is_one_array(*one)) continue;

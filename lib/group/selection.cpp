@@ -9,6 +9,8 @@
 #include <optional>
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "group/each.hpp"
+#include "ops/labels.hpp"
 
 namespace nxa {
 namespace {
@@ -62,6 +64,24 @@ std::string advice_on_group(const std::string& pattern) {
   return fmt::format("for the arrays of a group, write '{}/*'", pattern);
 }
 
+void forget_excluded_coordinates(Group& group, const std::vector<std::string>& patterns) {
+  const auto is_excluded = [&](const ops::Coordinate& coordinate) {
+    const bool is_member = is_within(coordinate.path, group.name);
+    return is_member ? !Selection{.exclude = patterns}.takes(
+                           group, name_below(coordinate.path, group.name))
+                     : !Selection{.exclude = patterns}.takes({}, coordinate.path);
+  };
+  const auto has_any = [&](const std::string& /*name*/, const Variable& variable) {
+    return ops::labels_of(variable) &&
+           std::ranges::any_of(ops::labels_of(variable)->coordinates, is_excluded);
+  };
+  change_each(group, {has_any, [&](const std::string& /*name*/, const Variable& variable) {
+                        ops::Labels labels = ops::copy_of_labels(variable);
+                        std::erase_if(labels.coordinates, is_excluded);
+                        return ops::with_labels(variable, std::move(labels));
+                      }});
+}
+
 }  // namespace
 
 bool Selection::takes(const Group& group, std::string_view member) const {
@@ -83,6 +103,7 @@ Group filtered(Group group, const Selection& selection) {
   const auto is_left = [&](const auto& member) { return !selection.takes(group, member.first); };
   std::erase_if(group.variables, is_left);
   std::erase_if(group.carried, is_left);
+  if (!selection.exclude.empty()) forget_excluded_coordinates(group, selection.exclude);
 
   std::set<std::string> kept = holders_of_arrays(group);
   for (const auto& subgroup : group.subgroups) {
@@ -91,6 +112,13 @@ Group filtered(Group group, const Selection& selection) {
     add_holders(kept, subgroup.first);
   }
   std::erase_if(group.subgroups, [&](const auto& each) { return !kept.contains(each.first); });
+  return group;
+}
+
+Group with_data_alone(Group group) {
+  const std::set<std::string> coordinates = group.coordinate_names();
+  if (coordinates.size() + 1 != group.variables.size()) return group;
+  for (const std::string& name : coordinates) group.variables.erase(name);
   return group;
 }
 

@@ -12,6 +12,9 @@ namespace nxa {
 /// As subset(), but the patterns need not fit anything.
 [[nodiscard]] Group filtered(Group group, const Selection& selection);
 
+/// Without the members that are coordinates, if just one variable is data.
+[[nodiscard]] Group with_data_alone(Group group);
+
 /// Whether the pattern fits a variable or a carried object.
 [[nodiscard]] bool fits_an_array(const Group& group, const std::string& pattern);
 

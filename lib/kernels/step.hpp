@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "kernels/elementwise.hpp"
+#include "nxa/message.hpp"
 
 namespace nxa {
 
@@ -12,8 +14,9 @@ namespace nxa {
 struct Step {
   std::optional<MapOp> op;
   Overflow overflow = Overflow::warn;
-  std::string label;  ///< Of a cast that reports lost range.
-  Dtype dtype{};      ///< Of the result.
+  std::shared_ptr<const Message> failure;  ///< If set, all that is said when a cast loses range.
+  std::string label;                       ///< Of a cast that reports lost range.
+  Dtype dtype{};                           ///< Of the result.
 
   /// The values that it takes, which are numbered: first the chain's inputs, then the results of
   /// its steps.

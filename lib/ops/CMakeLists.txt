@@ -1,4 +1,5 @@
 target_sources(nxa_core PRIVATE
+  agreement.cpp
   arguments.cpp
   arithmetic.cpp
   assembly.cpp
@@ -11,6 +12,8 @@ target_sources(nxa_core PRIVATE
   map.cpp
   matmul.cpp
   meaning.cpp
+  meeting.cpp
+  naming.cpp
   patches.cpp
   promote.cpp
   random.cpp

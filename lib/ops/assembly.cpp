@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <tuple>
 #include "array/axes.hpp"
 #include "nxa/ops.hpp"
+#include "ops/agreement.hpp"
 #include "ops/arguments.hpp"
 #include "ops/map.hpp"
 #include "ops/promote.hpp"
@@ -14,7 +16,8 @@ namespace {
 
 using ops::fail_in;
 
-Expr joined(std::string_view name, const std::vector<Expr>& arrays, int axis) {
+Expr joined(std::string_view name, std::vector<Expr> arrays, int axis) {
+  for (Expr& array : arrays) array = ops::in_time_units_of(array, arrays[0]);
   const Dtype dtype = ops::assembly_dtype(arrays);
   Dims shape = arrays[0].shape();
   shape[axis] = 0;
@@ -36,8 +39,15 @@ Expr joined(std::string_view name, const std::vector<Expr>& arrays, int axis) {
 
 Expr assign(const Expr& a, const std::vector<Subscript>& subscripts, const Expr& value) {
   const auto [slice, shape, from] = ops::select(a.shape(), subscripts);
+  const auto same_way = [&](const std::vector<Expr>& others) {
+    return assign(others[0], subscripts, others[1]);
+  };
   NodePtr part =
       graph::move(ops::stored_as("assignment", value, a.dtype(), shape), Reshape{slice.count});
+  if (ops::labels_of(value) && value.rank() <= shape.size()) {
+    std::ignore =
+        ops::met_labels(std::array{subscript(a, subscripts), value}, shape);  // Checks them.
+  }
   Box place = whole_box(slice.count);
   Slice forwards{place.start, place.count, place.step};
   for (int axis = 0; axis < a.rank(); ++axis) {
@@ -49,11 +59,10 @@ Expr assign(const Expr& a, const std::vector<Subscript>& subscripts, const Expr&
     place.set(axis, slice.start[axis] + forwards.start[axis] * step, slice.count[axis],
               std::abs(step));
   }
-  return ops::fresh(
-      graph::assemble(a.shape(), {node_of(a), graph::move(part, forwards)},
-                      {whole_box(a.shape()), place}),
-      "an assignment works on a copy",
-      {ops::labels_of(a), ops::derived_meaning(std::array{a, value}, ops::Effect::represents)});
+  return ops::fresh(graph::assemble(a.shape(), {node_of(a), graph::move(part, forwards)},
+                                    {whole_box(a.shape()), place}),
+                    "an assignment works on a copy",
+                    {ops::labels_of(a), ops::assembled_meaning(std::array{a, value}, same_way)});
 }
 
 Expr cat(const std::vector<Expr>& arrays, std::int64_t axis) {
@@ -107,11 +116,14 @@ Expr pad(const Expr& a, const std::vector<Margin>& widths, const Expr& value) {
     place.start[axis] = widths[axis].before;
     if (shape[axis] != a.shape()[axis]) padded.push_back(axis);
   }
+  const auto same_way = [&](const std::vector<Expr>& others) {
+    return pad(others[0], widths, others[1]);
+  };
   const NodePtr margin = ops::stored_as("pad", value, a.dtype(), shape);
   return ops::computed("pad",
                        graph::assemble(shape, {margin, node_of(a)}, {whole_box(shape), place}),
                        {ops::renewed(ops::labels_of(a), padded),
-                        ops::derived_meaning({&a, 1}, ops::Effect::represents)});
+                        ops::assembled_meaning(std::array{a, value}, same_way)});
 }
 
 Dims ops::padded_shape(std::string_view operation, std::string_view param, Dims shape,

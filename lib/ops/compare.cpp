@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "nxa/ops.hpp"
+#include "ops/agreement.hpp"
 #include "ops/map.hpp"
 
 namespace nxa {
@@ -30,7 +31,7 @@ Expr compare_promoted(const Comparison& how, const Pair& pair) {
 /// `outside`, on the side of the sign of `side`, and equals `inside` elsewhere.
 Expr compare_apart(const Comparison& how, Pair pair, int i, const Expr& outside, const Expr& side,
                    const Expr& inside) {
-  const ops::Notes notes = Map(how.name, {pair[0], pair[1]}).notes();
+  const ops::Notes notes = Map(how.name, {pair[0], pair[1]}).notes(Dtype::boolean);
   Pair signs{0, 0};
   signs[i] = side;
   pair[i] = inside;
@@ -49,8 +50,10 @@ Expr sides_of(ops::Literal literal, ops::IntegerRange range) {
 }
 
 Expr compare(const Comparison& how, const Expr& a, const Expr& b) {
-  const Pair pair{a, b};
-  const Dtype dtype = Map(how.name, {a, b}).dtype();
+  const Map map(how.name, {a, b});
+  const Pair pair{map.operand(0), map.operand(1)};
+  const Dtype dtype = map.dtype();
+  ops::require_same_units(pair);
   for (int i = 0; i < 2; ++i) {
     const Expr& one = pair[i];
     const Expr& other = pair[1 - i];
@@ -78,7 +81,7 @@ MapOp lesser_of(const Map& map) {
 }
 
 /// A bound of clip. One that no value can reach clips nothing, and moves to the end of the dtype's
-/// range. One that every value lies beyond is saturated too, but that warns.
+/// range. One that every value lies beyond is an error.
 Expr reachable_bound(const Expr& bound, bool is_low, Dtype dtype) {
   const ops::Literal* literal = ops::literal_of(bound);
   if (literal == nullptr || !ops::exceeds(*literal, dtype)) return bound;
@@ -91,7 +94,15 @@ Expr reachable_bound(const Expr& bound, bool is_low, Dtype dtype) {
 }  // namespace
 
 Expr operator==(const Expr& a, const Expr& b) { return compare({"==", MapOp::equal}, a, b); }
-Expr operator!=(const Expr& a, const Expr& b) { return compare({"!=", MapOp::not_equal}, a, b); }
+
+/// Like the others, it is false where a value is missing, though NaN is unequal to all.
+Expr operator!=(const Expr& a, const Expr& b) {
+  const Expr unequal = compare({"!=", MapOp::not_equal}, a, b);
+  const std::optional<Expr> missing = ops::missing_of(unequal);
+  if (!missing) return unequal;
+  return ops::computed("!=", node_of(logical_and(bare(unequal), !*missing)), unequal.state().notes);
+}
+
 Expr operator<(const Expr& a, const Expr& b) { return compare({"<", MapOp::less}, a, b); }
 Expr operator<=(const Expr& a, const Expr& b) { return compare({"<=", MapOp::less_equal}, a, b); }
 
@@ -119,24 +130,37 @@ Expr clip(const Expr& a, const std::optional<Expr>& low, const std::optional<Exp
   if (high) operands.push_back(*high);
   Map map("clip", std::move(operands));
   map.up_to(Kind::floating).with(ops::Effect::represents);
-  NodePtr node = map.input(a);
+  NodePtr node = map.input(map.operand(0));
   const auto limit = [&](MapOp op, const Expr& bound, bool is_low) {
     node = graph::map(op, {node, map.input(reachable_bound(bound, is_low, map.dtype()))});
   };
-  if (low) limit(greater_of(map), *low, true);
-  if (high) limit(lesser_of(map), *high, false);
+  if (low) limit(greater_of(map), map.operand(1), true);
+  if (high) limit(lesser_of(map), map.operand(low ? 2 : 1), false);
   return map.result(node);
 }
 
 Expr where(const Expr& condition, const Expr& a, const Expr& b) {
+  const std::vector<Expr> all = ops::aligned("where", {condition, a, b});
+  const Expr& test = all[0];
+  const std::span values = std::span(all).subspan(1);
   const Dims shape = ops::common_shape(
-      "where", ops::common_shape("where", condition.shape(), a.shape()), b.shape());
-  const NodePtr mask = Map("where", {condition}).in(Dtype::boolean).stored(condition, shape);
-  const Map map("where", {a, b});
-  return ops::computed("where",
-                       graph::map(MapOp::where, {mask, map.stored(a, shape), map.stored(b, shape)}),
-                       {ops::met_labels(std::array{a, b, condition}, shape),
-                        ops::derived_meaning(std::array{a, b}, ops::Effect::represents)});
+      "where", ops::common_shape("where", test.shape(), values[0].shape()), values[1].shape());
+  const NodePtr mask = Map("where", {test}).in(Dtype::boolean).stored(test, shape);
+  const Map map("where", {values[0], values[1]});
+  const auto choose = [&](const std::vector<Expr>& others) {
+    return where(bare(test), others[0], others[1]);
+  };
+  ops::MeaningPtr meaning = ops::assembled_meaning(values, choose);
+  if (ops::is_masked(test) && !(meaning && meaning->masked)) {
+    auto masked =
+        meaning ? std::make_shared<ops::Meaning>(*meaning) : std::make_shared<ops::Meaning>();
+    masked->masked = true;
+    meaning = masked;
+  }
+  return ops::computed(
+      "where",
+      graph::map(MapOp::where, {mask, map.stored(values[0], shape), map.stored(values[1], shape)}),
+      {ops::met_labels(std::array{values[0], values[1], test}, shape), std::move(meaning)});
 }
 
 }  // namespace nxa

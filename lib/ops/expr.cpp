@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include <limits>
 #include <tuple>
 #include "array/axes.hpp"
 #include "array/move.hpp"
 #include "base/fail.hpp"
 #include "engine/execute.hpp"
+#include "nxa/ops.hpp"
 #include "ops/promote.hpp"
 #include "ops/state.hpp"
 
@@ -92,6 +94,13 @@ Expr fresh(NodePtr node, std::string why, Notes notes) {
 }
 
 Expr computed(std::string_view operation, NodePtr node, Notes notes) {
+  const Dtype dtype = graph::dtype_of(node);
+  if (notes.meaning && notes.meaning->missing && kind_of(dtype) >= Kind::floating) {
+    const NodePtr nan =
+        node_of(full(graph::shape_of(node), std::numeric_limits<double>::quiet_NaN(), dtype));
+    node = graph::map(MapOp::where, {node_of(*notes.meaning->missing), nan, node});
+    notes.meaning = with_missing(notes.meaning, std::nullopt);
+  }
   return fresh(std::move(node), fmt::format("'{}' computes new values", operation),
                std::move(notes));
 }

@@ -18,11 +18,18 @@ Expr rounding(std::string_view name, MapOp op, const Expr& a) {
 }
 
 Expr classification(std::string_view name, MapOp op, const Expr& a) {
-  if (kind_of(a.dtype()) >= Kind::floating) return Map(name, {a}).apply(op);
+  // These tell of missing values, and so have none.
+  const ops::Notes notes = ops::notes_after(a, ops::Effect::transforms);
+  if (kind_of(a.dtype()) >= Kind::floating) {
+    return ops::computed(name, graph::map(op, {Map(name, {a}).input(a)}), notes);
+  }
   // Not a constant, so that the operand is still read, and a pipe drained.
+  const Expr values = ops::literal_of(a) != nullptr ? a : bare(a);
   // NOLINTNEXTLINE(misc-redundant-expression)
-  const NodePtr node = node_of(op == MapOp::isfinite ? a <= a : a < a);
-  return ops::computed(name, node, ops::notes_after(a, ops::Effect::transforms));
+  const Expr never = values < values;
+  const Expr is_nan = ops::missing_of(a).value_or(never);
+  const Expr result = op == MapOp::isinf ? never : op == MapOp::isnan ? is_nan : !is_nan;
+  return ops::computed(name, node_of(result), notes);
 }
 
 }  // namespace

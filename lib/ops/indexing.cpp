@@ -106,15 +106,20 @@ Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,
                                 options.add ? ScatterOp::add : ScatterOp::set, along);
   if (ops::is_storage_float(a.dtype())) {
     // These may have no infinity by which a sum that is too large would show.
-    node = graph::cast(node, a.dtype(), Overflow::warn, "scatter(mode=add)");
+    node = graph::cast(node, a.dtype(), Overflow::error, "scatter(mode=add)");
   }
   node = ops::quietly_cast(node, a.dtype());
   if (part.count != a.shape()) {
     node = graph::assemble(a.shape(), {node_of(a), node}, {whole_box(a.shape()), part});
   }
-  const ops::Effect effect = options.add ? ops::Effect::adds : ops::Effect::represents;
-  return ops::computed("scatter", node,
-                       {ops::labels_of(a), ops::derived_meaning(std::array{a, updates}, effect)});
+  const auto same_way = [&](const std::vector<Expr>& others) {
+    return scatter(others[0], indices, others[1], options);
+  };
+  return ops::computed(
+      "scatter", node,
+      {ops::labels_of(a), options.add
+                              ? ops::derived_meaning(std::array{a, updates}, ops::Effect::adds)
+                              : ops::assembled_meaning(std::array{a, updates}, same_way)});
 }
 
 }  // namespace nxa

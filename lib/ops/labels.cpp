@@ -14,11 +14,6 @@ namespace {
 
 LabelsPtr shared(Labels labels) { return std::make_shared<const Labels>(std::move(labels)); }
 
-std::optional<int> place_of(const AxisMap& axes, int axis) {
-  const auto found = std::ranges::find(axes, axis);
-  return found == axes.end() ? std::nullopt : std::optional(int(found - axes.begin()));
-}
-
 /// Puts a coordinate's axes in the order of those that it labels, and then its own.
 void put_in_order(Coordinate& coordinate) {
   Dims order = all_axes(coordinate.values.rank());
@@ -33,7 +28,8 @@ void put_in_order(Coordinate& coordinate) {
 
 std::optional<Coordinate> follow(const Coordinate& coordinate, const AxisMap& from,
                                  Removal removal) {
-  Coordinate result{coordinate.path, coordinate.values};
+  Coordinate result = coordinate;
+  result.axes.clear();
   Dims pinned;
   for (int own = 0; own < std::ssize(coordinate.axes); ++own) {
     const std::optional<int> axis = coordinate.axes[own];
@@ -119,25 +115,6 @@ struct AfterMove {
   }
 };
 
-const Coordinate* find_coordinate(const Labels& labels, const std::string& path) {
-  const auto found = std::ranges::find(labels.coordinates, last_part(path),
-                                       [](const Coordinate& each) { return last_part(each.path); });
-  return found == labels.coordinates.end() ? nullptr : &*found;
-}
-
-/// Takes what `labels` lacks from `others`, which are of the same axes.
-void unite(Labels& labels, const Labels& others) {
-  for (std::size_t axis = 0; axis < labels.axes.size(); ++axis) {
-    if (labels.axes[axis].name.empty() && !labels.axes[axis].unlimited) {
-      labels.axes[axis] = others.axes[axis];
-    }
-  }
-  for (const Coordinate& coordinate : others.coordinates) {
-    if (find_coordinate(labels, coordinate.path) == nullptr)
-      labels.coordinates.push_back(coordinate);
-  }
-}
-
 }  // namespace
 
 const LabelsPtr& labels_of(const Expr& expr) { return expr.state().notes.labels; }
@@ -189,44 +166,20 @@ LabelsPtr labels_after(const LabelsPtr& labels, const Dims& shape, const Move& m
   return labels ? std::visit(AfterMove{labels, shape}, move) : nullptr;
 }
 
-LabelsPtr met_labels(std::span<const Expr> operands, const Dims& shape) {
-  LabelsPtr result;
-  for (const Expr& operand : operands) {
-    LabelsPtr own = labels_of(operand);
-    if (operand.shape() != shape) own = labels_after(own, operand.shape(), Broadcast{shape});
-    if (!own || own == result) continue;
-    if (result) {
-      Labels united = *result;
-      unite(united, *own);
-      own = shared(std::move(united));
-    }
-    result = std::move(own);
-  }
-  return result;
+std::optional<int> place_of(const AxisMap& axes, int axis) {
+  const auto found = std::ranges::find(axes, axis);
+  return found == axes.end() ? std::nullopt : std::optional(int(found - axes.begin()));
 }
 
-LabelsPtr joined_labels(std::span<const Expr> arrays, int axis) {
-  if (std::ranges::none_of(arrays, [](const Expr& array) { return bool(labels_of(array)); })) {
-    return nullptr;
-  }
-  Labels result{std::vector<Axis>(arrays[0].rank())};
-  for (const Expr& array : arrays) {
-    if (const LabelsPtr others = selected(labels_of(array), axis)) unite(result, *others);
-  }
-  for (Coordinate coordinate : copy_of_labels(arrays[0]).coordinates) {
+void rename_axis(Labels& labels, int axis, const std::string& name) {
+  for (Coordinate& coordinate : labels.coordinates) {
     const std::optional<int> own = place_of(coordinate.axes, axis);
     if (!own) continue;
-    std::vector<Expr> parts;
-    for (const Expr& array : arrays) {
-      const Coordinate* part =
-          labels_of(array) ? find_coordinate(*labels_of(array), coordinate.path) : nullptr;
-      if (part != nullptr && part->axes == coordinate.axes) parts.push_back(part->values);
-    }
-    if (parts.size() < arrays.size()) continue;
-    coordinate.values = cat(parts, *own);
-    result.coordinates.push_back(std::move(coordinate));
+    Labels own_labels = copy_of_labels(coordinate.values);
+    own_labels.axes[*own].name = name;
+    coordinate.values = with_labels(coordinate.values, std::move(own_labels));
   }
-  return shared(std::move(result));
+  labels.axes[axis].name = name;
 }
 
 }  // namespace ops

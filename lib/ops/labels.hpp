@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
+#include <cstdint>
 #include "nxa/expr.hpp"
 #include "nxa/move.hpp"
 
@@ -19,15 +21,25 @@ struct Axis {
   std::string name;        ///< "" is none.
   bool unlimited = false;  ///< Whether a file may grow along it.
   bool reindexed = false;  ///< Whether its indices are no longer those that it was read with.
+  std::vector<std::string> scales;  ///< The full names of coordinates that are not named like it.
 };
 
 /// For each axis of one array, the axis of another that it is, if any.
 using AxisMap = std::vector<std::optional<int>>;
 
 struct Coordinate {
+  enum class Role { axis, auxiliary, grid_mapping, bounds };
+
   std::string path;  ///< Its full name in its file.
   Expr values;       ///< Has no coordinates itself.
   AxisMap axes;      ///< Into the axes that it labels. That of a cell's corners is its own.
+  Role role = Role::axis;
+  std::uint64_t input = 0;  ///< The same for all that come from one opening of a file.
+
+  /// Whether it labels no axis, but all of the array.
+  [[nodiscard]] bool is_scalar() const {
+    return std::ranges::none_of(axes, &std::optional<int>::has_value);
+  }
 };
 
 struct Labels {
@@ -65,11 +77,11 @@ using Select = std::function<Expr(const Expr& coordinate, int axis)>;
 
 [[nodiscard]] LabelsPtr labels_after(const LabelsPtr& labels, const Dims& shape, const Move& move);
 
-/// Of operands that broadcast to `shape`. The first to label an axis wins.
-[[nodiscard]] LabelsPtr met_labels(std::span<const Expr> operands, const Dims& shape);
+/// Where `axis` is among `axes`.
+[[nodiscard]] std::optional<int> place_of(const AxisMap& axes, int axis);
 
-/// Of arrays that follow each other along `axis`.
-[[nodiscard]] LabelsPtr joined_labels(std::span<const Expr> arrays, int axis);
+/// Gives an axis a new name, also in the coordinates along it.
+void rename_axis(Labels& labels, int axis, const std::string& name);
 
 /// The AxisMap of `axes`.
 [[nodiscard]] inline AxisMap kept(const Dims& axes) { return {axes.begin(), axes.end()}; }

@@ -117,7 +117,7 @@ NodePtr literal_node(std::string_view operation, const Literal& literal, Dtype d
   NodePtr node = graph::constant(exact);
   for (const Dtype next : {dtype, held_as}) {
     if (graph::dtype_of(node) == next) continue;
-    node = graph::cast(node, next, Overflow::warn,
+    node = graph::cast(node, next, Overflow::error,
                        fmt::format("the cast of a constant to {} in '{}'", next, operation));
   }
   return node;

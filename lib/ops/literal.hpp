@@ -56,7 +56,7 @@ void check_fits(std::string_view operation, const Literal& literal, Dtype dtype)
 /// The integers of `literal`, each moved to the nearest value in `range`.
 [[nodiscard]] Literal clamped(Literal literal, IntegerRange range);
 
-/// The numbers cast to `dtype` and from there to `held_as`. Evaluating it warns if that loses
+/// The numbers cast to `dtype` and from there to `held_as`. Evaluating it fails if that loses
 /// range.
 [[nodiscard]] NodePtr literal_node(std::string_view operation, const Literal& literal, Dtype dtype,
                                    Dtype held_as);

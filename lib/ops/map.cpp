@@ -22,7 +22,7 @@ NodePtr stored_as(std::string_view operation, const Expr& value, Dtype dtype, co
     check_fits(operation, *literal, dtype);
     node = literal_node(operation, *literal, dtype, dtype);
   } else {
-    node = graph::cast(node_of(value), dtype, Overflow::warn,
+    node = graph::cast(node_of(value), dtype, Overflow::error,
                        fmt::format("the cast to {} in '{}'", dtype, operation));
   }
   Dims own = value.shape();
@@ -53,7 +53,9 @@ Dims common_shape(std::string_view operation, const Dims& a, const Dims& b) {
 }
 
 Map::Map(std::string_view operation, std::vector<Expr> operands)
-    : operation_(operation), operands_(std::move(operands)), dtype_(common_dtype(operands_)) {
+    : operation_(operation),
+      operands_(aligned(operation, std::move(operands))),
+      dtype_(common_dtype(operands_)) {
   for (const Expr& value : operands_) shape_ = common_shape(operation, shape_, value.shape());
 }
 
@@ -67,8 +69,8 @@ Map& Map::with(Effect effect) {
   return *this;
 }
 
-Notes Map::notes() const {
-  return {met_labels(operands_, shape_), derived_meaning(operands_, effect_)};
+Notes Map::notes(Dtype result) const {
+  return {met_labels(operands_, shape_), elementwise_meaning(operands_, effect_, result, shape_)};
 }
 
 Map& Map::arithmetic() { return kind() == Kind::boolean ? in(Dtype::int64) : *this; }
@@ -120,7 +122,8 @@ NodePtr Map::rounded(NodePtr node) const {
 }
 
 Expr Map::result(NodePtr node) const {
-  return computed(operation_, rounded(std::move(node)), notes());
+  node = rounded(std::move(node));
+  return computed(operation_, node, notes(graph::dtype_of(node)));
 }
 
 Expr Map::apply(MapOp op) const {
@@ -131,7 +134,7 @@ Expr Map::apply(MapOp op) const {
 }
 
 Expr Map::unchanged() const {
-  return computed(operation_, stored(operands_.front(), shape_), notes());
+  return computed(operation_, stored(operands_.front(), shape_), notes(dtype_));
 }
 
 }  // namespace nxa::ops

@@ -11,7 +11,7 @@ namespace nxa::ops {
 /// The operands of one elementwise operation, and the dtype in which they meet.
 class Map {
  public:
-  /// Starts with their common dtype. Throws Error if their shapes do not broadcast.
+  /// Aligns them, and starts with their common dtype. Throws Error if they do not broadcast.
   Map(std::string_view operation, std::vector<Expr> operands);
 
   [[nodiscard]] const Expr& operand(int i) const { return operands_[i]; }
@@ -32,8 +32,8 @@ class Map {
   /// By default it transforms the values.
   Map& with(Effect effect);
 
-  /// The result's.
-  [[nodiscard]] Notes notes() const;
+  /// Those of a result of this dtype.
+  [[nodiscard]] Notes notes(Dtype result) const;
 
   /// `value` in the compute dtype and the common shape. Throws Error if it is a weak integer that
   /// the dtype cannot hold.

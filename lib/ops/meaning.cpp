@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "attributes/conventions.hpp"
+#include "nxa/ops.hpp"
+#include "ops/agreement.hpp"
 #include "ops/state.hpp"
 
 namespace nxa::ops {
@@ -35,15 +37,10 @@ MeaningPtr with_packed(const MeaningPtr& meaning, std::optional<Packed> packed) 
   return result;
 }
 
-std::string units_of(const Expr& operand) {
-  return text_of(Variable(operand).attributes(), "units");
-}
-
 /// The sum or difference of two dates is no date.
 bool adds_in_same_units(std::span<const Expr> operands) {
-  const std::string units = units_of(operands[0]);
-  const auto has_them = [&](const Expr& operand) { return units_of(operand) == units; };
-  return std::ranges::all_of(operands, has_them) && units.find(" since ") == units.npos;
+  const auto has_units = [](const Expr& operand) { return !units_of(operand).empty(); };
+  return std::ranges::all_of(operands, has_units) && !is_date(operands[0]);
 }
 
 const MeaningPtr& leading_meaning(std::span<const Expr> operands) {
@@ -67,34 +64,94 @@ Expr with_meaning(const Expr& expr, const std::function<void(Meaning&)>& change)
   return with_notes(expr, {labels_of(expr), std::move(meaning)});
 }
 
+const Implied& implied_of(const Expr& expr) {
+  static const Implied nothing;
+  return meaning_of(expr) && meaning_of(expr)->implied ? *meaning_of(expr)->implied : nothing;
+}
+
+Expr with_implied(const Expr& expr, Implied implied) {
+  return with_meaning(expr, [&](Meaning& meaning) {
+    meaning.implied = std::make_shared<const Implied>(std::move(implied));
+  });
+}
+
 MeaningPtr moved_meaning(const Expr& operand, Effect effect,
                          const std::function<Expr(const Expr&)>& move) {
   const MeaningPtr& meaning = meaning_of(operand);
   if (!meaning) return nullptr;
   std::optional<Packed> packed = meaning->packed;
+  if (packed && packed->scale) packed.reset();
   if (packed) packed->numbers = move(packed->numbers);
-  return with_packed(without_stale(meaning, effect, /*keeps_units=*/true), std::move(packed));
+  return with_missing(
+      with_packed(without_stale(meaning, effect, /*keeps_units=*/true), std::move(packed)),
+      meaning->missing ? std::optional(move(*meaning->missing)) : std::nullopt);
 }
 
 MeaningPtr derived_meaning(std::span<const Expr> operands, Effect effect) {
-  const MeaningPtr& meaning = leading_meaning(operands);
+  MeaningPtr meaning = leading_meaning(operands);
   if (!meaning) return nullptr;
+  if (effect <= Effect::adds) require_same_units(operands);
   const bool keeps_units =
       effect == Effect::adds ? adds_in_same_units(operands) : effect <= Effect::represents;
-  return with_packed(without_stale(meaning, effect, keeps_units), std::nullopt);
+  meaning = with_missing(with_packed(without_stale(meaning, effect, keeps_units), {}), {});
+  if (meaning->masked || std::ranges::none_of(operands, is_masked)) return meaning;
+  auto masked = std::make_shared<Meaning>(*meaning);
+  masked->masked = true;
+  return masked;
 }
 
-MeaningPtr joined_meaning(std::span<const Expr> operands,
-                          const std::function<Expr(const std::vector<Expr>&)>& join) {
+MeaningPtr elementwise_meaning(std::span<const Expr> operands, Effect effect, Dtype dtype,
+                               const Dims& shape) {
+  std::optional<Expr> missing;
+  for (const Expr& operand : operands) {
+    const bool nan_tells =
+        kind_of(dtype) >= Kind::floating && kind_of(operand.dtype()) >= Kind::floating;
+    const std::optional<Expr> own = nan_tells ? std::nullopt : missing_of(operand);
+    if (own) missing = missing ? logical_or(*missing, *own) : *own;
+  }
+  if (missing && missing->shape() != shape) missing = broadcast(*missing, shape);
+  return with_missing(derived_meaning(operands, effect), std::move(missing));
+}
+
+MeaningPtr assembled_meaning(std::span<const Expr> operands, const Assemble& assemble) {
   MeaningPtr meaning = derived_meaning(operands, Effect::represents);
+  const auto tracks = [](const Expr& each) {
+    return meaning_of(each) && meaning_of(each)->missing;
+  };
+  if (std::ranges::none_of(operands, tracks)) return meaning;
+  std::vector<Expr> parts;
+  for (const Expr& operand : operands) {
+    parts.push_back(missing_of(operand).value_or(zeros(operand.shape(), Dtype::boolean)));
+  }
+  return with_missing(meaning, assemble(parts));
+}
+
+MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join) {
+  MeaningPtr meaning = assembled_meaning(operands, join);
   const Packing* first = Variable(operands[0]).packing();
   std::vector<Expr> numbers;
   for (const Expr& operand : operands) {
     const Packing* own = Variable(operand).packing();
-    if (own == nullptr || !same_packing(*first, *own)) return meaning;
+    if (own == nullptr || !same_packing(*first, *own) || meaning_of(operand)->packed->scale)
+      return meaning;
     numbers.push_back(meaning_of(operand)->packed->numbers);
   }
   return with_packed(meaning, Packed{meaning_of(operands[0])->packed->packing, join(numbers)});
+}
+
+bool is_masked(const Expr& expr) { return meaning_of(expr) && meaning_of(expr)->masked; }
+
+std::optional<Expr> missing_of(const Expr& expr) {
+  if (!is_masked(expr)) return std::nullopt;
+  if (kind_of(expr.dtype()) >= Kind::floating) return isnan(bare(expr));
+  return meaning_of(expr)->missing;
+}
+
+MeaningPtr with_missing(const MeaningPtr& meaning, std::optional<Expr> missing) {
+  if (!meaning || (!meaning->missing && !missing)) return meaning;
+  auto result = std::make_shared<Meaning>(*meaning);
+  result->missing = std::move(missing);
+  return result;
 }
 
 bool same_packing(const Packing& a, const Packing& b) {

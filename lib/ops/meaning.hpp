@@ -13,10 +13,28 @@
 
 namespace nxa::ops {
 
+/// The array that a checkpoint's narrow weights are multiplied by.
+struct Scale {
+  Expr factors;
+  std::string_view suffix;  ///< What its name adds to theirs.
+  Dims block;               ///< The elements that share a factor, if their file tells.
+};
+
 /// The stored numbers that decoded values come from.
 struct Packed {
   std::shared_ptr<const Packing> packing;
-  Expr numbers;  ///< Has no notes.
+  Expr numbers;                        ///< Has no notes.
+  std::shared_ptr<const Scale> scale;  ///< If there is one, even a move ends their packing.
+};
+
+/// What a file tells of an array, other than by its attributes.
+struct Implied {
+  bool netcdf = false;  ///< Whether NetCDF's default fill applies.
+  Dims scale_block;     ///< As in Scale.
+  std::string units;    ///< With `calendar`: those of the coordinate that it bounds.
+  std::string calendar;
+  /// The words of attributes such as `coordinates` that named an array when it was read.
+  std::vector<std::string> references;
 };
 
 struct Meaning {
@@ -26,6 +44,15 @@ struct Meaning {
   std::string_view format;       ///< That of the encoding; "" if it was asked for.
   Dims encoded_shape;            ///< The one that the encoding's chunks are for.
   std::optional<Packed> packed;  ///< While the values are only moved.
+
+  /// Whether some values may be missing, which reductions then skip. In floats they are NaN.
+  bool masked = false;
+
+  /// In other dtypes: where they are missing. It has the values' shape, and no notes.
+  std::optional<Expr> missing;
+
+  /// What its file implies beside its attributes; null if nothing.
+  std::shared_ptr<const Implied> implied;
 };
 
 /// Null for a constant, or an array from memory.
@@ -35,6 +62,11 @@ using MeaningPtr = std::shared_ptr<const Meaning>;
 
 /// `expr`, after `change` to its meaning.
 [[nodiscard]] Expr with_meaning(const Expr& expr, const std::function<void(Meaning&)>& change);
+
+/// Empty if nothing is.
+[[nodiscard]] const Implied& implied_of(const Expr& expr);
+
+[[nodiscard]] Expr with_implied(const Expr& expr, Implied implied);
 
 /// What an operation does to values, from the least to the most.
 enum class Effect {
@@ -51,11 +83,31 @@ enum class Effect {
                                        const std::function<Expr(const Expr&)>& move);
 
 /// That of the first operand that is neither a constant nor a condition, as far as it stays true.
+/// It is masked if any operand is. Throws Error if values of different units are added or chosen
+/// among.
 [[nodiscard]] MeaningPtr derived_meaning(std::span<const Expr> operands, Effect effect);
 
-/// For an operation that puts the operands' elements together, as `join` does any arrays'.
-[[nodiscard]] MeaningPtr joined_meaning(std::span<const Expr> operands,
-                                        const std::function<Expr(const std::vector<Expr>&)>& join);
+/// The same for a result of `dtype` and `shape`, each of whose elements is missing if that of any
+/// operand is.
+[[nodiscard]] MeaningPtr elementwise_meaning(std::span<const Expr> operands, Effect effect,
+                                             Dtype dtype, const Dims& shape);
+
+using Assemble = std::function<Expr(const std::vector<Expr>&)>;
+
+/// For an operation that takes each element from one of the operands, as `assemble` does of any
+/// arrays of their shapes.
+[[nodiscard]] MeaningPtr assembled_meaning(std::span<const Expr> operands,
+                                           const Assemble& assemble);
+
+/// The same, which stays packed if all the operands are packed alike.
+[[nodiscard]] MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join);
+
+[[nodiscard]] bool is_masked(const Expr& expr);
+
+/// Where its values are missing; nothing if none can be.
+[[nodiscard]] std::optional<Expr> missing_of(const Expr& expr);
+
+[[nodiscard]] MeaningPtr with_missing(const MeaningPtr& meaning, std::optional<Expr> missing);
 
 [[nodiscard]] bool same_packing(const Packing& a, const Packing& b);
 

@@ -52,7 +52,7 @@ Expr integer_range(Integer start, Integer stop, Integer step, Dtype dtype) {
   const Expr values =
       progression(static_cast<std::int64_t>(count), static_cast<std::int64_t>(start),
                   static_cast<std::int64_t>(step));
-  return cast(values, dtype, stays_integer ? Overflow::wrap : Overflow::warn);
+  return cast(values, dtype, stays_integer ? Overflow::wrap : Overflow::error);
 }
 
 Expr float_range(double start, double stop, double step, Dtype dtype) {

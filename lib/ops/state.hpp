@@ -11,6 +11,7 @@
 #include "ops/labels.hpp"
 #include "ops/literal.hpp"
 #include "ops/meaning.hpp"
+#include "ops/meeting.hpp"
 
 namespace nxa {
 namespace ops {

@@ -109,7 +109,9 @@ Expr cast(const Expr& a, Dtype dtype, Overflow overflow) {
   if (dtype != a.dtype()) node = graph::cast(node, dtype, overflow, fmt::format("cast({})", dtype));
   const ops::Effect effect =
       overflow == Overflow::wrap ? ops::Effect::transforms : ops::Effect::casts;
-  return ops::computed("cast", std::move(node), ops::notes_after(a, effect));
+  return ops::computed(
+      "cast", std::move(node),
+      {ops::labels_of(a), ops::elementwise_meaning({&a, 1}, effect, dtype, a.shape())});
 }
 
 Expr contiguous(const Expr& a) {

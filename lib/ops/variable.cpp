@@ -1,5 +1,6 @@
 #include "nxa/variable.hpp"
 
+#include "attributes/conventions.hpp"
 #include "ops/meaning.hpp"
 
 namespace nxa {
@@ -26,8 +27,18 @@ const Attributes& Variable::attributes() const {
 }
 
 void Variable::set_attribute(std::string name, Attribute::Value value) {
+  Attribute attribute{std::move(name), std::move(value)};
+  // With an integer scale, readers would compute in the stored dtype.
+  const auto* numbers = std::get_if<Array>(&attribute.value);
+  if (scales_values(attribute) && numbers != nullptr &&
+      kind_of(numbers->dtype()) < Kind::floating) {
+    attribute.value = cast_numbers(*numbers, Dtype::float64);
+  }
+  if (attribute.name == "_FillValue") {
+    values_ = ops::with_meaning(values_, [](ops::Meaning& meaning) { meaning.masked = true; });
+  }
   Attributes changed = attributes();
-  nxa::set_attribute(changed, {std::move(name), std::move(value)});
+  nxa::set_attribute(changed, std::move(attribute));
   set_attributes(std::move(changed));
 }
 

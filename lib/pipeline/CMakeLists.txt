@@ -10,6 +10,7 @@ target_sources(nxa_core PRIVATE
   table_algebra.cpp
   table_assembly.cpp
   table_elementwise.cpp
+  table_labels.cpp
   table_random.cpp
   table_reductions.cpp
   table_sources.cpp

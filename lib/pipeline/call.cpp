@@ -154,6 +154,7 @@ class Binder {
       case ParamType::flag: return flag_from(term, what);
       case ParamType::dtype:
         return at_place(term.place, [&] { return parse_dtype(word_from(term, what)); });
+      case ParamType::words: return std::vector{std::string(word_from(term, what))};
       default: return std::string(word_from(term, what));
     }
   }
@@ -172,6 +173,7 @@ class Binder {
     std::vector<std::string_view> known;
     for (std::size_t i = has_operand() ? 1 : 0; i < params_.size(); ++i) {
       if (params_[i].type == ParamType::extents) return bind_extent(i, name, term);
+      if (params_[i].type == ParamType::values) return bind_value(i, name, term);
       if (params_[i].name == name.text) return set(i, term);
       known.push_back(params_[i].name);
     }
@@ -188,11 +190,24 @@ class Binder {
     }
   }
 
+  void bind_value(std::size_t i, const Token& name, const Term& term) {
+    if (!is_given_[i]) set(i, place_, Values());
+    const auto [entry, is_new] =
+        std::get<Values>(call_.arguments[i].value).try_emplace(std::string(name.text));
+    if (!is_new) fail_at(name.place, "{} is given twice", subject(name.text));
+    if (const auto* literal = term.as<ops::Literal>()) {
+      entry->second = ops::weak(*literal);
+    } else if (term.as<None>() == nullptr) {
+      entry->second = std::string(word_from(term, subject(name.text)));
+    }
+  }
+
   /// Whether the first of these belongs to the main parameter, and is not the operand.
   [[nodiscard]] bool starts_with_constant(std::span<const Term> terms, std::size_t main) const {
     const auto* name = terms[0].as<Name>();
     if (name == nullptr) return terms[0].as<StepRef>() == nullptr;
     const ParamType type = params_[main].type;
+    if (type == ParamType::words) return !is_x(terms[0]) && !builder_.is_bound(name->text);
     if ((type != ParamType::dtype && type != ParamType::word) || is_x(terms[0])) return false;
     if (terms.size() == 1) return !is_given_[main];
     return type == ParamType::dtype && is_dtype(name->text) && !builder_.is_bound(name->text);
@@ -208,6 +223,11 @@ class Binder {
     if (terms.empty()) return;
     if (terms.size() == 1) return set(main, terms[0]);
     const Param& param = params_[main];
+    if (param.type == ParamType::words) {
+      std::vector<std::string> words;
+      for (const Term& term : terms) words.emplace_back(word_from(term, subject(param.name)));
+      return set(main, terms.front().place.through(terms.back().place), words);
+    }
     const auto is_integer = [](const Term& term) {
       return number_of(term) != nullptr && ops::kind_of(*number_of(term)) != Kind::boolean;
     };

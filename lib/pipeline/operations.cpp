@@ -19,6 +19,7 @@ std::string_view infix_symbol(const Operation& operation) {
 
 std::string spelling_of(const Param& param) {
   if (param.type == ParamType::extents) return "NAME=extent...";
+  if (param.type == ParamType::values) return "NAME=value...";
   if (param.passing != Passing::named) return std::string(param.name);
   return fmt::format("{}={}", param.name, param.fallback);
 }
@@ -28,8 +29,8 @@ std::string spelling_of(const Param& param) {
 std::span<const Operation> all_operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto part : {view_and_storage_rows, elementwise_rows, reduction_rows, assembly_rows,
-                            algebra_rows, source_rows, random_rows}) {
+    for (const auto part : {view_and_storage_rows, label_rows, elementwise_rows, reduction_rows,
+                            assembly_rows, algebra_rows, source_rows, random_rows}) {
       std::ranges::move(part(), std::back_inserter(rows));
     }
     return rows;
@@ -68,9 +69,15 @@ std::string command_of(const Example& example) {
 }
 
 std::string_view title_of(Group group) {
-  constexpr std::array titles{
-      "Views",          "Storage", "Elementwise",   "Reductions and scans", "Assembly and indexing",
-      "Linear algebra", "Sources", "Random numbers"};
+  constexpr std::array titles{"Views",
+                              "Storage",
+                              "Labels",
+                              "Elementwise",
+                              "Reductions and scans",
+                              "Assembly and indexing",
+                              "Linear algebra",
+                              "Sources",
+                              "Random numbers"};
   return titles[static_cast<int>(group)];
 }
 

@@ -11,7 +11,17 @@
 namespace nxa::pipeline {
 
 /// In the order in which help lists them.
-enum class Group { view, storage, elementwise, reduction, assembly, algebra, source, random };
+enum class Group {
+  view,
+  storage,
+  labels,
+  elementwise,
+  reduction,
+  assembly,
+  algebra,
+  source,
+  random
+};
 
 enum class ParamType {
   array,       ///< Any pipeline.
@@ -23,8 +33,10 @@ enum class ParamType {
   flag,        ///< true or false.
   dtype,       ///< A word.
   word,        ///< Bare or quoted.
+  words,       ///< One or more of those, by position.
   subscripts,  ///< What stands between `[` and `]`.
   extents,     ///< Any number of `NAME=extent`.
+  values,      ///< Any number of `NAME=value`: a word, numbers, or None.
 };
 
 /// How an argument may be given, beside by name.
@@ -62,7 +74,6 @@ struct Operation {
   std::vector<Example> examples;
   Expr (*build)(const Arguments&) = nullptr;
   bool needs_every_operand = false;  ///< The first may not be left out.
-  bool changes_meaning = false;      ///< A view whose elements are not its operand's values.
   bool tests_numbers = false;        ///< On a piped-in boolean, a sign that `|` was meant as `or`.
 };
 

@@ -26,11 +26,14 @@ struct StepRef {
 
 using Extents = std::map<std::string, std::int64_t>;
 
+/// A word, weak numbers, or nothing for None.
+using Values = std::map<std::string, std::variant<std::monostate, std::string, Expr>>;
+
 /// What a call gives for one parameter; nothing for an optional one that it leaves out.
 struct Argument {
   Place place;
   std::variant<std::monostate, StepRef, std::vector<StepRef>, std::int64_t, Dims, Expr, bool, Dtype,
-               std::string, std::vector<Subscript>, Extents>
+               std::string, std::vector<Subscript>, Extents, Values, std::vector<std::string>>
       value;
 };
 

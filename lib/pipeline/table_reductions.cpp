@@ -10,7 +10,7 @@ template <Expr (*Function)(const Expr&, const ReduceOptions&)>
 Expr reduction(const Arguments& args) {
   ReduceOptions options{.axes = args.find<Dims>("axis"),
                         .keepdims = args.get<bool>("keepdims"),
-                        .skipna = args.find<bool>("skipna").value_or(false)};
+                        .skipna = args.find<bool>("skipna")};
   if (const auto axis = args.find<std::int64_t>("axis")) options.axes = Dims{*axis};
   if (const auto ddof = args.find<Expr>("ddof")) {
     options.ddof = ops::real_of(ops::literal_of(*ddof)->numbers[0]);
@@ -27,7 +27,8 @@ constexpr Param reduced_axes =
     optional_main("axis", integers, "the axes to reduce; all by default");
 constexpr Param one_axis = optional_main("axis", integer, "one axis; without it, a is flattened");
 constexpr Param keepdims = option("keepdims", flag, "false", "leave the axes in, with extent 1");
-constexpr Param skipna = option("skipna", flag, "false", "ignore NaN");
+constexpr Param skipna =
+    option("skipna", flag, "", "ignore NaN; by default, if the array has missing values declared");
 constexpr Param ddof = option("ddof", number, "0", "divide by the count less this");
 
 constexpr std::string_view totals =
@@ -39,7 +40,8 @@ constexpr std::string_view moments =
 constexpr std::string_view extremes =
     "NaN wins unless it is skipped. An empty axis or a complex dtype is an error.";
 constexpr std::string_view positions =
-    "Gives int64: the first extreme, or the first NaN. An empty axis or a complex dtype is an "
+    "Gives int64: the first extreme, or the first NaN unless that is skipped. An empty axis or a "
+    "complex dtype is an "
     "error.";
 
 }  // namespace
@@ -90,23 +92,23 @@ std::vector<Operation> reduction_rows() {
        .examples = {{"[3, nan, 2] | min(skipna=true)", "2.0"}},
        .build = reduction<min>},
       {.name = "any",
-       .params = {operand(), reduced_axes, keepdims},
+       .params = {operand(), reduced_axes, keepdims, skipna},
        .summary = "Whether any value along axes is not zero.",
        .examples = {{"[0, 0, 3] | any", "true"}},
        .build = reduction<any>},
       {.name = "all",
-       .params = {operand(), reduced_axes, keepdims},
+       .params = {operand(), reduced_axes, keepdims, skipna},
        .summary = "Whether no value along axes is zero.",
        .examples = {{"[1, 0, 3] | all", "false"}},
        .build = reduction<all>},
       {.name = "argmax",
-       .params = {operand(), one_axis, keepdims},
+       .params = {operand(), one_axis, keepdims, skipna},
        .summary = "The index of the greatest value along an axis.",
        .detail = positions,
        .examples = {{"[[1, 5], [7, 2]] | argmax(1)", "[1, 0]"}},
        .build = reduction<argmax>},
       {.name = "argmin",
-       .params = {operand(), one_axis, keepdims},
+       .params = {operand(), one_axis, keepdims, skipna},
        .summary = "The index of the least value along an axis.",
        .detail = positions,
        .examples = {{"[[4, 5], [1, 1]] | argmin", "2"}},

@@ -158,8 +158,7 @@ std::vector<Operation> view_and_storage_rows() {
                  "times wider removes the last axis, whose extent must be r.",
        .examples = {{"1 | cast(f32) | bitcast(u32)", "1065353216"},
                     {"0x0102 | cast(u16) | bitcast(u8)", "[2, 1]"}},
-       .build = [](const Arguments& args) { return bitcast(args[0], args.get<Dtype>("dtype")); },
-       .changes_meaning = true},
+       .build = [](const Arguments& args) { return bitcast(args[0], args.get<Dtype>("dtype")); }},
       {.name = "real",
        .group = Group::view,
        .params = {operand()},
@@ -176,14 +175,14 @@ std::vector<Operation> view_and_storage_rows() {
       {.name = "cast",
        .group = Group::storage,
        .params = {operand(), main_param("dtype", dtype, "the dtype to convert to"),
-                  option("overflow", word, "warn", "warn, saturate, wrap or error")},
+                  option("overflow", word, "error", "error, saturate, wrap or warn")},
        .summary = "Convert to another dtype.",
        .detail = "A float result is rounded once, to nearest with ties to even. An integer result "
-                 "is truncated toward zero and saturates, and NaN gives 0. Losing range (a finite "
-                 "value that becomes infinite, a saturated value, a NaN that becomes a number, a "
-                 "dropped imaginary part) gives one warning. With overflow=saturate there is none, "
-                 "and finite values stay finite; wrap keeps an integer's low bits; error fails "
-                 "the run.",
+                 "is truncated toward zero. Losing range (a finite "
+                 "value that becomes infinite, a value outside an integer's range, a NaN that "
+                 "becomes a number, a "
+                 "dropped imaginary part) is an error. With overflow=saturate finite values stay "
+                 "finite, wrap keeps an integer's low bits, and warn goes on after one warning.",
        .examples = {{"[1.9, -1.9] | cast(int8)", "[1, -1]"},
                     {"[300, 400] | cast(u8, overflow=saturate)", "[255, 255]"},
                     {"257 | cast(u8, overflow=wrap)", "1"}},

@@ -12,9 +12,8 @@ namespace {
 
 /// Where a step's values come from.
 struct Lineage {
-  std::set<std::string> arrays;  ///< Those whose values it holds: moved, cast or put together.
-  bool is_input = false;         ///< They are all those of `x`, only moved or cast.
-  bool is_piped = false;         ///< They are an earlier stage's, moved.
+  bool from_input = false;  ///< They depend on `x`.
+  bool is_piped = false;    ///< They are an earlier stage's, moved.
 };
 
 std::string description_of(const Expr& operand) {
@@ -24,25 +23,16 @@ std::string description_of(const Expr& operand) {
   return operand.rank() == 0 ? "a number" : fmt::format("a list of shape {}", operand.shape());
 }
 
-/// The steps that a call takes, but for that of the argument `except`.
-std::vector<std::size_t> operands_of(const Call& call, const Argument* except = nullptr) {
+/// The steps that a call takes.
+std::vector<std::size_t> operands_of(const Call& call) {
   std::vector<std::size_t> operands;
   for (const Argument& argument : call.arguments) {
-    if (&argument == except) continue;
     if (const auto* step = std::get_if<StepRef>(&argument.value)) operands.push_back(step->index);
     if (const auto* steps = std::get_if<std::vector<StepRef>>(&argument.value)) {
       for (const StepRef step : *steps) operands.push_back(step.index);
     }
   }
   return operands;
-}
-
-bool does_arithmetic(const Call& call) {
-  const Group group = call.operation->group;
-  if (group == Group::elementwise || group == Group::reduction || group == Group::algebra) {
-    return true;
-  }
-  return call.operation->name == "fold" || Arguments(call, {}).find<std::string>("mode") == "add";
 }
 
 class Tracer {
@@ -58,14 +48,13 @@ class Tracer {
         fail_showing(program_.text, place_of(error, step), error.message(), note_on(step));
       }
     }
-    trace_.keeps_attributes = lineages_.back().is_input;
     return std::move(trace_);
   }
 
  private:
   void yield(Expr result, Lineage lineage) {
     results_.push_back(std::move(result));
-    lineages_.push_back(std::move(lineage));
+    lineages_.push_back(lineage);
   }
 
   void perform(const Expr& constant, Place /*place*/) { yield(constant, {}); }
@@ -73,18 +62,21 @@ class Tracer {
   void perform(const Load& load, Place /*place*/) {
     if (load.name == "x") {
       if (!x_) fail("the pipeline uses x, but there is no input");
-      return yield(ops::strong(*x_), {.arrays = {load.name}, .is_input = true});
+      return yield(ops::strong(*x_), {.from_input = true});
     }
     const auto found = named_.find(load.name);
     if (found == named_.end()) fail("no array is given for '{}'", load.name);
-    yield(found->second, {.arrays = {load.name}});
+    yield(found->second, {});
   }
 
   void perform(const Call& call, Place /*place*/) {
     const Operation& operation = *call.operation;
     if (operation.tests_numbers) check_piped_boolean(operands_of(call));
-    if (does_arithmetic(call)) trace_.computes_on.merge(arrays_in(call));
     yield(operation.build(Arguments(call, results_)), lineage_of(call));
+    if (operation.name == "cast" && lineages_.back().from_input &&
+        kind_of(results_.back().dtype()) == Kind::floating) {
+      trace_.casts_input_to_float = true;
+    }
   }
 
   void perform(const Pipe& pipe, Place place) {
@@ -98,23 +90,11 @@ class Tracer {
     yield(result, lineage);
   }
 
-  /// Those whose values the call works on.
-  [[nodiscard]] std::set<std::string> arrays_in(const Call& call) const {
-    std::set<std::string> arrays;
-    for (const std::size_t i : operands_of(call, call.find("indices"))) {
-      arrays.insert(lineages_[i].arrays.begin(), lineages_[i].arrays.end());
-    }
-    return arrays;
-  }
-
   [[nodiscard]] Lineage lineage_of(const Call& call) const {
-    const Group group = call.operation->group;
-    if (does_arithmetic(call) || call.operation->changes_meaning) return {};
-    if (group == Group::assembly) return {.arrays = arrays_in(call)};
-    if (group != Group::view && group != Group::storage) return {};
-    Lineage lineage = lineages_[operands_of(call)[0]];
-    if (group == Group::storage) lineage.is_piped = false;
-    return lineage;
+    const std::vector<std::size_t> operands = operands_of(call);
+    const bool is_view = call.operation->group == Group::view && call.operation->name != "bitcast";
+    return {std::ranges::any_of(operands, [&](std::size_t i) { return lineages_[i].from_input; }),
+            is_view && lineages_[operands[0]].is_piped};
   }
 
   [[nodiscard]] Stage stage_of(const Expr& result, Place place) const {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -22,11 +21,8 @@ struct Stage {
 struct Trace {
   std::vector<Stage> stages;  ///< The top-level ones; at least one.
 
-  /// Whether only views (but bitcast) and storage operations lead from `x` to the result.
-  bool keeps_attributes = false;
-
-  /// The arrays, `x` among them, whose values are computed with, beyond being moved or cast.
-  std::set<std::string> computes_on;
+  /// Whether it casts `x`, or anything that is computed from it, to a float.
+  bool casts_input_to_float = false;
 
   [[nodiscard]] const Expr& result() const { return stages.back().result; }
 };

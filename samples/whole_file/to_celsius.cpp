@@ -4,7 +4,7 @@
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw nxa::Error("usage: to_celsius INPUT.nc OUTPUT.zarr");
-  nxa::Group weather = nxa::open(argv[1], {.unpack = true});
+  nxa::Group weather = nxa::open(argv[1]);
 
   nxa::Variable& temperature = weather.variables.at("t2m");
   temperature = temperature - 273.15;  // Nothing is read yet.

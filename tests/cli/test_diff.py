@@ -146,19 +146,19 @@ def packed(nxa, path, **attributes):
     ],
     ids=str,
 )
-def test_equal_values_that_are_packed_differently_warn(nxa, other):
+def test_equal_numbers_that_are_packed_differently_differ(nxa, other):
     packed(nxa, "a.h5", scale_factor=0.5)
     packed(nxa, "b.h5", **{"scale_factor": 0.5, **other})
-    (name,) = other
     for sides in (["a.h5", "b.h5"], ["b.h5", "a.h5"]):
-        assert f"differ in {name} of 't'; " in nxa("diff", *sides).stderr.decode()
-        assert "--unpack" in nxa.error("diff", *sides, "--strict")
-        assert nxa("diff", *sides, "--unpack", status=1).stderr == b""
+        assert nxa("diff", *sides, status=1).stderr == b""
+        nxa("diff", *sides, "--raw", "--strict")
 
 
-def test_the_same_packing_does_not_warn_in_any_format(nxa):
+def test_the_same_packing_is_equal_in_any_format(nxa):
     packed(nxa, "a.h5", scale_factor=np.float32(0.1), add_offset=3, _FillValue=np.int16(-1))
-    packed(nxa, "b.h5", scale_factor=0.1, add_offset=3.0, _FillValue=-1, _Unsigned="false")
+    packed(
+        nxa, "b.h5", scale_factor=np.float32(0.1), add_offset=3.0, _FillValue=-1, _Unsigned="false"
+    )
     for copy in ("b.zarr", "b.nxa"):
         nxa("convert", "a.h5", copy)
     for other in ("b.h5", "b.zarr", "b.nxa"):
@@ -171,11 +171,12 @@ def test_what_is_missing_from_a_file_is_named(nxa):
     with h5py.File(nxa.folder / "a.h5", "w") as file:
         file["about"] = "text"
         file["link"] = h5py.ExternalLink("lost.h5", "x")
+        file["values"] = [1]
         file.create_virtual_dataset("virtual", layout)
-    said = nxa("diff", "a.h5", "a.h5").stderr.decode()
-    assert "lost.h5" in said and "gone.h5" in said
-    assert "lost.h5" in nxa.error("diff", "a.h5", "a.h5", "--exclude", "about", "--strict")
-    assert "gone.h5" in nxa.error("diff", "a.h5", "a.h5", "--include", "virtual", "--strict")
+    assert "gone.h5" in nxa.error("diff", "a.h5", "a.h5")
+    rest = ["diff", "a.h5", "a.h5", "--exclude", "virtual"]
+    assert b"lost.h5" in nxa(*rest).stderr
+    assert "lost.h5" in nxa.error(*rest, "--exclude", "about", "--strict")
     assert "lost.h5" in nxa.error("diff", "a.h5:link", "a.h5:link")
 
 

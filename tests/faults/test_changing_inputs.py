@@ -242,6 +242,14 @@ def test_a_virtual_source_is_part_of_its_input(nxa, count, how):
 def test_so_is_one_that_was_missing(nxa):
     save_virtual(2)
     os.remove("1.h5")
+    # Only a dataset over numbered sources may lack one: it ends there.
+    part = (len(OLD) // 2,)
+    space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), part, part)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_virtual(space, b"%b.h5", b"a", h5py.h5s.create_simple(part))
+    with h5py.File("a.h5", "w", libver=("earliest", "v110")) as file:
+        h5py.h5d.create(file.id, b"a", h5py.h5t.py_create(OLD.dtype), space, dcpl=properties)
     np.save("first.npy", OLD)
     command = "run cat(y,x) a.h5 -w y=first.npy -o out.npy -q"
     assert_refused(interrupted(nxa, command, "first.npy", shell("mv new.h5 1.h5")), "1.h5")

@@ -232,6 +232,25 @@ def test_such_shards_are_decoded_once_and_within_the_budget(nxa, shape, shard, i
     assert opened.count(b'"c/0/') == 8
 
 
+def test_codecs_and_shards_do_not_multiply_a_few_bytes_into_gigabytes(nxa):
+    pack, zstd = numcodecs.Zstd().encode, {"name": "zstd"}
+    one_chunk_many_times = bytes(2**18) + struct.pack("<2Q", 0, 2**18) * 2**13
+    stores = {
+        "repeated": (2**31, [*shards([2**18]), zstd], pack(one_chunk_many_times)),
+        "stacked": (2**24, [*shards([1]), zstd, zstd], pack(pack(b"\xff" * 2**28))),
+        "blocks": (
+            1000,
+            [{"name": "bytes"}, {"name": "blosc"}],
+            struct.pack("<4B3I", 2, 1, 0x21, 1, 1000, 2**29, 100) + bytes(84),
+        ),
+    }
+    for name, (size, codecs, stored) in stores.items():
+        store([size], [size], codecs=codecs)(nxa.folder / name)
+        (nxa.folder / name / "c").mkdir()
+        (nxa.folder / name / "c/0").write_bytes(stored)
+        assert "the chunk is damaged" in capped(nxa, "run", "x[0]", name, mebibytes=320)
+
+
 TINY_CHUNKS = {
     "zstd": numcodecs.Zstd().encode(b"abc"),
     "numcodecs.zlib": zlib.compress(b"abc"),

@@ -2,9 +2,11 @@
 
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
+import time
 
 import h5py
 import numpy as np
@@ -194,6 +196,35 @@ def test_a_closed_pipe_ends_any_format_silently(nxa, to):
         run.stdout.close()
         assert (run.stderr.read(), run.wait(60)) == (b"", -signal.SIGPIPE)
     assert os.listdir(nxa.folder) == []
+
+
+@pytest.mark.parametrize("flags", [["--full"], ["--to=npy"]], ids=str)
+def test_a_standard_output_that_does_not_block_is_waited_for(nxa, flags):
+    command = ["run", "arange(300000)", *flags]
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with subprocess.Popen([nxa.binary, *command], stdout=writing) as run:
+        while run.poll() is None and select.select([], [writing], [], 0)[1]:
+            time.sleep(0.01)  # Until the pipe is full.
+        os.close(writing)
+        with open(reading, "rb") as pipe:
+            assert pipe.read() == nxa(*command).stdout
+    assert run.returncode == 0
+
+
+@pytest.mark.parametrize("call", ["write", "pwrite64", "pread64", "fallocate", "fsync", "syncfs"])
+@pytest.mark.usefixtures("only_own_writes")
+def test_an_interrupted_call_is_repeated(nxa, call):
+    strace = ["strace", "-fqq", "-o", os.devnull, f"--inject={call}:error=EINTR:when=1+2"]
+    if call == "pread64":
+        strace.append("--trace-path=in.npy")  # The loader does not repeat its own.
+    np.save(nxa.folder / "in.npy", np.arange(3))
+    environment = {**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}
+    for output in ["a.npy", "a.zarr", "a.npy", "a.zarr"]:
+        for words in (["run", "x", "in.npy", "-Oo", output], ["show", output]):
+            done = run_in(nxa.folder, *strace, nxa.binary, *words, env=environment)
+            assert done.returncode == 0, done.stderr
+        assert done.stdout == b"[0, 1, 2]\n"
 
 
 def test_a_second_signal_does_not_cut_the_cleaning_short(nxa):

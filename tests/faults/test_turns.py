@@ -186,7 +186,7 @@ def test_a_run_that_is_ended_while_it_waits_leaves_the_lock_alone(nxa, start, su
         assert (run.wait(60), contents(nxa.folder)) == (-signal.SIGTERM, before)
 
 
-@pytest.mark.parametrize("error", ["ENOLCK", "ENOSYS", "EOPNOTSUPP"])
+@pytest.mark.parametrize("error", ["ENOLCK", "ENOSYS", "EOPNOTSUPP", "EINVAL"])
 @pytest.mark.parametrize("suffix", NAMED)
 def test_without_locks_only_adding_is_refused(nxa, suffix, error):
     def without_locks(*arguments):
@@ -198,6 +198,7 @@ def test_without_locks_only_adding_is_refused(nxa, suffix, error):
     name = f"f.{suffix}"
     np.savez(nxa.folder / "in.npz", new=np.arange(9))
     assert without_locks("convert", "in.npz", f"plain.{suffix}").returncode == 0
+    assert without_locks("show", f"plain.{suffix}").returncode == 0
     assert without_locks("run", "arange(5)", "-o", f"{name}:first").returncode == 0
     refused = without_locks("run", "arange(5)", "-o", f"{name}:second")
     assert (refused.returncode, b"needs a lock" in refused.stderr) == (2, True)

@@ -45,6 +45,8 @@ class Item:
     attributes: dict[str, Any]
     values: Array | None = None
     axes: list[str] | None = None
+    unlimited: list[bool] | None = None
+    is_coordinate: bool = False
 
 
 def require(condition: bool, what: str) -> None:
@@ -168,6 +170,8 @@ def item(file: bytes, tag: str, offset: int, table: int) -> Item:
         dict(map(attribute, fields.get("attr", []))),
         values(file, fields, table) if tag == "ARRY" else None,
         texts_of(fields["axes"][0]) if "axes" in fields else None,
+        list(map(bool, fields["grow"][0])) if "grow" in fields else None,
+        "coor" in fields,
     )
 
 

@@ -89,7 +89,7 @@ def test_names_and_patterns_select(nxa, model, arguments, expected):
 @pytest.mark.parametrize(
     ("flags", "changed"),
     [
-        ("", "embed layer/0/norm layer/0/weight layer/1/weight layer/steps mask"),
+        ("--where *", "embed layer/0/norm layer/0/weight layer/1/weight layer/steps mask"),
         ("--kind float --except *norm*", "embed layer/0/weight layer/1/weight"),
         ("--kind int --kind bool", "layer/steps mask"),
         ("--where layer/* --except */1/* --kind float", "layer/0/norm layer/0/weight"),
@@ -120,10 +120,12 @@ def test_bound_arrays_serve_every_array(nxa, model):
         ("--include mask --include nothing", "'nothing' matches no array"),
         ("--exclude *", "leaves nothing"),
         ("-e x --where nothing", "--where 'nothing' matches no array"),
-        ("--where mask", "without -e or --attr"),
+        ("--where mask", "without -e, --attr or --pack"),
         ("-e x --kind real", "float, int, complex or bool"),
         ("-e sum(1)", "model.h5:layer/steps: "),
-        ("-e cast(i4) --strict", "model.h5:embed: "),
+        ("-e cast(i4)", "model.h5:embed: "),
+        ("-e cast(f16)", "'layer/steps' into floats; give --kind float"),
+        ("-e x --kind complex", "--kind complex matches no array"),
         ("--chunks 1,1,1", "arrays of 3 axes"),
         ("--shard-size 1G", "does not apply to hdf5"),
         ("--shard-size 0", "--shard-size"),
@@ -187,7 +189,11 @@ def test_json_takes_text_that_is_not_utf8_for_latin1(nxa):
 def test_automatic_chunks_are_parts_of_large_ones(nxa, chunks, divides, output):
     shape = tuple(2 * extent + 1 for extent in chunks)
     zarr.create_array("a.zarr", shape=shape, chunks=chunks, dtype="f4", fill_value=3)
-    nxa("convert", "a.zarr", output, "--compress=zstd")
+    source = "a.zarr"
+    if output == "b.zarr":  # A copy within Zarr keeps its chunks.
+        source = "a.nxa"
+        nxa("convert", "a.zarr", source, "--chunks", ",".join(map(str, chunks)))
+    nxa("convert", source, output, "--compress=zstd")
     parts = nxa.info(output)["arrays"][0]["chunks"]
     assert np.remainder(chunks, parts).any() != divides
     assert 2**17 <= 4 * np.prod(parts) <= 2**20
@@ -249,11 +255,12 @@ def test_one_warning_names_what_is_left_out(nxa):
         file["x"], file["note"], file.attrs["title"] = RAMP, "words", "t"
         file["x"].attrs.update({"units": "m", "self": file.ref})
         file.create_group("spare")
-    [warning] = convert(nxa, "a.h5", "out.npy")
+    assert "'note' (strings)" in nxa.error("convert", "a.h5", "out.npy")
+    [warning] = convert(nxa, "a.h5", "out.npy", "--allow-loss")
     for part in ("attributes of 'x'", "'note' (strings)", "'self'", "file's attributes", "'spare'"):
         assert part in warning
     assert_array_equal(np.load("out.npy"), RAMP)
-    nxa.error("convert", "a.h5", "strict.npy", "--strict")
+    nxa.error("convert", "a.h5", "strict.npy", "--allow-loss", "--strict")
     assert not os.path.exists("strict.npy")
 
 
@@ -320,7 +327,9 @@ def test_hdf5_keeps_its_other_objects(nxa):
         nxa, "out.h5", "less.h5", "--exclude", "z/*", "--exclude=hard", "--exclude=soft"
     )
     assert "some references" in warning
-    convert(nxa, "out.h5", "packed.h5", "--compress", "gzip", "-e", "x * 2", "--where", "table/n")
+    doubling = ["out.h5", "packed.h5", "--compress", "gzip", "-e", "x * 2", "--where", "table/n"]
+    assert "'table/s' (strings)" in nxa.error("convert", *doubling)
+    convert(nxa, *doubling, "--allow-loss")
     with h5py.File("packed.h5") as file:
         assert (file["z/x"].maxshape, file["z/x"].compression) == ((None, 6), "gzip")
         assert h5py.check_enum_dtype(file["enum"].dtype) == {"red": 1, "blue": 4}
@@ -352,7 +361,7 @@ def test_data_in_other_files_moves_into_the_output(nxa):
         assert_array_equal([file["raw"], file["virtual"]], [RAMP, RAMP])
 
 
-def test_scales_and_labels_stay_with_the_axes_that_stay(nxa):
+def test_scales_and_labels_follow_their_axes(nxa):
     with h5py.File("a.h5", "w") as file:
         file["x"], file["rows"], file["columns"] = RAMP, np.arange(4), np.arange(6)
         for axis, name in zip(file["x"].dims, ("rows", "columns"), strict=True):
@@ -360,11 +369,13 @@ def test_scales_and_labels_stay_with_the_axes_that_stay(nxa):
             axis.attach_scale(file[name])
             axis.label = name[0]
     assert convert(nxa, "a.h5", "same.h5") == []
-    assert len(convert(nxa, "a.h5", "flipped.h5", "-e", "flip(0)", "--where", "x")) == 1
-    for path, expected in (("same.h5", ["rows", "columns"]), ("flipped.h5", ["", "columns"])):
+    assert convert(nxa, "a.h5", "flipped.h5", "-e", "flip(0)") == []
+    nxa("run", "flip(0)", "a.h5", "-o", "run.h5", "--strict")
+    for path, step in (("same.h5", 1), ("flipped.h5", -1), ("run.h5", -1)):
         with h5py.File(path) as file:
-            assert ["".join(axis) for axis in file["x"].dims] == expected
-            assert [axis.label for axis in file["x"].dims] == [name[:1] for name in expected]
+            assert ["".join(axis) for axis in file["x"].dims] == ["rows", "columns"]
+            assert [axis.label for axis in file["x"].dims] == ["r", "c"]
+            assert_array_equal(file["x"].dims[0][0], np.arange(4)[::step])
 
 
 @pytest.fixture
@@ -422,29 +433,27 @@ def test_netcdf_shows_the_copy_as_the_original(nxa, weather, flags):
         ("cast(f64)", CUBE, "time lat lon"),
         ("x - mean(x, 0)", CUBE - CUBE.mean(0), "time lat lon"),
         ("cumsum(1)", CUBE.cumsum(1), "time lat lon"),
-        ("permute(0, 2, 1)", CUBE.transpose(0, 2, 1), "time dim1_4 dim2_4"),
-        ("flip(1)", CUBE[:, ::-1], "time dim1_4 lon"),
-        ("x[::2]", CUBE[::2], "dim0_2 lat lon"),
+        ("permute(0, 2, 1)", CUBE.transpose(0, 2, 1), "time lon lat"),
+        ("flip(1)", CUBE[:, ::-1], "time lat_2 lon"),
+        ("x[::2]", CUBE[::2], "time_2 lat lon"),
         ("mean(0)", CUBE.mean(0), "lat lon"),
         ("reshape(3, 16)", CUBE.reshape(3, 16), "time dim1_16"),
         ("max", CUBE.max(), ""),
     ],
 )
-def test_an_axis_that_moves_is_detached(nxa, weather, pipeline, expected, dimensions):
-    warnings = convert(nxa, "a.nc", "b.nc", "-e", pipeline, "--where", "t")
-    assert ["detached" in line for line in warnings] == [True] * (dimensions != "time lat lon")
+def test_an_axis_that_one_array_changes_is_a_new_one(nxa, weather, pipeline, expected, dimensions):
+    assert convert(nxa, "a.nc", "b.nc", "-e", pipeline, "--where", "t") == []
     with netCDF4.Dataset("b.nc") as file:
         assert file["t"].dimensions == tuple(dimensions.split())
         assert_array_equal(file["t"][...], expected)
         assert file["t"]._FillValue.dtype == file["t"].dtype
 
 
-def test_moved_coordinates_leave_their_users(nxa, weather):
-    [warning] = convert(nxa, "a.nc", "b.nc", "-e", "x[::2]", "--where", "lat")
-    assert "detached" in warning
+def test_a_coordinate_that_is_cut_by_itself_leaves_its_users_their_labels(nxa, weather):
+    assert convert(nxa, "a.nc", "b.nc", "-e", "x[::2]", "--where", "lat") == []
     with netCDF4.Dataset("b.nc") as file:
-        assert file["t"].dimensions == ("time", "dim1_4", "lon")
-        assert (list(file["lat"][:]), file["z"].shape) == ([0, 2], (2, 4))
+        assert file["t"].dimensions == ("time", "lat_2", "lon")
+        assert (list(file["lat"][:]), list(file["lat_2"][:])) == ([0, 2], [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(
@@ -489,7 +498,7 @@ def test_rechunking_stays_within_the_budget(nxa):
 
 @pytest.mark.parametrize("suffix", ["nxa", "zarr"])
 def test_netcdf_comes_back_from_formats_with_axis_names(nxa, weather, suffix):
-    [warning] = convert(nxa, "a.nc", f"b.{suffix}")
+    [warning] = convert(nxa, "a.nc", f"b.{suffix}", "--allow-loss")
     assert "'names' (strings)" in warning
     assert convert(nxa, f"b.{suffix}", "c.nc") == []
     with netCDF4.Dataset("a.nc") as original, netCDF4.Dataset("c.nc", "a") as copy:
@@ -520,7 +529,10 @@ def test_unpacking_keeps_a_netcdf_file_whole(nxa, weather):
         packed[:3] = [1, 2, 3]
     assert convert(nxa, "a.nc", "b.nc", "--unpack") == []
     with netCDF4.Dataset("b.nc") as file:
-        assert (file["packed"].dtype, file["packed"].__dict__) == ("f4", {"units": "m"})
+        assert (file["packed"].dtype, sorted(file["packed"].ncattrs())) == (
+            "f4",
+            ["_FillValue", "units"],
+        )
         assert_array_equal(file["packed"][:].data, [1, 2, 3, np.nan])
         assert file.dimensions["time"].isunlimited() and file["names"][1] == "high"
 
@@ -562,27 +574,21 @@ def test_netcdf_shows_attributes_of_types_and_ranks_that_it_lacks(nxa, through):
 def test_run_keeps_the_dimensions_of_axes_that_stay(nxa, weather):
     nxa("run", "x - mean(x, 0)", "a.nc:t", "-o", "a.nc:anomaly")
     nxa("run", "mean(1)", "a.nc:t", "-o", "a.nc:zonal")
-    nxa("run", "x[0] | flip(0)", "a.nc:t", "-o", "a.nc:flipped")
+    assert "'lat' differ" in nxa.error("run", "x[0] | flip(0)", "a.nc:t", "-o", "a.nc:flipped")
+    nxa("run", 'x[0] | flip(0) | rename(lat="south")', "a.nc:t", "-o", "a.nc:flipped")
     with netCDF4.Dataset("a.nc") as file:
         assert file["anomaly"].dimensions == ("time", "lat", "lon")
         assert file["zonal"].dimensions == ("time", "lon")
-        assert file["flipped"].dimensions == ("dim0_4", "lon")
+        assert file["flipped"].dimensions == ("south", "lon")
+        assert list(file["south"][:]) == [3, 2, 1, 0]
         assert_array_equal(file["zonal"], CUBE.mean(1))
     stream = nxa("run", "mean(1)", "--stack", "a.nc:t", "a.nc:t", "-o", "-").stdout
     nxa("run", "x[0]", "-o", "a.zarr", stdin=stream)
-    assert zarr.open_array("a.zarr").metadata.dimension_names == ("lat", "lon")
-
-
-def test_computing_under_a_valid_range_warns(nxa):
-    nxa("run", "[200.0, 300.0]", "-o", "a.nc", "--attr", "valid_min=180")
-    [warning] = convert(nxa, "a.nc", "b.nc", "-e", "x - 273")
-    assert "valid range" in warning
-    assert convert(nxa, "a.nc", "c.nc", "-e", "x - 273", "--attr", "valid_min=-93") == []
-    assert convert(nxa, "a.nc", "d.nc", "-e", "cast(f32)") == []
+    assert zarr.open_array("a.zarr/t").metadata.dimension_names == ("lat", "lon")
 
 
 def test_a_pattern_that_spares_nothing_warns(nxa, model):
-    [warning] = convert(nxa, "model.h5", "a.h5", "-e", "cast(f16)", "--except", "*nrom")
+    [warning] = convert(nxa, "model.h5", "a.h5", "-e", "x * 2", "--except", "*nrom")
     assert "--except '*nrom' matches no array" in warning
     [warning] = convert(nxa, "model.h5", "b.h5", "--exclude", "layer")
     assert "'layer/*'" in warning

@@ -39,7 +39,7 @@ def assert_same(got, expected):
         "1.5,-2,\n30.25,4,\n",
         ",a,b,\n,1.5,-2,\n,30.25,4,\n",
         "# made by hand\n\n1.5,-2\n  \n# 7,8\n30.25,4\n\n",
-        "a,b\n1.5,-2\n,\n30.25,4\n,\n",
+        "a,b\n,\n1.5,-2\n30.25,4\n,\n",
         'Run 5\n\n"a, b","c\n""d"""\nm,s\n1.5,-2\n30.25,4\n',
         "sep=;\nMessung, Tag 2;\nWeg;Zeit\n1,5;-2\n30,25;4\n",
         "Operator,Ann\nRate,50\nGain,1,2\na,b\n1.5,-2\n30.25,4\n",
@@ -60,13 +60,20 @@ def test_each_spelling_gives_the_clean_table(nxa, text):
         ("1.234;0.678\n", [[1.234, 0.678]]),
         ("my value\n1\n9007199254740993\n", [1, 9007199254740993]),
         ("7", [7]),
+        ('Title\n""\nrain\n1\n2\n', [1, 2]),
         ('1\n""\n3\n', [1, NAN, 3]),
         ("1,,NA\n#N/A,nan,-Inf\n", [[1, NAN, NAN], [NAN, NAN, -np.inf]]),
         ("1\t\t3\n\t5\t6\n", [[1, NAN, 3], [NAN, 5, 6]]),
         (",2,\n1,2,\n1,2,3\n", [[NAN, 2, NAN], [1, 2, NAN], [1, 2, 3]]),
         ("a,b\n1,\n2,\n", [[1, NAN], [2, NAN]]),
         ("NA,NA\n1,2\n", [[NAN, NAN], [1, 2]]),
-        ("99999999999999999999\n1e-999\n", [1e20, 0.0]),
+        ("100000000000000000000\n1e-999\n", [1e20, 0.0]),
+        ('"1,234.5"\n7\n"-2,000"\n', [1234.5, 7, -2000]),
+        ('1,"2,345"\n3,"4,000,000"\n', [[1, 2345], [3, 4000000]]),
+        ('0.5,"2,345"\n', [[0.5, 2345]]),
+        ("1.234;0,5\n7;1.200,25\n", [[1234, 0.5], [7, 1200.25]]),
+        ("1,200.25\n2,300.5\n", [[1, 200.25], [2, 300.5]]),
+        ("rain\n\n1\r\r\n# dry\r\n2\n\n\n", [1, 2]),
     ],
 )
 def test_dtype_shape_and_missing_values(nxa, text, expected):
@@ -88,6 +95,10 @@ def test_dtype_shape_and_missing_values(nxa, text, expected):
         ("id,tags,v\n1,3;4,7\n2,1;2,8\n", ":v", [7, 8]),
         ("tags\tv\n3|4|5|6\t7\n1|2|3|4\t8\n", ":v", [7, 8]),
         ("T, K;p, hPa\n1,5;2,5\n", ":p, hPa", [2.5]),
+        ("Site,Area,Cost\nN,1,2\n", ":cost,AREA", [[2, 1]]),
+        ("t,T\n1,2\n", ":T", [2]),
+        ("t,n,v\ns,,1/s\n1,2,3\n", ":v,n", [[3, 2]]),
+        ("site,share,v\n,%,kg\nN,1,2\n,,\nS,3,4\n", ":share", [1, 3]),
         ("# x y\n1 2\n3 4\n", ":y", [2, 4]),
     ],
 )
@@ -109,7 +120,16 @@ def test_columns_are_picked_by_name(nxa, text, picks, expected):
         ("a,b\nm,s\nNA,-\n1,2\n", "", "line 3, column 2: '-' is not a number"),
         ("1,2\nTotal,\n", "", "line 2, column 1: 'Total' is not"),
         ("1,2\n#DIV/0!,4\n", "", "line 2, column 1: '#DIV/0!' is not"),
-        ('"1,234.5"\n7\n', "", "line 1, column 1: '1,234.5' is not a number; write it without"),
+        ('"1,23.5"\n7\n', "", "line 1, column 1: '1,23.5' is not a number; write it without"),
+        ('"1,234.5"\n"7,5"\n', "", "line 2, column 1: '7,5' is ambiguous"),
+        ("0.5\n1.5\n-9007199254740993\n", "", "float64 would change '-9007199254740993'"),
+        ("99999999999999999999\n1e-999\n", "", "float64 would change"),
+        ("rain\r\n1\r\n\r\n3\r\n", "", "line 3, column 1: the empty line"),
+        ("a,b\n1.5,-2\n,\n30.25,4\n", "", "line 3, column 1: the row of empty cells"),
+        ("name,v\nBo,None\nLi,2\n", ":v", "line 2, column 2: 'None' is not a number"),
+        ("Ab,aB\n1,2\n", ":ab", "may be the column 'Ab' or 'aB'"),
+        ("rain\n\uff11\n2\n", "", "line 2, column 1"),
+        ("1\n2\n", " --skip-rows=2", "--skip-rows takes -2 to 1"),
         ("1\t1 234\n2\t5 678\n", "", "line 1, column 2: '1 234' is not"),
         ('1,"2,345"\n', "", "line 1, column 2: '2,345' is ambiguous"),
         ("1;2.345\n", "", "line 1, column 2: '2.345' is ambiguous"),
@@ -139,7 +159,7 @@ def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "warns"),
+    ("text", "refused"),
     [
         (",0,1\n0,7,8\n", True),
         ("0,1\n0.5,1.0\n", True),
@@ -149,23 +169,46 @@ def test_what_is_wrong_or_ambiguous_is_named(nxa, text, words, message):
         ("Na,Nd\n0.5,1.5\n", False),
     ],
 )
-def test_pandas_column_numbers_warn(nxa, text, warns):
+def test_pandas_column_numbers_are_no_data(nxa, text, refused):
     (nxa.folder / "t.csv").write_text(text)
-    assert (b"if it numbers the columns" in nxa("show", "t.csv").stderr) == warns
+    said = nxa("show", "t.csv", status=2 if refused else 0).stderr
+    assert (b"--skip-rows=0" in said) == refused
+    if refused:
+        assert len(nxa.array("t.csv", "--skip-rows=0")) == 1
 
 
 @pytest.mark.parametrize(
-    ("rows", "warning"),
+    ("rows", "row", "expected"),
     [
-        ("1,Bo,2\n,TOTAL:,2\n\n# end\n", "line 3, column 2: the row 'TOTAL:' is read as data"),
-        ("Total,Bo,2\n1,Li,2\n", ""),
-        ("1,total,2\n", ""),
+        ("1,Bo,2\n,TOTAL:,2\n\n# end\n", -1, [2]),
+        ("1,Bo,2\nSum,,2\n", -1, [2]),
+        ("1,Bo,2\nSubtotal,,2\n2,Li,3\n3,Al,4\n", 1, [2, 3, 4]),
+        ("Total,Bo,2\n1,Li,2\n", None, [2, 2]),
+        ("1,total,2\n", None, [2]),
     ],
 )
-def test_a_last_row_of_totals_warns(nxa, rows, warning):
-    (nxa.folder / "t.csv").write_text("id,name,v\n" + rows)
-    said = nxa("show", "t.csv:v").stderr.decode()
-    assert (warning in said, bool(said)) == (True, bool(warning))
+def test_a_row_of_totals_is_no_data(nxa, rows, row, expected):
+    flags = [] if row is None else [f"--skip-rows={row}"]
+    assert_same(read(nxa, "id,name,v\n" + rows, ":v", *flags), expected)
+    if flags:
+        assert flags[0] in nxa.error("show", "t.csv:v")
+
+
+def test_skipped_rows_may_hold_anything(nxa):
+    text = "v\n" + "".join(f"{n}\n" for n in range(100_000)) + "\nSource: a, b\n"
+    got = read(nxa, text, "", "--skip-rows", "-1,0", "--skip-rows=70000")
+    assert_same(got, np.delete(np.arange(100_000), [0, 70_000]))
+    np.save(nxa.folder / "a.npy", got)
+    assert "only to CSV" in nxa.error("show", "a.npy", "--skip-rows=0")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=["LF", "CRLF"])
+def test_an_empty_line_is_found_where_two_tasks_meet(nxa, end):
+    line = f"1{end}"
+    for rows in range(2**18 // len(line) - 1, 2**18 // len(line) + 2):
+        assert len(read(nxa, line * (rows + 9))) == rows + 9
+        (nxa.folder / "t.csv").write_bytes((line * rows + end + line).encode())
+        assert f"line {rows + 1}, column 1: the empty line" in nxa.error("info", "t.csv")
 
 
 def test_a_first_row_of_booleans_is_no_header(nxa):

@@ -182,6 +182,55 @@ def test_a_short_chunk_is_an_error_where_the_library_would_read_past_it(nxa):
         assert "it holds 1000 bytes" in nxa.error("run", "x[:8]", f"a.nc:{name}")
 
 
+def nbit():
+    datatype = h5py.h5t.STD_I16LE.copy()
+    datatype.set_precision(12)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_filter(h5py.h5z.FILTER_NBIT)
+    return {"dtype": h5py.Datatype(datatype), "dcpl": properties}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        nbit,
+        lambda: {"dtype": "i4", "scaleoffset": 0},
+        lambda: {"dtype": "f4", "scaleoffset": 2},
+        lambda: {"dtype": "i4", "compression": "szip"},
+        lambda: {"dtype": "i4", "compression": "gzip"},
+    ],
+    ids=["nbit", "scaleoffset", "float", "szip", "gzip"],
+)
+def test_a_short_chunk_is_an_error_behind_every_filter_and_virtual_dataset(nxa, options):
+    values = np.arange(1024)
+    with h5py.File("a.h5", "w") as file:
+        for name, count in [("v", 1024), ("half", 512)]:
+            file.create_dataset(name, (count,), chunks=(count,), **options())[...] = values[:count]
+        for name, source in [("virtual", "v"), ("nested", "virtual")]:
+            layout = h5py.VirtualLayout((1024,), file["v"].dtype)
+            layout[:] = h5py.VirtualSource(".", source, (1024,))
+            file.create_virtual_dataset(name, layout)
+        whole, half = (file[name].id.read_direct_chunk((0,))[1] for name in ("v", "half"))
+    for chunk in (whole, half, whole[: len(whole) // 2]):
+        with h5py.File("a.h5", "r+") as file:
+            file["v"].id.write_direct_chunk((0,), chunk)
+        for name in ("v", "virtual", "nested"):
+            if chunk is whole:
+                assert_array_equal(load(nxa, f"a.h5:{name}"), values)
+            else:
+                assert "chunk" in nxa.error("run", "x[-1]", f"a.h5:{name}")
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("double", "f8"), ("char", "u2"), ("cell", "f8")])
+def test_an_empty_matlab_array_is_empty(nxa, kind, dtype):
+    with h5py.File("a.mat", "w", userblock_size=512) as file:
+        file["e"] = np.array([0, 3], "u8")
+        file["e"].attrs.update({"MATLAB_class": np.bytes_(kind), "MATLAB_empty": np.uint8(1)})
+    nxa("convert", "a.mat", "b.h5")
+    for name in ("a.mat:e", "b.h5:e"):
+        assert_same(load(nxa, name), np.zeros((3, 0), dtype))
+
+
 @pytest.mark.parametrize("address_bytes", [4, 8])
 def test_numbers_are_read_from_among_values_of_variable_length(nxa, address_bytes):
     text, lists = h5py.string_dtype(), h5py.vlen_dtype("f4")
@@ -379,13 +428,12 @@ def test_other_files_must_lie_under_the_folder(nxa, way, tmp_path):
         assert_same(load(nxa, "set/a.h5:x", "--allow-external"), RAMP + 1)
 
 
-def test_short_raw_data_fails_and_a_missing_virtual_source_warns(nxa):
+def test_short_raw_data_and_a_missing_virtual_source_fail(nxa):
     RAMP[:3].tofile("short.raw")
     refer("raw.h5", "raw", None, "short.raw")
     assert "cut off" in nxa.error("show", "raw.h5:x")
     refer("virtual.h5", "virtual", "gone.h5", None)
-    done = nxa("run", "max", "virtual.h5")
-    assert done.stdout == b"-1.0\n" and b"gone.h5" in done.stderr
+    assert "'gone.h5:x' is missing" in nxa.error("run", "max", "virtual.h5")
 
 
 def test_a_virtual_dataset_joins_filtered_sources(nxa):
@@ -440,7 +488,8 @@ def test_netcdf_variables_are_read_as_netcdf_shows_them(nxa):
     assert set(arrays) == {"time", "t", "short", "y"}
     assert arrays["t"]["attributes"] == {"units": "K", "level": 2}
     assert_same(load(nxa, "a.nc:t"), RAMP)
-    assert_array_equal(load(nxa, "a.nc:short"), [1, 2, -9, -9])
+    assert_array_equal(load(nxa, "a.nc:short"), [1, 2, np.nan, np.nan])
+    assert_array_equal(nxa.array("a.nc:short", "--raw"), [1, 2, -9, -9])
     assert_array_equal(load(nxa, "a.nc:y"), range(6))
 
 

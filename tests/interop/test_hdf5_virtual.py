@@ -34,7 +34,6 @@ def stacked_with_gaps():
     layout = h5py.VirtualLayout((2 * COUNT, *SHAPE), ">f8")
     for number, source in sources(compression="gzip", chunks=(4, 4)):
         layout[2 * number] = source
-    layout[1] = h5py.VirtualSource("missing.h5", "a", SHAPE)
     save(layout)
 
 

@@ -158,8 +158,11 @@ def test_appended_arrays(nxa):
     assert_refuses(nxa, content, "there is no '4'", ":4")
 
 
-def test_bytes_after_the_last_array_warn_in_a_listing(nxa):
-    assert b"4 bytes after" in nxa("info", "-", stdin=saved(RAMP) + b"junk").stderr
+def test_bytes_after_the_last_array_are_listed_and_not_dropped(nxa):
+    content = saved(RAMP) + b"junk"
+    assert "4 bytes after" in nxa.text("info", "-", stdin=content)
+    assert "--allow-loss" in nxa.error("convert", "-", "a.npy", stdin=content)
+    nxa("convert", "-", "a.npy", "--allow-loss", stdin=content)
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,13 @@ def test_a_kept_layout_comes_back_as_that_view(nxa, pipeline, dtype):
 def test_keeping_the_layout_of_random_views_changes_no_value(nxa, seed):
     random = np.random.default_rng(seed)
     moves = ["transpose", "x[1:]", "x[::-1]", "x[..., ::2]", "x[..., 1:]", "x[None]", "window(2)"]
-    moves += ["reshape(-1, 1)", "bitcast(uint4)", "cast(uint4)", "cast(bit)", "x[::3]"]
+    moves += [
+        "reshape(-1, 1)",
+        "bitcast(uint4)",
+        "cast(uint4, overflow=saturate)",
+        "cast(bit)",
+        "x[::3]",
+    ]
     for _ in range(6):
         dtype = random.choice(["uint16", "uint8", "int4"])
         chain = [str(move) for move in random.choice(moves, random.integers(1, 5))]

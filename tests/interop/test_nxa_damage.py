@@ -2,6 +2,7 @@
 
 import json
 import struct
+import subprocess
 
 import h5py
 import numpy as np
@@ -225,6 +226,18 @@ def test_a_chunk_that_the_file_could_not_hold_is_refused(nxa):
     for field in [b"SHAP", b"GRID"]:
         content = forged(content, content.index(field) + 8, struct.pack("<2q", 2**13, 2**14))
     assert "cannot hold 1073741824" in assert_all_damaged(nxa, [content])[0]
+
+
+@pytest.mark.usefixtures("unsanitized")
+def test_a_small_stream_gets_no_room_for_its_claims(nxa):
+    content = nxa("run", "arange(6) | reshape(2, 3)", "-o", "-").stdout
+    streams = [forged(content, at + 8, struct.pack("<q", 2**30 - 8)) for at, _ in records(content)]
+    for field in [b"SHAP", b"GRID"]:
+        content = forged(content, content.index(field) + 8, struct.pack("<2q", 2**13, 2**14))
+    for stream in [*streams, content]:
+        command = ["prlimit", f"--as={2**29}", nxa.binary, "run", "x[0]", "-"]
+        done = subprocess.run(command, input=stream, capture_output=True)
+        assert (done.returncode, b"cut off" in done.stderr) == (2, True), done.stderr
 
 
 def test_verify_works_on_other_formats(nxa):

@@ -135,11 +135,11 @@ def test_what_it_cannot_hold_is_refused(nxa):
 
 def test_unknown_types_are_listed_and_survive_adding(nxa):
     path = nxa.folder / "a.safetensors"
-    header = {"__metadata__": {"k": "v"}, "/s": entry("F8_E8M0", [2], 0, 2)}
+    header = {"__metadata__": {"k": "v"}, "/s": entry("F8_E5M2FNUZ", [2], 0, 2)}
     path.write_bytes(framed(header, b"\x7f\x80"))
     nxa("run", "arange(3)", "-o", f"{path}:new")
-    assert "F8_E8M0" in nxa.info(path)["unsupported"][0]["reason"]
-    assert "F8_E8M0" in nxa.error("convert", path, "b.safetensors")
+    assert "F8_E5M2FNUZ" in nxa.info(path)["unsupported"][0]["reason"]
+    assert "F8_E5M2FNUZ" in nxa.error("convert", path, "b.safetensors")
     assert nxa.text("show", f"{path}:s", "--dtype", "uint8") == "[127, 128]\n"
     tensors = dict(safetensors.deserialize(path.read_bytes()))
     assert (tensors["/s"]["data"], tensors["new"]["data"]) == (b"\x7f\x80", np.arange(3).tobytes())
@@ -205,7 +205,9 @@ def test_an_index_and_its_shards_must_agree(nxa):
     assert "no such tensor" in nxa.error("info", folder)
     del shards["mask"]
     (folder / INDEX).write_text(json.dumps({"weight_map": shards}))
-    assert "'mask'" in nxa.error("convert", folder, "a.safetensors", "--strict")
+    nxa("convert", folder, "a.safetensors", "--strict")
+    np.testing.assert_equal(load_file(nxa.folder / "a.safetensors"), MODEL)
+    np.testing.assert_equal(nxa.array(f"{folder}:mask"), MODEL["mask"])
     (folder / "part1.safetensors").unlink()
     assert "part1.safetensors' is missing" in nxa.error("info", folder)
 
@@ -235,7 +237,7 @@ def test_shards_are_written_with_their_index(nxa):
     nxa("convert", "model", "out/", *sharded, "2000")
     index = json.loads((nxa.folder / "out" / INDEX).read_text())
     names = [f"model-0000{n}-of-00004.safetensors" for n in (1, 2, 3, 4)]
-    assert sorted(os.listdir(nxa.folder / "out")) == [*names, INDEX]
+    assert sorted(os.listdir(nxa.folder / "out")) == ["config.json", *names, INDEX]
     assert index["metadata"]["total_size"] == sum(tensor.nbytes for tensor in MODEL.values())
     shards = {name: load_file(nxa.folder / "out" / name) for name in names}
     np.testing.assert_equal({t: shards[s][t] for t, s in index["weight_map"].items()}, MODEL)
@@ -246,14 +248,14 @@ def test_shards_are_written_with_their_index(nxa):
     assert "-O" in nxa.error("convert", "out", "out", *sharded, "1M")
     nxa("convert", "out", "out", *sharded, "1M", "-O")
     np.testing.assert_equal(load_file(nxa.folder / "out/model-00001-of-00001.safetensors"), MODEL)
-    assert len(os.listdir(nxa.folder / "out")) == 2
+    assert len(os.listdir(nxa.folder / "out")) == 3
     assert sorted(os.listdir(nxa.folder)) == ["model", "out"]
 
 
-def test_a_folder_with_other_files_is_never_replaced(nxa):
+def test_a_folder_is_neither_replaced_by_a_file_nor_added_to(nxa):
     write_checkpoint(nxa.folder / "model")
     shutil.copytree(nxa.folder / "model", nxa.folder / "before")
-    for output, *flags in (["model", "--shard-size", "1M"], ["model"], ["model:extra"]):
+    for output, *flags in (["model"], ["model:extra"]):
         nxa.error("convert", "before", output, "--to", "safetensors", "-O", *flags)
     for path in (nxa.folder / "before").iterdir():
         assert (nxa.folder / "model" / path.name).read_bytes() == path.read_bytes()

@@ -154,7 +154,8 @@ def test_groups_and_attributes_are_kept(nxa, version):
     assert report["arrays"][0]["stored_bytes"] == sum(path.stat().st_size for path in chunks)
     assert "strings" in nxa.error("show", "in.zarr:words")
 
-    assert b"words" in nxa("convert", "in.zarr", "out.zarr").stderr
+    assert "words" in nxa.error("convert", "in.zarr", "out.zarr")
+    assert b"words" in nxa("convert", "in.zarr", "out.zarr", "--allow-loss").stderr
     copy = zarr.open_group(nxa.folder / "out.zarr", mode="r")
     assert dict(copy.attrs) == attributes
     assert dict(copy["a/empty"].attrs) == {"limit": "Infinity"}
@@ -331,7 +332,7 @@ def test_adding_keeps_consolidated_metadata_true(nxa):
         for name, array in expected.items():
             np.testing.assert_array_equal(root[name][...], array)
     assert sorted(os.listdir(path / "g/y/c")) == ["0"]
-    inside = ["-o", "a.zarr/h/x", "--to", "zarr", "-O", "--strict"]
+    inside = ["-o", "a.zarr/h/x", "--to", "zarr", "-O"]
     assert "consolidated" in nxa.error("run", "arange(3)", *inside)
 
 

@@ -22,11 +22,17 @@ struct LoadOptions {
   bool allow_external = false;           ///< Follow what the file names outside its own folder.
   std::optional<std::string> name = {};  ///< In place of one after a colon.
   std::optional<RawLayout> layout = {};  ///< An error for any format but raw.
-  bool unpack = false;                   ///< Apply the CF conventions' scale, offset and fill.
+
+  // Values are decoded by the CF conventions' scale, offset and fill, or a checkpoint's scales.
+  bool raw = false;     ///< Give the stored values and attributes instead.
+  bool unpack = false;  ///< Save them decoded, even if they are only moved.
 
   // A pipe is read once, as it arrives, where its format allows.
   bool reread = false;         ///< Copy it to $TMPDIR, so that it can be evaluated many times.
   bool metadata_only = false;  ///< Keep none of its elements, as nothing will be evaluated.
+
+  /// The rows of a CSV table to leave out. The first below its header is 0, and the last is -1.
+  std::vector<std::int64_t> skip_rows = {};
 };
 
 /// The whole file, or the group or array that the input names, from its metadata alone. The file
@@ -35,8 +41,8 @@ struct LoadOptions {
 [[nodiscard]] Group open(const std::string& input, const LoadOptions& how = {},
                          const Options& options = {});
 
-/// The array that the input names, or else the file's only one. It lists no more of the file than
-/// it must.
+/// The array that the input names, or else the file's only data array, with its coordinates. It
+/// lists no more of the file than it must.
 [[nodiscard]] Variable open_variable(const std::string& input, const LoadOptions& how = {},
                                      const Options& options = {});
 
@@ -63,9 +69,9 @@ struct Joining {
   std::int64_t axis = 0;  ///< Of the result; a negative one counts from the end.
 };
 
-/// The arrays of any number of inputs, end to end. Their dtypes promote, and the result has the
-/// name and the attributes that all of them share. Throws Error, naming the input, if a shape does
-/// not fit.
+/// The arrays of any number of inputs, end to end, each decoded by itself. Their dtypes promote,
+/// and their coordinates are joined too. The result has the first one's attributes, and the name if
+/// all share it. Throws Error, naming the input, if a shape, a grid or units do not fit.
 ///
 /// Each input is opened now, and again when it is read; at most 16 are open at a time. Those that
 /// cannot well be read that way, such as pipes and text, are copied now to one file in $TMPDIR.

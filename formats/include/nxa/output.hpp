@@ -26,6 +26,9 @@ struct SaveOptions {
 
   /// If not 0, write a folder of safetensors shards of at most this many bytes.
   std::int64_t shard_size = 0;
+
+  /// Leave out what the format cannot hold, with a warning, instead of failing.
+  bool allow_loss = false;
 };
 
 /// Where and how arrays are saved: PATH, or PATH:NAME to add to a file and keep what it holds. The

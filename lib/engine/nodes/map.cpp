@@ -122,6 +122,17 @@ NodePtr graph::map(MapOp op, std::vector<NodePtr> operands) {
   return chain(operands, {step});
 }
 
+NodePtr graph::guard(const NodePtr& failed, Message failure) {
+  // True becomes -1, which is outside the range of the cast that follows.
+  const NodePtr negative = map(MapOp::neg, {cast(failed, Dtype::int32)});
+  const Step step{.overflow = Overflow::error,
+                  .failure = std::make_shared<const Message>(std::move(failure)),
+                  .label = "guard",
+                  .dtype = Dtype::uint8,
+                  .arguments = {0}};
+  return cast(chain({negative}, {step}), Dtype::boolean);
+}
+
 NodePtr graph::cast(const NodePtr& operand, Dtype dtype, Overflow overflow, std::string label) {
   if (dtype == operand->dtype()) return operand;
   const Step step{

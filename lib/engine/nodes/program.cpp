@@ -8,9 +8,11 @@
 #include "array/coalesce.hpp"
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
+#include "engine/bad_value.hpp"
 #include "engine/device/crossing.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/copy.hpp"
+#include "kernels/number_text.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa {
@@ -44,6 +46,17 @@ std::string lost_range_text(Dtype from, Dtype to) {
   if (kind_of(from) >= Kind::floating && lacks_nan) text += ", or NaN became 0";
   if (kind_of(from) == Kind::complex && kind_of(to) != Kind::complex) {
     text = "imaginary parts were dropped, or " + text;
+  }
+  return text;
+}
+
+std::string first_misfit(const CastKernel& cast, Dtype from, const std::byte* values,
+                         std::int64_t count) {
+  alignas(double) std::array<std::byte, 2 * sizeof(double)> unused{};
+  std::string text;
+  for (std::int64_t i = 0; i < count && text.empty(); ++i) {
+    const std::byte* value = values + i * width_of(from);
+    if (cast(value, unused.data(), 1)) NumberText(from, NumberStyle::plain).append(value, text);
   }
   return text;
 }
@@ -116,7 +129,7 @@ void Program::launch(Workspace& space, std::span<const ConstBlock> inputs,
       std::int64_t unused = 0;
       kernels_[i].map(std::array{report, report}.data(), reinterpret_cast<std::byte*>(&unused), 1);
     } else {
-      report_lost_range(space, steps_[i]);
+      report_lost_range(space, steps_[i], "");
     }
   }
 }
@@ -189,25 +202,28 @@ void Program::run_strip(Workspace& space, std::span<const std::byte*> values,
     if (kernel.map != nullptr) {
       kernel.map(arguments.data(), to, count);
     } else if ((*kernel.cast)(arguments[0], to, count) && !step.label.empty()) {
-      report_lost_range(space, step);
+      const bool fails = step.overflow == Overflow::error;
+      const Dtype from = dtypes_[step.arguments[0]];
+      report_lost_range(space, step,
+                        fails ? first_misfit(*kernel.cast, from, arguments[0], count) : "");
     }
     values[first_result + i] = to;
   }
 }
 
-void Program::report_lost_range(Workspace& space, const Step& step) const {
-  bool& reported = space.state(&step, [] { return std::make_unique<bool>(false); });
-  if (std::exchange(reported, true)) return;
+void Program::report_lost_range(Workspace& space, const Step& step,
+                                const std::string& value) const {
+  if (step.failure) throw BadValue(*step.failure);
   const Dtype from = dtypes_[step.arguments[0]];
   if (step.overflow == Overflow::error) {
-    fail("{}: a {} value is outside the range of {}, and overflow=error forbids that", step.label,
-         from, step.dtype);
+    throw BadValue(
+        compose("{}: {} does not fit {}; {} overflow=saturate, wrap or warn to go on", step.label,
+                value.empty() ? fmt::format("a {} value", from) : "the value " + value, step.dtype,
+                step.label.starts_with("cast(") ? "give it" : "cast it first, with"));
   }
-  const std::string_view advice = step.label.starts_with("cast(")
-                                      ? "overflow=saturate or overflow=error decides this"
-                                      : "cast the array to a wider dtype first";
-  space.context().warn(
-      fmt::format("{}: {}; {}", step.label, lost_range_text(from, step.dtype), advice));
+  bool& reported = space.state(&step, [] { return std::make_unique<bool>(false); });
+  if (std::exchange(reported, true)) return;
+  space.context().warn(fmt::format("{}: {}", step.label, lost_range_text(from, step.dtype)));
 }
 
 }  // namespace nxa

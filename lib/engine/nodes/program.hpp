@@ -36,7 +36,8 @@ class Program {
   void run_rows(Workspace& space, std::span<const ConstBlock> inputs, const Block& result) const;
   void run_strip(Workspace& space, std::span<const std::byte*> values,
                  std::span<std::byte* const> slots, std::byte* result, std::int64_t count) const;
-  void report_lost_range(Workspace& space, const Step& step) const;
+  /// `value` is one that does not fit, or "" if none is at hand.
+  void report_lost_range(Workspace& space, const Step& step, const std::string& value) const;
 
   std::vector<Step> steps_;
   std::vector<Dtype> dtypes_;  // Of every value.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "nxa/message.hpp"
 #include "nxa/variable.hpp"
 
@@ -34,6 +35,7 @@ class Input {
 struct Carried {
   Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
   bool numeric = false;  ///< Whether it holds numbers, which no job may pass over.
+  std::vector<std::string> axis_names = {};
 };
 
 /// All that lies in and below one group of a file. Lazy, like its variables.
@@ -51,12 +53,20 @@ struct Group {
   /// Whether it is the variable "" and nothing else.
   [[nodiscard]] bool is_array() const;
 
+  /// The variables that label others: one that is named like its only axis, or by a `coordinates`
+  /// or `grid_mapping` attribute, and the `bounds` of those. All others are data.
+  [[nodiscard]] std::set<std::string> coordinate_names() const;
+
   /// A member's path from the file's root.
   [[nodiscard]] std::string full_name(std::string_view member) const;
 
   /// For messages: "run.h5:grid/temp".
   [[nodiscard]] std::string label(std::string_view member = "") const;
 };
+
+/// With the values that the stored ones mean, as open() gives them unless it is told otherwise. The
+/// scales of narrow weights are then part of those. What cannot be decoded becomes Carried.
+[[nodiscard]] Group decoded(Group stored);
 
 /// The members that fit one of `include`, or any if there is none, and none of `exclude`.
 ///
@@ -71,18 +81,22 @@ struct Selection {
 };
 
 /// What `selection` takes, with the subgroups that hold that and the empty ones that it takes.
-/// Throws Error if one of `include` fits nothing.
+/// Variables keep their coordinates, unless `exclude` fits those. Throws Error if one of `include`
+/// fits nothing.
 [[nodiscard]] Group subset(Group group, const Selection& selection);
 
 /// The variables that a change is for: those that `names` takes and, unless there are no `kinds`,
-/// whose dtype is of one of those.
+/// whose dtype is of one of those. A coordinate, a sparse matrix's indices and a categorical's
+/// codes are chosen only by their very name.
 struct Choice {
   Selection names = {};
   std::vector<Kind> kinds = {};
 };
 
-/// With `change` of each chosen variable in its place. Reads no elements. Errors name the variable.
-/// Throws Error if a pattern to include fits nothing, or a chosen array cannot be read.
+/// With `change` of each chosen variable in its place, and coordinates that have followed. Where
+/// changed and unchanged variables disagree about an axis, the changed ones get a new one, such as
+/// "time_2". Reads only coordinates. Errors name the variable. Throws Error if a pattern to include
+/// or the kinds fit nothing, or a chosen array cannot be read.
 [[nodiscard]] Group transformed(Group group, const Choice& choice,
                                 const std::function<Variable(const Variable&)>& change);
 

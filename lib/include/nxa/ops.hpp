@@ -1,6 +1,7 @@
 // The operations on expressions. Each means what it does in a pipeline: operands promote and
-// broadcast as in NumPy 2, and axes may be negative. None reads an element. Each throws Error,
-// naming itself and the numbers, if its operands' dtypes or shapes do not fit.
+// broadcast as in NumPy 2, and axes may be negative. None reads an element but those of
+// coordinates, which it compares. Each throws Error, naming itself and the numbers, if its
+// operands' dtypes or shapes do not fit.
 #pragma once
 
 #include <cstdint>
@@ -71,10 +72,21 @@ struct WindowOptions {
 [[nodiscard]] Expr real(const Expr& a);
 [[nodiscard]] Expr imag(const Expr& a);
 
+// Labels.
+
+/// `a` without axis names, coordinates, attributes or mask.
+[[nodiscard]] Expr bare(const Expr& a);
+
+/// Gives each axis a name.
+[[nodiscard]] Expr name_axes(const Expr& a, const std::vector<std::string>& names);
+
+/// Renames axes, from each key to its value, with the coordinates that are named like them.
+[[nodiscard]] Expr rename(const Expr& a, const std::map<std::string, std::string>& names);
+
 // Storage.
 
-/// Rounds each value once. A warning or error about lost range comes during the evaluation.
-[[nodiscard]] Expr cast(const Expr& a, Dtype dtype, Overflow overflow = Overflow::warn);
+/// Rounds each value once. An error or warning about lost range comes during the evaluation.
+[[nodiscard]] Expr cast(const Expr& a, Dtype dtype, Overflow overflow = Overflow::error);
 [[nodiscard]] Expr contiguous(const Expr& a);
 
 /// Later operations run on `device`, an id as nxa::Device takes it; host operands join them there.
@@ -173,10 +185,10 @@ struct WindowOptions {
 
 /// An option that a reduction does not take must keep its default.
 struct ReduceOptions {
-  std::optional<Dims> axes = {};  ///< All by default; empty is none. argmax, argmin: one or all.
-  bool keepdims = false;          ///< Leave the reduced axes in, with extent 1.
-  bool skipna = false;            ///< Ignore NaN. Not for any, all, argmax and argmin.
-  double ddof = 0;                ///< Only var and stddev: they divide by the count less this.
+  std::optional<Dims> axes = {};    ///< All by default; empty is none. argmax, argmin: one or all.
+  bool keepdims = false;            ///< Leave the reduced axes in, with extent 1.
+  std::optional<bool> skipna = {};  ///< Ignore NaN; by default, if the array is masked.
+  double ddof = 0;                  ///< Only var and stddev: they divide by the count less this.
 };
 
 [[nodiscard]] Expr sum(const Expr& a, const ReduceOptions& options = {});

@@ -16,12 +16,15 @@ struct Encoding {
   std::optional<Dims> chunks = {};
   std::string compression = {};  ///< A codec's name, such as "gzip", or "".
   std::int64_t stored_bytes = 0;
+  std::optional<Array> fill_value = {};  ///< What Zarr's absent chunks hold. It masks nothing.
 };
 
 /// How stored numbers stand for an array's values, by the CF conventions.
 struct Packing {
   Dtype dtype{};          ///< Of the stored numbers.
   Attributes attributes;  ///< Such as `scale_factor` and `_FillValue`.
+  bool fill_is_implied =
+      false;  ///< Whether that `_FillValue` is NetCDF's default, which no file states.
 };
 
 /// An array as a file holds it: lazy values, with a name, attributes and an encoding.
@@ -39,7 +42,8 @@ class Variable {
   [[nodiscard]] const std::string& name() const;
   void set_name(std::string name);
 
-  /// Without those of its packing.
+  /// Without those of its packing. One of that kind that is set describes what will be stored: with
+  /// a `_FillValue`, missing values are saved as that.
   [[nodiscard]] const Attributes& attributes() const;
   void set_attribute(std::string name, Attribute::Value value);
   void set_attributes(Attributes attributes);
@@ -57,5 +61,9 @@ class Variable {
  private:
   Expr values_;
 };
+
+/// The floats of `variable`, to be stored as integers of `dtype`: with a scale and an offset that
+/// span them, and a `_FillValue` for NaN. Reads them once, for their least and greatest.
+[[nodiscard]] Variable packed(const Variable& variable, Dtype dtype, const Options& options = {});
 
 }  // namespace nxa

@@ -1,0 +1,173 @@
+#include "attributes/time_units.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace nxa {
+namespace {
+
+constexpr double seconds_per_day = 86'400;
+
+std::int64_t floor_div(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+/// The days before `year`, from the start of year 1.
+std::int64_t days_before(std::int64_t year, Calendar calendar) {
+  const std::int64_t years = year - 1;
+  switch (calendar) {
+    case Calendar::noleap: return 365 * years;
+    case Calendar::all_leap: return 366 * years;
+    case Calendar::day_360: return 360 * years;
+    // Its year 1 starts two days before the Gregorian one.
+    case Calendar::julian: return 365 * years + floor_div(years, 4) - 2;
+    default:
+      return 365 * years + floor_div(years, 4) - floor_div(years, 100) + floor_div(years, 400);
+  }
+}
+
+int days_in(std::int64_t year, int month, Calendar calendar) {
+  constexpr std::array lengths{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  if (calendar == Calendar::day_360) return 30;
+  const bool is_leap = days_before(year + 1, calendar) - days_before(year, calendar) == 366;
+  return lengths[month - 1] + (month == 2 && is_leap ? 1 : 0);
+}
+
+std::optional<double> seconds_in(std::string_view unit, Calendar calendar) {
+  constexpr std::pair<std::string_view, double> units[] = {
+      {" nanosecond nanoseconds ns ", 1e-9},
+      {" microsecond microseconds microsec microsecs us ", 1e-6},
+      {" millisecond milliseconds millisec millisecs msec msecs ms ", 1e-3},
+      {" second seconds sec secs s ", 1},
+      {" minute minutes min mins ", 60},
+      {" hour hours hr hrs h ", 3600},
+      {" day days d ", seconds_per_day},
+      {" week weeks ", 7 * seconds_per_day},
+  };
+  const std::string word = ' ' + std::string(unit) + ' ';
+  for (const auto& [names, seconds] : units) {
+    if (names.find(word) != names.npos) return seconds;
+  }
+  const bool is_month = unit == "month" || unit == "months";
+  if (is_month && calendar == Calendar::day_360) return 30 * seconds_per_day;
+  return std::nullopt;
+}
+
+/// Takes a date apart from its start.
+class DateText {
+ public:
+  explicit DateText(std::string_view text) : rest_(text) {}
+
+  [[nodiscard]] bool is_done() const { return rest_.empty(); }
+
+  bool take(std::string_view word) {
+    const bool found = rest_.starts_with(word);
+    if (found) rest_.remove_prefix(word.size());
+    return found;
+  }
+
+  void skip_spaces() {
+    while (take(" ")) {
+    }
+  }
+
+  /// Without a sign. `number` stays as it is if there is none.
+  template <class Number>
+  bool take_number(Number& number) {
+    if (rest_.starts_with('-')) return false;
+    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), number);
+    if (error == std::errc()) rest_ = {end, rest_.end()};
+    return error == std::errc();
+  }
+
+  /// "6", "06:30" or "06:30:15.5", in seconds.
+  double take_time() {
+    int hour = 0;
+    int minute = 0;
+    double second = 0;
+    std::ignore =
+        take_number(hour) && take(":") && take_number(minute) && take(":") && take_number(second);
+    return hour * 3600.0 + minute * 60.0 + second;
+  }
+
+  /// "Z", "UTC", "+1", "-06:00" or "+0530": the seconds by which it is ahead.
+  double take_zone() {
+    std::ignore = take("z") || take("utc") || take("gmt");
+    const bool is_behind = take("-");
+    take("+");
+    int hour = 0;
+    int minute = 0;
+    if (take_number(hour) && take(":")) take_number(minute);
+    if (hour >= 100) minute = std::exchange(hour, hour / 100) % 100;
+    return (hour * 3600.0 + minute * 60.0) * (is_behind ? -1 : 1);
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::optional<Calendar> calendar_named(std::string_view name) {
+  constexpr std::pair<std::string_view, Calendar> names[] = {
+      {"", Calendar::standard},          {"standard", Calendar::standard},
+      {"gregorian", Calendar::standard}, {"proleptic_gregorian", Calendar::proleptic_gregorian},
+      {"julian", Calendar::julian},      {"noleap", Calendar::noleap},
+      {"365_day", Calendar::noleap},     {"all_leap", Calendar::all_leap},
+      {"366_day", Calendar::all_leap},   {"360_day", Calendar::day_360},
+  };
+  for (const auto& [known, calendar] : names) {
+    if (lower_case(name) == known) return calendar;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> day_number(Date date, Calendar calendar) {
+  if (calendar == Calendar::standard) {
+    const std::tuple day(date.year, date.month, date.day);
+    if (day >= std::tuple(1582, 10, 15)) return day_number(date, Calendar::proleptic_gregorian);
+    return day <= std::tuple(1582, 10, 4) ? day_number(date, Calendar::julian) : std::nullopt;
+  }
+  if (calendar == Calendar::julian && date.year < 0) ++date.year;  // It has no year 0.
+  if (date.month < 1 || date.month > 12) return std::nullopt;
+  if (date.day < 1 || date.day > days_in(date.year, date.month, calendar)) return std::nullopt;
+  std::int64_t number = days_before(date.year, calendar) + date.day - 1;
+  for (int month = 1; month < date.month; ++month) number += days_in(date.year, month, calendar);
+  return number;
+}
+
+std::optional<TimeUnits> parse_time_units(std::string_view units, std::string_view calendar) {
+  const std::string lower = lower_case(units);
+  const std::size_t since = lower.find(" since ");
+  const std::optional<Calendar> known = calendar_named(calendar);
+  if (since == lower.npos || !known) return std::nullopt;
+  const std::size_t start = lower.find_first_not_of(' ');
+  const auto seconds = seconds_in(lower.substr(start, lower.find(' ', start) - start), *known);
+
+  DateText text(std::string_view(lower).substr(since + 6));
+  text.skip_spaces();
+  const bool is_negative = text.take("-");
+  int year = 0;
+  Date date;
+  if (!seconds || !text.take_number(year)) return std::nullopt;
+  date.year = is_negative ? -year : year;
+  std::ignore = text.take("-") && text.take_number(date.month) && text.take("-") &&
+                text.take_number(date.day);
+  std::ignore = text.take("t") || text.take("_");
+  text.skip_spaces();
+  double second = text.take_time();
+  text.skip_spaces();
+  second -= text.take_zone();
+  text.skip_spaces();
+
+  const std::optional<std::int64_t> day = day_number(date, *known);
+  // "19700101" is a date too, but not in the year 19,700,101.
+  if (!day || !text.is_done() || year > 999'999) return std::nullopt;
+  return TimeUnits{*known, *seconds, *day, second};
+}
+
+}  // namespace nxa

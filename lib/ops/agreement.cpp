@@ -1,0 +1,166 @@
+#include "ops/agreement.hpp"
+
+#include <algorithm>
+
+#include "array/axes.hpp"
+#include "attributes/attributes.hpp"
+#include "attributes/time_units.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "kernels/number_text.hpp"
+#include "nxa/access.hpp"
+#include "nxa/ops.hpp"
+#include "ops/state.hpp"
+
+namespace nxa::ops {
+namespace {
+
+std::string attribute_or_implied(const Expr& values, std::string_view name,
+                                 std::string Implied::* implied) {
+  std::string text = text_of(Variable(values).attributes(), name);
+  if (text.empty()) text = implied_of(values).*implied;
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text;
+}
+
+std::string calendar_of(const Expr& values) {
+  return attribute_or_implied(values, "calendar", &Implied::calendar);
+}
+
+std::optional<TimeUnits> time_units_of(const Expr& values) {
+  return parse_time_units(units_of(values), calendar_of(values));
+}
+
+std::optional<std::string> calendar_difference(const Expr& a, const Expr& b) {
+  const auto name = [](const Expr& each) {
+    return calendar_of(each).empty() ? "standard" : calendar_of(each);
+  };
+  const std::optional<Calendar> known = calendar_named(name(a));
+  if (!is_date(a) || !is_date(b) || name(a) == name(b) ||
+      (known && known == calendar_named(name(b)))) {
+    return std::nullopt;
+  }
+  return fmt::format("calendars '{}' and '{}'", name(a), name(b));
+}
+
+Array read_now(const Expr& values) { return evaluate(values, {.threads = 1, .memory = 16 << 20}); }
+
+/// The most by which rounding to its dtype, and a conversion, can have moved a time.
+Expr rounding_of(const Expr& time) {
+  const bool is_narrow = kind_of(time.dtype()) == Kind::floating && time.dtype() != Dtype::float64;
+  return abs(cast(bare(time), Dtype::float64)) * (is_narrow ? 0x1p-24 : 0x1p-50);
+}
+
+/// Decoding may fail where comparing the stored numbers does not, as for nanoseconds.
+bool are_stored_alike(const Expr& a, const Expr& b) {
+  const Packing* of_a = Variable(a).packing();
+  const Packing* of_b = Variable(b).packing();
+  return of_a != nullptr && of_b != nullptr && kind_of(of_a->dtype) == Kind::integer &&
+         same_packing(*of_a, *of_b) && !units_difference(a, b);
+}
+
+Expr differ(const Expr& a, const Expr& b) {
+  if (are_stored_alike(a, b))
+    return meaning_of(a)->packed->numbers != meaning_of(b)->packed->numbers;
+  const Expr converted = in_time_units_of(b, a);
+  if (&converted.state() != &b.state()) {
+    const double ratio = time_units_of(b)->seconds / time_units_of(a)->seconds;
+    const Expr gap = abs(cast(bare(a), Dtype::float64) - bare(converted));
+    return logical_or(gap > rounding_of(a) + rounding_of(b) * ratio,
+                      isnan(bare(a)) != isnan(bare(b)));
+  }
+  const auto precision = [](const Expr& each) {
+    return kind_of(each.dtype()) == Kind::floating ? bits_of(each.dtype()) : 128;
+  };
+  const Expr& narrower = precision(b) < precision(a) ? b : a;
+  const auto rounded = [&](const Expr& each) {
+    return precision(narrower) == 128 ? bare(each)
+                                      : cast(bare(each), narrower.dtype(), Overflow::saturate);
+  };
+  return logical_and(rounded(a) != rounded(b), !logical_and(isnan(bare(a)), isnan(bare(b))));
+}
+
+std::string label_text(const Expr& coordinate, std::int64_t number) {
+  const Expr label = subscript(flatten(bare(coordinate)), {number});
+  const std::string text = nested_list(read_now(label), NumberStyle::plain);
+  return is_date(coordinate) ? fmt::format("{} {}", text, units_of(coordinate)) : text;
+}
+
+}  // namespace
+
+std::string units_of(const Expr& values) {
+  return attribute_or_implied(values, "units", &Implied::units);
+}
+
+bool is_date(const Expr& values) {
+  return lower_case(units_of(values)).find(" since ") != std::string::npos;
+}
+
+std::optional<std::string> units_difference(const Expr& a, const Expr& b) {
+  const std::string of_a = units_of(a);
+  const std::string of_b = units_of(b);
+  if (of_a.empty() || of_b.empty()) return std::nullopt;
+  if (auto difference = calendar_difference(a, b)) return difference;
+  if (of_a == of_b || (time_units_of(a) && time_units_of(a) == time_units_of(b)))
+    return std::nullopt;
+  return fmt::format("units '{}' and '{}'", of_a, of_b);
+}
+
+void require_same_units(std::span<const Expr> operands) {
+  if (operands.size() < 2) return;
+  const auto first =
+      std::ranges::find_if(operands, [](const Expr& each) { return !units_of(each).empty(); });
+  for (auto other = first; other != operands.end(); ++other) {
+    if (const auto difference = units_difference(*first, *other)) {
+      fail(
+          "the {} do not mix; convert one and say so with attr(units=...), or leave its attributes "
+          "behind with bare",
+          *difference);
+    }
+  }
+}
+
+Expr in_time_units_of(const Expr& values, const Expr& like) {
+  const std::optional<TimeUnits> from = time_units_of(values);
+  const std::optional<TimeUnits> to = from ? time_units_of(like) : std::nullopt;
+  if (!to || from == to || from->calendar != to->calendar) return values;
+  const double shift = double(from->day - to->day) * 86'400 + (from->second - to->second);
+  const Expr converted = (cast(bare(values), Dtype::float64) * from->seconds + shift) / to->seconds;
+  Variable result = with_notes(converted, notes_after(values, Effect::represents));
+  result.set_attribute("units", units_of(like));
+  return result;
+}
+
+Expr as_instants_of(const Expr& values, const Expr& like) {
+  const Expr converted = in_time_units_of(values, like);
+  if (&converted.state() == &values.state() || values.shape() != like.shape()) return converted;
+  return with_notes(where(differ(like, values), bare(converted), cast(bare(like), Dtype::float64)),
+                    converted.state().notes);
+}
+
+std::optional<std::string> label_difference(const Expr& a, const Expr& b) {
+  if (a.shape() != b.shape())
+    return fmt::format("in their shapes, {} and {}", a.shape(), b.shape());
+  if (const auto difference = calendar_difference(a, b)) return "in their " + *difference;
+  if (node_of(a) == node_of(b) || a.size() == 0) return std::nullopt;
+  const bool are_convertible = time_units_of(a) && time_units_of(b);
+  if (is_date(a) && is_date(b) && !are_convertible && units_difference(a, b)) {
+    return "in their " + *units_difference(a, b);
+  }
+  const Expr differs = flatten(differ(a, b));
+  if (!get<bool>(read_now(any(differs)), {})) return std::nullopt;
+  const auto first = get<std::int64_t>(read_now(argmax(differs)), {});
+  return fmt::format("at {}, which is {} in one and {} in the other", unravel(first, a.shape()),
+                     label_text(a, first), label_text(b, first));
+}
+
+void require_same_labels(const std::string& name, const Expr& a, const Expr& b) {
+  if (const auto difference = label_difference(a, b)) {
+    fail(
+        "the coordinates '{}' differ {}; rename gives an axis another name, and bare drops all "
+        "coordinates",
+        name, *difference);
+  }
+}
+
+}  // namespace nxa::ops
