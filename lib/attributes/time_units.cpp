@@ -7,6 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include <fmt/format.h>
+#include <cctype>
+#include <cmath>
 #include "base/text.hpp"
 
 namespace nxa {
@@ -57,13 +60,42 @@ std::optional<double> seconds_in(std::string_view unit, Calendar calendar) {
   return std::nullopt;
 }
 
+struct WrittenDate {
+  Date date;
+  int parts = 1;  ///< How many of year, month and day are written.
+  bool has_time = false;
+  double second = 0;  ///< From the start of that day in UTC.
+};
+
 /// Takes a date apart from its start.
 class DateText {
  public:
   explicit DateText(std::string_view text) : rest_(text) {}
 
-  [[nodiscard]] bool is_done() const { return rest_.empty(); }
+  /// Nothing unless that is all of the text.
+  std::optional<WrittenDate> take_date() {
+    skip_spaces();
+    const bool is_negative = take("-");
+    int year = 0;
+    // "19700101" is a date too, but not in the year 19,700,101.
+    if (!take_number(year) || year > 999'999) return std::nullopt;
+    WrittenDate written{{.year = is_negative ? -year : year}};
+    for (int* part : {&written.date.month, &written.date.day}) {
+      if (!take("-") && !take("/")) break;
+      if (!take_number(*part)) return std::nullopt;
+      ++written.parts;
+    }
+    std::ignore = take("t") || take("_");
+    skip_spaces();
+    written.has_time = !rest_.empty() && std::isdigit(static_cast<unsigned char>(rest_[0])) != 0;
+    written.second = take_time();
+    skip_spaces();
+    written.second -= take_zone();
+    skip_spaces();
+    return rest_.empty() ? std::optional(written) : std::nullopt;
+  }
 
+ private:
   bool take(std::string_view word) {
     const bool found = rest_.starts_with(word);
     if (found) rest_.remove_prefix(word.size());
@@ -106,7 +138,6 @@ class DateText {
     return (hour * 3600.0 + minute * 60.0) * (is_behind ? -1 : 1);
   }
 
- private:
   std::string_view rest_;
 };
 
@@ -140,6 +171,66 @@ std::optional<std::int64_t> day_number(Date date, Calendar calendar) {
   return number;
 }
 
+Date date_of(std::int64_t day, Calendar calendar) {
+  if (calendar == Calendar::standard) {
+    const bool is_reformed = day >= *day_number({1582, 10, 15}, calendar);
+    return date_of(day, is_reformed ? Calendar::proleptic_gregorian : Calendar::julian);
+  }
+  const double mean_year = double(days_before(401, calendar) - days_before(1, calendar)) / 400;
+  Date date{.year = std::int64_t(std::floor(double(day) / mean_year))};
+  while (days_before(date.year, calendar) > day) --date.year;
+  while (days_before(date.year + 1, calendar) <= day) ++date.year;
+
+  date.day = int(day - days_before(date.year, calendar)) + 1;
+  while (date.day > days_in(date.year, date.month, calendar))
+    date.day -= days_in(date.year, date.month++, calendar);
+  if (calendar == Calendar::julian && date.year <= 0) --date.year;
+  return date;
+}
+
+std::optional<DateTime> date_time_of(double time, const TimeUnits& units) {
+  const long double seconds = static_cast<long double>(time) * units.seconds + units.second;
+  if (!(std::abs(seconds) < 1e6L * 366 * seconds_per_day)) return std::nullopt;
+  const long double rounded = std::round(seconds * 1e6L) / 1e6L;
+  const long double days = std::floor(rounded / seconds_per_day);
+  const auto second = double(std::round((rounded - days * seconds_per_day) * 1e6L) / 1e6L);
+  return DateTime{date_of(units.day + std::int64_t(days), units.calendar), second};
+}
+
+double time_of(std::int64_t day, double second, const TimeUnits& units) {
+  return (double(day - units.day) * seconds_per_day + (second - units.second)) / units.seconds;
+}
+
+std::string iso_text(const DateTime& instant, bool with_time_of_day) {
+  const auto [year, month, day] = instant.date;
+  std::string text =
+      fmt::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year), month, day);
+  if (!with_time_of_day) return text;
+  const auto whole = int(instant.second);
+  text += fmt::format("T{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  if (instant.second > whole)
+    text += fmt::format(".{:06}", std::lround((instant.second - whole) * 1e6));
+  return text;
+}
+
+std::optional<TimeSpan> parse_date(std::string_view text, const TimeUnits& units) {
+  const std::string lower = lower_case(text);
+  DateText rest(lower);
+  const std::optional<WrittenDate> written = rest.take_date();
+  const std::optional<std::int64_t> day =
+      written ? day_number(written->date, units.calendar) : std::nullopt;
+  if (!day) return std::nullopt;
+  const double first = time_of(*day, written->second, units);
+  if (written->has_time) return TimeSpan{first, first};
+
+  Date next = written->date;
+  if (written->parts == 1 || (written->parts == 2 && ++next.month > 12))
+    next = {.year = next.year + 1};
+  const std::optional<std::int64_t> past =
+      written->parts == 3 ? *day + 1 : day_number(next, units.calendar);
+  return TimeSpan{first, time_of(past.value_or(*day + 1), written->second, units)};
+}
+
 std::optional<TimeUnits> parse_time_units(std::string_view units, std::string_view calendar) {
   const std::string lower = lower_case(units);
   const std::size_t since = lower.find(" since ");
@@ -149,25 +240,10 @@ std::optional<TimeUnits> parse_time_units(std::string_view units, std::string_vi
   const auto seconds = seconds_in(lower.substr(start, lower.find(' ', start) - start), *known);
 
   DateText text(std::string_view(lower).substr(since + 6));
-  text.skip_spaces();
-  const bool is_negative = text.take("-");
-  int year = 0;
-  Date date;
-  if (!seconds || !text.take_number(year)) return std::nullopt;
-  date.year = is_negative ? -year : year;
-  std::ignore = text.take("-") && text.take_number(date.month) && text.take("-") &&
-                text.take_number(date.day);
-  std::ignore = text.take("t") || text.take("_");
-  text.skip_spaces();
-  double second = text.take_time();
-  text.skip_spaces();
-  second -= text.take_zone();
-  text.skip_spaces();
-
-  const std::optional<std::int64_t> day = day_number(date, *known);
-  // "19700101" is a date too, but not in the year 19,700,101.
-  if (!day || !text.is_done() || year > 999'999) return std::nullopt;
-  return TimeUnits{*known, *seconds, *day, second};
+  const std::optional<WrittenDate> epoch = text.take_date();
+  const std::optional<std::int64_t> day = epoch ? day_number(epoch->date, *known) : std::nullopt;
+  if (!seconds || !day) return std::nullopt;
+  return TimeUnits{*known, *seconds, *day, epoch->second};
 }
 
 }  // namespace nxa

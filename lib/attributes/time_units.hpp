@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace nxa {
@@ -21,6 +22,9 @@ struct Date {
 /// Consecutive days have consecutive numbers. Nothing if the calendar has no such day.
 [[nodiscard]] std::optional<std::int64_t> day_number(Date date, Calendar calendar);
 
+/// The inverse of that.
+[[nodiscard]] Date date_of(std::int64_t day, Calendar calendar);
+
 struct TimeUnits {
   Calendar calendar{};
   double seconds = 1;  ///< In one unit.
@@ -35,5 +39,29 @@ struct TimeUnits {
 /// Nothing unless `units` counts a fixed length of time from a date of a known calendar.
 [[nodiscard]] std::optional<TimeUnits> parse_time_units(std::string_view units,
                                                         std::string_view calendar);
+
+struct DateTime {
+  Date date;
+  double second = 0;  ///< Of that day.
+};
+
+/// To the microsecond. Nothing for NaN, or past a million years.
+[[nodiscard]] std::optional<DateTime> date_time_of(double time, const TimeUnits& units);
+
+/// The time of a day's start, and `second` more.
+[[nodiscard]] double time_of(std::int64_t day, double second, const TimeUnits& units);
+
+/// "2020-07-01", or "2020-07-01T06:00:00" with the fraction of a second if there is one.
+[[nodiscard]] std::string iso_text(const DateTime& instant, bool with_time_of_day);
+
+/// The times from `first` up to but without `past`. For one instant, the two are equal.
+struct TimeSpan {
+  double first = 0;
+  double past = 0;
+};
+
+/// Of an ISO date: "2020" is that year, and "2020-07-01T06:00" one instant. Nothing if it is no
+/// date of the calendar.
+[[nodiscard]] std::optional<TimeSpan> parse_date(std::string_view text, const TimeUnits& units);
 
 }  // namespace nxa

@@ -36,7 +36,7 @@ bool are_equal(const Expr& a, const Expr& b) {
 }
 
 /// The coordinate that is named like the axis; null if there is none.
-const ops::Coordinate* index_of(const ops::Labels& labels, int axis) {
+const ops::Coordinate* namesake_of(const ops::Labels& labels, int axis) {
   const auto found = std::ranges::find_if(labels.coordinates, [&](const ops::Coordinate& each) {
     return each.axes == ops::AxisMap{axis} && last_part(each.path) == labels.axes[axis].name;
   });
@@ -117,7 +117,7 @@ class Settler {
 
   [[nodiscard]] std::string scope_of(const ops::Labels& labels, int axis,
                                      const std::string& user) const {
-    const ops::Coordinate* index = index_of(labels, axis);
+    const ops::Coordinate* index = namesake_of(labels, axis);
     const auto place = index != nullptr ? how_.place(index->path, user) : std::nullopt;
     return place ? *place : scope_of(labels.axes[axis].name, user);
   }
@@ -126,7 +126,7 @@ class Settler {
   [[nodiscard]] bool is_unchanged(const ops::Labels& labels, int axis,
                                   const std::string& user) const {
     const std::string scope = scope_of(labels, axis, user);
-    const ops::Coordinate* index = index_of(labels, axis);
+    const ops::Coordinate* index = namesake_of(labels, axis);
     if (followers_.contains(user)) return true;
     if (index == nullptr)
       return !labels.axes[axis].reindexed || (scope == user && labels.axes.size() == 1);
@@ -171,7 +171,7 @@ class Settler {
                            const std::string& user) {
     const std::string& name = labels.axes[axis].name;
     if (name.empty() || is_unchanged(labels, axis, user)) return name;
-    const ops::Coordinate* index = index_of(labels, axis);
+    const ops::Coordinate* index = namesake_of(labels, axis);
     return variant_name(
         scope_of(labels, axis, user),
         {"", values.shape()[axis], index != nullptr ? std::optional(index->values) : std::nullopt});

@@ -7,6 +7,7 @@ target_sources(nxa_core PRIVATE
   expr.cpp
   functions.cpp
   indexing.cpp
+  label_values.cpp
   labels.cpp
   literal.cpp
   map.cpp

@@ -7,9 +7,9 @@
 #include "attributes/time_units.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "kernels/number_text.hpp"
 #include "nxa/access.hpp"
 #include "nxa/ops.hpp"
+#include "ops/label_values.hpp"
 #include "ops/state.hpp"
 
 namespace nxa::ops {
@@ -23,14 +23,6 @@ std::string attribute_or_implied(const Expr& values, std::string_view name,
   return text;
 }
 
-std::string calendar_of(const Expr& values) {
-  return attribute_or_implied(values, "calendar", &Implied::calendar);
-}
-
-std::optional<TimeUnits> time_units_of(const Expr& values) {
-  return parse_time_units(units_of(values), calendar_of(values));
-}
-
 std::optional<std::string> calendar_difference(const Expr& a, const Expr& b) {
   const auto name = [](const Expr& each) {
     return calendar_of(each).empty() ? "standard" : calendar_of(each);
@@ -42,8 +34,6 @@ std::optional<std::string> calendar_difference(const Expr& a, const Expr& b) {
   }
   return fmt::format("calendars '{}' and '{}'", name(a), name(b));
 }
-
-Array read_now(const Expr& values) { return evaluate(values, {.threads = 1, .memory = 16 << 20}); }
 
 /// The most by which rounding to its dtype, and a conversion, can have moved a time.
 Expr rounding_of(const Expr& time) {
@@ -81,15 +71,17 @@ Expr differ(const Expr& a, const Expr& b) {
 }
 
 std::string label_text(const Expr& coordinate, std::int64_t number) {
-  const Expr label = subscript(flatten(bare(coordinate)), {number});
-  const std::string text = nested_list(read_now(label), NumberStyle::plain);
-  return is_date(coordinate) ? fmt::format("{} {}", text, units_of(coordinate)) : text;
+  return label_texts(subscript(flatten(coordinate), {number}))[0];
 }
 
 }  // namespace
 
 std::string units_of(const Expr& values) {
   return attribute_or_implied(values, "units", &Implied::units);
+}
+
+std::string calendar_of(const Expr& values) {
+  return attribute_or_implied(values, "calendar", &Implied::calendar);
 }
 
 bool is_date(const Expr& values) {

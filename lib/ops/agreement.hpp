@@ -12,6 +12,8 @@ namespace nxa::ops {
 /// "" if it has none.
 [[nodiscard]] std::string units_of(const Expr& values);
 
+[[nodiscard]] std::string calendar_of(const Expr& values);
+
 /// Whether its units count from a date.
 [[nodiscard]] bool is_date(const Expr& values);
 

@@ -1,0 +1,28 @@
+// Reading the labels of an axis.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attributes/time_units.hpp"
+#include "nxa/expr.hpp"
+
+namespace nxa::ops {
+
+/// The coordinate that labels `axis` alone: the one that is named like it, else a scale of it.
+[[nodiscard]] std::optional<Expr> index_of(const Expr& array, int axis);
+
+/// Nothing unless its values are times.
+[[nodiscard]] std::optional<TimeUnits> time_units_of(const Expr& values);
+
+/// Evaluates an array that is small beside the data, such as a coordinate.
+[[nodiscard]] Array read_now(const Expr& values);
+
+/// In C order, rounded where they must be.
+[[nodiscard]] std::vector<double> read_numbers(const Expr& values);
+
+/// In C order. Times are ISO dates, with a time of day only if one of them has one.
+[[nodiscard]] std::vector<std::string> label_texts(const Expr& coordinate);
+
+}  // namespace nxa::ops
