@@ -97,8 +97,13 @@ def test_the_command_that_opens_the_readme(nxa):
     command = (ROOT / "README.md").read_text("utf-8").split("```\n")[1]
     write_samples(nxa.folder)
     (nxa.folder / "station.h5").rename(nxa.folder / "run.h5")
+    nxa("run", "[60, 30, 0] | axes(lat)", "-o", "era5.nc:lat")
+    packing = ["--attr", "scale_factor=0.5", "--attr", "_FillValue=-1"]
+    nxa("run", "[[550, -1, 570]] | cast(i16) | axes(time, lat)", "-o", "era5.nc:t2m", *packing)
     done = replay(command, nxa.folder, nxa.binary, subprocess.STDOUT)
-    assert (done.returncode, done.stdout) == (0, "")
+    assert (done.returncode, done.stdout) == (0, "280.0\n")
+    assert nxa.array("coarse.nc:t2m", "--raw").tolist() == [[550, 570]]
+    assert nxa.array("coarse.nc:lat").tolist() == [60, 0]
     assert nxa.info("out.npy")["arrays"][0]["dtype"] == "bfloat16"
     expected = (np.arange(12).reshape(3, 4) / 2)[::2].T
     assert nxa.array("out.npy", pipeline="cast(f32)").tolist() == expected.tolist()
