@@ -15,7 +15,7 @@ packages_of() {
       ;;
     test)
       echo zsh fish man-db dpkg-dev
-      echo catch2 file python3-venv strace time
+      echo catch2 cdo file python3-venv strace time
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
     bench) echo hdf5-tools python3-venv time ;;

@@ -316,25 +316,13 @@ TEST_CASE("a trace tells which stages are views") {
         "cast(f32) [1] 0 'cast' computes new values\n");
 }
 
-TEST_CASE("a trace tells what becomes of the input's values") {
-  const auto traced = [](const char* text) {
-    const auto trace = pipeline::trace(Pipeline(text, {"w"}), grid(), {{"w", grid()}});
-    return std::pair(trace.keeps_attributes, trace.computes_on.contains("x"));
+TEST_CASE("a trace tells whether the input is cast to a float") {
+  const auto casts = [](const char* text) {
+    return pipeline::trace(Pipeline(text, {"w"}), grid(), {{"w", grid()}}).casts_input_to_float;
   };
-  CHECK(traced("transpose | flatten | cast(f16) | to(host) | contiguous") ==
-        std::pair(true, false));
-  CHECK(traced("bitcast(u32)") == std::pair(false, false));
-  CHECK(traced("bitcast(u32) | x + w") == std::pair(false, false));
-  CHECK(traced("cast(f64) | w + x[0]") == std::pair(false, true));
-  for (const char* text : {"take([0])", "cat(x, w)", "x[0] = 1", "take(w, cast(i8)) | sum"}) {
-    CAPTURE(text);
-    CHECK(traced(text) == std::pair(false, false));
-  }
-  for (const char* text : {"max(0)", "x @ transpose(w)", "take([0]) | mean", "cat(w, x) * 2",
-                           "pad(1) | -x", "scatter([[0]], 1, mode=add)", "fold(3, output=[6])"}) {
-    CAPTURE(text);
-    CHECK(traced(text) == std::pair(false, true));
-  }
+  CHECK(casts("transpose | x + 1 | cast(f16)"));
+  CHECK(!casts("cast(i16)"));
+  CHECK(!casts("x * cast(w, f16)"));
 }
 
 TEST_CASE("every row of the table is documented, and its examples hold") {
