@@ -73,7 +73,7 @@ ops::AxisMap original_axes(const Expr& values, const std::string& name, const Ar
     if ((axes[k].reindexed && !is_own) || (axes[k].name.empty() && !is_in_place)) continue;
     const std::size_t axis =
         is_in_place ? k : std::ranges::find(names, axes[k].name) - names.begin();
-    if (axis < names.size()) found[k] = int(axis);
+    if (axis < names.size() && (is_own || values.shape()[k] == original.layout.shape()[axis])) found[k] = int(axis);
   }
   return found;
 }

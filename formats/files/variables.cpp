@@ -70,7 +70,7 @@ Variable values_in(const std::shared_ptr<const OpenInput>& input, const OpenArra
 
 Variable variable_in(const std::shared_ptr<const OpenInput>& input, const OpenArray& array) {
   return with_coordinates(values_in(input, array), array.info.name, finder(input),
-                          new_input_number());
+                          ops::new_input_number());
 }
 
 OpenArray open_data_array(const std::shared_ptr<const OpenInput>& input) {

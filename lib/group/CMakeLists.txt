@@ -1,4 +1,6 @@
 target_sources(nxa_core PRIVATE
+  bundle.cpp
+  choice.cpp
   coordinates.cpp
   decoding.cpp
   encoding.cpp

@@ -1,7 +1,6 @@
 #include "group/coordinates.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <sstream>
 
@@ -217,11 +216,6 @@ std::vector<std::string> places_of(const std::string& name, std::string user) {
   return places;
 }
 
-std::uint64_t new_input_number() {
-  static std::atomic<std::uint64_t> last = 0;
-  return ++last;
-}
-
 Variable with_coordinates(const Variable& variable, const std::string& full_name,
                           const FindVariable& find, std::uint64_t input) {
   if (!may_have_coordinates(variable)) return variable;
@@ -230,7 +224,7 @@ Variable with_coordinates(const Variable& variable, const std::string& full_name
 
 void attach_coordinates(Group& group, const FindVariable& outside) {
   const FindVariable find = members_or(group, outside);
-  const std::uint64_t input = new_input_number();
+  const std::uint64_t input = ops::new_input_number();
   for (const auto& [name, variable] : group.variables) {
     for (const std::string& word : bounds_of(variable)) {
       const auto bounds = group.variables.find(join_names(parent_name(name), word));

@@ -34,9 +34,6 @@ inline constexpr std::array<std::string_view, 4> referring_attributes{"coordinat
 /// The full names that `name` may stand for in an attribute of the array `user`, the nearest first.
 [[nodiscard]] std::vector<std::string> places_of(const std::string& name, std::string user);
 
-/// A number for one opening of a file, which no other has.
-[[nodiscard]] std::uint64_t new_input_number();
-
 /// `variable` with its coordinates: the arrays that are named like one of its axes, are their
 /// scales, or are named by its attributes, and the bounds of those.
 [[nodiscard]] Variable with_coordinates(const Variable& variable, const std::string& full_name,

@@ -11,6 +11,7 @@ namespace nxa {
 struct ChangeMember {
   std::function<bool(const std::string& name, const Variable& variable)> applies;
   std::function<Variable(const std::string& name, const Variable& variable)> apply;
+  bool keeps_links = true;  ///< Not if the change depends on the name.
 };
 
 /// One variable under several names, as links give, is changed once and so stays one. Errors name

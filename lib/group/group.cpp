@@ -32,7 +32,7 @@ void change_each(Group& group, const ChangeMember& change) {
         continue;
       }
       Variable result = change.apply(name, variable);
-      if (variable.values().is_shared()) changed.emplace(state, std::pair(variable, result));
+      if (change.keeps_links && variable.values().is_shared()) changed.emplace(state, std::pair(variable, result));
       variable = std::move(result);
     } catch (const Error&) {
       rethrow_in(group.label(name));

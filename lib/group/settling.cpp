@@ -236,6 +236,7 @@ class Settler {
     std::vector<std::string> unnamed;
     std::set<std::string>
         needless;  // Bounds of what the file has already, with or without its own.
+    std::string mapping;
     bool has_moved = false;
     for (ops::Coordinate& each : labels.coordinates) {
       const std::optional<std::string> wanted = how_.place(each.path, name);
@@ -244,7 +245,8 @@ class Settler {
       const std::string found = place(each.values, *wanted, each.is_scalar());
       placed[last_part(each.path)] = found;
       if (tenants_.variables.size() > count) added.push_back(found);
-      if (each.role == Role::axis && each.is_scalar()) unnamed.push_back(reference(found, name));
+      if (each.role == Role::grid_mapping) mapping = reference(found, name);
+      if (each.role == Role::auxiliary || (each.role == Role::axis && each.is_scalar())) unnamed.push_back(reference(found, name));
       has_moved = std::exchange(each.path, found) != found || has_moved;
 
       if (tenant(found) == nullptr) {
@@ -259,8 +261,12 @@ class Settler {
 
     Variable result = with_references(variable, name, placed);
     std::vector<std::string> words = words_of(result.attributes(), "coordinates");
-    std::erase_if(unnamed,
-                  [&](const std::string& word) { return std::ranges::count(words, word) > 0; });
+    const auto is_named = [&](const std::string& word) {
+      const auto is_it = [&](const std::string& each) { return last_part(each) == last_part(word); };
+      return std::ranges::any_of(words, is_it) || std::ranges::any_of(words_of(result.attributes(), "grid_mapping"), is_it);
+    };
+    std::erase_if(unnamed, is_named);
+    if (!mapping.empty() && find_attribute(result.attributes(), "grid_mapping") == nullptr) result.set_attribute("grid_mapping", mapping);
     words.insert(words.end(), unnamed.begin(), unnamed.end());
     if (!unnamed.empty())
       result.set_attribute("coordinates", fmt::format("{}", fmt::join(words, " ")));

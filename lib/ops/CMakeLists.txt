@@ -7,6 +7,7 @@ target_sources(nxa_core PRIVATE
   expr.cpp
   functions.cpp
   indexing.cpp
+  label_index.cpp
   label_values.cpp
   labels.cpp
   literal.cpp
@@ -20,6 +21,7 @@ target_sources(nxa_core PRIVATE
   random.cpp
   rearrange.cpp
   reduce.cpp
+  sel.cpp
   sources.cpp
   storage.cpp
   variable.cpp

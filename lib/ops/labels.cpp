@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "nxa/ops.hpp"
 #include "ops/state.hpp"
+#include <atomic>
 
 namespace nxa {
 namespace ops {
@@ -164,6 +165,11 @@ LabelsPtr renewed(const LabelsPtr& labels, const Dims& axes) {
 
 LabelsPtr labels_after(const LabelsPtr& labels, const Dims& shape, const Move& move) {
   return labels ? std::visit(AfterMove{labels, shape}, move) : nullptr;
+}
+
+std::uint64_t new_input_number() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
 }
 
 std::optional<int> place_of(const AxisMap& axes, int axis) {

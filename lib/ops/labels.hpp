@@ -77,6 +77,12 @@ using Select = std::function<Expr(const Expr& coordinate, int axis)>;
 
 [[nodiscard]] LabelsPtr labels_after(const LabelsPtr& labels, const Dims& shape, const Move& move);
 
+/// For Coordinate::input: a number that no other has.
+[[nodiscard]] std::uint64_t new_input_number();
+
+/// Lists the `names` that there are.
+[[noreturn]] void fail_without_axis(std::string_view name, const std::vector<std::string>& names);
+
 /// Where `axis` is among `axes`.
 [[nodiscard]] std::optional<int> place_of(const AxisMap& axes, int axis);
 

@@ -2,7 +2,9 @@ target_sources(nxa_core PRIVATE
   builder.cpp
   call.cpp
   constant.cpp
+  flow.cpp
   lexer.cpp
+  naming.cpp
   operations.cpp
   parser.cpp
   pipeline.cpp
@@ -15,5 +17,6 @@ target_sources(nxa_core PRIVATE
   table_reductions.cpp
   table_sources.cpp
   table_views.cpp
+  terms.cpp
   trace.cpp
 )

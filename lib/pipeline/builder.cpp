@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "ops/map.hpp"
 #include "pipeline/constant.hpp"
+#include "pipeline/terms.hpp"
 
 namespace nxa::pipeline {
 namespace {
@@ -49,8 +50,19 @@ constexpr std::array synonyms{
     Synonym{"take_along_axis", "gather"},
 };
 
-[[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place,
-                               std::vector<std::string_view> known) {
+[[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place, std::vector<std::string_view> known) {
+  std::string hint = hint_for(name, std::move(known));
+  if (hint.empty() && what == "name") {
+    fail_at(place, "unknown name '{0}'; the input is x, and {1} {0}=FILE binds another", name,
+            Setting::named_array);
+  }
+  if (hint.empty()) hint = "; 'nxa help operations' lists them";
+  fail_at(place, "unknown {} '{}'{}", what, name, hint);
+}
+
+}  // namespace
+
+std::string hint_for(std::string_view name, std::vector<std::string_view> known) {
   for (const Operation& operation : all_operations()) {
     if (is_identifier(operation.name)) known.push_back(operation.name);
   }
@@ -63,15 +75,8 @@ constexpr std::array synonyms{
     hint = fmt::format("; did you mean {}(skipna=true)?", name.substr(3));
   }
   if (is_dtype(name)) hint = fmt::format("; did you mean cast({})?", name);
-  if (hint.empty() && what == "name") {
-    fail_at(place, "unknown name '{0}'; the input is x, and {1} {0}=FILE binds another", name,
-            Setting::named_array);
-  }
-  if (hint.empty()) hint = "; 'nxa help operations' lists them";
-  fail_at(place, "unknown {} '{}'{}", what, name, hint);
+  return hint;
 }
-
-}  // namespace
 
 Term term_of(const Token& token) {
   if (token.type == Token::Type::number) return {token.place, ops::Literal{{}, {token.number}}};
@@ -81,7 +86,29 @@ Term term_of(const Token& token) {
 }
 
 bool Builder::is_bound(std::string_view name) const {
-  return std::ranges::find(names_, name) != names_.end();
+  return binding_of(name) != nullptr || std::ranges::find(names_, name) != names_.end();
+}
+
+const Term* Builder::binding_of(std::string_view name) const {
+  const auto is_it = [&](const auto& binding) { return binding.first == name; };
+  const auto found = std::find_if(bindings_.rbegin(), bindings_.rend(), is_it);
+  return found == bindings_.rend() ? nullptr : &found->second;
+}
+
+void Builder::bind(const Token& name, Term term) {
+  if (name.text == "x") fail_at(name.place, "x is what flows into a stage; choose another name");
+  const auto* list = term.as<Listed>();
+  const auto is_word = [](const Term& item) { return item.as<Word>() != nullptr; };
+  const bool is_text = list != nullptr ? std::ranges::all_of(list->items, is_word) : is_word(term);
+  if (!is_text && term.as<ops::Literal>() == nullptr) term.value = array(term);
+  bindings_.emplace_back(name.text, std::move(term));
+}
+
+Term Builder::term(const Token& token) {
+  const Term* bound = token.type == Token::Type::name ? binding_of(token.text) : nullptr;
+  if (bound == nullptr || bound->as<StepRef>() != nullptr) return term_of(token);
+  if (const auto* literal = bound->as<ops::Literal>()) charge(token.place, literal->shape);
+  return {token.place, bound->value};
 }
 
 StepRef Builder::add(Step step) {
@@ -95,6 +122,7 @@ StepRef Builder::resolve(std::string_view name, Place place) {
     scope_.used = true;
     return *scope_.x;
   }
+  if (const Term* bound = binding_of(name)) return array(*bound);
   if (is_bound(name)) return add({place, Load{std::string(name)}});
   if (const Operation* operation = find_operation(name)) return array(call(*operation, place, {}));
   std::vector<std::string_view> known(names_.begin(), names_.end());
@@ -114,8 +142,9 @@ StepRef Builder::array(const Term& term) {
   if (const auto* step = term.as<StepRef>()) return *step;
   if (const auto* literal = term.as<ops::Literal>()) return add({term.place, ops::weak(*literal)});
   if (const auto* name = term.as<Name>()) return resolve(name->text, term.place);
+  if (const auto* list = term.as<Listed>()) return stacked(term.place, list->items);
   fail_at(term.place, "expected an array or a number, but got {}",
-          term.as<None>() != nullptr ? "None" : "a string");
+          term.as<None>() != nullptr ? "None" : term.as<Between>() != nullptr ? "a range" : "a string");
 }
 
 std::vector<StepRef> Builder::arrays(std::span<const Term> terms) {
@@ -127,6 +156,7 @@ std::vector<StepRef> Builder::arrays(std::span<const Term> terms) {
 
 bool Builder::is_list(const Term& term) const {
   if (const auto* step = term.as<StepRef>()) return step->index == last_list_;
+  if (term.as<Listed>() != nullptr) return true;
   return term.as<ops::Literal>() != nullptr && !term.as<ops::Literal>()->shape.empty();
 }
 
@@ -142,16 +172,21 @@ void Builder::charge(Place place, const Dims& shape) {
   }
 }
 
+StepRef Builder::stacked(Place place, std::span<const Term> items) {
+  const Call call{find_operation("stack"), {{place, arrays(items)}, {place, std::int64_t{0}}}};
+  const StepRef step = add({place, call});
+  last_list_ = step.index;
+  return step;
+}
+
 Term Builder::list(Place place, std::span<const Term> items) {
+  const auto is_text = [](const Term& item) { return item.as<Name>() != nullptr || item.as<Word>() != nullptr; };
+  if (std::ranges::any_of(items, is_text)) return {place, Listed{{items.begin(), items.end()}}};
+
   ops::Literal list;
   for (const Term& item : items) {
     const auto* literal = item.as<ops::Literal>();
-    if (literal == nullptr) {
-      const Call call{find_operation("stack"), {{place, arrays(items)}, {place, std::int64_t{0}}}};
-      const StepRef stacked = add({place, call});
-      last_list_ = stacked.index;
-      return {place, stacked};
-    }
+    if (literal == nullptr) return {place, stacked(place, items)};
     if (&item == items.data()) list.shape = literal->shape;
     if (literal->shape != list.shape) {
       fail_at(item.place, "this list is ragged: its first item has shape {}, and this one {}",
@@ -190,10 +225,25 @@ Term Builder::infix(const Token& symbol, const Term& left, const Term& right) {
   return {place, add({symbol.place, call})};
 }
 
-Term Builder::subscripted(const Term& term, Place place, std::vector<Subscript> subscripts) {
-  const Call call{find_operation("[]"),
-                  {{term.place, array(term)}, {place, std::move(subscripts)}}};
-  return {term.place.through(place), add({place, call})};
+Term Builder::subscripted(const Term& term, const Argument& subscripts) {
+  const Call call{find_operation("[]"), {{term.place, array(term)}, subscripts}};
+  return {term.place.through(subscripts.place), add({subscripts.place, call})};
+}
+
+Term Builder::member(const Term& of, Place place, Path path) {
+  const auto* name = of.as<Name>();
+  const bool is_input = name != nullptr && is_bound(name->text) && binding_of(name->text) == nullptr;
+  const StepRef whole = is_input ? add({of.place, Load{std::string(name->text), /*is_whole=*/true}}) : array(of);
+  return {of.place.through(place), add({place, Member{whole, std::move(path)}})};
+}
+
+Term Builder::gathered(Place place, std::vector<std::pair<std::string, StepRef>> members) {
+  return {place, add({place, Gather{scope_.x, std::move(members)}})};
+}
+
+Term Builder::updated(const Term& group, Place place, Path path, const std::optional<Term>& value) {
+  const Update update{{array(group), std::move(path)}, value ? std::optional(array(*value)) : std::nullopt};
+  return {value ? place.through(value->place) : place, add({place, update})};
 }
 
 Term Builder::assigned(const Term& target, const Token& equals, const Term& value) {
@@ -201,7 +251,7 @@ Term Builder::assigned(const Term& target, const Token& equals, const Term& valu
   const auto* part = step != nullptr ? std::get_if<Call>(&steps_[step->index].action) : nullptr;
   if (part == nullptr || part->operation != find_operation("[]") || !scope_.x ||
       std::get<StepRef>(part->arguments[0].value).index != scope_.x->index) {
-    fail_at(equals.place, "only x[...] can be assigned to; write '==' to compare");
+    fail_at(equals.place, "only x[...] and .name can be assigned to; write '==' to compare");
   }
   Call call{find_operation("[]="), part->arguments};
   call.arguments.push_back({value.place, array(value)});

@@ -26,10 +26,22 @@ struct Word {
 
 struct None {};
 
+struct Term;
+
+/// A list that holds names or strings: of axes, labels or arrays, as its use decides.
+struct Listed {
+  std::vector<Term> items;
+};
+
+/// `low:high` as an argument. It has both, and None for one that is left out.
+struct Between {
+  std::vector<Term> ends;
+};
+
 /// A piece of the text, as far as it is understood.
 struct Term {
   Place place;
-  std::variant<StepRef, ops::Literal, Name, Word, None> value;
+  std::variant<StepRef, ops::Literal, Name, Word, None, Listed, Between> value;
 
   template <class Type>
   [[nodiscard]] const Type* as() const {
@@ -61,6 +73,14 @@ class Builder {
 
   [[nodiscard]] bool is_bound(std::string_view name) const;
 
+  /// `term as name`. Names go again when forget_since() is given an earlier count.
+  void bind(const Token& name, Term term);
+  [[nodiscard]] std::size_t binding_count() const { return bindings_.size(); }
+  void forget_since(std::size_t count) { bindings_.resize(count); }
+
+  /// As term_of(), but a name that is bound to a constant gives that.
+  [[nodiscard]] Term term(const Token& token);
+
   /// The step that gives the term as an array.
   StepRef array(const Term& term);
 
@@ -75,7 +95,12 @@ class Builder {
   [[nodiscard]] Term list(Place place, std::span<const Term> items);
   [[nodiscard]] Term prefix(const Token& symbol, Term operand);
   [[nodiscard]] Term infix(const Token& symbol, const Term& left, const Term& right);
-  [[nodiscard]] Term subscripted(const Term& term, Place place, std::vector<Subscript> subscripts);
+  [[nodiscard]] Term subscripted(const Term& term, const Argument& subscripts);
+  [[nodiscard]] Term member(const Term& of, Place place, Path path);
+  [[nodiscard]] Term gathered(Place place, std::vector<std::pair<std::string, StepRef>> members);
+
+  /// `.path = value` of `group`, or without a value its removal.
+  [[nodiscard]] Term updated(const Term& group, Place place, Path path, const std::optional<Term>& value);
   [[nodiscard]] Term call(const Operation& operation, Place place, std::span<const Given> given);
 
   /// `target = value`
@@ -87,6 +112,8 @@ class Builder {
   [[nodiscard]] std::vector<Step> finish() && { return std::move(steps_); }
 
  private:
+  [[nodiscard]] const Term* binding_of(std::string_view name) const;
+  StepRef stacked(Place place, std::span<const Term> items);
   StepRef add(Step step);
   StepRef resolve(std::string_view name, Place place);
 
@@ -96,6 +123,7 @@ class Builder {
   std::span<const std::string> names_;
   std::vector<Step> steps_;
   Scope scope_;
+  std::vector<std::pair<std::string_view, Term>> bindings_;
   std::optional<std::size_t> last_list_;  // The step of the latest list that holds arrays.
   std::int64_t numbers_computed_ = 0;
 };
@@ -105,9 +133,7 @@ class Builder {
 [[nodiscard]] Call bind_arguments(const Operation& operation, Place place,
                                   std::span<const Given> given, Builder& builder);
 
-[[nodiscard]] bool is_dtype(std::string_view name);
-
-/// The integer that `term` is. Throws PlacedError, which says that `what` must be one.
-[[nodiscard]] ops::Integer integer_from(const Term& term, std::string_view what);
+/// What else users may have meant by a name that is unknown: "; did you mean 'abs'?", or "".
+[[nodiscard]] std::string hint_for(std::string_view name, std::vector<std::string_view> known);
 
 }  // namespace nxa::pipeline

@@ -6,90 +6,14 @@
 #include "base/text.hpp"
 #include "ops/state.hpp"
 #include "pipeline/builder.hpp"
+#include "pipeline/terms.hpp"
 
 namespace nxa::pipeline {
 namespace {
 
-using Value = decltype(Argument::value);
+using Bound = decltype(Argument::value);
 
-bool is_x(const Term& term) { return term.as<Name>() != nullptr && term.as<Name>()->text == "x"; }
-
-/// What `term` is, for an error that says that it should be something else.
-std::string_view description_of(const Term& term) {
-  if (const auto* literal = term.as<ops::Literal>()) {
-    if (!literal->shape.empty()) return literal->shape.size() == 1 ? "a list" : "a nested list";
-    constexpr std::array kinds{"a boolean", "an integer", "a float", "a complex number"};
-    return kinds[static_cast<int>(literal->kind())];
-  }
-  if (term.as<Word>() != nullptr) return "a string";
-  if (term.as<None>() != nullptr) return "None";
-  return term.as<Name>() != nullptr && !is_x(term) ? "a name" : "an array";
-}
-
-[[noreturn]] void fail_type(const Term& term, std::string_view what, std::string_view wanted) {
-  fail_at(term.place, "{} must be {}, not {}", what, wanted, description_of(term));
-}
-
-/// The number that `term` is, if it is one alone.
-const ops::Number* number_of(const Term& term) {
-  const auto* literal = term.as<ops::Literal>();
-  return literal != nullptr && literal->shape.empty() ? literal->numbers.data() : nullptr;
-}
-
-std::int64_t int64_from(const Term& term, std::string_view what) {
-  const ops::Integer value = integer_from(term, what);
-  if (!ops::range_of(Dtype::int64).holds(value)) {
-    fail_at(term.place, "{} is {}, which does not fit int64", what, value);
-  }
-  return static_cast<std::int64_t>(value);
-}
-
-Dims integers_from(const Term& term, std::string_view what) {
-  const auto* literal = term.as<ops::Literal>();
-  if (literal == nullptr || literal->shape.size() > 1) {
-    fail_type(term, what, "a constant integer or a list of them");
-  }
-  Dims integers;
-  for (const ops::Number& number : literal->numbers) {
-    integers.push_back(int64_from({term.place, ops::Literal{{}, {number}}}, what));
-  }
-  return integers;
-}
-
-/// The one integer, or else all the pairs' integers in a row.
-Dims pairs_from(const Term& term, std::string_view what) {
-  const auto* literal = term.as<ops::Literal>();
-  if (literal == nullptr) fail_type(term, what, "a constant");
-  const Dims& shape = literal->shape;
-  if (!shape.empty() && shape[0] > 0 && (shape.size() != 2 || shape[1] != 2)) {
-    fail_at(term.place, "{} must be one number, or a list of [before, after] pairs, as in [[1, 2]]",
-            what);
-  }
-  return integers_from({term.place, ops::Literal{{std::ssize(literal->numbers)}, literal->numbers}},
-                       what);
-}
-
-Expr real_from(const Term& term, std::string_view what) {
-  const ops::Number* number = number_of(term);
-  if (number == nullptr || ops::kind_of(*number) == Kind::complex) {
-    fail_type(term, what, "a constant real number");
-  }
-  return ops::weak(*term.as<ops::Literal>());
-}
-
-bool flag_from(const Term& term, std::string_view what) {
-  const ops::Number* number = number_of(term);
-  if (number == nullptr || ops::kind_of(*number) != Kind::boolean) {
-    fail_type(term, what, "true or false");
-  }
-  return std::get<bool>(*number);
-}
-
-std::string_view word_from(const Term& term, std::string_view what) {
-  if (const auto* word = term.as<Word>()) return word->text;
-  if (const auto* name = term.as<Name>()) return name->text;
-  fail_type(term, what, "a word");
-}
+bool takes_axes(ParamType type) { return type >= ParamType::axis && type <= ParamType::new_axes; }
 
 class Binder {
  public:
@@ -141,7 +65,7 @@ class Binder {
     return fmt::format("{}: {}", operation_.name, param);
   }
 
-  Value value_of(const Param& param, const Term& term) {
+  Bound value_of(const Param& param, const Term& term) {
     const bool takes_none = param.takes_none || (param.optional && param.fallback.empty());
     if (takes_none && term.as<None>() != nullptr) return {};
     const std::string what = subject(param.name);
@@ -149,6 +73,11 @@ class Binder {
       case ParamType::array: return builder_.array(term);
       case ParamType::integer: return int64_from(term, what);
       case ParamType::integers: return integers_from(term, what);
+      case ParamType::axis:
+      case ParamType::new_axis:
+        return has_words(term) ? Bound(AxisList{std::string(word_from(term, what))}) : Bound(int64_from(term, what));
+      case ParamType::axes:
+      case ParamType::new_axes: return has_words(term) ? Bound(axes_from(term, what)) : Bound(integers_from(term, what));
       case ParamType::pairs: return pairs_from(term, what);
       case ParamType::number: return real_from(term, what);
       case ParamType::flag: return flag_from(term, what);
@@ -159,7 +88,7 @@ class Binder {
     }
   }
 
-  void set(std::size_t i, Place place, Value value) {
+  void set(std::size_t i, Place place, Bound value) {
     if (is_given_[i]) fail_at(place, "{} is given twice", subject(params_[i].name));
     is_given_[i] = true;
     call_.arguments[i] = {place, std::move(value)};
@@ -174,6 +103,7 @@ class Binder {
     for (std::size_t i = has_operand() ? 1 : 0; i < params_.size(); ++i) {
       if (params_[i].type == ParamType::extents) return bind_extent(i, name, term);
       if (params_[i].type == ParamType::values) return bind_value(i, name, term);
+      if (params_[i].type == ParamType::labels) return bind_labels(i, name, term);
       if (params_[i].name == name.text) return set(i, term);
       known.push_back(params_[i].name);
     }
@@ -202,12 +132,39 @@ class Binder {
     }
   }
 
+  void bind_labels(std::size_t i, const Token& name, const Term& term) {
+    if (!is_given_[i]) set(i, place_, Labellings());
+    const std::optional<Labelling> labels = labelling_from(term, subject(name.text));
+    const auto given = labels ? Labellings::mapped_type(*labels) : builder_.array(term);
+    if (!std::get<Labellings>(call_.arguments[i].value).emplace(name.text, given).second) {
+      fail_at(name.place, "{} is given twice", subject(name.text));
+    }
+  }
+
+  static bool names_operation(const Term& term) { return term.as<Name>() != nullptr && find_operation(term.as<Name>()->text) != nullptr; }
+
+  /// An operation that needs no argument may be meant, where no axis has its name.
+  void note_other_reading(const Term& first) {
+    const auto* name = first.as<Name>();
+    const Operation* other = name != nullptr ? find_operation(name->text) : nullptr;
+    const auto is_needed = [](const Param& param) { return !param.optional; };
+    if (other == nullptr || other->params[0].type != ParamType::array ||
+        std::any_of(other->params.begin() + 1, other->params.end(), is_needed)) {
+      return;
+    }
+    call_.operand_instead = std::make_shared<const Call>(bind_arguments(*other, first.place, {}, builder_));
+  }
+
   /// Whether the first of these belongs to the main parameter, and is not the operand.
   [[nodiscard]] bool starts_with_constant(std::span<const Term> terms, std::size_t main) const {
     const auto* name = terms[0].as<Name>();
-    if (name == nullptr) return terms[0].as<StepRef>() == nullptr;
     const ParamType type = params_[main].type;
-    if (type == ParamType::words) return !is_x(terms[0]) && !builder_.is_bound(name->text);
+    if (const auto* list = terms[0].as<Listed>()) {
+      const auto is_axis = [&](const Term& item) { return starts_with_constant({&item, 1}, main) && !names_operation(item); };
+      return takes_axes(type) && std::ranges::all_of(list->items, is_axis);
+    }
+    if (name == nullptr) return terms[0].as<StepRef>() == nullptr;
+    if (type == ParamType::words || (takes_axes(type) && !is_given_[main])) return !is_x(terms[0]) && !builder_.is_bound(name->text);
     if ((type != ParamType::dtype && type != ParamType::word) || is_x(terms[0])) return false;
     if (terms.size() == 1) return !is_given_[main];
     return type == ParamType::dtype && is_dtype(name->text) && !builder_.is_bound(name->text);
@@ -216,9 +173,11 @@ class Binder {
   void bind_with_main(std::span<const Term> terms, std::size_t main) {
     if (has_operand() && !terms.empty() && !starts_with_constant(terms, main)) {
       set(0, terms[0]);
+      call_.x_may_be_axis = takes_axes(params_[main].type) && !is_given_[main] && is_x(terms[0]) && std::ranges::all_of(terms, has_words);
       terms = terms.subspan(1);
     } else if (has_operand()) {
       set_operand_to_x();
+      if (takes_axes(params_[main].type) && !terms.empty()) note_other_reading(terms[0]);
     }
     if (terms.empty()) return;
     if (terms.size() == 1) return set(main, terms[0]);
@@ -228,6 +187,11 @@ class Binder {
       for (const Term& term : terms) words.emplace_back(word_from(term, subject(param.name)));
       return set(main, terms.front().place.through(terms.back().place), words);
     }
+    const bool takes_several = param.type == ParamType::axes || param.type == ParamType::new_axes;
+    if (std::ranges::any_of(terms, has_words) && (takes_several || (call_.operand_instead && terms.size() == 2))) {
+      const Place place = terms.front().place.through(terms.back().place);
+      return set(main, place, axes_from({place, Listed{{terms.begin(), terms.end()}}}, subject(param.name)));
+    }
     const auto is_integer = [](const Term& term) {
       return number_of(term) != nullptr && ops::kind_of(*number_of(term)) != Kind::boolean;
     };
@@ -235,7 +199,7 @@ class Binder {
       fail_at(terms.front().place.through(terms.back().place),
               "{} takes a list of [before, after] pairs, as in [[1, 2]]", subject(param.name));
     }
-    if (param.type != ParamType::integers || !std::ranges::all_of(terms, is_integer)) {
+    if ((param.type != ParamType::integers && !takes_several) || !std::ranges::all_of(terms, is_integer)) {
       fail_extra(terms, param);
     }
     Dims integers;
@@ -245,7 +209,7 @@ class Binder {
 
   [[noreturn]] void fail_extra(std::span<const Term> terms, const Param& main) const {
     const auto* first = terms[0].as<ops::Literal>();
-    const bool takes_numbers = main.type == ParamType::integer || main.type == ParamType::integers;
+    const bool takes_numbers = main.type == ParamType::integer || main.type == ParamType::integers || takes_axes(main.type);
     const bool meant_operand =
         has_operand() && first != nullptr && (!takes_numbers || !first->shape.empty());
     if (meant_operand) {
@@ -306,22 +270,6 @@ class Binder {
 };
 
 }  // namespace
-
-bool is_dtype(std::string_view name) {
-  try {
-    (void)parse_dtype(name);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-ops::Integer integer_from(const Term& term, std::string_view what) {
-  const ops::Number* number = number_of(term);
-  if (number == nullptr) fail_type(term, what, "a constant integer");
-  if (ops::kind_of(*number) != Kind::integer) fail_type(term, what, "an integer");
-  return ops::integer_of(*number);
-}
 
 Call bind_arguments(const Operation& operation, Place place, std::span<const Given> given,
                     Builder& builder) {

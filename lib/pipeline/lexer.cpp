@@ -19,7 +19,7 @@ using namespace std::string_view_literals;
 constexpr std::array symbols{"..."sv, "**"sv, "//"sv, "<<"sv, ">>"sv, "=="sv, "!="sv,
                              "<="sv,  ">="sv, "|"sv,  "="sv,  "<"sv,  ">"sv,  "+"sv,
                              "-"sv,   "*"sv,  "/"sv,  "%"sv,  "@"sv,  "("sv,  ")"sv,
-                             "["sv,   "]"sv,  ","sv,  ":"sv};
+                             "["sv,   "]"sv,  ","sv,  ":"sv, "{"sv, "}"sv};
 
 /// What other languages spell differently.
 struct Foreign {
@@ -34,7 +34,7 @@ constexpr std::array foreign_symbols{
     Foreign{"^", "write '**' for a power, 'xor' for booleans, or bitxor(a, b)"},
     Foreign{"~", "write 'not' for booleans, or bitnot(a)"},
     Foreign{"!", "write 'not'"},
-    Foreign{".", "there are no methods; write x | sum(0), or sum(x, 0)"},
+    Foreign{".", "write x for what flows in, and .name for a member"},
 };
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -127,11 +127,21 @@ Token classified(Token name) {
   return name;
 }
 
-Token token_at(std::string_view text, std::size_t begin) {
+/// In `.layers.0`, the digits after a member are one too.
+Token token_at(std::string_view text, std::size_t begin, bool follows_member) {
   const std::string_view rest = text.substr(begin);
   const auto first = [&](Type type, std::size_t length) {
     return Token{type, rest.substr(0, length), {begin, begin + length}};
   };
+  const bool has_point = rest.size() > 1 && rest[0] == '.';
+  if (has_point && (rest[1] == '"' || rest[1] == '\'')) {
+    const Token name = token_at(text, begin + 1, false);
+    return {Type::member, name.text, {begin, name.place.end}};
+  }
+  if (has_point && is_name_character(rest[1]) && (follows_member || !is_digit(rest[1]))) {
+    const std::size_t length = std::find_if_not(rest.begin() + 1, rest.end(), is_name_character) - rest.begin();
+    return {Type::member, rest.substr(1, length - 1), {begin, begin + length}};
+  }
   if (starts_number(rest)) {
     Token token = first(Type::number, number_length(rest));
     token.number = number_from(token);
@@ -168,7 +178,8 @@ std::vector<Token> tokenize(std::string_view text) {
     if (text[at] == '#') {
       at = text.find('\n', at);
     } else {
-      tokens.push_back(token_at(text, at));
+      const bool follows_member = at == last_end && !tokens.empty() && tokens.back().type == Type::member;
+      tokens.push_back(token_at(text, at, follows_member));
       at = last_end = tokens.back().place.end;
     }
   }

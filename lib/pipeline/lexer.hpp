@@ -10,10 +10,10 @@ namespace nxa::pipeline {
 
 struct Token {
   /// The operators that are spelled with letters are symbols, and `pi` and `true` are numbers.
-  enum class Type { number, string, name, none, symbol, end };
+  enum class Type { number, string, name, member, none, symbol, end };
 
   Type type{};
-  std::string_view text;  ///< Of a string: without its quotes.
+  std::string_view text;  ///< Of a string: without its quotes. Of a member: also its point.
   Place place;
   ops::Number number;
 

@@ -20,6 +20,7 @@ std::string_view infix_symbol(const Operation& operation) {
 std::string spelling_of(const Param& param) {
   if (param.type == ParamType::extents) return "NAME=extent...";
   if (param.type == ParamType::values) return "NAME=value...";
+  if (param.type == ParamType::labels) return "AXIS=labels...";
   if (param.passing != Passing::named) return std::string(param.name);
   return fmt::format("{}={}", param.name, param.fallback);
 }

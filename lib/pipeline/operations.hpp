@@ -34,9 +34,14 @@ enum class ParamType {
   dtype,       ///< A word.
   word,        ///< Bare or quoted.
   words,       ///< One or more of those, by position.
+  axis,        ///< A number, or a name.
+  axes,        ///< A list of those, or one alone.
+  new_axis,    ///< A number, or the name of a new first axis.
+  new_axes,    ///< Likewise.
   subscripts,  ///< What stands between `[` and `]`.
   extents,     ///< Any number of `NAME=extent`.
   values,      ///< Any number of `NAME=value`: a word, numbers, or None.
+  labels,      ///< Any number of `AXIS=labels`: one, a list, a range or an array.
 };
 
 /// How an argument may be given, beside by name.
@@ -74,6 +79,7 @@ struct Operation {
   std::vector<Example> examples;
   Expr (*build)(const Arguments&) = nullptr;
   bool needs_every_operand = false;  ///< The first may not be left out.
+  bool renames = false;  ///< Its values name axes, coordinates or a group's arrays.
   bool tests_numbers = false;        ///< On a piped-in boolean, a sign that `|` was meant as `or`.
 };
 

@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "pipeline/builder.hpp"
+#include "base/names.hpp"
+#include <set>
+#include "pipeline/terms.hpp"
 
 namespace nxa::pipeline {
 namespace {
@@ -34,7 +37,7 @@ std::optional<Level> infix_level(const Token& token) {
 
 bool ends_stage(const Token& token) {
   return token.type == Type::end || token.is("|") || token.is(",") || token.is(")") ||
-         token.is("]");
+         token.is("]") || token.is("}");
 }
 
 class Parser {
@@ -92,6 +95,14 @@ class Parser {
 
   /// The last stage. One alone stays what it is, so a constant in parentheses is a constant.
   Term pipeline(bool top_level = false) {
+    const std::size_t bindings = builder_.binding_count();
+    Term term = stages(top_level);
+    if (builder_.binding_count() > bindings && term.as<ops::Literal>() == nullptr) term.value = builder_.array(term);
+    builder_.forget_since(bindings);
+    return term;
+  }
+
+  Term stages(bool top_level) {
     const Token& first = peek();
     Term term = stage();
     if (!peek().is("|")) return term;
@@ -112,13 +123,43 @@ class Parser {
     return term;
   }
 
+  /// With the `P as name |` before it.
   Term stage() {
+    Term term = assignment();
+    while (peek().type == Type::name && peek().text == "as") {
+      take();
+      if (peek().type != Type::name) fail_expected("a name");
+      const Token& name = take();
+      builder_.bind(name, term);
+      if (!accept("|")) fail_expected(fmt::format("'|' and a stage that uses {}", name.text));
+      term = assignment();
+    }
+    return term;
+  }
+
+  Term assignment() {
+    std::size_t parts = 0;
+    while (peek(parts).type == Type::member) ++parts;
+    if (parts > 0 && peek(parts).is("=")) {
+      const Token& first = peek();
+      Path target = path();
+      const Place place = since(first);
+      take();
+      return builder_.updated({place, Name{"x"}}, place, std::move(target), expression(Level::any));
+    }
     const bool starts_as_target = peek().text == "x" && peek(1).is("[");
     Term term = expression(Level::any);
     if (!peek().is("=")) return term;
     const Token& equals = take();
     if (!starts_as_target) fail_at(equals.place, "unexpected '='; write '==' to compare");
     return builder_.assigned(term, equals, expression(Level::any));
+  }
+
+  Path path() {
+    Path parts;
+    while (peek().type == Type::member) parts.emplace_back(take().text);
+    if (peek().is("(")) fail_at(tokens_[next_ - 1].place, "there are no methods; write x | sum(0), or sum(x, 0)");
+    return parts;
   }
 
   /// An expression whose operators bind at least as tightly as `lowest`.
@@ -156,14 +197,25 @@ class Parser {
       return builder_.prefix(symbol, nested([&] { return expression(level); }));
     }
     Term term = primary();
-    while (peek().is("[")) term = nested([&] { return subscripted(term); });
+    while (peek().is("[") || peek().type == Type::member) {
+      term = peek().is("[") ? nested([&] { return subscripted(term); }) : member_of(term);
+    }
     return term;
+  }
+
+  Term member_of(const Term& term) {
+    const Token& first = peek();
+    Path parts = path();
+    return builder_.member(term, since(first), std::move(parts));
   }
 
   Term primary() {
     const Token& token = peek();
     if (token.is("(")) return nested([&] { return parenthesised(); });
     if (token.is("[")) return nested([&] { return list(); });
+    if (token.is("{")) return nested([&] { return group(); });
+    if (token.type == Type::member) return member_of({token.place, Name{"x"}});
+    if (token.type == Type::name && token.text == "del" && peek(1).is("(")) return removal();
     const bool is_keyword = token.type == Type::symbol && is_identifier(token.text);
     if ((token.type == Type::name || is_keyword) && peek(1).is("(")) {
       return nested([&] { return call(); });
@@ -172,7 +224,7 @@ class Parser {
     if (token.type == Type::end || (token.type == Type::symbol && !is_bare_not)) {
       fail_expected("an array, a number or an operation");
     }
-    return term_of(take());
+    return builder_.term(take());
   }
 
   Term parenthesised() {
@@ -191,6 +243,44 @@ class Parser {
     return builder_.list(since(open), terms);
   }
 
+  /// Any word serves, even one that has a meaning elsewhere.
+  [[nodiscard]] bool is_key(std::size_t ahead = 0) const { return peek(ahead).type == Type::string || is_identifier(peek(ahead).text); }
+
+  Term group() {
+    const Token& open = peek();
+    std::vector<std::pair<std::string, StepRef>> members;
+    std::set<std::string> keys;
+    items("}", [&] {
+      if (!is_key() || peek().type == Type::member) fail_expected("a name, as in {wind: x}");
+      const Token& key = take();
+      const std::string name = clean_name(key.text);
+      if (name.empty()) fail_at(key.place, "a member needs a name");
+      if (!keys.insert(name).second) fail_at(key.place, "'{}' is there twice", name);
+      members.emplace_back(name, builder_.array(accept(":") ? pipeline() : namesake(key)));
+    });
+    if (members.empty()) fail_at(since(open), "the group is empty");
+    return builder_.gathered(since(open), std::move(members));
+  }
+
+  /// What a key without a value stands for.
+  Term namesake(const Token& key) {
+    if (key.type == Type::name && builder_.is_bound(key.text)) return builder_.term(key);
+    return builder_.member({key.place, Name{"x"}}, key.place, {std::string(key.text)});
+  }
+
+  Term removal() {
+    const Token& name = take();
+    Term term{name.place, Name{"x"}};
+    items(")", [&] {
+      const Token& first = peek();
+      if (first.type != Type::member) fail_expected("a member, as in del(.a, .b)");
+      Path target = path();
+      term = builder_.updated(term, since(first), std::move(target), std::nullopt);
+    });
+    term.place = since(name);
+    return term;
+  }
+
   Term call() {
     const Token& name = take();
     const Operation& operation = builder_.operation_named(name.text, name.place);
@@ -201,24 +291,42 @@ class Parser {
 
   Given argument() {
     std::optional<Token> name;
-    if (peek().type == Type::name && peek(1).is("=")) {
+    if (starts_with_name()) {
       name = take();
       take();
     }
-    if (peek().type == Type::name && peek(1).is(":") && peek(2).type == Type::number) {
-      const Place word = peek().place.through(peek(2).place);
+    const Token& first = peek();
+    if (first.type == Type::name && !builder_.is_bound(first.text) && peek(1).is(":") && peek(2).type == Type::number) {
+      const Place word = first.place.through(peek(2).place);
       next_ += 3;
       return {name, {word, Word{word.in(text_)}}};
     }
-    return {name, pipeline()};
+    const Term absent{first.place, None{}};
+    const Term low = name && first.is(":") ? absent : pipeline();
+    if (!name || !accept(":")) return {name, low};
+    const Term high = bound().value_or(absent);
+    if (peek().is(":")) fail_at(peek().place, "a range of labels has no step; follow it with x[{}=::2]", name->text);
+    return {name, {since(first), Between{{low, high}}}};
+  }
+
+  [[nodiscard]] bool starts_with_name() const {
+    return (peek().type == Type::name || peek().type == Type::string) && peek(1).is("=");
   }
 
   Term subscripted(const Term& term) {
     const Token& open = peek();
     if (peek(1).is("]")) fail_at(peek(1).place, "the subscript is empty; [...] takes everything");
     std::vector<Subscript> subscripts;
-    items("]", [&] { subscripts.push_back(subscript()); });
-    return builder_.subscripted(term, since(open), std::move(subscripts));
+    NamedSubscripts named;
+    items("]", [&] {
+      if (!starts_with_name()) return subscripts.push_back(subscript());
+      const Token& name = take();
+      take();
+      if (!named.emplace(name.text, subscript()).second) fail_at(name.place, "'{}' is there twice", name.text);
+    });
+    if (named.empty()) return builder_.subscripted(term, {since(open), std::move(subscripts)});
+    if (!subscripts.empty()) fail_at(since(open), "subscript: name all of the axes, or none");
+    return builder_.subscripted(term, {since(open), std::move(named)});
   }
 
   Subscript subscript() {
@@ -228,7 +336,7 @@ class Parser {
       if (!start) fail_expected("an index, a range, '...' or None");
       if (start->as<None>() != nullptr) return NewAxis{};
       const auto* literal = start->as<ops::Literal>();
-      if (start->as<StepRef>() != nullptr || (literal != nullptr && !literal->shape.empty())) {
+      if (start->as<StepRef>() != nullptr || start->as<Listed>() != nullptr || (literal != nullptr && !literal->shape.empty())) {
         fail_at(start->place,
                 "subscript: an index must be one constant integer; take(x, indices) picks several, "
                 "and where(mask, x, 0) applies a mask");

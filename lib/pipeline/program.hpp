@@ -15,6 +15,7 @@
 #include "nxa/pipeline.hpp"
 #include "pipeline/operations.hpp"
 #include "pipeline/place.hpp"
+#include <functional>
 
 namespace nxa {
 namespace pipeline {
@@ -29,17 +30,31 @@ using Extents = std::map<std::string, std::int64_t>;
 /// A word, weak numbers, or nothing for None.
 using Values = std::map<std::string, std::variant<std::monostate, std::string, Expr>>;
 
+/// Axes as they are written, if any of them has a name.
+using AxisList = std::vector<std::variant<std::int64_t, std::string>>;
+
+using NamedSubscripts = std::map<std::string, Subscript>;
+
+/// By axis. An array of labels is a step.
+using Labellings = std::map<std::string, std::variant<Labelling, StepRef>>;
+
 /// What a call gives for one parameter; nothing for an optional one that it leaves out.
 struct Argument {
   Place place;
   std::variant<std::monostate, StepRef, std::vector<StepRef>, std::int64_t, Dims, Expr, bool, Dtype,
-               std::string, std::vector<Subscript>, Extents, Values, std::vector<std::string>>
+               std::string, std::vector<Subscript>, Extents, Values, std::vector<std::string>, AxisList, NamedSubscripts, Labellings>
       value;
 };
 
 struct Call {
   const Operation* operation = nullptr;
   std::vector<Argument> arguments;  ///< One for each of its parameters.
+
+  /// In `mean(abs)`: what gives the operand, unless that first name is an axis's.
+  std::shared_ptr<const Call> operand_instead = {};
+
+  /// Whether its operand is a bare `x` that could be read as the first of its axes, too.
+  bool x_may_be_axis = false;
 
   /// Null if the operation has no such parameter.
   [[nodiscard]] const Argument* find(std::string_view param) const;
@@ -48,6 +63,27 @@ struct Call {
 /// `x`, or a named array.
 struct Load {
   std::string name;
+  bool is_whole = false;  ///< Whether a group stays one, even where each of its arrays has its turn.
+};
+
+/// `.grid.temp`. The points may also be part of one name.
+using Path = std::vector<std::string>;
+
+struct Member {
+  StepRef of;
+  Path path;
+};
+
+/// `{a: P, b}`
+struct Gather {
+  std::optional<StepRef> x;  ///< If it has been used so far.
+  std::vector<std::pair<std::string, StepRef>> members;
+};
+
+/// `.name = P`, or without a value, `del(.name)`.
+struct Update {
+  Member member;
+  std::optional<StepRef> value;
 };
 
 /// The end of a stage, whose result is the next stage's `x`.
@@ -58,18 +94,20 @@ struct Pipe {
 
 struct Step {
   Place place;
-  std::variant<Load, Expr, Call, Pipe> action;  ///< An Expr is a constant.
+  std::variant<Load, Expr, Call, Pipe, Member, Gather, Update> action;  ///< An Expr is a constant.
 };
 
 /// A call's arguments, as an operation's row reads them.
 class Arguments {
  public:
-  /// `results` are those of the earlier steps.
-  Arguments(const Call& call, std::span<const Expr> results) : call_(call), results_(results) {}
+  using ArrayOf = std::function<const Expr&(StepRef)>;
+
+  /// The call's axes are numbers. `array_of` gives the results of earlier steps.
+  Arguments(const Call& call, const ArrayOf& array_of) : call_(call), array_of_(array_of) {}
 
   /// The array that parameter `i` takes.
   [[nodiscard]] const Expr& operator[](std::size_t i) const {
-    return results_[std::get<StepRef>(call_.arguments[i].value).index];
+    return array_of_(std::get<StepRef>(call_.arguments[i].value));
   }
 
   /// Likewise; nothing if it is given None.
@@ -82,7 +120,16 @@ class Arguments {
   [[nodiscard]] std::vector<Expr> arrays(std::size_t i) const {
     std::vector<Expr> all;
     for (const StepRef step : std::get<std::vector<StepRef>>(call_.arguments[i].value)) {
-      all.push_back(results_[step.index]);
+      all.push_back(array_of_(step));
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::map<std::string, Labelling> labels(std::string_view param) const {
+    std::map<std::string, Labelling> all;
+    for (const auto& [axis, given] : get<Labellings>(param)) {
+      const auto* step = std::get_if<StepRef>(&given);
+      all.emplace(axis, step != nullptr ? Labelling(array_of_(*step)) : std::get<Labelling>(given));
     }
     return all;
   }
@@ -104,7 +151,7 @@ class Arguments {
 
  private:
   const Call& call_;
-  std::span<const Expr> results_;
+  const ArrayOf& array_of_;
 };
 
 }  // namespace pipeline

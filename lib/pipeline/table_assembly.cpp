@@ -30,7 +30,7 @@ Expr build_scatter(const Arguments& args) {
 
 constexpr Param joined_arrays{"a, b, ...", arrays, Passing::position, "the arrays, in order"};
 constexpr Param index_array = operand("indices", "integers; negative ones count from the end");
-constexpr Param index_axis = option("axis", integer, "0", "the axis that the indices count along");
+constexpr Param index_axis = option("axis", ParamType::axis, "0", "the axis that the indices count along");
 constexpr Param patch_size = main_param("size", integers, "a patch's extent on each spatial axis");
 constexpr Param patch_step = option("step", integers, "1", "from one patch to the next");
 constexpr Param patch_dilation = option("dilation", integers, "1", "within a patch");
@@ -57,7 +57,7 @@ std::vector<Operation> assembly_rows() {
            }},
       {.name = "cat",
        .group = Group::assembly,
-       .params = {joined_arrays, option("axis", integer, "0", "the axis to join along")},
+       .params = {joined_arrays, option("axis", ParamType::axis, "0", "the axis to join along")},
        .summary = "Join arrays along an axis.",
        .detail = "Their other extents are equal, and their dtypes promote.",
        .examples = {{"arange(3) | cat(x, [9], flip)", "[0, 1, 2, 9, 2, 1, 0]"}},
@@ -68,7 +68,7 @@ std::vector<Operation> assembly_rows() {
        .needs_every_operand = true},
       {.name = "stack",
        .group = Group::assembly,
-       .params = {joined_arrays, option("axis", integer, "0", "the new axis")},
+       .params = {joined_arrays, option("axis", ParamType::new_axis, "0", "the new axis; a named one comes first")},
        .summary = "Join arrays of one shape along a new axis.",
        .detail = "Their dtypes promote. A list that holds arrays, such as [min, max], is short "
                  "for stacking them along axis 0.",

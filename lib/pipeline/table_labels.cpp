@@ -31,10 +31,28 @@ Expr build_rename(const Arguments& args) {
   return rename(args[0], names);
 }
 
+Expr build_sel(const Arguments& args) {
+  const auto method = args.get<std::string>("method");
+  if (method != "exact" && method != "nearest") ops::fail_in("method", "sel: method is exact or nearest, not '{}'", method);
+  return sel(args[0], args.labels("labels"), method == "exact" ? Matching::exact : Matching::nearest);
+}
+
 }  // namespace
 
 std::vector<Operation> label_rows() {
   return {
+      {.name = "sel",
+       .group = Group::labels,
+       .params = {operand(), option("method", ParamType::word, "exact", "exact, or nearest for the closest label"),
+                  {"labels", ParamType::labels, Passing::named, "for each axis: a label, a list, low:high, or an array"}},
+       .summary = "Select by the labels of named axes.",
+       .detail = "One label removes its axis, and a list keeps it. A range includes both ends, whichever way "
+                 "the axis runs. Times are dates in quotes, and a partial one such as \"2020-07\" is its whole "
+                 "period. Longitudes wrap around. An array of labels puts its own axes in the place of the "
+                 "axis, and several with the same axes name points. An absent label is an error.",
+       .examples = {{"[7, 8, 9] | axes(lat) | .lat = [60, 30, 0] | sel(lat=0:40)", "[8, 9]"},
+                    {"[7, 8, 9] | axes(lat) | .lat = [60, 30, 0] | sel(lat=50, method=nearest)", "7"}},
+       .build = build_sel},
       {.name = "attr",
        .group = Group::labels,
        .params = {operand(),
@@ -57,9 +75,9 @@ std::vector<Operation> label_rows() {
        .group = Group::labels,
        .params = {operand(),
                   {"names", ParamType::values, Passing::named, "each old name, with its new one"}},
-       .summary = "Rename axes, with their coordinates.",
+       .summary = "Rename axes, coordinates, or the arrays of a group.",
        .examples = {{"[1, 2] | axes(latitude) | rename(latitude=lat)", "[1, 2]"}},
-       .build = build_rename},
+       .build = build_rename, .renames = true},
       {.name = "axes",
        .group = Group::labels,
        .params = {operand(), main_param("names", ParamType::words, "one for each axis")},

@@ -24,8 +24,8 @@ Expr scan(const Arguments& args) {
 }
 
 constexpr Param reduced_axes =
-    optional_main("axis", integers, "the axes to reduce; all by default");
-constexpr Param one_axis = optional_main("axis", integer, "one axis; without it, a is flattened");
+    optional_main("axis", ParamType::axes, "the axes to reduce; all by default");
+constexpr Param one_axis = optional_main("axis", ParamType::axis, "one axis; without it, a is flattened");
 constexpr Param keepdims = option("keepdims", flag, "false", "leave the axes in, with extent 1");
 constexpr Param skipna =
     option("skipna", flag, "", "ignore NaN; by default, if the array has missing values declared");

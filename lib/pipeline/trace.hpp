@@ -1,16 +1,19 @@
 // Applying a pipeline, with all that the command reports about it.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "nxa/pipeline.hpp"
+#include "pipeline/flow.hpp"
 
 namespace nxa::pipeline {
 
 struct Stage {
-  std::string text;  ///< As written, from its first token to its last.
+  std::string text;  ///< As written, from its first token to its last; then a group's member.
   Expr result;       ///< Its layout_of is C-contiguous unless it is a view.
   bool view = false;
 
@@ -19,16 +22,23 @@ struct Stage {
 };
 
 struct Trace {
-  std::vector<Stage> stages;  ///< The top-level ones; at least one.
+  Flow last;
+  std::vector<Stage> stages;  ///< The top-level ones, and of a group one for each chosen array.
 
-  /// Whether it casts `x`, or anything that is computed from it, to a float.
+  /// Whether it casts the array `x`, or anything that is computed from it, to a float.
   bool casts_input_to_float = false;
 
-  [[nodiscard]] const Expr& result() const { return stages.back().result; }
+  /// The members of a group that it casts to floats, which were of integers among floats.
+  std::set<std::string> integers_cast;
+
+  [[nodiscard]] const Expr& result() const { return last.array(); }
 };
 
-/// As Pipeline::apply.
-[[nodiscard]] Trace trace(const Pipeline& pipeline, const std::optional<Expr>& x,
-                          const NamedArrays& named = {});
+using NamedFlows = std::map<std::string, Flow>;
+
+/// As Pipeline::apply. With a `counterpart`, a named group stands for its array of that name, unless
+/// a member is taken of it.
+[[nodiscard]] Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x, const NamedFlows& named = {},
+                          const std::optional<std::string>& counterpart = {});
 
 }  // namespace nxa::pipeline

@@ -11,6 +11,7 @@
 #include <set>
 #include "nxa/message.hpp"
 #include "nxa/variable.hpp"
+#include <variant>
 
 namespace nxa {
 
@@ -64,6 +65,9 @@ struct Group {
   [[nodiscard]] std::string label(std::string_view member = "") const;
 };
 
+/// What a pipeline takes and gives.
+using Value = std::variant<Variable, Group>;
+
 /// With the values that the stored ones mean, as open() gives them unless it is told otherwise. The
 /// scales of narrow weights are then part of those. What cannot be decoded becomes Carried.
 [[nodiscard]] Group decoded(Group stored);
@@ -95,10 +99,11 @@ struct Choice {
 
 /// With `change` of each chosen variable in its place, and coordinates that have followed. Where
 /// changed and unchanged variables disagree about an axis, the changed ones get a new one, such as
-/// "time_2". Reads only coordinates. Errors name the variable. Throws Error if a pattern to include
+/// "time_2". The members of a group that `change` gives go beside where the variable was, and a `*`
+/// in their names is its name. Reads only coordinates. Errors name the variable. Throws Error if a pattern to include
 /// or the kinds fit nothing, or a chosen array cannot be read.
 [[nodiscard]] Group transformed(Group group, const Choice& choice,
-                                const std::function<Variable(const Variable&)>& change);
+                                const std::function<Value(const Variable&)>& change);
 
 /// The variables of one name in two groups. Null for a side that has none.
 struct Match {

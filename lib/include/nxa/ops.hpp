@@ -77,10 +77,40 @@ struct WindowOptions {
 /// `a` without axis names, coordinates, attributes or mask.
 [[nodiscard]] Expr bare(const Expr& a);
 
+/// The number of the axis of this name. Throws Error, which lists the names, if there is none.
+[[nodiscard]] std::int64_t axis_named(const Expr& a, std::string_view name);
+
+/// Subscripts for `a` that take these along the axes of their names, and the others whole.
+[[nodiscard]] std::vector<Subscript> by_name(const Expr& a, const std::map<std::string, Subscript>& subscripts);
+
+/// A number, or for a time an ISO date. A partial date, such as "2020-07", is its whole period.
+using Label = std::variant<std::int64_t, double, std::string>;
+
+/// Includes both ends.
+struct LabelRange {
+  std::optional<Label> low = {};
+  std::optional<Label> high = {};
+};
+
+/// One label removes its axis, and a list or a range keeps it. An array puts its own axes there.
+using Labelling = std::variant<Label, std::vector<Label>, LabelRange, Expr>;
+
+enum class Matching { exact, nearest };
+
+/// Selects by the labels of named axes, and reads those. Longitudes wrap around. Throws Error, which
+/// shows what is near, if a label is absent or a range holds none.
+[[nodiscard]] Expr sel(const Expr& a, const std::map<std::string, Labelling>& labels, Matching matching = Matching::exact);
+
+/// The coordinate of this name, with the labels of its own axes. Throws Error if there is none.
+[[nodiscard]] Expr coordinate(const Expr& a, std::string_view name);
+
+/// With `values` as that coordinate; without it if there are none. Their axes are told by name.
+[[nodiscard]] Expr with_coordinate(const Expr& a, const std::string& name, const std::optional<Expr>& values);
+
 /// Gives each axis a name.
 [[nodiscard]] Expr name_axes(const Expr& a, const std::vector<std::string>& names);
 
-/// Renames axes, from each key to its value, with the coordinates that are named like them.
+/// Renames axes and coordinates, from each key to its value.
 [[nodiscard]] Expr rename(const Expr& a, const std::map<std::string, std::string>& names);
 
 // Storage.
