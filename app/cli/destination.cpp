@@ -14,9 +14,10 @@ Variable Destination::prepared(Variable variable, const Options& options) const 
 std::optional<Destination> destination_of(const Arguments& arguments) {
   const auto path = arguments.text(flags::output);
   if (!path && !arguments.has(flags::to)) {
-    arguments.refuse({&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress,
-                      &flags::keep_layout, &flags::attr, &flags::pack, &flags::allow_loss},
-                     "without an output; give one with -o");
+    arguments.refuse(
+        {&flags::overwrite, &flags::in_place, &flags::chunks, &flags::compress, &flags::keep_layout,
+         &flags::attr, &flags::pack, &flags::allow_loss, &flags::shard_size},
+        "without an output; give one with -o");
     return std::nullopt;
   }
   return destination_of(path.value_or("-"), arguments);

@@ -63,7 +63,10 @@ inline constexpr const Flag* layout[] = {&shape, &skip, &endian, &order};
 // Several inputs.
 inline constexpr Flag stack{"--stack", "", "", "Join the inputs along a new axis."};
 inline constexpr Flag cat{"--cat", "", "", "Join the inputs along one of their axes."};
-inline constexpr Flag axis{"--axis", "", "N", "The axis of --stack or --cat; by default 0."};
+inline constexpr Flag merge{"--merge", "", "", "Unite the arrays of the inputs in one group."};
+inline constexpr Flag axis{
+    "--axis", "", "AXIS",
+    "The number or name of the axis of --stack or --cat; by default the unlimited one, or 0."};
 
 // An input that is only described, by --shape.
 inline constexpr Flag strides{"--strides", "", "12,4,1",

@@ -5,7 +5,9 @@
 
 #include "app/cli/command.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
+#include "group/selection.hpp"
 
 namespace nxa::app {
 namespace {
@@ -29,6 +31,14 @@ std::optional<RawLayout> raw_options(const Arguments& arguments) {
   return raw;
 }
 
+Kind parse_kind(std::string_view text) {
+  if (text == "float") return Kind::floating;
+  if (text == "int") return Kind::integer;
+  if (text == "complex") return Kind::complex;
+  if (text == "bool") return Kind::boolean;
+  fail("--kind takes float, int, complex or bool, not '{}'", text);
+}
+
 std::optional<Joining> joining_of(const Arguments& arguments) {
   const bool stack = arguments.has(flags::stack);
   if (stack) arguments.refuse({&flags::cat}, "with --stack; give one of the two");
@@ -36,7 +46,32 @@ std::optional<Joining> joining_of(const Arguments& arguments) {
     arguments.refuse({&flags::axis}, "without --stack or --cat");
     return std::nullopt;
   }
-  return Joining{.stack = stack, .axis = arguments.integer(flags::axis).value_or(0)};
+  arguments.refuse({&flags::merge}, "with --stack or --cat; give one of them");
+  Joining joining{
+      .stack = stack, .selection = selection_of(arguments), .choice = choice_of(arguments)};
+  if (const auto axis = arguments.text(flags::axis)) {
+    const bool is_number = axis->find_first_not_of("+-0123456789") == axis->npos;
+    if (is_number) joining.axis = *arguments.integer(flags::axis);
+    if (!is_number) joining.axis = *axis;
+  }
+  return joining;
+}
+
+Group merged_inputs(std::span<const std::string> texts, const Arguments& arguments,
+                    const Options& options) {
+  std::optional<Group> all;
+  for (const std::string& text : texts) {
+    Group group = open(text, operand_options(text, arguments), options);
+    if (group.is_array()) {
+      Variable array = group.variables.at("");
+      if (array.name().empty())
+        fail("{}: its array has no name to be merged under; bind it with -w, as in {{a: x, b}}",
+             group.label());
+      group = {.variables = {{last_part(array.name()), array}}};
+    }
+    all = all ? merged(*std::move(all), group) : std::move(group);
+  }
+  return selected_part(*std::move(all), arguments, options);
 }
 
 }  // namespace
@@ -62,15 +97,42 @@ LoadOptions operand_options(const std::string& text, const Arguments& arguments)
   return how;
 }
 
-Variable open_operands(std::span<const std::string> texts, const Arguments& arguments,
-                       const Options& options) {
-  const std::optional<Joining> joining = joining_of(arguments);
-  if (!joining && texts.size() > 1) {
-    fail("several inputs need --stack or --cat, or bind one to a name, as in -w y={}", texts[1]);
+Choice choice_of(const Arguments& arguments) {
+  Choice choice{{arguments.texts(flags::where), arguments.texts(flags::except)}};
+  for (const std::string& kind : arguments.texts(flags::kind))
+    choice.kinds.push_back(parse_kind(kind));
+  return choice;
+}
+
+Group selected_part(Group group, const Arguments& arguments, const Options& options) {
+  const Selection selection = selection_of(arguments);
+  check_dtype_applied(group, arguments);
+  warn_of_idle(group, selection.exclude, Setting::exclude, warn_of(options));
+  warn_of_idle(group, arguments.texts(flags::except), Setting::except, warn_of(options));
+  const bool had_arrays = !group.variables.empty();
+  group = subset(std::move(group), selection);
+  if (had_arrays && group.variables.empty() && group.carried.empty()) {
+    fail("{}: --exclude leaves nothing", group.label());
   }
-  const LoadOptions how = operand_options(texts[0], arguments);
-  return joining ? join({texts.begin(), texts.end()}, *joining, how, options)
-                 : open_variable(texts[0], how, options);
+  return group;
+}
+
+Value open_operands(std::span<const std::string> texts, const Arguments& arguments,
+                    const Options& options, bool reread) {
+  const std::optional<Joining> joining = joining_of(arguments);
+  LoadOptions how = operand_options(texts[0], arguments);
+  how.reread = how.reread || reread;
+  if (joining) return join({texts.begin(), texts.end()}, *joining, how, options);
+  if (arguments.has(flags::merge)) return merged_inputs(texts, arguments, options);
+  if (texts.size() > 1)
+    fail("several inputs need --stack, --cat or --merge, or bind one to a name, as in -w y={}",
+         texts[1]);
+
+  const bool picks = !selection_of(arguments).takes_all() || !choice_of(arguments).takes_all();
+  Value value = picks ? open(texts[0], how, options) : open_value(texts[0], how, options);
+  if (auto* group = std::get_if<Group>(&value))
+    return selected_part(std::move(*group), arguments, options);
+  return value;
 }
 
 std::vector<std::string> all_inputs(std::span<const std::string> operands,
@@ -82,7 +144,9 @@ std::vector<std::string> all_inputs(std::span<const std::string> operands,
 }
 
 void refuse_operand_flags(const Arguments& arguments, std::initializer_list<const Flag*> but) {
-  for (const Flag* flag : with_input_flags({&flags::stack, &flags::cat, &flags::axis})) {
+  for (const Flag* flag :
+       with_input_flags({&flags::stack, &flags::cat, &flags::merge, &flags::axis, &flags::include,
+                         &flags::exclude, &flags::where, &flags::except, &flags::kind})) {
     const bool reaches_bound =
         flag == &flags::raw || flag == &flags::unpack || flag == &flags::allow_external;
     if (std::ranges::count(but, flag) > 0 || (reaches_bound && arguments.has(flags::with))) {
@@ -104,7 +168,8 @@ bool is_dtype_applied(const Group& group, const Arguments& arguments) {
 void check_dtype_applied(const Group& group, const Arguments& arguments) {
   if (is_dtype_applied(group, arguments)) return;
   fail("{}: --dtype does not apply, as the file tells its elements' type; cast({}) converts them",
-       group.input->label(), parse_dtype(*arguments.text(flags::dtype)));
+       group.input ? group.input->label() : group.label(),
+       parse_dtype(*arguments.text(flags::dtype)));
 }
 
 }  // namespace nxa::app

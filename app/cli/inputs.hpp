@@ -17,9 +17,16 @@ namespace nxa::app {
 /// For an input of --with, which only --raw, --unpack and --allow-external reach.
 [[nodiscard]] LoadOptions bound_options(const std::string& text, const Arguments& arguments);
 
-/// The array of one positional input, or those of several, joined by --stack or --cat.
-[[nodiscard]] Variable open_operands(std::span<const std::string> texts, const Arguments& arguments,
-                                     const Options& options);
+/// What --where, --except and --kind choose.
+[[nodiscard]] Choice choice_of(const Arguments& arguments);
+
+/// What --include and --exclude take of a group. Warns of patterns that spare nothing.
+[[nodiscard]] Group selected_part(Group group, const Arguments& arguments, const Options& options);
+
+/// The array or group of one positional input, or those of several, joined by --stack, --cat or
+/// --merge. `reread` is as in LoadOptions.
+[[nodiscard]] Value open_operands(std::span<const std::string> texts, const Arguments& arguments,
+                                  const Options& options, bool reread);
 
 /// `operands`, and the inputs of --with. Throws Error if "-" comes twice among them.
 [[nodiscard]] std::vector<std::string> all_inputs(std::span<const std::string> operands,

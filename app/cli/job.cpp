@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "app/cli/inputs.hpp"
+#include "base/brief_list.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
+#include "ops/expr.hpp"
 
 namespace nxa::app {
 namespace {
@@ -35,19 +38,53 @@ Pipeline checked_pipeline(const std::string& text, const Arguments& arguments, c
 
 }  // namespace
 
-Variable Job::to_save() const {
-  Variable variable = result();
-  variable.set_name(input ? input->name() : "");
-  return variable;
+const Expr& Job::result() const {
+  const Bundle* group = trace.last.group();
+  if (group == nullptr) return trace.result();
+  BriefList names;
+  for (const auto& [name, variable] : group->group().variables) names.add(name);
+  fail("the result is a group of {}, where one array is needed; end the pipeline with | .NAME",
+       names.text());
+}
+
+Value Job::to_save(const Destination& destination, const Options& options) const {
+  if (trace.last.group() != nullptr) {
+    Bundle group = *trace.last.group();
+    if (destination.changes_arrays()) {
+      group.change_chosen([&](const std::string& /*name*/, const Variable& variable) {
+        return destination.prepared(variable, options);
+      });
+    }
+    return std::move(group).settled();
+  }
+  Variable variable = trace.result();
+  const std::string own = input && input->group() == nullptr ? Variable(input->array()).name() : "";
+  const std::map<std::string, Expr> coordinates = variable.values().coordinates();
+  const auto namesake = coordinates.find(last_part(variable.name()));
+  const bool is_coordinate =
+      namesake != coordinates.end() && node_of(namesake->second) == node_of(variable);
+  const bool is_member = input && input->group() != nullptr && namesake == coordinates.end();
+  if (!is_coordinate && !is_member) variable.set_name(own);
+  return destination.prepared(variable, options);
+}
+
+void refuse_cast_of_integers(const std::set<std::string>& arrays, const Arguments& arguments) {
+  if (arrays.empty() || arguments.has(flags::where) || arguments.has(flags::kind)) return;
+  BriefList names;
+  for (const std::string& name : arrays) names.add(fmt::format("'{}'", name));
+  fail(
+      "the cast would also turn the integers of {} into floats; give --kind float to spare them, "
+      "or --where '*' if that is meant",
+      names.text());
 }
 
 BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                              Applied applied)
-    : pipeline_(std::move(pipeline)), applied_(applied) {
+    : pipeline_(std::move(pipeline)) {
   for (const auto& [name, input] : arguments.pairs(flags::with)) {
     LoadOptions how = bound_options(input, arguments);
     how.reread = how.reread || applied == Applied::repeatedly;
-    named_.emplace(name, open_variable(input, how, options));
+    named_.emplace(name, pipeline::Flow::of(open_value(input, how, options)));
   }
 }
 
@@ -62,16 +99,21 @@ std::optional<BoundPipeline> BoundPipeline::of_flag(const Arguments& arguments,
                        Applied::repeatedly);
 }
 
-Job BoundPipeline::apply(const std::optional<Variable>& input) const {
-  const auto x = input ? std::optional(input->values()) : std::nullopt;
-  return {input, pipeline::trace(pipeline_, x, named_)};
+Job BoundPipeline::apply(std::optional<pipeline::Flow> input) const {
+  pipeline::Trace trace = pipeline::trace(pipeline_, input, named_);
+  return {std::move(input), std::move(trace)};
 }
 
-Job BoundPipeline::apply(const std::optional<Variable>& input, const std::string& label) const try {
-  return apply(input);
+Job BoundPipeline::apply(const Variable& input, const std::string& member) const {
+  const std::optional<pipeline::Flow> x = input.values();
+  return {x, pipeline::trace(pipeline_, x, named_, member)};
+}
+
+Expr BoundPipeline::result_for(const Variable& input, const Group& group,
+                               const std::string& member) const try {
+  return apply(input, member.empty() ? input.name() : member).result();
 } catch (const Error&) {
-  if (applied_ == Applied::once) throw;
-  rethrow_in(label);
+  rethrow_in(group.label(member));
 }
 
 Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
@@ -82,15 +124,26 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   const std::vector<std::string> all = all_inputs(inputs, arguments);
   if (destination != nullptr) destination->output.lock_if_among(all);
   const BoundPipeline bound(parsed, arguments, options, Applied::once);
-  if (!inputs.empty()) return bound.apply(open_operands(inputs, arguments, options), inputs[0]);
-  refuse_operand_flags(arguments);
-  return bound.apply(std::nullopt, "");
+  if (inputs.empty()) {
+    refuse_operand_flags(arguments);
+    return bound.apply(std::nullopt);
+  }
+  // The members of a group are printed one after another.
+  const bool may_reread = destination == nullptr && pipeline.find('{') != pipeline.npos;
+  Value value = open_operands(inputs, arguments, options, may_reread);
+  auto* group = std::get_if<Group>(&value);
+  const Choice choice = choice_of(arguments);
+  const bool chooses = group != nullptr && !choice.takes_all();
+  Job job = bound.apply(chooses ? Bundle(std::move(*group), choice)
+                                : pipeline::Flow::of(std::move(value)));
+  refuse_cast_of_integers(job.trace.integers_cast, arguments);
+  return job;
 }
 
 Job make_job(const std::string& pipeline, const Expr& x, const Arguments& arguments,
              const Options& options) {
   const Pipeline parsed = checked_pipeline(pipeline, arguments, warn_of(options));
-  return BoundPipeline(parsed, arguments, options, Applied::once).apply(x, "");
+  return BoundPipeline(parsed, arguments, options, Applied::once).apply(x);
 }
 
 }  // namespace nxa::app

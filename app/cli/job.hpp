@@ -14,14 +14,19 @@
 namespace nxa::app {
 
 struct Job {
-  std::optional<Variable> input;
+  std::optional<pipeline::Flow> input;
   pipeline::Trace trace;
 
-  [[nodiscard]] const Expr& result() const { return trace.result(); }
+  /// Throws Error if it is a group.
+  [[nodiscard]] const Expr& result() const;
 
-  /// The result under the input's name.
-  [[nodiscard]] Variable to_save() const;
+  /// The result as the destination wants it. An array has the input's name, unless it is a member.
+  [[nodiscard]] Value to_save(const Destination& destination, const Options& options) const;
 };
+
+/// Throws the error about a cast that is meant for a model's weights, and would round the integers
+/// of these `arrays` too, such as positions. Does nothing if the flags choose arrays.
+void refuse_cast_of_integers(const std::set<std::string>& arrays, const Arguments& arguments);
 
 /// How often a pipeline is applied. A pipe that --with binds can serve once, and is else spooled.
 enum class Applied { once, repeatedly };
@@ -36,16 +41,19 @@ class BoundPipeline {
   [[nodiscard]] static std::optional<BoundPipeline> of_flag(const Arguments& arguments,
                                                             const Options& options);
 
-  /// Checks dtypes and shapes. Reads no elements.
-  [[nodiscard]] Job apply(const std::optional<Variable>& input) const;
+  /// Checks dtypes and shapes.
+  [[nodiscard]] Job apply(std::optional<pipeline::Flow> input) const;
 
-  /// The same, where `label` names the input in errors if it is one of many.
-  [[nodiscard]] Job apply(const std::optional<Variable>& input, const std::string& label) const;
+  /// For the array `member` of a group, whose namesakes a group of --with stands for.
+  [[nodiscard]] Job apply(const Variable& input, const std::string& member) const;
+
+  /// Its result, which must be an array. Errors name the member.
+  [[nodiscard]] Expr result_for(const Variable& input, const Group& group,
+                                const std::string& member) const;
 
  private:
   Pipeline pipeline_;
-  Applied applied_;
-  NamedArrays named_;
+  pipeline::NamedFlows named_;
 };
 
 /// Parses the pipeline, then opens the arrays of --with and `inputs`, and checks dtypes and shapes.

@@ -5,95 +5,50 @@
 #include "app/cli/command.hpp"
 #include "app/cli/inputs.hpp"
 #include "app/cli/job.hpp"
-#include "base/brief_list.hpp"
 #include "base/fail.hpp"
-#include "group/selection.hpp"
+#include "base/names.hpp"
 
 namespace nxa::app {
 namespace {
 
-Kind parse_kind(std::string_view text) {
-  if (text == "float") return Kind::floating;
-  if (text == "int") return Kind::integer;
-  if (text == "complex") return Kind::complex;
-  if (text == "bool") return Kind::boolean;
-  fail("--kind takes float, int, complex or bool, not '{}'", text);
-}
-
-Choice choice_of(const Arguments& arguments) {
+int convert_file(const Arguments& arguments, const Options& options) {
+  const std::string& input = arguments.operands[0];
   if (!arguments.has(flags::pipeline) && !arguments.has(flags::attr) &&
       !arguments.has(flags::pack)) {
     arguments.refuse(
         {&flags::where, &flags::except, &flags::kind},
         "without -e, --attr or --pack; --include and --exclude select what is converted");
   }
-  Choice choice{{arguments.texts(flags::where), arguments.texts(flags::except)}};
-  for (const std::string& kind : arguments.texts(flags::kind))
-    choice.kinds.push_back(parse_kind(kind));
-  return choice;
-}
-
-/// A cast that is meant for a model's weights would round its positions and counts too.
-class IntegerWatch {
- public:
-  void note(const Job& job) {
-    const Kind kind = kind_of(job.input->values().dtype());
-    has_floats_ = has_floats_ || kind == Kind::floating;
-    if (kind == Kind::integer && job.trace.casts_input_to_float)
-      cast_.add(fmt::format("'{}'", job.input->name()));
-  }
-
-  void require_spared(const std::string& file) const {
-    if (!has_floats_ || cast_.empty()) return;
-    fail(
-        "{}: the cast would also turn the integers of {} into floats; give --kind float to spare "
-        "them, or --where '*' if that is meant",
-        file, cast_.text());
-  }
-
- private:
-  bool has_floats_ = false;
-  BriefList cast_;
-};
-
-Group selected_part(Group group, const Choice& choice, const Arguments& arguments,
-                    const Options& options) {
-  const Selection selection = selection_of(arguments);
-  check_dtype_applied(group, arguments);
-  warn_of_idle(group, selection.exclude, Setting::exclude, warn_of(options));
-  warn_of_idle(group, choice.names.exclude, Setting::except, warn_of(options));
-  const bool had_arrays = !group.variables.empty();
-  group = subset(std::move(group), selection);
-  if (had_arrays && group.variables.empty() && group.carried.empty()) {
-    fail("{}: --exclude leaves nothing to convert", group.label());
-  }
-  return group;
-}
-
-int convert_file(const Arguments& arguments, const Options& options) {
-  const std::string& input = arguments.operands[0];
   const Choice choice = choice_of(arguments);
   Destination destination = destination_of(arguments.operands[1], arguments);
   destination.output.lock_if_among(all_inputs({&input, 1}, arguments));
   const std::optional<BoundPipeline> pipeline = BoundPipeline::of_flag(arguments, options);
 
-  Group group = selected_part(open(input, operand_options(input, arguments), options), choice,
-                              arguments, options);
-  IntegerWatch integers;
+  Group group =
+      selected_part(open(input, operand_options(input, arguments), options), arguments, options);
+
+  std::set<std::string> integers_cast;
+  bool has_floats = false;
   bool has_packed = false;
-  const auto change = [&](Variable variable) {
-    if (pipeline) {
-      const Job job = pipeline->apply(variable);
-      integers.note(job);
-      variable = job.result();
-    }
+  const auto prepared = [&](const Variable& variable) {
     has_packed = has_packed || kind_of(variable.values().dtype()) == Kind::floating;
     return destination.prepared(variable, options);
   };
+  const auto change = [&, top = group.name](const Variable& variable) -> Value {
+    if (!pipeline) return prepared(variable);
+    const std::string& name = variable.name();
+    const Job job = pipeline->apply(
+        variable, name != top && is_within(name, top) ? name_below(name, top) : last_part(name));
+    const Kind kind = kind_of(variable.values().dtype());
+    has_floats = has_floats || kind == Kind::floating;
+    if (kind == Kind::integer && job.trace.casts_input_to_float) integers_cast.insert(name);
+    return job.trace.last.group() != nullptr ? job.to_save(destination, options)
+                                             : prepared(job.result());
+  };
   if (pipeline || destination.changes_arrays())
     group = transformed(std::move(group), choice, change);
-  if (choice.names.include.empty() && choice.kinds.empty()) integers.require_spared(group.label());
-  if (destination.pack && !has_packed)
+  if (has_floats) refuse_cast_of_integers(integers_cast, arguments);
+  if (destination.pack && !has_packed && !has_floats)
     fail("{}: --pack is for floats, and none is chosen", group.label());
   destination.output.save(group, options);
   return exit_success;

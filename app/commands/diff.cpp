@@ -8,6 +8,7 @@
 #include "app/cli/stretches.hpp"
 #include "app/report/comparisons.hpp"
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "group/pairing.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
@@ -86,7 +87,8 @@ int diff(const Arguments& arguments, const Options& options) {
   const std::set<std::string> coordinates = a.coordinate_names();
   const auto values_of = [&](const Comparison& pair, const Variable& array, const Group& side) {
     if (!pipeline || (coordinates.contains(pair.name) && pairs.size() > 1)) return array.values();
-    return pipeline->apply(array, side.input->label(array.name())).result();
+    return pipeline->result_for(array, side,
+                                side.is_array() ? "" : name_below(array.name(), side.name));
   };
   Stretches stretches(options, bytes_of(a) + bytes_of(b));
   for (Comparison& pair : pairs) {

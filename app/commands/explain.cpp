@@ -39,14 +39,43 @@ Job job_of(const Arguments& arguments, const Options& options) {
                   options);
 }
 
+using Arrays = std::map<std::string, Variable>;
+
+/// Of a group, the data.
+Arrays arrays_of(const Value& value) {
+  const auto* group = std::get_if<Group>(&value);
+  if (group == nullptr) return {{"", std::get<Variable>(value)}};
+  Arrays arrays = group->variables;
+  for (const std::string& name : group->coordinate_names()) arrays.erase(name);
+  return arrays;
+}
+
+/// As if one came after the other.
+void add_plan(PlanSummary& total, const PlanSummary& plan) {
+  total.passes.insert(total.passes.end(), plan.passes.begin(), plan.passes.end());
+  total.bytes_read += plan.bytes_read;
+  total.peak_memory = std::max(total.peak_memory, plan.peak_memory);
+  total.spill_bytes = std::max(total.spill_bytes, plan.spill_bytes);
+  total.bytes_crossed += plan.bytes_crossed;
+  total.copies += plan.copies;
+  total.declined.insert(total.declined.end(), plan.declined.begin(), plan.declined.end());
+}
+
 int explain(const Arguments& arguments, const Options& options) {
   const auto destination = destination_of(arguments);
   const Job job = job_of(arguments, options);
-  const PlanSummary plan =
-      destination ? destination->output.plan(destination->prepared(job.to_save(), options), options)
-                  : summarize_plan(node_of(job.result()), {}, options);
-  std::vector<pipeline::Stage> stages = job.trace.stages;
-  if (job.input) stages.insert(stages.begin(), {"input", *job.input, /*view=*/true});
+  PlanSummary plan;
+  const Value result = destination ? job.to_save(*destination, options) : job.trace.last.settled();
+  for (const auto& [name, variable] : arrays_of(result)) {
+    add_plan(plan, destination ? destination->output.plan(variable, options)
+                               : summarize_plan(node_of(variable), {}, options));
+  }
+
+  std::vector<pipeline::Stage> stages;
+  for (const auto& [name, variable] : job.input ? arrays_of(job.input->settled()) : Arrays()) {
+    stages.push_back({name.empty() ? "input" : "input ." + name, variable, /*view=*/true});
+  }
+  stages.insert(stages.end(), job.trace.stages.begin(), job.trace.stages.end());
   if (arguments.has(flags::json)) {
     print_explanation_as_json(stages, plan);
   } else {
@@ -69,11 +98,12 @@ const Command explain_command{
         "position of each element in its buffer is drawn. Without INPUT, --shape describes one, of "
         "float32 unless --dtype is given.\n"
         "The plan is that of writing all of the result to an npy file, or with -o to that "
-        "output, which is not touched.",
-    .flags = with_input_flags({&flags::json, &flags::strides, &flags::offset, &flags::with,
-                               &flags::output, &flags::overwrite, &flags::to, &flags::chunks,
-                               &flags::compress, &flags::keep_layout, &flags::attr, &flags::stack,
-                               &flags::cat, &flags::axis}),
+        "output, which is not touched. For a group it is that of each array by itself.",
+    .flags = with_input_flags(
+        {&flags::json,      &flags::strides, &flags::offset,  &flags::with,     &flags::output,
+         &flags::overwrite, &flags::to,      &flags::chunks,  &flags::compress, &flags::keep_layout,
+         &flags::attr,      &flags::include, &flags::exclude, &flags::where,    &flags::except,
+         &flags::kind,      &flags::stack,   &flags::cat,     &flags::merge,    &flags::axis}),
     .examples = {"nxa explain 'transpose | reshape(-1)' --shape 3,4",
                  "nxa explain 'x - mean(x, 0)' big.npy --memory 64M"},
     .run = explain,

@@ -54,7 +54,7 @@ const Command plot_command{
         "pixel is the mean of its part. NaN and infinities are marked in red, or with '?'.\n"
         "-o takes a name that ends in .png, or - for standard output.",
     .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::output, &flags::overwrite,
-                               &flags::stack, &flags::cat, &flags::axis}),
+                               &flags::stack, &flags::cat, &flags::merge, &flags::axis}),
     .examples = {"nxa plot run.h5:/grid/temp", "nxa plot big.npy -e 'mean(0)' -o means.png"},
     .run = plot,
 };

@@ -2,7 +2,7 @@
 
 #include "app/cli/command.hpp"
 #include "app/cli/job.hpp"
-#include "app/report/print_array.hpp"
+#include "app/report/print_value.hpp"
 #include "base/fail.hpp"
 
 namespace nxa::app {
@@ -13,14 +13,16 @@ int run(const Arguments& arguments, const Options& options) {
   if (destination) arguments.refuse({&flags::full}, "when the result is written, not printed");
   const Job job = make_job(arguments.operands[0], std::span(arguments.operands).subspan(1),
                            arguments, options, destination ? &*destination : nullptr);
-  if (destination) {
-    if (destination->pack && kind_of(job.result().dtype()) != Kind::floating) {
-      fail("--pack is for floats, and the result is {}", job.result().dtype());
-    }
-    destination->output.save(destination->prepared(job.to_save(), options), options);
-  } else {
-    print_array(job.result(), arguments.has(flags::full), options);
+  if (!destination) {
+    print_value(job.trace.last.settled(), arguments.has(flags::full), options);
+    return exit_success;
   }
+  if (destination->pack && job.trace.last.group() == nullptr &&
+      kind_of(job.result().dtype()) != Kind::floating) {
+    fail("--pack is for floats, and the result is {}", job.result().dtype());
+  }
+  std::visit([&](const auto& result) { destination->output.save(result, options); },
+             job.to_save(*destination, options));
   return exit_success;
 }
 
@@ -31,22 +33,28 @@ const Command run_command{
     .usage = "PIPELINE [INPUT...] [-o OUTPUT]",
     .least_operands = 1,
     .most_operands = Command::any_number,
-    .summary = "Send an array through a pipeline, and write or print the result.",
+    .summary =
+        "Send an array, or a group of them, through a pipeline, and write or print the result.",
     .detail =
         "A pipeline is stages joined by '|'; in each, x is the array that flows in. One that "
         "starts with '-' goes after '--'. Without INPUT, x is standard input. Several inputs need "
-        "--stack or --cat.\n"
+        "--stack, --cat or --merge. Where INPUT holds several data arrays, x is their group: "
+        "operations apply to each that --where, --except and --kind choose, and .NAME is a "
+        "member.\n"
         "Every write is all or nothing, and an existing output is refused without -O. "
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
         "input's name, its coordinates, and the attributes that are still true.",
-    .flags = with_input_flags({&flags::output, &flags::overwrite, &flags::in_place, &flags::to,
-                               &flags::chunks, &flags::compress, &flags::keep_layout, &flags::attr,
-                               &flags::pack, &flags::allow_loss, &flags::full, &flags::with,
-                               &flags::stack, &flags::cat, &flags::axis}),
+    .flags =
+        with_input_flags({&flags::output,  &flags::overwrite,  &flags::in_place,    &flags::to,
+                          &flags::chunks,  &flags::compress,   &flags::keep_layout, &flags::attr,
+                          &flags::pack,    &flags::allow_loss, &flags::shard_size,  &flags::include,
+                          &flags::exclude, &flags::where,      &flags::except,      &flags::kind,
+                          &flags::full,    &flags::with,       &flags::stack,       &flags::cat,
+                          &flags::merge,   &flags::axis}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",
-                 "nxa run 'mean(0)' --cat --name t2m 2024-*.nc -o mean.nc"},
+                 "nxa run 'sel(lat=35:70) | mean(time)' --cat 2024-*.nc -o mean.nc"},
     .run = run,
 };
 

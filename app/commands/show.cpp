@@ -1,6 +1,6 @@
 #include "app/cli/command.hpp"
 #include "app/cli/job.hpp"
-#include "app/report/print_array.hpp"
+#include "app/report/print_value.hpp"
 
 namespace nxa::app {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 int show(const Arguments& arguments, const Options& options) {
   const std::string pipeline = arguments.text(flags::pipeline).value_or("x");
   const Job job = make_job(pipeline, arguments.operands, arguments, options);
-  print_array(job.result(), arguments.has(flags::full), options);
+  print_value(job.trace.last.settled(), arguments.has(flags::full), options);
   return exit_success;
 }
 
@@ -23,8 +23,8 @@ const Command show_command{
         "Of an array with over 1,000 elements, only the edges are read and printed. A float is "
         "the shortest decimal that reads back to the same float64, or float32 for the narrower "
         "ones. Without INPUT, the array is standard input.",
-    .flags = with_input_flags(
-        {&flags::pipeline, &flags::full, &flags::with, &flags::stack, &flags::cat, &flags::axis}),
+    .flags = with_input_flags({&flags::pipeline, &flags::full, &flags::with, &flags::stack,
+                               &flags::cat, &flags::merge, &flags::axis}),
     .examples = {"nxa show a.npy", "nxa show run.h5:/grid/temp -e 'x[0]' --full"},
     .run = show,
 };

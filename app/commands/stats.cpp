@@ -41,8 +41,7 @@ int stats(const Arguments& arguments, const Options& options) {
   const auto add = [&](const Group& group, const std::string& name, const Variable& array) {
     if (!selection.takes(group, name)) return;
     const bool is_data = pipeline && !coordinates.contains(name);
-    const Expr values =
-        is_data ? pipeline->apply(array, group.label(name)).result() : array.values();
+    const Expr values = is_data ? pipeline->result_for(array, group, name) : array.values();
     summaries[group.full_name(name)] = {values.dtype(),
                                         summarize(values, stretches.next(bytes_of(array)))};
   };

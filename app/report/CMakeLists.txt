@@ -4,6 +4,7 @@ target_sources(nxa_app PRIVATE
   json.cpp
   listing.cpp
   print_array.cpp
+  print_value.cpp
   stages.cpp
   summaries.cpp
   table.cpp

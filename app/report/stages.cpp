@@ -56,7 +56,8 @@ void print_stages(const std::vector<Stage>& stages, bool has_input) {
       std::ranges::any_of(stages, [](const Stage& stage) { return site_of(stage) != "host"; });
   for (const Stage& stage : stages) {
     const Layout& layout = layout_of(stage.result);
-    const bool is_input = has_input && &stage == &stages.front();
+    const bool is_input =
+        has_input && (&stage == &stages.front() || stage.text.starts_with("input ."));
     const std::string makes = stage.view ? "view" : "new";
     table.add_row({stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
                    to_string(layout.shape()), to_string(layout.strides()),

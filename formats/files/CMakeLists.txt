@@ -8,6 +8,7 @@ target_sources(nxa PRIVATE
   input.cpp
   io.cpp
   join.cpp
+  joined_array.cpp
   joined_meaning.cpp
   locator.cpp
   outgoing.cpp

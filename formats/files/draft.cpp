@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "engine/node.hpp"
 #include "formats/files/false_metadata.hpp"
 #include "formats/files/outgoing.hpp"
 #include "formats/files/stored_form.hpp"
@@ -73,9 +74,15 @@ ops::AxisMap original_axes(const Expr& values, const std::string& name, const Ar
     if ((axes[k].reindexed && !is_own) || (axes[k].name.empty() && !is_in_place)) continue;
     const std::size_t axis =
         is_in_place ? k : std::ranges::find(names, axes[k].name) - names.begin();
-    if (axis < names.size() && (is_own || values.shape()[k] == original.layout.shape()[axis])) found[k] = int(axis);
+    if (axis < names.size() && (is_own || values.shape()[k] == original.layout.shape()[axis]))
+      found[k] = int(axis);
   }
   return found;
+}
+
+std::shared_ptr<const Parts> parts_of(const NodePtr& elements) {
+  const auto* source = dynamic_cast<const PartedSource*>(elements->source().get());
+  return source != nullptr ? source->parts() : nullptr;
 }
 
 bool has_names_of(const Expr& values, const ArrayInfo& original) {
@@ -98,7 +105,7 @@ class GroupDrafter {
         losses_(losses),
         listed_(dynamic_cast<const ListedInput*>(group.input.get())) {}
 
-  FileDraft run(const FindVariable& existing) && {
+  FileDraft run(const Existing& existing) && {
     Original& original = draft_.outline.original;
     original.top = group_.name;
     original.new_top = output_.name.value_or(group_.name);
@@ -155,6 +162,8 @@ class GroupDrafter {
     }
     describe_axes(spec, variable);
     choose_encoding(spec, variable, output_, is_alone_ && !array.is_coordinate);
+
+    if (!spec.chunks && !spec.compression) spec.parts = parts_of(stored.elements);
 
     if (info == nullptr || !may_adopt()) return;
     const bool unchanged = stored.elements == entry->elements && has_names_of(variable, *info);
@@ -277,13 +286,13 @@ class GroupDrafter {
 
 }  // namespace
 
-FileDraft draft_of(const Group& group, const Output::State& output, const FindVariable& existing,
+FileDraft draft_of(const Group& group, const Output::State& output, const Existing& existing,
                    Losses& losses) {
   return GroupDrafter(group, /*is_result=*/false, output, losses).run(existing);
 }
 
-FileDraft draft_of(const Variable& variable, const Output::State& output,
-                   const FindVariable& existing, Losses& losses) {
+FileDraft draft_of(const Variable& variable, const Output::State& output, const Existing& existing,
+                   Losses& losses) {
   const Group group{.name = variable.name(), .variables = {{"", variable}}};
   return GroupDrafter(group, /*is_result=*/true, output, losses).run(existing);
 }

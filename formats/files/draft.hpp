@@ -5,7 +5,7 @@
 
 #include "engine/graph.hpp"
 #include "formats/files/output.hpp"
-#include "group/coordinates.hpp"
+#include "group/settling.hpp"
 
 namespace nxa {
 
@@ -18,10 +18,10 @@ struct FileDraft {
 /// From metadata and coordinates alone. The group must outlive it. `existing` looks into a file
 /// that is added to. Throws as outgoing_arrays(), or if an option applies to nothing.
 [[nodiscard]] FileDraft draft_of(const Group& group, const Output::State& output,
-                                 const FindVariable& existing, Losses& losses);
+                                 const Existing& existing, Losses& losses);
 
 /// For one array, of which the output takes what it can hold.
 [[nodiscard]] FileDraft draft_of(const Variable& variable, const Output::State& output,
-                                 const FindVariable& existing, Losses& losses);
+                                 const Existing& existing, Losses& losses);
 
 }  // namespace nxa

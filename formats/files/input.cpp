@@ -95,7 +95,7 @@ const Format& choose_format(InputFile& file, const LoadOptions& how) {
 
 }  // namespace
 
-OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& options)
+OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& options, bool joins)
     : how_(std::move(how)) {
   if (how_.raw && how_.unpack)
     fail("{} and {} are opposites; give one of them", Setting::raw, Setting::unpack);
@@ -127,6 +127,7 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
                                  .allow_external = how_.allow_external,
                                  .warn = warn_of(options),
                                  .list_only = how_.metadata_only,
+                                 .joins = joins,
                                  .raw = how_.layout,
                                  .threads = options.threads,
                                  .skip_rows = how_.skip_rows});
@@ -163,23 +164,14 @@ std::optional<OpenArray> OpenInput::find(const std::string& name) const {
   return array;
 }
 
-OpenArray OpenInput::open_named_or_only(const Choose& choose) const {
-  if (std::optional<OpenArray> array = find(top_)) return *std::move(array);
-
-  const Contents contents = list();
+void OpenInput::fail_to_choose(const Contents& contents) const {
   const std::vector<std::string> names = candidates(contents);
   if (names.empty()) fail_without_arrays(label(top_), contents);
-  if (const auto name = !top_.empty()       ? std::nullopt
-                        : names.size() == 1 ? names[0]
-                                            : choose(contents)) {
-    if (std::optional<OpenArray> array = find(*name)) return *std::move(array);
-  }
   fail("{}: {} {}; choose one, as in {}", label(top_),
        top_.empty() ? "it holds" : "it is a group of", list_text(names), label_of(path_, names[0]));
 }
 
-OpenArray OpenInput::open_array(const Choose& choose) const {
-  OpenArray array = open_named_or_only(choose);
+OpenArray OpenInput::checked(OpenArray array) const {
   if (how_.dtype && *how_.dtype != array.info.dtype) {
     fail("{}: it is {}, and {} only names a type that the file does not tell; use cast({})",
          label(array.info.name), array.info.dtype, Setting::dtype, *how_.dtype);

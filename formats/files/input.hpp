@@ -17,7 +17,7 @@ class OpenInput final : public Input {
  public:
   /// The format is the options' if they have one; else it comes from the content, else from the
   /// suffix. A raw suffix is believed if there is a dtype.
-  OpenInput(std::string_view text, LoadOptions how, const Options& options);
+  OpenInput(std::string_view text, LoadOptions how, const Options& options, bool joins = false);
 
   [[nodiscard]] const std::string& path() const override { return path_; }
   [[nodiscard]] std::string_view format() const override { return format_->name; }
@@ -43,14 +43,13 @@ class OpenInput final : public Input {
   /// that its files have not changed.
   [[nodiscard]] std::optional<OpenArray> find(const std::string& name) const;
 
-  using Choose = std::function<std::optional<std::string>(const Contents& several)>;
+  /// `array`, unless the options name another dtype for it.
+  [[nodiscard]] OpenArray checked(OpenArray array) const;
 
-  /// The named array, or else the only one, or else that which is chosen. The error lists the
-  /// candidates.
-  [[nodiscard]] OpenArray open_array(const Choose& choose) const;
+  /// For a job that needs one array, where there are none or several.
+  [[noreturn]] void fail_to_choose(const Contents& contents) const;
 
  private:
-  [[nodiscard]] OpenArray open_named_or_only(const Choose& choose) const;
   [[nodiscard]] Contents require_found(Contents contents) const;
 
   std::string path_;

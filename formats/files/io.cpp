@@ -16,6 +16,14 @@ Variable open_variable(const std::string& input, const LoadOptions& how, const O
   return as_asked(variable_in(file, open_data_array(file)), how);
 }
 
+Value open_value(const std::string& input, const LoadOptions& how, const Options& options) {
+  const auto file = std::make_shared<const OpenInput>(input, how, options);
+  std::variant<OpenArray, Group> found = array_or_group(file);
+  if (const auto* array = std::get_if<OpenArray>(&found))
+    return as_asked(variable_in(file, *array), how);
+  return std::get<Group>(std::move(found));
+}
+
 Expr load_lazy(const std::string& input, const LoadOptions& how, const Options& options) {
   return open_variable(input, how, options);
 }

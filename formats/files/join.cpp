@@ -1,270 +1,150 @@
+// Joining the arrays, or the whole files, of many inputs.
 #include <algorithm>
-#include <utility>
 
-#include "array/dtype.hpp"
+#include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "engine/execute.hpp"
-#include "formats/csv/csv.hpp"
-#include "formats/elements/chunk_grid.hpp"
-#include "formats/elements/computed_source.hpp"
-#include "formats/elements/flat.hpp"
 #include "formats/elements/joined_source.hpp"
-#include "formats/elements/spooled_source.hpp"
-#include "formats/files/joined_meaning.hpp"
+#include "formats/files/joined_array.hpp"
 #include "formats/files/variables.hpp"
-#include "formats/npz/npz.hpp"
+#include "group/bundle.hpp"
+#include "group/choice.hpp"
+#include "group/each.hpp"
 #include "nxa/io.hpp"
 #include "nxa/ops.hpp"
-#include "ops/promote.hpp"
-#include "ops/state.hpp"
 
 namespace nxa {
 namespace {
 
-/// Reading this much takes about as long as opening a file.
-constexpr std::int64_t least_read_bytes = 128 << 10;
-
-/// Coordinates and scales up to this size are kept in memory.
-constexpr std::int64_t most_held_bytes = 1 << 10;
-
-struct Member {
-  Dtype stored{};
-  Dtype decoded{};
-  Dims shape;
-  JoinedMeaning::Decode decode;
-  Dims chunks;                   ///< With the result's axes; empty unless it is read in them.
-  std::shared_ptr<Source> kept;  ///< Open or spooled. Else it is opened again.
-  std::shared_ptr<const InputVersions> versions;
-};
-
-using Reopen = std::function<std::shared_ptr<const OpenInput>(std::size_t number)>;
-
-std::shared_ptr<Source> open_again(const Member& member, std::size_t number, const Reopen& open) {
-  if (member.kept) return member.kept;
-  const std::shared_ptr<const OpenInput> input = open(number);
-  std::shared_ptr<Source> source = open_data_array(input).source;
-  member.versions->check_reopened(*input->versions());
-  const SourceTraits& now = source->traits();
-  if (now.dtype != member.stored || now.layout.shape() != member.shape) fail_changed(now.name);
-  return source;
-}
-
-std::shared_ptr<Source> values_of(const Member& member, std::shared_ptr<Source> stored) {
-  if (!member.decode) return stored;
-  return computed_source(node_of(member.decode(expr_of(stored))), stored->traits().name);
-}
-
-/// Looks at each input once.
-class Survey {
+/// Keeps a few of the inputs open, and opens the others again as they were.
+class InputPool {
  public:
-  Survey(std::size_t count, Joining joining, const Options& options)
-      : all_stay_open_(count <= most_open_members), joining_(joining), options_(options) {}
-
-  void add(const std::shared_ptr<const OpenInput>& input) {
-    const OpenArray array = open_data_array(input);
-    const SourceTraits& traits = array.source->traits();
-    if (members_.empty()) start(traits);
-    check_fit(traits);
-    stored_bytes_ += array.info.stored_bytes;
-
-    const Dims& shape = traits.layout.shape();
-    const Variable variable = variable_in(input, array);
-    Member& member = members_.emplace_back(Member{traits.dtype, traits.dtype, shape});
-    try {
-      member.decode = meaning_->add(variable);
-    } catch (const Error&) {
-      rethrow_in(traits.name);
-    }
-    if (member.decode) member.decoded = member.decode(expr_of(array.source)).dtype();
-    starts_.push_back(starts_.back() + (joining_.stack ? 1 : shape[axis_]));
-    if (starts_.back() > max_elements) fail("{}: the joined axis is too long", traits.name);
-    if (needs_spool(*input, traits, member)) {
-      member.kept = spool(array.source);
-      return;
-    }
-    add_grain(member, *array.source);
-    if (all_stay_open_) member.kept = array.source;
-    member.versions = input->versions();
+  InputPool(std::vector<std::string> inputs, LoadOptions how, int threads)
+      : inputs_(std::move(inputs)), how_(std::move(how)), threads_(threads) {
+    if (inputs_.empty()) fail("there is nothing to join");
+    how_.unpack = how_.unpack && how_.raw;  // Each input's packing must be known.
   }
 
-  Variable finish(Reopen open) && {
-    Dims shape = with_axis(members_[0].shape);
-    shape[axis_] = starts_.back();
-    layout_ = Layout(shape);
-    std::vector<Dtype> dtypes;
-    for (Member& member : members_) {
-      if (meaning_->are_alike()) member.decode = nullptr;
-      dtypes.push_back(member.decode ? member.decoded : member.stored);
-    }
-    dtype_ = ops::promote(std::move(dtypes));
-    Encoding encoding{.stored_bytes = stored_bytes_};
-    if (!chunks_.empty()) encoding.chunks = chunks_;
-    if (chunks_cross()) settle_crossing(open);
-    SourceTraits traits{.name = members_.size() == 1 ? first_name_ : "the joined inputs",
-                        .dtype = dtype_,
-                        .layout = layout_,
-                        .chunks = chunks_to_read(),
-                        .compressed = compressed_};
-    auto reopen = [members = std::move(members_), open = std::move(open)](std::size_t number) {
-      return values_of(members[number], open_again(members[number], number, open));
-    };
-    Members members{axis_, joining_.stack, std::move(starts_), std::move(reopen)};
-    return meaning_->result(expr_of(joined_source(std::move(traits), std::move(members))),
-                            std::move(encoding));
+  /// Each input in turn, and then null.
+  std::shared_ptr<const OpenInput> open_next(const Options& options) {
+    if (versions_.size() == inputs_.size()) return nullptr;
+    auto input =
+        std::make_shared<const OpenInput>(inputs_[versions_.size()], how_, options, /*joins=*/true);
+    versions_.push_back(input->versions());
+    if (inputs_.size() <= most_open_members) open_.push_back(input);
+    return input;
+  }
+
+  [[nodiscard]] std::shared_ptr<const OpenInput> reopen(std::size_t number) const {
+    if (!open_.empty()) return open_[number];
+    // It has had its warnings.
+    auto input =
+        std::make_shared<const OpenInput>(inputs_[number], how_, Options{.threads = threads_});
+    versions_[number]->check_reopened(*input->versions());
+    return input;
   }
 
  private:
-  [[nodiscard]] Setting flag() const { return joining_.stack ? Setting::stack : Setting::cat; }
+  std::vector<std::string> inputs_;
+  LoadOptions how_;
+  int threads_;
+  std::vector<std::shared_ptr<const InputVersions>> versions_;
+  std::vector<std::shared_ptr<const OpenInput>> open_;  // All of them, or none.
+};
 
-  /// An input's extents, as those of the result's axes.
-  [[nodiscard]] Dims with_axis(Dims extents) const {
-    if (joining_.stack) extents.insert(axis_, 1);
-    return extents;
-  }
-
-  void start(const SourceTraits& first) {
-    layout_ = first.layout;
-    first_name_ = first.name;
-    const int rank = layout_.rank() + (joining_.stack ? 1 : 0);
-    if (rank == 0)
-      fail("{}: it has no axis for {} to join along; use {}", first_name_, Setting::cat,
-           Setting::stack);
-    if (joining_.axis < -rank || joining_.axis >= rank) {
-      fail("{}: with its shape {}, {} has no axis {}; use {} to {}", first_name_, layout_.shape(),
-           flag(), joining_.axis, -rank, rank - 1);
-    }
-    axis_ = static_cast<int>((joining_.axis + rank) % rank);
-    meaning_.emplace(joining_.stack, axis_, [this](const Expr& values) { return kept(values); });
-  }
-
-  void check_fit(const SourceTraits& traits) const {
-    const Dims& first = layout_.shape();
-    Dims shape = traits.layout.shape();
-    if (!joining_.stack && shape.size() == first.size()) shape[axis_] = first[axis_];
-    if (shape == first) return;
-    fail("{}: its shape {} does not fit the {} of {}; {} needs equal shapes{}", traits.name,
-         traits.layout.shape(), first, first_name_, flag(),
-         joining_.stack ? "" : fmt::format(" but for axis {}", axis_));
-  }
-
-  /// Text would be parsed at each opening, and an npz's one CRC cannot be checked across several.
-  [[nodiscard]] bool needs_spool(const OpenInput& input, const SourceTraits& traits,
-                                 const Member& member) const {
-    return input.is_stream() || traits.sequential || input.format() == csv_format.name ||
-           (input.format() == npz_format.name && (!all_stay_open_ || member.decode));
-  }
-
-  std::shared_ptr<Source> spool(const NodePtr& elements, const std::string& name) {
-    if (!spool_) spool_ = std::make_shared<File>(File::temporary());
-    const SourceTraits traits{name, graph::dtype_of(elements), Layout(graph::shape_of(elements))};
-    const std::int64_t offset = spool_->size();
-    execute(elements, *flat_sink(*spool_, traits.dtype, traits.layout.shape(), {offset}),
-            quiet_options());
-    return std::make_shared<SpooledSource>(traits, spool_, offset);
-  }
-
-  std::shared_ptr<Source> spool(const std::shared_ptr<Source>& source) {
-    return spool(graph::load(source), source->traits().name);
-  }
-
-  Expr kept(const Expr& values) {
-    if (values.size() * width_of(values.dtype()) <= most_held_bytes)
-      return evaluate(values, quiet_options());
-    return expr_of(spool(node_of(values), first_name_));
-  }
-
-  [[nodiscard]] Options quiet_options() const {
-    return {.threads = options_.threads, .memory = options_.memory};
-  }
-
-  /// The largest chunks set the grid: decoding one of those again would cost the most.
-  void add_grain(Member& member, const Source& source) {
-    const SourceTraits& traits = source.traits();
-    ++unspooled_;
-    if (traits.layout.size() > largest_.size() || unspooled_ == 1) largest_ = traits.layout;
-    if (traits.chunks.empty() || dynamic_cast<const FlatSource*>(&source) != nullptr) return;
-    compressed_ = compressed_ || traits.compressed;
-    member.chunks = with_axis(traits.chunks);
-    if (chunks_.empty() || product(member.chunks) > product(chunks_)) chunks_ = member.chunks;
-  }
-
-  /// Whether some input's chunks lie across so many of the grid's that they would be decoded over
-  /// and over.
-  [[nodiscard]] bool chunks_cross() const {
-    return std::ranges::any_of(members_, [&](const Member& member) {
-      double cells = 1;
-      for (int axis = 0; axis < member.chunks.size(); ++axis) {
-        cells *= std::max(1.0, double(member.chunks[axis]) / double(chunks_[axis]));
-      }
-      return cells > 2;
-    });
-  }
-
-  /// Widens the grid to span every input's chunks, or if that takes too much memory, does without.
-  void settle_crossing(const Reopen& open) {
-    for (const Member& member : members_) {
-      for (int axis = 0; axis < member.chunks.size(); ++axis) {
-        chunks_[axis] = std::max(chunks_[axis], member.chunks[axis]);
+class GroupJoin {
+ public:
+  GroupJoin(const Group& first, std::size_t count, Joining joining, Spool& spool)
+      : first_(first), joined_(first, joining.choice), names_(data_names(first)) {
+    if (!joining.stack && joining.axis.index() == 0) {
+      for (const std::string& name : names_) {
+        if (const std::string axis = unlimited_axis(first.variables.at(name)); !axis.empty())
+          joining.axis = axis;
       }
     }
-    if (product(chunks_) <= options_.memory / 8 / width_of(dtype_)) return;
-    for (std::size_t number = 0; number < members_.size(); ++number) {
-      Member& member = members_[number];
-      if (member.chunks.empty()) continue;
-      member.kept = spool(open_again(member, number, open));
-      --unspooled_;
+    const auto* axis = joining.stack ? nullptr : std::get_if<std::string>(&joining.axis);
+    std::vector<std::string> axes;
+    for (const std::string& name : names_) {
+      const std::vector<std::string> own = first.variables.at(name).values().axis_names();
+      axes.insert(axes.end(), own.begin(), own.end());
+      const bool has_axis =
+          axis != nullptr ? std::ranges::count(own, *axis) > 0 : joining.stack || !own.empty();
+      if (has_axis && joined_.is_chosen(name)) arrays_.try_emplace(name, count, joining, spool);
     }
-    chunks_ = {};
-    compressed_ = false;
+    if (axis != nullptr && std::ranges::count(axes, *axis) == 0)
+      ops::fail_without_axis(*axis, axes);
+    for (const auto& [name, object] : first.carried) {
+      const bool is_along = axis != nullptr && std::ranges::count(object.axis_names, *axis) > 0;
+      if (is_along) fail_unreadable(first.label(name), object);
+    }
   }
 
-  /// Plain inputs that cannot all stay open count as chunked too, so that the planner does not go
-  /// from file to file for a few elements of each.
-  [[nodiscard]] Dims chunks_to_read() const {
-    if (layout_.size() == 0) return {};
-    if (!chunks_.empty() || unspooled_ <= most_open_members || largest_.size() == 0) return chunks_;
-    const Dims order = memory_order(largest_.strides());
-    const Dims slab =
-        slab_chunks(pick(largest_.shape(), order), least_read_bytes / width_of(dtype_));
-    Dims chunks = slab;
-    for (int k = 0; k < order.size(); ++k) chunks[order[k]] = slab[k];
-    return with_axis(chunks);
+  void add(const OpenInput& input, const Group& group) {
+    require_same_names(group);
+    for (const auto& [name, variable] : group.variables) {
+      if (const auto array = arrays_.find(name); array != arrays_.end()) {
+        array->second.add(input, input.find(group.full_name(name)).value(), variable);
+      } else if (&group != &first_ && joined_.group().variables.contains(name)) {
+        require_equal(first_.variables.at(name), variable, group.label(name),
+                      "it is not joined, and so comes once");
+      }
+    }
   }
 
-  bool all_stay_open_;
-  Joining joining_;
-  const Options& options_;
-  int axis_ = 0;
-  std::string first_name_;
-  Layout layout_;  // The first input's, until the end.
-  Dtype dtype_{};
-  std::int64_t stored_bytes_ = 0;
-  std::optional<JoinedMeaning> meaning_;
-  std::vector<Member> members_;
-  std::vector<std::int64_t> starts_ = {0};
-  std::shared_ptr<File> spool_;
+  Group finish(const Reopen& open, const LoadOptions& how) && {
+    for (auto& [name, array] : arrays_) {
+      joined_.erase_members(name);
+      joined_.add(name, as_asked(std::move(array).finish(open), how));
+    }
+    return std::move(joined_).settled();
+  }
 
-  // Of the inputs that are not spooled.
-  int unspooled_ = 0;
-  Layout largest_;
-  Dims chunks_;
-  bool compressed_ = false;
+ private:
+  void require_same_names(const Group& group) const {
+    const std::set<std::string> names = data_names(group);
+    std::vector<std::string> lonely;
+    std::ranges::set_symmetric_difference(names_, names, std::back_inserter(lonely));
+    if (lonely.empty()) return;
+    BriefList list;
+    for (const std::string& name : lonely) list.add(fmt::format("'{}'", name));
+    fail("{}: only one of it and {} has {}; leave that out with {}", group.label(), first_.label(),
+         list.text(), Setting::exclude);
+  }
+
+  const Group& first_;
+  Bundle joined_;
+  std::set<std::string> names_;  // Of the data.
+  std::map<std::string, JoinedArray> arrays_;
 };
 
 }  // namespace
 
-Variable join(const std::vector<std::string>& inputs, Joining joining, const LoadOptions& how,
-              const Options& options) {
-  if (inputs.empty()) fail("there is nothing to join");
-  const Options settled = with_defaults(options);
-  Survey survey(inputs.size(), joining, settled);
-  for (const std::string& input : inputs)
-    survey.add(std::make_shared<const OpenInput>(input, how, options));
-  // Each input has had its warnings.
-  const auto reopen = [inputs, how, threads = options.threads](std::size_t number) {
-    return std::make_shared<const OpenInput>(inputs[number], how, Options{.threads = threads});
-  };
-  return as_asked(std::move(survey).finish(reopen), how);
+Value join(const std::vector<std::string>& inputs, const Joining& joining, const LoadOptions& how,
+           const Options& options) {
+  const auto pool = std::make_shared<InputPool>(inputs, how, options.threads);
+  const Reopen reopen = std::bind_front(&InputPool::reopen, pool);
+  Spool spool(with_defaults(options));
+  std::shared_ptr<const OpenInput> input = pool->open_next(options);
+  const bool picks = !joining.selection.takes_all() || !joining.choice.takes_all();
+  std::variant<OpenArray, Group> first =
+      picks ? group_of(input, input->list()) : array_or_group(input);
+
+  if (const auto* array = std::get_if<OpenArray>(&first)) {
+    JoinedArray joined(inputs.size(), joining, spool);
+    joined.add(*input, *array, variable_in(input, *array));
+    while ((input = pool->open_next(options))) {
+      const OpenArray next = open_data_array(input);
+      joined.add(*input, next, variable_in(input, next));
+    }
+    return as_asked(std::move(joined).finish(reopen), how);
+  }
+
+  const Group group = subset(std::get<Group>(std::move(first)), joining.selection);
+  GroupJoin joined(group, inputs.size(), joining, spool);
+  joined.add(*input, group);
+  while ((input = pool->open_next(options)))
+    joined.add(*input, subset(group_of(input, input->list()), joining.selection));
+  return std::move(joined).finish(reopen, how);
 }
 
 }  // namespace nxa

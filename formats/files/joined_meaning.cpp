@@ -38,7 +38,9 @@ JoinedMeaning::Decode JoinedMeaning::add(const Variable& input) {
     meaning_ = without_packing(input);
     if (input.packing() != nullptr) packing_ = ops::meaning_of(input)->packed->packing;
   }
-  const Expr first = with_only(zeros({}), meaning_);
+  if (!measured_ && !ops::units_of(input).empty())
+    measured_ = with_only(zeros({}), without_packing(input));
+  const Expr first = measured_.value_or(zeros({}));
   const Expr converted = ops::in_time_units_of(input, first);
   ops::require_same_units(std::array{first, converted});
   add_labels(input);

@@ -38,7 +38,8 @@ class JoinedMeaning {
   bool stack_;
   int axis_;
   Keep keep_;
-  ops::Meaning meaning_;  // Has no packing.
+  ops::Meaning meaning_;          // Has no packing.
+  std::optional<Expr> measured_;  // Has the meaning of the first input that has units.
   std::shared_ptr<const Packing> packing_;
   bool are_alike_ = true;
   std::vector<Expr> labelled_;  // For each input, zeros of its shape, with the labels that count.

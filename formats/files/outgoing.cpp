@@ -47,13 +47,13 @@ struct Naming {
 
   /// A coordinate from outside the group goes where its user will see it.
   [[nodiscard]] std::string of_coordinate(const std::string& path, const std::string& user,
-                                          const FindVariable& existing) const {
+                                          const Existing& existing) const {
     const bool is_inside = !group.is_array() && is_within(path, group.name);
     if (is_inside && group.variables.contains(name_below(path, group.name)))
       return of_member(name_below(path, group.name));
-    if (existing) {
+    if (existing.find) {
       for (const std::string& place : places_of(last_part(path), user)) {
-        if (existing(place)) return place;
+        if (existing.find(place)) return place;
       }
     }
     const std::string kept = is_inside ? of_member(name_below(path, group.name)) : path;
@@ -65,7 +65,7 @@ struct Naming {
 };
 
 void add_coordinates(std::vector<Outgoing>& arrays, const Naming& naming,
-                     const FindVariable& existing) {
+                     const Existing& existing) {
   Tenants tenants;
   for (const Outgoing& array : arrays) tenants.variables.emplace(array.name, array.variable);
   for (const auto& [name, object] : naming.group.carried)
@@ -87,11 +87,37 @@ void add_coordinates(std::vector<Outgoing>& arrays, const Naming& naming,
   }
 }
 
-void add_scales(std::vector<Outgoing>& arrays) {
+/// Weights would be multiplied by the scales of those that they replace.
+void refuse_stale_scales(const std::vector<Outgoing>& arrays, const Existing& existing) {
+  std::set<std::string_view> names;
+  for (const Outgoing& array : arrays) names.insert(array.name);
+  for (const Outgoing& array : arrays) {
+    for (const std::string_view suffix : scale_suffixes) {
+      const std::string scale = array.name + std::string(suffix);
+      if (!may_be_scaled(array.variable.values().dtype()) || names.contains(scale) ||
+          !existing.find(scale))
+        continue;
+      fail(
+          "the file's '{}' would be taken for the scales of the new '{}'; write a wider dtype, or "
+          "another name",
+          scale, array.name);
+    }
+  }
+}
+
+/// Weights are decoded instead, where they could not be told from plain ones, or their blocks not
+/// from the usual ones.
+void add_scales(std::vector<Outgoing>& arrays, const Output::State& output, bool keeps_config) {
+  const bool is_netcdf =
+      output.format->is_netcdf != nullptr && output.format->is_netcdf(output.path);
   std::map<std::string, Outgoing> scales;
   for (Outgoing& array : arrays) {
     const ops::Scale* scale = scale_of(array.variable);
     if (scale == nullptr) continue;
+    if (is_netcdf || (!keeps_config && needs_config(*scale, array.variable.values().shape()))) {
+      array.variable = unpacked(array.variable);
+      continue;
+    }
     const std::string suffix(scale->suffix);
     scales.emplace(array.name + suffix, Outgoing{array.name + suffix, *array.input_name + suffix,
                                                  scale->factors, /*is_coordinate=*/true});
@@ -108,7 +134,7 @@ void add_scales(std::vector<Outgoing>& arrays) {
 }  // namespace
 
 std::vector<Outgoing> outgoing_arrays(const Group& group, const Output::State& output,
-                                      const FindVariable& existing) {
+                                      const Existing& existing) {
   const Format& format = *output.format;
   if (!format.has_names) return {only_array(group, format)};
 
@@ -123,7 +149,8 @@ std::vector<Outgoing> outgoing_arrays(const Group& group, const Output::State& o
   };
   if (format.has_attributes && std::ranges::any_of(arrays, may_refer))
     add_coordinates(arrays, naming, existing);
-  add_scales(arrays);
+  add_scales(arrays, output, /*keeps_config=*/output.how.shard_size > 0 && !output.name);
+  if (existing.find) refuse_stale_scales(arrays, existing);
   if (format.has_attributes) std::ranges::stable_partition(arrays, &Outgoing::is_coordinate);
   return arrays;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/files/output.hpp"
-#include "group/coordinates.hpp"
+#include "group/settling.hpp"
 
 namespace nxa {
 
@@ -23,6 +23,6 @@ struct Outgoing {
 /// Throws Error if the format cannot hold so many, or a coordinate disagrees with the `existing`
 /// one of a file that is added to.
 [[nodiscard]] std::vector<Outgoing> outgoing_arrays(const Group& group, const Output::State& output,
-                                                    const FindVariable& existing);
+                                                    const Existing& existing);
 
 }  // namespace nxa

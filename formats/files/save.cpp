@@ -6,18 +6,13 @@
 #include "base/fail.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
+#include "formats/elements/discarding_sink.hpp"
 #include "formats/files/draft.hpp"
 #include "formats/files/variables.hpp"
 #include "nxa/output.hpp"
 
 namespace nxa {
 namespace {
-
-class DiscardingSink final : public Sink {
- public:
-  DiscardingSink() : Sink({.in_memory = true}) {}
-  void write(const Box& /*box*/, const Block& /*values*/, const WaitForTurn& /*wait*/) override {}
-};
 
 bool is_shelved(const Attribute& attribute) {
   return std::holds_alternative<Shelved>(attribute.value);
@@ -57,19 +52,34 @@ InputFolder folder_of(const Input* input, const Output::State& output) {
 }
 
 /// Looks into the file that is added to, which from the first look on no other run changes.
-FindVariable contents_of(Output::State& output, const Options& options) {
+Existing contents_of(Output::State& output, const Options& options) {
   std::error_code absent;
   if (!output.name || output.path == "-" || std::filesystem::is_empty(output.path, absent) ||
       absent)
     return {};
-  return [&output, &options, find = FindVariable()](const std::string& name) mutable {
-    if (!find) {
-      output.take_lock();
-      find = finder(std::make_shared<const OpenInput>(
-          output.path, LoadOptions{.format = std::string(output.format->name)}, options));
-    }
-    return find(name);
+  struct Opened {
+    std::shared_ptr<const OpenInput> file;
+    FindVariable find;
   };
+  const auto opened = [&output, &options, known = std::make_shared<Opened>()]() -> const Opened& {
+    if (known->file) return *known;
+    output.take_lock();
+    known->file = std::make_shared<const OpenInput>(
+        output.path, LoadOptions{.format = std::string(output.format->name)}, options);
+    known->find = finder(known->file);
+    return *known;
+  };
+  const auto axes_in = [opened](const std::string& group) {
+    std::map<std::string, std::map<std::string, std::int64_t>> axes;
+    for (const ArrayInfo& array : opened().file->reader().list(group).arrays) {
+      for (int axis = 0; axis < std::ssize(array.axis_names) && parent_name(array.name) == group;
+           ++axis) {
+        axes[array.name][array.axis_names[axis]] = array.layout.shape()[axis];
+      }
+    }
+    return axes;
+  };
+  return {[opened](const std::string& name) { return opened().find(name); }, axes_in};
 }
 
 void write_draft(FileDraft draft, Losses& losses, const Input* input, const Output::State& output,

@@ -73,14 +73,25 @@ Variable variable_in(const std::shared_ptr<const OpenInput>& input, const OpenAr
                           ops::new_input_number());
 }
 
+std::variant<OpenArray, Group> array_or_group(const std::shared_ptr<const OpenInput>& input) {
+  if (std::optional<OpenArray> array = input->find(input->top()))
+    return input->checked(*std::move(array));
+  Group group = group_of(input, input->list());
+  const Group data = with_data_alone(group);
+  const auto is_numeric = [](const auto& each) { return each.second.numeric; };
+  const auto unread = std::ranges::count_if(data.carried, is_numeric);
+  if (std::ssize(data.variables) + unread > 1) return group;
+  if (data.variables.empty() && unread == 0) input->fail_to_choose(input->list());
+  const std::string name = unread > 0 ? std::ranges::find_if(data.carried, is_numeric)->first
+                                      : data.variables.begin()->first;
+  return input->checked(input->find(data.full_name(name)).value());
+}
+
 OpenArray open_data_array(const std::shared_ptr<const OpenInput>& input) {
-  return input->open_array([&](const Contents& contents) -> std::optional<std::string> {
-    const Group group = with_data_alone(group_of(input, contents));
-    const bool has_unread =
-        std::ranges::any_of(group.carried, [](const auto& each) { return each.second.numeric; });
-    if (group.variables.size() != 1 || has_unread) return std::nullopt;
-    return group.variables.begin()->first;
-  });
+  std::variant<OpenArray, Group> found = array_or_group(input);
+  if (const auto* group = std::get_if<Group>(&found))
+    input->fail_to_choose(dynamic_cast<const ListedInput&>(*group->input).contents);
+  return std::get<OpenArray>(std::move(found));
 }
 
 Variable as_asked(const Variable& variable, const LoadOptions& how) {

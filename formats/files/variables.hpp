@@ -46,7 +46,11 @@ class ListedInput final : public Input {
 [[nodiscard]] Variable variable_in(const std::shared_ptr<const OpenInput>& input,
                                    const OpenArray& array);
 
-/// The array that the input names, or else its only data array.
+/// The array that the input names, or else its only data array, or else the group.
+[[nodiscard]] std::variant<OpenArray, Group> array_or_group(
+    const std::shared_ptr<const OpenInput>& input);
+
+/// The same, where a group is an error that lists its arrays.
 [[nodiscard]] OpenArray open_data_array(const std::shared_ptr<const OpenInput>& input);
 
 /// Unpacked, if the options ask for that.

@@ -29,7 +29,9 @@ struct ArrayInfo {
   std::optional<Array> fill_value;      ///< As in Encoding.
   bool is_netcdf = false;               ///< Whether NetCDF's default fill applies.
   AxisCoordinates coordinates;          ///< If the file tells them other than by their names.
-  Dims scale_block;                     ///< The elements that share one scale, if the file tells.
+  std::string chunk_coding;  ///< Of an open array: unless empty, the same where stored chunks can
+                             ///< change places.
+  Dims scale_block;          ///< The elements that share one scale, if the file tells.
 };
 
 struct GroupInfo {

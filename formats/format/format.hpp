@@ -32,6 +32,7 @@ struct ReadOptions {
   /// Whether no array will be opened, so that listing a stream need not keep its data.
   bool list_only = false;
 
+  bool joins = false;                   ///< Whether ArrayInfo::chunk_coding is worth its time.
   std::optional<RawLayout> raw;         ///< An error for any other format.
   int threads = 0;                      ///< For parsing text; as in Options.
   std::vector<std::int64_t> skip_rows;  ///< As in LoadOptions.

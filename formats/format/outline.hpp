@@ -9,6 +9,7 @@
 #include "base/names.hpp"
 #include "formats/codecs/compression.hpp"
 #include "formats/format/contents.hpp"
+#include "formats/format/parts.hpp"
 
 namespace nxa {
 
@@ -56,6 +57,9 @@ struct ArraySpec {
   std::vector<bool> unlimited;  ///< As in ArrayInfo.
   bool is_coordinate = false;   ///< Whether it only labels or scales another array.
   AxisCoordinates coordinates;  ///< They are in the outline, or in the file that is added to.
+
+  /// Null unless it has just their elements, and no other storage was asked for.
+  std::shared_ptr<const Parts> parts;
 
   /// Null unless the outline's original has an array in its place.
   std::shared_ptr<const Descent> descent;

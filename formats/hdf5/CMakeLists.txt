@@ -31,6 +31,7 @@ target_sources(nxa PRIVATE
   filter_lengths.cpp
   filters.cpp
   hdf5.cpp
+  joined_chunks.cpp
   library.cpp
   matlab.cpp
   netcdf.cpp

@@ -84,7 +84,8 @@ std::vector<Dimensions::Number> Dimensions::of_axis(const ArraySpec& array, int 
   std::vector<Number> numbers;
   for (const std::string& path :
        array.coordinates.empty() ? std::vector<std::string>() : array.coordinates[axis]) {
-    if (flavour_ == Flavour::netcdf && last_part(path) != name) continue;
+    const bool is_seen = last_part(path) == name && is_within(array.name, parent_name(path));
+    if (flavour_ == Flavour::netcdf && !is_seen) continue;
     numbers.push_back(add({path, length, unlimited, /*written=*/true}));
   }
   if (!numbers.empty() || !needs_one) return numbers;

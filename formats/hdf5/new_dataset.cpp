@@ -10,8 +10,10 @@
 #include "base/text.hpp"
 #include "formats/elements/chunk_grid.hpp"
 #include "formats/elements/chunked_sink.hpp"
+#include "formats/elements/discarding_sink.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/hdf5/filters.hpp"
+#include "formats/hdf5/joined_chunks.hpp"
 #include "formats/hdf5/types.hpp"
 
 namespace nxa::hdf5 {
@@ -63,6 +65,7 @@ void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type, Flav
 Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type, Flavour flavour) {
   Id properties = creation_properties(H5P_DATASET_CREATE);
   mirror_fill_value(properties, spec, type, flavour);
+  if (has_copyable_parts(spec)) return properties;
   if (chunk.empty()) {
     check(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
     check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
@@ -191,26 +194,33 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   const Dims chunk = fitted_chunks(spec);
   Destination destination = locked(context, [&] { return Destination(target, spec.name); });
 
+  const Id type = locked(
+      context, [&] { return inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype); });
+  const Id properties =
+      locked(context, [&] { return dataset_properties(spec, chunk, type, target.flavour); });
+  if (has_copyable_parts(spec)) take_storage(*spec.parts, properties);
+
   // The dataset gets its name only when it is complete. In a copy of the file, the one that it
   // replaces can go first, and leave it its space.
   Id dataset;
   std::optional<StandInLink> link;
   std::unique_ptr<Sink> sink = locked(context, [&] {
     if (!target.in_place) destination.vacate();
-    const Id type = inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype);
-    dataset =
-        Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, spec.unlimited),
-                          dataset_properties(spec, chunk, type, target.flavour), H5P_DEFAULT));
+    dataset = Id(H5Dcreate_anon(target.id, type, make_space(spec.shape, spec.unlimited), properties,
+                                H5P_DEFAULT));
     link.emplace(dataset);
     if (inheritance.write_attributes) {
       inheritance.write_attributes(dataset);
     } else {
       write_attributes(dataset, spec.attributes, target.flavour);
     }
-    return make_sink(target, spec, chunk, dataset);
+    // Chunks that are copied are decoded all the same, so that damage is not passed on.
+    return has_copyable_parts(spec) ? std::make_unique<DiscardingSink>()
+                                    : make_sink(target, spec, chunk, dataset);
   });
   fill_watched(target, spec, *sink, fill);
   sink.reset();
+  if (has_copyable_parts(spec)) copy_chunks(*spec.parts, dataset, context);
   locked(context, [&] {
     destination.vacate();
     link->replace_by(destination);

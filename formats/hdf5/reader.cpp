@@ -11,6 +11,7 @@
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/dataset.hpp"
 #include "formats/hdf5/hdf5.hpp"
+#include "formats/hdf5/joined_chunks.hpp"
 #include "formats/hdf5/netcdf.hpp"
 #include "formats/hdf5/scales.hpp"
 
@@ -87,6 +88,8 @@ void describe_axes(ArrayInfo& info, const Object& dataset, ScaleIndex& index) {
   if (!info.axis_names.empty()) info.axis_names.resize(info.layout.shape().size());
   for (std::size_t axis = 0; axis < scales.size(); ++axis) {
     for (const Scale& scale : scales[axis]) {
+      info.is_netcdf =
+          info.is_netcdf || scale.placeholder;  // Its first releases left no other mark.
       if (scale.placeholder || scale.path.empty() || scale.path == info.name) continue;
       info.coordinates.resize(scales.size());
       info.coordinates[axis].push_back(scale.path);
@@ -246,6 +249,7 @@ class FileReader final : public Reader {
       info.attributes = attributes_of(dataset.object);
       describe_axes(info, dataset.object, scales_);
     }
+    if (options_.joins) info.chunk_coding = chunk_coding(dataset, *field, shape);
     const std::string full_name = label_of(file_name_, info.name);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
   }

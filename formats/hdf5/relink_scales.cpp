@@ -76,6 +76,7 @@ class Relinker {
           step.action == Action::rewrite ? step.arrays[0]->descent->axes[axis] : axis;
       if (kept && *kept < std::ssize(scales)) {
         for (const Scale& scale : scales[*kept]) {
+          if (netcdf_ && !scale.group) continue;  // Its readers look only in the groups above.
           const auto number = number_of(dimensions, scale, parent_name(step.to));
           if (number) axes[axis].push_back(*number);
         }

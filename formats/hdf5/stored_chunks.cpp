@@ -35,21 +35,31 @@ StoredChunks::StoredChunks(Object dataset, hid_t properties, std::int64_t elemen
   plain_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
 }
 
+std::optional<std::uint32_t> read_stored_chunk(const Object& dataset, const Dims& start,
+                                               ChunkBytes& chunk) {
+  const Sizes place(start);
+  hsize_t size = 0;
+  if (H5Dget_chunk_storage_size(dataset.id, place.data(), &size) < 0 || size == 0)
+    return std::nullopt;
+  if (size > hsize_t(dataset.file->input()->size())) fail_damaged("it is larger than its file");
+  void* to = chunk.next(std::int64_t(size)).data();
+  std::uint32_t skipped = 0;
+#if H5_VERSION_GE(2, 0, 0)
+  std::size_t room = size;
+  check(H5Dread_chunk2(dataset.id, H5P_DEFAULT, place.data(), &skipped, to, &room));
+#else
+  check(H5Dread_chunk(dataset.id, H5P_DEFAULT, place.data(), &skipped, to));
+#endif
+  return skipped;
+}
+
 bool StoredChunks::decode(const Dims& start, ChunkBytes& chunk) const {
   std::uint32_t skipped = 0;
   {
     const Lock lock(name_);
-    const Sizes place(start);
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(object_.id, place.data(), &size) < 0 || size == 0) return false;
-    if (size > hsize_t(object_.file->input()->size())) fail_damaged("it is larger than its file");
-    void* to = chunk.next(std::int64_t(size)).data();
-#if H5_VERSION_GE(2, 0, 0)
-    std::size_t room = size;
-    check(H5Dread_chunk2(object_.id, H5P_DEFAULT, place.data(), &skipped, to, &room));
-#else
-    check(H5Dread_chunk(object_.id, H5P_DEFAULT, place.data(), &skipped, to));
-#endif
+    const std::optional<std::uint32_t> read = read_stored_chunk(object_, start, chunk);
+    if (!read) return false;
+    skipped = *read;
   }
   if (plain_edges_ && is_at_edge(start)) skipped = ~0U;
   filters_.decode(chunk, skipped, chunk_bytes_);

@@ -10,6 +10,11 @@
 
 namespace nxa::hdf5 {
 
+/// Returns the bits of the filters that it has skipped; nothing if it cannot be found. Needs the
+/// lock.
+[[nodiscard]] std::optional<std::uint32_t> read_stored_chunk(const Object& dataset,
+                                                             const Dims& start, ChunkBytes& chunk);
+
 /// The chunks of a dataset whose filters are all measurable. Once made, it locks for itself, and
 /// only while stored bytes move. Damage names the cause alone.
 class StoredChunks {

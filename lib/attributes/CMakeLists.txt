@@ -6,4 +6,5 @@ target_sources(nxa_core PRIVATE
   json_value.cpp
   shelf.cpp
   time_units.cpp
+  units.cpp
 )

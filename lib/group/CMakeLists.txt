@@ -5,6 +5,7 @@ target_sources(nxa_core PRIVATE
   decoding.cpp
   encoding.cpp
   group.cpp
+  merged.cpp
   pack.cpp
   packing.cpp
   pairing.cpp

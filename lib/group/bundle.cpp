@@ -19,7 +19,8 @@ template <class Visit>
 void for_each_coordinate(const Group& group, Visit visit) {
   for (const auto& [name, variable] : group.variables) {
     if (!ops::labels_of(variable)) continue;
-    for (const ops::Coordinate& coordinate : ops::labels_of(variable)->coordinates) visit(name, coordinate);
+    for (const ops::Coordinate& coordinate : ops::labels_of(variable)->coordinates)
+      visit(name, coordinate);
   }
 }
 
@@ -29,24 +30,40 @@ const Variable* member_at(const Group& group, const std::string& full_name) {
   return found == group.variables.end() ? nullptr : &found->second;
 }
 
-/// Gives the users of a coordinate its new values, if those label the same places.
-void pass_on(Group& group, const Expr& old, const Expr& fresh) {
-  if (node_of(fresh) == node_of(old) || fresh.shape() != old.shape()) return;
-  const auto is_old = [&](const ops::Coordinate& each) { return node_of(each.values) == node_of(old); };
+/// Gives the users of a coordinate its new values, if those label the same places. Its bounds no
+/// longer hold, unless they are members, which have had their own change.
+void pass_on(Group& group, const Variable& old, const Expr& fresh) {
+  if (node_of(fresh) == node_of(old) || fresh.shape() != old.values().shape()) return;
+  const std::vector<std::string> bounds = bounds_of(old);
+  const auto is_old = [&](const ops::Coordinate& each) {
+    return node_of(each.values) == node_of(old);
+  };
+  const auto is_stale = [&](const ops::Coordinate& each) {
+    return std::ranges::count(bounds, last_part(each.path)) > 0 &&
+           member_at(group, each.path) == nullptr;
+  };
   const auto uses_it = [&](const std::string& /*name*/, const Variable& variable) {
-    return ops::labels_of(variable) && std::ranges::any_of(ops::labels_of(variable)->coordinates, is_old);
+    return ops::labels_of(variable) &&
+           (node_of(variable) == node_of(fresh) ||
+            std::ranges::any_of(ops::labels_of(variable)->coordinates, is_old));
   };
   change_each(group, {uses_it, [&](const std::string& /*name*/, const Variable& variable) {
-    ops::Labels labels = ops::copy_of_labels(variable);
-    Expr& values = std::ranges::find_if(labels.coordinates, is_old)->values;
-    values = ops::with_labels(fresh, {ops::copy_of_labels(values).axes});
-    return ops::with_labels(variable, std::move(labels));
-  }});
+                        ops::Labels labels = ops::copy_of_labels(variable);
+                        std::erase_if(labels.coordinates, is_stale);
+                        for (ops::Coordinate& each : labels.coordinates) {
+                          if (is_old(each))
+                            each.values =
+                                ops::with_labels(fresh, {ops::copy_of_labels(each.values).axes});
+                        }
+                        return ops::with_labels(variable, std::move(labels));
+                      }});
 }
 
 template <class Member>
-void copy_below(const std::map<std::string, Member>& from, const std::string& subgroup, std::map<std::string, Member>& to) {
-  for (auto each = from.upper_bound(subgroup + '/'); each != from.end() && is_within(each->first, subgroup); ++each) {
+void copy_below(const std::map<std::string, Member>& from, const std::string& subgroup,
+                std::map<std::string, Member>& to) {
+  for (auto each = from.upper_bound(subgroup + '/');
+       each != from.end() && is_within(each->first, subgroup); ++each) {
     to.emplace(name_below(each->first, subgroup), each->second);
   }
 }
@@ -57,7 +74,9 @@ Bundle::Bundle(Group group, const Choice& choice) : group_(std::move(group)) {
   take_in(group_.coordinate_names(), chosen_names(group_, choice));
 }
 
-Bundle::Bundle(Group group) : group_(std::move(group)) { take_in(group_.coordinate_names(), data_names(group_)); }
+Bundle::Bundle(Group group) : group_(std::move(group)) {
+  take_in(group_.coordinate_names(), data_names(group_));
+}
 
 void Bundle::take_in(const Names& coordinates, const Names& chosen) {
   Origin origin;
@@ -96,17 +115,23 @@ void Bundle::take_in(const Names& coordinates, const Names& chosen) {
 }
 
 Group Bundle::settled() && {
-  const auto has_labels = [](const auto& member) { return ops::labels_of(member.second) != nullptr; };
-  if (std::ranges::none_of(group_.variables, has_labels) || group_.is_array()) return std::move(group_);
+  const auto has_labels = [](const auto& member) {
+    return ops::labels_of(member.second) != nullptr;
+  };
+  if (std::ranges::none_of(group_.variables, has_labels) || group_.is_array())
+    return std::move(group_);
   for (const auto& [name, old] : origin_->coordinates) {
     if (const Variable* fresh = member_at(group_, name)) pass_on(group_, old, Expr(*fresh));
   }
 
   Tenants tenants;
-  for (const auto& [name, variable] : group_.variables) tenants.variables.emplace(group_.full_name(name), variable);
-  for (const auto& [name, object] : group_.carried) tenants.carried.emplace(group_.full_name(name), object);
+  for (const auto& [name, variable] : group_.variables)
+    tenants.variables.emplace(group_.full_name(name), variable);
+  for (const auto& [name, object] : group_.carried)
+    tenants.carried.emplace(group_.full_name(name), object);
   const auto place = [&](const std::string& path, const std::string& user) {
-    const bool belongs = origin_->coordinates.contains(path) || (is_within(user, parent_name(path)) && !origin_->outsiders.contains(path));
+    const bool belongs = origin_->coordinates.contains(path) ||
+                         (is_within(user, parent_name(path)) && !origin_->outsiders.contains(path));
     return belongs && is_within(path, group_.name) ? std::optional(path) : std::nullopt;
   };
   settle_coordinates(tenants, {.place = place, .keeps_references = true});
@@ -114,21 +139,29 @@ Group Bundle::settled() && {
   for (const auto& [name, variable] : tenants.variables) {
     const auto old = origin_->coordinates.find(name);
     const bool is_back = old != origin_->coordinates.end() && member_at(group_, name) == nullptr &&
-                         node_of(old->second) == node_of(variable) && &old->second.attributes() == &variable.attributes() &&
+                         node_of(old->second) == node_of(variable) &&
+                         &old->second.attributes() == &variable.attributes() &&
                          old->second.values().axis_names() == variable.values().axis_names();
-    group_.variables.insert_or_assign(name_below(name, group_.name), is_back ? old->second : variable);
+    group_.variables.insert_or_assign(name_below(name, group_.name),
+                                      is_back ? old->second : variable);
   }
   return std::move(group_);
 }
 
-bool Bundle::is_chosen(const std::string& name) const { return group_.variables.contains(name) && !passing_.contains(name); }
+bool Bundle::is_chosen(const std::string& name) const {
+  return group_.variables.contains(name) && !passing_.contains(name);
+}
 
 bool Bundle::was_integer_among_floats(const std::string& name) const {
   return origin_->integers_among_floats.contains(group_.full_name(name));
 }
 
-void Bundle::change_chosen(const std::function<Variable(const std::string&, const Variable&)>& change, bool keeps_links) {
-  change_each(group_, {[&](const std::string& name, const Variable& /*variable*/) { return !passing_.contains(name); }, change, keeps_links});
+void Bundle::change_chosen(
+    const std::function<Variable(const std::string&, const Variable&)>& change, bool keeps_links) {
+  change_each(group_, {[&](const std::string& name, const Variable& /*variable*/) {
+                         return !passing_.contains(name);
+                       },
+                       change, keeps_links});
 }
 
 std::optional<Bundle> Bundle::subgroup(const std::string& name) const {
@@ -147,8 +180,10 @@ std::optional<Bundle> Bundle::subgroup(const std::string& name) const {
 }
 
 std::optional<std::variant<Expr, Bundle>> Bundle::find(const std::string& name) const {
-  if (const auto found = group_.variables.find(name); found != group_.variables.end()) return found->second.values();
-  if (const auto found = group_.carried.find(name); found != group_.carried.end()) fail_unreadable(group_.label(name), found->second);
+  if (const auto found = group_.variables.find(name); found != group_.variables.end())
+    return found->second.values();
+  if (const auto found = group_.carried.find(name); found != group_.carried.end())
+    fail_unreadable(group_.label(name), found->second);
   if (std::optional<Bundle> part = subgroup(name)) return *std::move(part);
 
   std::optional<Expr> found;
@@ -167,7 +202,9 @@ std::vector<std::string> Bundle::member_names() const {
   add(group_.variables);
   add(group_.subgroups);
   add(group_.carried);
-  for_each_coordinate(group_, [&](const std::string& /*user*/, const ops::Coordinate& each) { names.insert(last_part(each.path)); });
+  for_each_coordinate(group_, [&](const std::string& /*user*/, const ops::Coordinate& each) {
+    names.insert(last_part(each.path));
+  });
   return {names.begin(), names.end()};
 }
 
@@ -175,18 +212,20 @@ bool Bundle::relabel(const std::string& name, const std::optional<Expr>& values)
   bool has_any = false;
   const auto has_it = [&](const std::string& user, const Variable& variable) {
     if (user == name || !ops::labels_of(variable)) return false;
-    const bool is_its_axis = values && values->rank() == 1 && std::ranges::count(variable.values().axis_names(), name) > 0;
+    const bool is_its_axis = values && values->rank() == 1 &&
+                             std::ranges::count(variable.values().axis_names(), name) > 0;
     return is_its_axis || variable.values().coordinates().contains(name);
   };
   change_each(group_, {has_it, [&](const std::string& /*user*/, const Variable& variable) {
-    has_any = true;
-    return with_coordinate(variable, name, values);
-  }});
+                         has_any = true;
+                         return with_coordinate(variable, name, values);
+                       }});
   return has_any;
 }
 
 void Bundle::add_holders(const std::string& name) {
-  for (std::string holder = parent_name(name); !holder.empty(); holder = parent_name(holder)) group_.subgroups.try_emplace(holder);
+  for (std::string holder = parent_name(name); !holder.empty(); holder = parent_name(holder))
+    group_.subgroups.try_emplace(holder);
 }
 
 void Bundle::set(const std::string& name, const Expr& values) {
@@ -196,7 +235,8 @@ void Bundle::set(const std::string& name, const Expr& values) {
 }
 
 void Bundle::add(const std::string& name, const Expr& values) {
-  if (group_.variables.contains(name) || group_.carried.contains(name)) fail("two arrays would be named '{}'", name);
+  if (group_.variables.contains(name) || group_.carried.contains(name))
+    fail("two arrays would be named '{}'", name);
   Variable variable = ops::strong(values);
   variable.set_name(group_.full_name(name));
   group_.variables.emplace(name, std::move(variable));
@@ -224,7 +264,8 @@ bool Bundle::erase_members(const std::string& name) {
     return members.size() < count;
   };
   erase_from(passing_);
-  const std::array removed{erase_from(group_.variables), erase_from(group_.subgroups), erase_from(group_.carried)};
+  const std::array removed{erase_from(group_.variables), erase_from(group_.subgroups),
+                           erase_from(group_.carried)};
   return std::ranges::count(removed, true) > 0;
 }
 
@@ -236,7 +277,8 @@ bool Bundle::remove(const std::string& name) {
 void Bundle::rename_variables(const std::map<std::string, std::string>& names) {
   std::vector<std::tuple<std::string, Variable, bool>> moved;
   moved.reserve(names.size());
-  for (const auto& [from, to] : names) moved.emplace_back(to, group_.variables.extract(from).mapped(), passing_.erase(from) > 0);
+  for (const auto& [from, to] : names)
+    moved.emplace_back(to, group_.variables.extract(from).mapped(), passing_.erase(from) > 0);
   for (const auto& [name, variable, passes] : moved) {
     add(name, variable);
     if (passes) passing_.insert(name);

@@ -162,12 +162,7 @@ bool may_have_coordinates(const Variable& variable) {
 
 /// The names of its members that are indices.
 std::vector<std::string_view> indices_in(const Attributes& subgroup) {
-  const std::string type = text_of(subgroup, "encoding-type");
-  if (type == "categorical") return {"codes"};
-  if (type == "csr_matrix" || type == "csc_matrix" ||
-      find_attribute(subgroup, "h5sparse_format") != nullptr) {
-    return {"indices", "indptr"};
-  }
+  if (text_of(subgroup, "encoding-type") == "categorical") return {"codes"};
   if (find_attribute(subgroup, "MATLAB_sparse") != nullptr) return {"ir", "jc"};
   return {};
 }
@@ -270,6 +265,19 @@ std::set<std::string> index_names(const Group& group) {
   };
   add("", group.attributes);
   for (const auto& [name, attributes] : group.subgroups) add(name, attributes);
+
+  // Other writers, and AnnData before 0.8, tell them by their neighbours alone.
+  const auto has = [&](const std::string& name) {
+    return group.variables.contains(name) || group.carried.contains(name);
+  };
+  for (const auto& [name, variable] : group.variables) {
+    if (kind_of(variable.values().dtype()) != Kind::integer) continue;
+    const std::string parent = parent_name(name);
+    const std::string own = last_part(name);
+    const bool is_sparse = (own == "indices" || own == "indptr") &&
+                           has(join_names(parent, "indptr")) && has(join_names(parent, "data"));
+    if (is_sparse || has(join_names(parent, "__categories/" + own))) names.insert(name);
+  }
   return names;
 }
 

@@ -46,7 +46,7 @@ void attach_coordinates(Group& group, const FindVariable& outside);
 [[nodiscard]] bool labels_own_axis(std::string_view name, const Expr& values);
 
 /// The members that only tell where the values of others belong: a sparse matrix's indices and a
-/// categorical's codes, as AnnData and MATLAB store them.
+/// categorical's codes, as AnnData, 10x and MATLAB store them.
 [[nodiscard]] std::set<std::string> index_names(const Group& group);
 
 }  // namespace nxa

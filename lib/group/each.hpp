@@ -18,6 +18,10 @@ struct ChangeMember {
 /// the variable.
 void change_each(Group& group, const ChangeMember& change);
 
+/// Reads both. `label` names the other, and `why` says why they must be.
+void require_equal(const Variable& first, const Variable& other, const std::string& label,
+                   std::string_view why);
+
 /// For numbers that a job needs, and that nxa does not read.
 [[noreturn]] void fail_unreadable(const std::string& label, const Carried& object);
 

@@ -7,6 +7,8 @@
 namespace nxa {
 namespace {
 
+constexpr std::int64_t usual_block = 128;
+
 /// Repeats each element `count` times along `axis`, which then is cut to `extent`.
 Expr repeated(const Expr& factors, int axis, std::int64_t count, std::int64_t extent) {
   Dims split = factors.shape();
@@ -31,7 +33,7 @@ std::optional<Expr> spread(const ops::Scale& scale, const Dims& shape) {
   rows.push_back(1);
   if (factors.shape() == rows) return factors;
 
-  const Dims block = scale.block.size() == 2 ? scale.block : Dims{128, 128};
+  const Dims block = scale.block.size() == 2 ? scale.block : Dims{usual_block, usual_block};
   Dims blocks = shape;
   for (int k = 0; k < 2; ++k)
     blocks[rank - 2 + k] = (shape[rank - 2 + k] + block[k] - 1) / block[k];
@@ -72,6 +74,15 @@ Variable decoded_by_scales(const Variable& stored, const std::string& name,
     meaning.packed = {std::make_shared<const Packing>(Packing{stored.values().dtype()}),
                       bare(stored), scale};
   });
+}
+
+bool needs_config(const ops::Scale& scale, const Dims& weights) {
+  const bool is_for_rows =
+      weights.size() < 2 || scale.factors.size() * weights.back() == product(weights);
+  const bool are_rows =
+      is_for_rows && (scale.factors.rank() < weights.size() || scale.factors.shape().back() == 1);
+  return scale.block.size() == 2 && scale.block != Dims{usual_block, usual_block} &&
+         scale.factors.size() > 1 && !are_rows;
 }
 
 const ops::Scale* scale_of(const Variable& variable) {

@@ -23,6 +23,9 @@ inline constexpr std::array<std::string_view, 2> scale_suffixes{"_scale_inv", "_
 /// Only the values.
 [[nodiscard]] Expr decode(const Expr& weights, const ops::Scale& scale);
 
+/// Whether the scales are for blocks of a size that only a model's config tells.
+[[nodiscard]] bool needs_config(const ops::Scale& scale, const Dims& weights);
+
 /// Null unless they are weights that are still as they were stored.
 [[nodiscard]] const ops::Scale* scale_of(const Variable& variable);
 

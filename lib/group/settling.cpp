@@ -94,15 +94,27 @@ class Settler {
   /// An object that cannot be read takes the name all the same.
   [[nodiscard]] bool is_taken(const std::string& name) const try {
     return tenant(name) != nullptr || tenants_.carried.contains(name) ||
-           (how_.existing && how_.existing(name));
+           (how_.existing.find && how_.existing.find(name));
   } catch (const Error&) {
     return true;
   }
 
   [[nodiscard]] std::optional<Variable> existing(const std::string& name) const try {
-    return how_.existing ? how_.existing(name) : std::nullopt;
+    return how_.existing.find ? how_.existing.find(name) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
+  }
+
+  /// The extent of the axis of this full name, if arrays that stay in the file have it.
+  [[nodiscard]] std::optional<std::int64_t> existing_extent(const std::string& axis) const {
+    if (!how_.existing.find) return std::nullopt;
+    const auto [group, is_new] = existing_axes_.try_emplace(parent_name(axis));
+    for (auto& [array, axes] :
+         is_new ? how_.existing.axes_in(group->first) : decltype(how_.existing.axes_in(""))()) {
+      if (tenant(array) == nullptr) group->second.merge(axes);
+    }
+    const auto found = group->second.find(last_part(axis));
+    return found != group->second.end() ? std::optional(found->second) : std::nullopt;
   }
 
   /// The full name of an axis that has no coordinate with it: the nearest that is known.
@@ -128,8 +140,11 @@ class Settler {
     const std::string scope = scope_of(labels, axis, user);
     const ops::Coordinate* index = namesake_of(labels, axis);
     if (followers_.contains(user)) return true;
-    if (index == nullptr)
-      return !labels.axes[axis].reindexed || (scope == user && labels.axes.size() == 1);
+    const std::int64_t extent = tenant(user)->values().shape()[axis];
+    if (index == nullptr) {
+      const bool fits = existing_extent(scope).value_or(extent) == extent;
+      return (!labels.axes[axis].reindexed && fits) || (scope == user && labels.axes.size() == 1);
+    }
     return tenant(scope) != nullptr && node_of(*tenant(scope)) == node_of(index->values);
   }
 
@@ -197,7 +212,10 @@ class Settler {
       wanted.name = last_part(name);
       const bool is_used = std::ranges::count(known, wanted.name, &Variant::name) > 0 ||
                            (number > 1 && axes_.contains(name));
-      if (!is_used && (may_be_shared || !is_taken(name))) break;
+      const std::optional<std::int64_t> extent = existing_extent(name);
+      const bool is_free =
+          !is_taken(name) && (!extent || (extent == wanted.extent && !wanted.labels));
+      if (!is_used && (may_be_shared || is_free)) break;
     }
     return known.emplace_back(std::move(wanted)).name;
   }
@@ -246,7 +264,8 @@ class Settler {
       placed[last_part(each.path)] = found;
       if (tenants_.variables.size() > count) added.push_back(found);
       if (each.role == Role::grid_mapping) mapping = reference(found, name);
-      if (each.role == Role::auxiliary || (each.role == Role::axis && each.is_scalar())) unnamed.push_back(reference(found, name));
+      if (each.role == Role::auxiliary || (each.role == Role::axis && each.is_scalar()))
+        unnamed.push_back(reference(found, name));
       has_moved = std::exchange(each.path, found) != found || has_moved;
 
       if (tenant(found) == nullptr) {
@@ -262,11 +281,15 @@ class Settler {
     Variable result = with_references(variable, name, placed);
     std::vector<std::string> words = words_of(result.attributes(), "coordinates");
     const auto is_named = [&](const std::string& word) {
-      const auto is_it = [&](const std::string& each) { return last_part(each) == last_part(word); };
-      return std::ranges::any_of(words, is_it) || std::ranges::any_of(words_of(result.attributes(), "grid_mapping"), is_it);
+      const auto is_it = [&](const std::string& each) {
+        return last_part(each) == last_part(word);
+      };
+      return std::ranges::any_of(words, is_it) ||
+             std::ranges::any_of(words_of(result.attributes(), "grid_mapping"), is_it);
     };
     std::erase_if(unnamed, is_named);
-    if (!mapping.empty() && find_attribute(result.attributes(), "grid_mapping") == nullptr) result.set_attribute("grid_mapping", mapping);
+    if (!mapping.empty() && find_attribute(result.attributes(), "grid_mapping") == nullptr)
+      result.set_attribute("grid_mapping", mapping);
     words.insert(words.end(), unnamed.begin(), unnamed.end());
     if (!unnamed.empty())
       result.set_attribute("coordinates", fmt::format("{}", fmt::join(words, " ")));
@@ -332,6 +355,7 @@ class Settler {
   Tenants& tenants_;
   const Settling& how_;
   std::map<std::string, std::vector<Variant>> axes_;  // By the full name of the first variant.
+  mutable std::map<std::string, std::map<std::string, std::int64_t>> existing_axes_;  // By group.
   std::set<std::string> followers_;  // Coordinates, whose axes were settled with their users'.
 };
 

@@ -16,13 +16,22 @@ struct Tenants {
   std::map<std::string, Carried> carried;
 };
 
+/// What a file holds that is added to.
+struct Existing {
+  FindVariable find;  ///< Not set if there is no such file.
+
+  /// The extents of the named axes of a group's arrays, by each array's full name.
+  std::function<std::map<std::string, std::map<std::string, std::int64_t>>(
+      const std::string& group)>
+      axes_in;
+};
+
 struct Settling {
   /// Where the coordinate of this full name in its own file belongs, for the array `user`. Nothing
   /// if it is to stay out.
   std::function<std::optional<std::string>(const std::string& path, const std::string& user)> place;
 
-  /// What the file holds already, if it is added to.
-  FindVariable existing;
+  Existing existing;
 
   /// Whether attributes go on naming the coordinates that stay out, which may yet come back.
   bool keeps_references = false;

@@ -5,6 +5,7 @@
 #include "array/axes.hpp"
 #include "attributes/attributes.hpp"
 #include "attributes/time_units.hpp"
+#include "attributes/units.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "nxa/access.hpp"
@@ -93,7 +94,8 @@ std::optional<std::string> units_difference(const Expr& a, const Expr& b) {
   const std::string of_b = units_of(b);
   if (of_a.empty() || of_b.empty()) return std::nullopt;
   if (auto difference = calendar_difference(a, b)) return difference;
-  if (of_a == of_b || (time_units_of(a) && time_units_of(a) == time_units_of(b)))
+  if (common_unit(of_a).value_or(of_a) == common_unit(of_b).value_or(of_b) ||
+      (time_units_of(a) && time_units_of(a) == time_units_of(b)))
     return std::nullopt;
   return fmt::format("units '{}' and '{}'", of_a, of_b);
 }
@@ -136,7 +138,10 @@ std::optional<std::string> label_difference(const Expr& a, const Expr& b) {
   if (const auto difference = calendar_difference(a, b)) return "in their " + *difference;
   if (node_of(a) == node_of(b) || a.size() == 0) return std::nullopt;
   const bool are_convertible = time_units_of(a) && time_units_of(b);
-  if (is_date(a) && is_date(b) && !are_convertible && units_difference(a, b)) {
+  // Labels are often in words such as "level", which need not be the same.
+  const bool are_known =
+      (is_date(a) && is_date(b)) || (common_unit(units_of(a)) && common_unit(units_of(b)));
+  if (are_known && !are_convertible && units_difference(a, b)) {
     return "in their " + *units_difference(a, b);
   }
   const Expr differs = flatten(differ(a, b));

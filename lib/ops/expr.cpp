@@ -7,6 +7,8 @@
 #include "array/axes.hpp"
 #include "array/move.hpp"
 #include "base/fail.hpp"
+#include "engine/array_ends.hpp"
+#include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
 #include "nxa/ops.hpp"
 #include "ops/promote.hpp"
@@ -51,6 +53,21 @@ Array evaluate(const Expr& expr, const Options& options) {
 
 void evaluate(const Expr& expr, const Array& destination, const Options& options) {
   execute(node_of(expr), destination, options);
+}
+
+std::vector<Array> evaluate_all(const std::vector<Expr>& exprs, const Options& options) {
+  std::vector<Target> targets;
+  targets.reserve(exprs.size());
+  for (const Expr& expr : exprs) targets.push_back({node_of(expr)});
+  Evaluation evaluation(std::move(targets), options);
+  std::vector<Array> results;
+  for (const Expr& expr : exprs) {
+    const Array& result = results.emplace_back(expr.dtype(), expr.shape());
+    const Claim claim(result.buffer());
+    ArraySink sink(result, claim.writable_bytes().data());
+    evaluation.write(results.size() - 1, sink);
+  }
+  return results;
 }
 
 Expr expr_of(std::shared_ptr<Source> source) {

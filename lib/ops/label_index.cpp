@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "attributes/numbers.hpp"
+#include "attributes/units.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
 #include "ops/agreement.hpp"
 #include "ops/label_values.hpp"
 
@@ -15,12 +15,6 @@ namespace {
 
 constexpr int full_circle = 360;
 
-bool is_longitude(const Expr& coordinate) {
-  std::string units = lower_case(units_of(coordinate));
-  std::erase_if(units, [](char c) { return c == '_' || c == ' '; });
-  return units == "degreeseast" || units == "degreeeast" || units == "degreese" || units == "degreee";
-}
-
 std::string text_of(const Label& label) {
   return std::visit([](const auto& value) { return fmt::to_string(value); }, label);
 }
@@ -28,8 +22,12 @@ std::string text_of(const Label& label) {
 }  // namespace
 
 LabelIndex::LabelIndex(std::string axis, Expr coordinate, Matching matching)
-    : axis_(std::move(axis)), coordinate_(std::move(coordinate)), matching_(matching),
-      time_(time_units_of(coordinate_)), wraps_(is_longitude(coordinate_)), labels_(read(coordinate_)) {
+    : axis_(std::move(axis)),
+      coordinate_(std::move(coordinate)),
+      matching_(matching),
+      time_(time_units_of(coordinate_)),
+      wraps_(common_unit(units_of(coordinate_)) == "degrees_east"),
+      labels_(read(coordinate_)) {
   for (std::int64_t i = 0; i < std::ssize(labels_); ++i) {
     if (!std::isnan(labels_[i])) order_.push_back(i);
   }
@@ -47,7 +45,8 @@ std::vector<LabelIndex::Number> LabelIndex::read(const Expr& values) {
 LabelIndex::Number LabelIndex::rounded(Number number) const {
   const Dtype dtype = coordinate_.dtype();
   if (kind_of(dtype) != Kind::floating) return number;
-  if (bits_of(dtype) >= 32) return dtype == Dtype::float32 ? Number(float(number)) : Number(double(number));
+  if (bits_of(dtype) >= 32)
+    return dtype == Dtype::float32 ? Number(float(number)) : Number(double(number));
   const Array one = array_of(Dtype::float64, {}, std::vector{double(number)});
   const auto [narrow, lost_range] = cast_noting_range(one, dtype);
   return lost_range ? number : as_doubles(narrow)[0];
@@ -62,31 +61,40 @@ LabelIndex::Number LabelIndex::slack(Number number) const {
 LabelIndex::Ends LabelIndex::ends_of(const Label& label) const {
   const auto* text = std::get_if<std::string>(&label);
   if (text == nullptr) {
-    if (time_) fail("sel: the labels of '{}' are dates; write one in quotes, as \"2020-07\"", axis_);
+    if (time_)
+      fail("sel: the labels of '{}' are dates; write one in quotes, as \"2020-07\"", axis_);
     const auto* whole = std::get_if<std::int64_t>(&label);
     const Number number = whole != nullptr ? Number(*whole) : Number(std::get<double>(label));
     return {number, number};
   }
   if (!time_) {
     fail("sel: the labels of '{}' are numbers{}, and '{}' is none", axis_,
-         is_date(coordinate_) ? fmt::format(" of '{}', which nxa cannot take for dates", units_of(coordinate_)) : "", *text);
+         is_date(coordinate_)
+             ? fmt::format(" of '{}', which nxa cannot take for dates", units_of(coordinate_))
+             : "",
+         *text);
   }
   const std::optional<TimeSpan> span = parse_date(*text, *time_);
   if (!span) {
     const std::string calendar = calendar_of(coordinate_);
-    fail("sel: '{}' is no date of the {} calendar; write one as 2020-07-01T06:00", *text, calendar.empty() ? "standard" : calendar);
+    fail("sel: '{}' is no date of the {} calendar; write one as 2020-07-01T06:00", *text,
+         calendar.empty() ? "standard" : calendar);
   }
   return {span->first, span->past, span->first == span->past};
 }
 
-bool LabelIndex::is_period(const Label& label) const { return matching_ == Matching::exact && !ends_of(label).holds_last; }
+bool LabelIndex::is_period(const Label& label) const {
+  return matching_ == Matching::exact && !ends_of(label).holds_last;
+}
 
 std::optional<std::int64_t> LabelIndex::nearest_to(Number number) const {
   if (order_.empty() || std::isnan(number)) return std::nullopt;
-  auto above = std::ranges::lower_bound(order_, number, {}, [&](std::int64_t i) { return labels_[i]; });
+  auto above =
+      std::ranges::lower_bound(order_, number, {}, [&](std::int64_t i) { return labels_[i]; });
   if (above == order_.begin()) return *above;
   // Of two that are as near, xarray takes the greater.
-  const bool is_below = above == order_.end() || number - labels_[above[-1]] < labels_[*above] - number;
+  const bool is_below =
+      above == order_.end() || number - labels_[above[-1]] < labels_[*above] - number;
   return is_below ? above[-1] : *above;
 }
 
@@ -106,11 +114,15 @@ Hit LabelIndex::find_one(Number number, const std::string& text) const {
     best = {*index, double(shift)};
   }
   if (!best || (matching_ == Matching::exact && least > slack(number))) {
-    fail("sel: '{}' has no label {}; {}{}", axis_, text, what_is_near(number - (best ? best->shift : 0)),
+    fail("sel: '{}' has no label {}; {}{}", axis_, text,
+         what_is_near(number - (best ? best->shift : 0)),
          best ? ", and method=nearest takes the closest" : "");
   }
-  const auto same = std::ranges::equal_range(order_, labels_[best->index], {}, [&](std::int64_t i) { return labels_[i]; });
-  if (same.size() > 1) fail("sel: '{}' has the label {} {} times; select by position", axis_, text_at(best->index), same.size());
+  const auto same = std::ranges::equal_range(order_, labels_[best->index], {},
+                                             [&](std::int64_t i) { return labels_[i]; });
+  if (same.size() > 1)
+    fail("sel: '{}' has the label {} {} times; select by position", axis_, text_at(best->index),
+         same.size());
   return *best;
 }
 
@@ -121,14 +133,18 @@ std::vector<Hit> LabelIndex::find(const Label& label) const {
 
 std::vector<Hit> LabelIndex::find(const Expr& labels) const {
   const Expr own = in_time_units_of(labels, coordinate_);
-  if (const auto difference = units_difference(coordinate_, own)) fail("sel: '{}' and its labels have the {}", axis_, *difference);
-  if (time_ && !is_date(own)) fail("sel: the labels of '{}' are dates, but the array has no units of time", axis_);
+  if (const auto difference = units_difference(coordinate_, own))
+    fail("sel: '{}' and its labels have the {}", axis_, *difference);
+  if (time_ && !is_date(own))
+    fail("sel: the labels of '{}' are dates, but the array has no units of time", axis_);
   const std::vector<Number> numbers = read(own);
   std::vector<Hit> hits;
   hits.reserve(numbers.size());
   for (const Number number : numbers) {
-    const std::optional<DateTime> date = time_ ? date_time_of(double(number), *time_) : std::nullopt;
-    hits.push_back(find_one(number, date ? iso_text(*date, date->second != 0) : fmt::to_string(double(number))));
+    const std::optional<DateTime> date =
+        time_ ? date_time_of(double(number), *time_) : std::nullopt;
+    hits.push_back(find_one(
+        number, date ? iso_text(*date, date->second != 0) : fmt::to_string(double(number))));
   }
   return hits;
 }
@@ -138,7 +154,8 @@ std::vector<Hit> LabelIndex::between(Ends ends) const {
   const Number last = rounded(ends.last) + (ends.holds_last ? slack(ends.last) : -slack(ends.last));
   std::vector<Hit> hits;
   for (std::int64_t i = 0; i < std::ssize(labels_); ++i) {
-    if (labels_[i] >= first && (ends.holds_last ? labels_[i] <= last : labels_[i] < last)) hits.push_back({i});
+    if (labels_[i] >= first && (ends.holds_last ? labels_[i] <= last : labels_[i] < last))
+      hits.push_back({i});
   }
   return hits;
 }
@@ -151,7 +168,8 @@ std::vector<Hit> LabelIndex::around(Number low, Number high) const {
     Number shift = (std::floor((low - labels_[i]) / full_circle) - 1) * full_circle;
     for (int turn = 0; turn < 3 && labels_[i] < rounded(low - shift); ++turn) shift += full_circle;
     if (by_label.contains(labels_[i] + shift)) shift += full_circle;
-    if (labels_[i] <= rounded(high - shift)) by_label.emplace(labels_[i] + shift, Hit{i, double(shift)});
+    if (labels_[i] <= rounded(high - shift))
+      by_label.emplace(labels_[i] + shift, Hit{i, double(shift)});
   }
   std::vector<Hit> hits;
   hits.reserve(by_label.size());
@@ -178,19 +196,25 @@ std::vector<Hit> LabelIndex::find(const LabelRange& range) const {
 
 void LabelIndex::require_monotonic() const {
   const bool rises = labels_.size() > 1 && labels_[0] < labels_[1];
-  const auto out_of_order = std::ranges::adjacent_find(labels_, [&](Number a, Number b) { return !(rises ? a < b : a > b); });
+  const auto out_of_order = std::ranges::adjacent_find(
+      labels_, [&](Number a, Number b) { return !(rises ? a < b : a > b); });
   if (out_of_order == labels_.end()) return;
   const std::int64_t index = out_of_order - labels_.begin();
-  fail("sel: a range needs the labels of '{}' in order, but {} at index {} is followed by {}", axis_, text_at(index), index, text_at(index + 1));
+  fail("sel: a range needs the labels of '{}' in order, but {} at index {} is followed by {}",
+       axis_, text_at(index), index, text_at(index + 1));
 }
 
-std::string LabelIndex::text_at(std::int64_t index) const { return label_texts(subscript(coordinate_, {index}))[0]; }
+std::string LabelIndex::text_at(std::int64_t index) const {
+  return label_texts(subscript(coordinate_, {index}))[0];
+}
 
 std::string LabelIndex::what_is_near(Number number) const {
   if (order_.empty()) return "it has none at all";
-  const auto above = std::ranges::lower_bound(order_, number, {}, [&](std::int64_t i) { return labels_[i]; });
+  const auto above =
+      std::ranges::lower_bound(order_, number, {}, [&](std::int64_t i) { return labels_[i]; });
   if (above == order_.begin() || above == order_.end()) {
-    return fmt::format("its labels run from {} to {}", text_at(order_.front()), text_at(order_.back()));
+    return fmt::format("its labels run from {} to {}", text_at(order_.front()),
+                       text_at(order_.back()));
   }
   return fmt::format("the nearest are {} and {}", text_at(above[-1]), text_at(*above));
 }

@@ -18,6 +18,19 @@ NodePtr input(const Expr& operand, Dtype dtype, Dims matrices, int rank) {
   return matrices == operand.shape() ? node : graph::move(node, Reshape{matrices});
 }
 
+/// The axis that is summed over must have the same labels on both sides, if it has the same name.
+void check_inner_labels(const Expr& a, const Expr& b) {
+  const int of_a = a.rank() - 1;
+  const int of_b = std::max(b.rank() - 2, 0);
+  if (!ops::labels_of(a) || !ops::labels_of(b) || a.axis_names()[of_a] != b.axis_names()[of_b])
+    return;
+  const Dims inner{a.shape()[of_a]};
+  const auto along = [&](const Expr& operand, int axis) {
+    return ops::with_notes(zeros(inner), {ops::rearranged(ops::labels_of(operand), {axis})});
+  };
+  std::ignore = ops::met_labels(std::array{along(a, of_a), along(b, of_b)}, inner);
+}
+
 /// The batches' labels, then those of a's rows and of b's columns.
 ops::Notes product_notes(const Expr& a, const Expr& b, const Dims& shape) {
   const int rows = a.rank() > 1 ? 1 : 0;
@@ -53,6 +66,7 @@ Expr matmul(const Expr& a, const Expr& b) {
     fail("matmul: shapes {} and {} do not fit: the first has {} columns, and the second {} rows",
          a.shape(), b.shape(), left.back(), inner);
   }
+  check_inner_labels(a, b);
   Dims shape = ops::common_shape("matmul's batches", batch_of(left), batch_of(right));
   const int rank = shape.size() + 2;
   if (a.rank() > 1) shape.push_back(left[left.size() - 2]);

@@ -121,15 +121,22 @@ std::vector<Expr> parts_of(const Coordinate& first, std::span<const Expr> arrays
   return parts;
 }
 
-/// A scalar stays if all arrays have the same, and labels `axis` if each has one index of that.
+/// A scalar stays if all arrays have the same, and else labels `axis`.
 void join_scalar(Labels& result, Coordinate scalar, std::span<const Expr> arrays, int axis) {
   const std::vector<Expr> parts = parts_of(scalar, arrays);
   const auto differs = [&](const Expr& part) {
     return label_difference(parts[0], part).has_value();
   };
   if (scalar.role != Coordinate::Role::grid_mapping && std::ranges::any_of(parts, differs)) {
-    if (std::ranges::any_of(arrays, [&](auto& array) { return array.shape()[axis] != 1; })) return;
-    scalar.values = stack(parts);
+    std::vector<Expr> spread;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      Dims shape = parts[i].shape();
+      shape.insert(0, arrays[i].shape()[axis]);
+      spread.push_back(broadcast(parts[i], shape));
+    }
+    scalar.values = cat(spread);
+    if (scalar.role == Coordinate::Role::axis && !result.axes[axis].name.empty())
+      scalar.role = Coordinate::Role::auxiliary;
     scalar.axes.insert(scalar.axes.begin(), axis);
   } else if (parts.empty()) {
     return;
@@ -198,6 +205,7 @@ LabelsPtr joined_labels(std::span<const Expr> arrays, int axis) {
   const auto first = std::ranges::find_if(result.coordinates, labels_it);
   if (first != result.coordinates.end()) {
     const std::string& name = result.axes[axis].name;
+    if (name.empty()) first->role = Coordinate::Role::axis;
     rename_axis(result, axis, name.empty() ? last_part(first->path) : std::string(name));
   }
   return std::make_shared<const Labels>(std::move(result));

@@ -110,7 +110,7 @@ def test_a_coordinate_changes_only_by_its_name(nxa, climate, suffix):
 def test_indices_and_codes_are_not_data(nxa):
     with h5py.File("cells.h5", "w") as file:
         file["X/data"], file["X/indices"], file["X/indptr"] = [3, 4], [0, 1], [0, 2]
-        file["X"].attrs["encoding-type"] = "csr_matrix"
+        file["obs/old"], file["obs/__categories/old"] = [1, 0], ["a"]
         file["kind/codes"] = [1, 0]
         file["kind"].attrs["encoding-type"] = "categorical"
         file["S/data"], file["S/ir"], file["S/jc"] = [5], [1], [0, 1]
@@ -315,3 +315,70 @@ def test_labels_pass_through_pipes(nxa, climate):
     for stream in (nxa("run", "x", "a.nc:tas", "-o", "-"), nxa("convert", "a.nc", "-")):
         nxa("run", "x[1:]", "-:tas", "-o", "b.nc", "-O", stdin=stream.stdout)
         xr.testing.assert_identical(opened(nxa, "b.nc").tas, climate.tas[1:])
+
+
+def field(path, units=None, z_units="m", labelled=True, **scalars):
+    coordinates = {"z": ("z", [1.0, 2, 3], {"units": z_units})} if labelled else {}
+    attributes = {"units": units} if units else {}
+    xr.Dataset({"v": ("z", [1.0, 2, 3], attributes)}, coordinates | scalars).to_netcdf(path)
+    return path
+
+
+def test_units_are_checked_among_all_inputs_and_in_coordinates(nxa):
+    assert "units" in nxa.error(
+        "run", "x", "--cat", field("0.nc"), field("1.nc", "K"), field("2.nc", "degC")
+    )
+    assert "'m' and 'km'" in nxa.error(
+        "run", "x - y", "0.nc", "-w", f"y={field('3.nc', z_units='km')}"
+    )
+    nxa("run", "x - y", "1.nc", "-w", f"y={field('4.nc', 'kelvin', 'metres')}")
+
+
+def test_a_product_checks_the_axis_that_it_sums_over(nxa):
+    nxa("run", "flip", field("0.nc"), "-o", "1.nc")
+    assert "'z' differ" in nxa.error("run", "x @ y", "0.nc", "-w", "y=1.nc")
+
+
+def test_scalar_coordinates_that_differ_label_the_joined_axis(nxa):
+    nxa("run", "x", "--cat", field("0.nc", height=2.0), field("1.nc", height=10.0), "-o", "b.nc")
+    assert_array_equal(opened(nxa, "b.nc").v.height, [2, 2, 2, 10, 10, 10])
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_an_axis_without_a_coordinate_is_not_redefined_by_adding(nxa, suffix):
+    nxa("convert", field("0.nc", labelled=False), f"b.{suffix}")
+    nxa("run", "x[:2]", "0.nc", "-o", f"b.{suffix}:short")
+    nxa("run", "x", field("1.nc"), "-o", f"b.{suffix}:labelled")
+    nxa("run", "x * 2", "0.nc", "-o", f"b.{suffix}:twice")
+    got = opened(nxa, f"b.{suffix}")
+    assert [got[name].dims for name in ("v", "twice", "short", "labelled")] == [
+        ("z",),
+        ("z",),
+        ("z_2",),
+        ("z_3",),
+    ]
+
+
+@pytest.mark.parametrize("pipeline", ["x * 24", "x[:1]"])
+def test_bounds_do_not_outlast_their_coordinate(nxa, climate, pipeline):
+    nxa("convert", "a.nc", "b.nc", "--where", "time", "-e", pipeline)
+    with netCDF4.Dataset("b.nc") as file:
+        bounds = getattr(file["time"], "bounds", None)
+        assert file["time"].shape == ((6,) if pipeline == "x * 24" else (1,))
+        assert bounds is None or file[bounds][:].tolist() == [[0, 1]]
+
+
+def test_a_count_is_missing_where_all_values_are(nxa, climate):
+    nxa("run", "x > 280 | sum(0)", "a.nc:tas", "-o", "b.nc")
+    expected = (climate.tas > 280).sum("time").where(climate.tas.notnull().any("time"))
+    assert_array_equal(opened(nxa, "b.nc").tas, expected)
+
+
+def test_netcdf_gets_no_dimension_from_another_branch(nxa):
+    with h5py.File("b.h5", "w") as file:
+        file["axes/w"], file["data/v"] = [5, 6], [1, 2]
+        file["axes/w"].make_scale("w")
+        file["data/v"].dims[0].attach_scale(file["axes/w"])
+    nxa("convert", "b.h5", "c.nc")
+    with netCDF4.Dataset("c.nc") as file:
+        assert (file["data/v"].dimensions, list(file["data/v"][:])) == (("w",), [1, 2])

@@ -83,6 +83,22 @@ def test_the_block_comes_from_the_config(nxa):
     scales = powers(4, 10)
     save("m/model.safetensors", w=CODES, w_scale_inv=scales)
     assert_array_equal(nxa.array("m:w"), CODES.astype("f4") * in_blocks(scales, 64, 32))
+    for output in ("b.safetensors", "b.nxa"):
+        nxa("convert", "m", output)
+        nxa("diff", "m", output)
+
+
+def test_netcdf_gets_the_values(nxa):
+    save("a.safetensors", w=CODES, w_scale=powers(200))
+    nxa("convert", "a.safetensors", "b.nc")
+    nxa("diff", "a.safetensors", "b.nc")
+
+
+def test_new_weights_do_not_get_old_scales(nxa):
+    save("a.safetensors", w=CODES, w_scale=powers(200))
+    words = ["a.safetensors:w", "-o", "a.safetensors:w", "-O"]
+    assert "'w_scale'" in nxa.error("run", "cast(fp8, overflow=saturate)", *words)
+    nxa("run", "x", *words)
 
 
 @pytest.mark.parametrize("suffix", ["safetensors", "nxa", "zarr", "h5"])

@@ -46,6 +46,10 @@ struct LoadOptions {
 [[nodiscard]] Variable open_variable(const std::string& input, const LoadOptions& how = {},
                                      const Options& options = {});
 
+/// The same, or else the group, if it has several data arrays.
+[[nodiscard]] Value open_value(const std::string& input, const LoadOptions& how = {},
+                               const Options& options = {});
+
 /// Its values. An evaluation reads only what it needs, so they may exceed memory.
 [[nodiscard]] Expr load_lazy(const std::string& input, const LoadOptions& how = {},
                              const Options& options = {});
@@ -65,18 +69,27 @@ void for_each_variable(const std::string& input, const std::function<void(const 
                        const Options& options = {});
 
 struct Joining {
-  bool stack = false;     ///< Whether the axis is a new one.
-  std::int64_t axis = 0;  ///< Of the result; a negative one counts from the end.
+  bool stack = false;  ///< Whether the axis is a new one.
+
+  /// Of the result, by number or name; a negative one counts from the end. By default the unlimited
+  /// one, or else the first, where a new one with a name is too.
+  std::variant<std::monostate, std::int64_t, std::string> axis = {};
+
+  Selection selection = {};  ///< What is taken of each input.
+  Choice choice = {};        ///< What is joined of that.
 };
 
 /// The arrays of any number of inputs, end to end, each decoded by itself. Their dtypes promote,
 /// and their coordinates are joined too. The result has the first one's attributes, and the name if
 /// all share it. Throws Error, naming the input, if a shape, a grid or units do not fit.
 ///
+/// Groups, as open_value() tells them, are joined by name. Arrays that are not chosen, or lack the
+/// axis, come once; they are read now, as they must be equal in all inputs.
+///
 /// Each input is opened now, and again when it is read; at most 16 are open at a time. Those that
 /// cannot well be read that way, such as pipes and text, are copied now to one file in $TMPDIR.
-[[nodiscard]] Variable join(const std::vector<std::string>& inputs, Joining joining,
-                            const LoadOptions& how = {}, const Options& options = {});
+[[nodiscard]] Value join(const std::vector<std::string>& inputs, const Joining& joining,
+                         const LoadOptions& how = {}, const Options& options = {});
 
 /// Reads all that `selection` takes, and checks every checksum. It goes on after a failure where
 /// it can, and tells `report` of each, as Damage or another Error. Returns what it has checked.

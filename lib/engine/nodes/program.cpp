@@ -218,8 +218,8 @@ void Program::report_lost_range(Workspace& space, const Step& step,
   if (step.overflow == Overflow::error) {
     throw BadValue(
         compose("{}: {} does not fit {}; {} overflow=saturate, wrap or warn to go on", step.label,
-                value.empty() ? fmt::format("a {} value", from) : "the value " + value, step.dtype,
-                step.label.starts_with("cast(") ? "give it" : "cast it first, with"));
+                value.empty() ? fmt::format("a value of {}", from) : "the value " + value,
+                step.dtype, step.label.starts_with("cast(") ? "give it" : "cast it first, with"));
   }
   bool& reported = space.state(&step, [] { return std::make_unique<bool>(false); });
   if (std::exchange(reported, true)) return;

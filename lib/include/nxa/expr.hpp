@@ -82,4 +82,8 @@ class Expr {
 /// Otherwise throws Refused before anything is written. Any other failure may leave a part written.
 void evaluate(const Expr& expr, const Array& destination, const Options& options = {});
 
+/// Each in a fresh array, by one plan: what several of them need is read once.
+[[nodiscard]] std::vector<Array> evaluate_all(const std::vector<Expr>& exprs,
+                                              const Options& options = {});
+
 }  // namespace nxa

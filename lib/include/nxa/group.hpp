@@ -9,9 +9,9 @@
 #include <vector>
 
 #include <set>
+#include <variant>
 #include "nxa/message.hpp"
 #include "nxa/variable.hpp"
-#include <variant>
 
 namespace nxa {
 
@@ -95,15 +95,21 @@ struct Selection {
 struct Choice {
   Selection names = {};
   std::vector<Kind> kinds = {};
+
+  [[nodiscard]] bool takes_all() const { return names.takes_all() && kinds.empty(); }
 };
 
 /// With `change` of each chosen variable in its place, and coordinates that have followed. Where
 /// changed and unchanged variables disagree about an axis, the changed ones get a new one, such as
 /// "time_2". The members of a group that `change` gives go beside where the variable was, and a `*`
-/// in their names is its name. Reads only coordinates. Errors name the variable. Throws Error if a pattern to include
-/// or the kinds fit nothing, or a chosen array cannot be read.
+/// in their names is its name. Reads only coordinates. Errors name the variable. Throws Error if a
+/// pattern to include or the kinds fit nothing, or a chosen array cannot be read.
 [[nodiscard]] Group transformed(Group group, const Choice& choice,
                                 const std::function<Value(const Variable&)>& change);
+
+/// The members of both, with the attributes of `a`. Reads the arrays that both have, and throws
+/// Error unless they are equal.
+[[nodiscard]] Group merged(Group a, const Group& b);
 
 /// The variables of one name in two groups. Null for a side that has none.
 struct Match {

@@ -149,7 +149,8 @@ Array cast_samples(test::Random& random, Dtype dtype) {
       "1 + 2 ** -11, 1 + 2 ** -24, 2 - 2 ** -11, 2 - 2 ** -24] | "
       "[x, x * (1 + 2 ** -52), x * (1 - 2 ** -53), x - 1] | "
       "cat(flatten(x), [0, inf, nan]) | [x, -x] | flatten");
-  return evaluate(cat({cast(edges, dtype), test::random_bits(random, dtype, {2000})}));
+  return evaluate(
+      cat({cast(edges, dtype, Overflow::warn), test::random_bits(random, dtype, {2000})}));
 }
 
 TEST_CASE("all 441 casts give the host's values and its warnings", "[device]") {
@@ -183,7 +184,7 @@ TEST_CASE("range is lost just where the host loses it", "[device]") {
       for (const double value : {-129.0, -128.9, -1.0, -0.9, 6.9, 7.0, 15.9, 127.9, 128.0, 464.0,
                                  464.1, 65519.0, 65520.0, 0x1p63, -0x1p63, 0x1p64, HUGE_VAL}) {
         CAPTURE(device.id(), dtype, value);
-        const std::string pipeline = fmt::format("cast({})", dtype);
+        const std::string pipeline = fmt::format("cast({}, overflow=warn)", dtype);
         CHECK(test::described(applied(pipeline, value, device)) ==
               test::described(applied(pipeline, value, Device())));
       }
@@ -195,7 +196,7 @@ TEST_CASE("failures that depend on values are the host's", "[device]") {
   const Array x = from_vector<std::int32_t>({1, -3, 300}, {3});
   for (const Device& device : devices_present()) {
     CHECK_ERROR(evaluate(applied("2 ** x", x, device)), "negative power -3");
-    CHECK_ERROR(evaluate(applied("cast(int8, overflow=error)", x, device)), "overflow=error");
+    CHECK_ERROR(evaluate(applied("cast(int8, overflow=error)", x, device)), "does not fit int8");
     CHECK_ERROR(evaluate(applied("take(x)", x, device)), "300");
   }
 }

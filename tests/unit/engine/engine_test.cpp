@@ -324,7 +324,7 @@ TEST_CASE("a cast that loses range warns once, or fails on every thread") {
   CHECK(warnings[0].starts_with("cast(int8): values outside the range of int8"));
   CHECK_ERROR(run(graph::cast(x, Dtype::int8, Overflow::error, "cast(int8)"), options,
                   {.sequential = true}),
-              "overflow=error");
+              "128 does not fit int8");
 }
 
 TEST_CASE("progress rises to its total") {

@@ -20,7 +20,6 @@ TEST_CASE("assignment casts and broadcasts its value") {
       {"arange(3) | x[:] = [[[4]]]", "int64 [4, 4, 4]"},
       {"arange(3) | x[2:1] = 5", "int64 [0, 1, 2]"},
       {"zeros(2, 2, dtype=int4) | x[None, ..., 0] = [-8, 7]", "int4 [[-8, 0], [7, 0]]"},
-      {"zeros(2, dtype=uint8) | x[0] = full([], value=300)", "uint8 [255, 0]; warns"},
       {"zeros([]) | x[...] = 3", "float32 3.0"},
   });
   check_errors({
@@ -57,6 +56,16 @@ TEST_CASE("joining promotes, and keeps a dtype that all share") {
   });
 }
 
+TEST_CASE("a cast that an operation implies may not lose range") {
+  test::check_errors({
+      {"zeros(2, dtype=uint8) | x[0] = full([], value=300)", "300 does not fit uint8"},
+      {"zeros(1, dtype=fp4) | scatter(zeros(100, dtype=u8), 1, mode=add)", "100.0 does not fit"},
+      {"1 | cast(f16) | x * 1e5", "100000.0 does not fit float16"},
+      {"[0, 9] | cast(u8) | clip(300, 400)", "300 does not fit uint8"},
+      {"full(1, value=1e9, dtype=f16)", "does not fit float16"},
+  });
+}
+
 TEST_CASE("indices are of any integer dtype, and are checked") {
   check_results({
       {"arange(5) * 2 | take(3)", "int64 6"},
@@ -69,8 +78,6 @@ TEST_CASE("indices are of any integer dtype, and are checked") {
       {"zeros(2, dtype=i8) | scatter([1, 1, -1], [1, 2, 3])", "int8 [0, 3]"},
       {"zeros(2, dtype=bool) | scatter(zeros(256, dtype=u8), true, mode=add)",
        "bool [true, false]"},
-      {"zeros(1, dtype=fp4) | scatter(zeros(100, dtype=u8), 1, mode=add)",
-       "float4_e2m1fn [6.0]; warns"},
       {"zeros(1, dtype=bf16) | scatter(zeros(1024, dtype=u8), 1, mode=add)", "bfloat16 [1024.0]"},
   });
   check_errors({

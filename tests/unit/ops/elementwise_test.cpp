@@ -84,7 +84,6 @@ TEST_CASE("weak numbers take the other operand's dtype unless they are of a high
       {"1 | cast(u8) | x + abs(1)", "int64 2"},
       {"1 | cast(u8) | x + (1 | x)", "int64 2"},
       {"1 | cast(u8) | x + (1)", "uint8 2"},
-      {"1 | cast(f16) | x * 1e5", "float16 inf; warns"},
   });
   check_errors({
       {"1 | cast(u8) | x + 256", "add: 256 does not fit uint8, which holds 0 to 255"},
@@ -217,7 +216,6 @@ TEST_CASE("integers compare by value") {
       {"[0, 9, 255] | cast(u8) | clip(-5, 1000)", "uint8 [0, 9, 255]"},
       {"[0, 9, 255] | cast(u8) | clip(-2 ** 100, 10)", "uint8 [0, 9, 10]"},
       {"[-8, 7] | cast(int4) | clip(-100, 3)", "int4 [-8, 3]"},
-      {"[0, 9] | cast(u8) | clip(300, 400)", "uint8 [255, 255]; warns"},
       {"[0, 9, 255] | cast(u8) | clip(None, 1000)", "uint8 [0, 9, 255]"},
       {"[0, 9, 255] | cast(u8) | clip(x, 5, None)", "uint8 [5, 9, 255]"},
       {"[-8, 7] | cast(int4) | clip(low=None, high=3)", "int4 [-8, 3]"},

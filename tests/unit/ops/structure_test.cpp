@@ -194,7 +194,6 @@ TEST_CASE("reductions and scans") {
       {"zeros(2) | var(ddof=nan)", "finite"},
   });
   CHECK_ERROR(sum(1, {.ddof = 1}), "takes no ddof");
-  CHECK_ERROR(any(1, {.skipna = true}), "takes no skipna");
   CHECK_ERROR(argmax(zeros({2, 2}), {.axes = Dims{0, 1}}), "one axis or none");
 }
 
@@ -208,7 +207,6 @@ TEST_CASE("sources") {
   check_results({
       {"full(2, 2, value=[1, 2.5])", "float64 [[1.0, 2.5], [1.0, 2.5]]"},
       {"full([], value=2 ** 64 - 1, dtype=u64)", "uint64 18446744073709551615"},
-      {"full(1, value=1e9, dtype=f16)", "float16 [inf]; warns"},
       {"arange(5, -2, -3)", "int64 [5, 2, -1]"},
       {"arange(3, 3)", "int64 []"},
       {"arange(-1.0)", "float64 []"},

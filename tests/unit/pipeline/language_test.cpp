@@ -199,7 +199,7 @@ TEST_CASE("mistakes in the text are named") {
       {"sum(keepdims=2)", "true or false"},
       {"sum(2 ** 70)", "does not fit int64"},
       {"argmax(0, 1)", "only axis goes by position"},
-      {"any(skipna=true)", "unknown parameter 'skipna'"},
+      {"any(ddof=1)", "unknown parameter 'ddof'"},
       {"round(x, 1)", "too many arguments"},
       {"clip(x, 0)", "high is missing"},
       {"clip(x, low=0)", "high is missing"},
@@ -345,8 +345,8 @@ TEST_CASE("every row of the table is documented, and its examples hold") {
   CHECK(std::ranges::is_sorted(pipeline::all_operations(), {}, &pipeline::Operation::group));
   CHECK(pipeline::usage_of(*pipeline::find_operation("+")) ==
         std::vector<std::string>{"a + b", "add(a, b)"});
-  CHECK(pipeline::usage_of(*pipeline::find_operation("any")) ==
-        std::vector<std::string>{"any(a; axis, keepdims=false)"});
+  CHECK(pipeline::usage_of(*pipeline::find_operation("argmax")) ==
+        std::vector<std::string>{"argmax(a; axis, keepdims=false, skipna=)"});
 }
 
 }  // namespace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/sink.hpp"
+
+namespace nxa {
+
+/// For elements that are read only to find damage.
+class DiscardingSink final : public Sink {
+ public:
+  DiscardingSink() : Sink({.in_memory = true}) {}
+  void write(const Box& /*box*/, const Block& /*values*/, const WaitForTurn& /*wait*/) override {}
+};
+
+}  // namespace nxa
