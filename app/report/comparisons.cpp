@@ -14,6 +14,7 @@ namespace nxa::app {
 namespace {
 
 constexpr int gap_digits = 3;
+constexpr int cosine_digits = 7;
 
 std::string element_text(Dtype dtype, const std::byte* element) {
   std::string text;
@@ -28,10 +29,12 @@ std::optional<Table::Row> row_of(const Comparison& pair, const Group& a, const G
   if (!pair.values || pair.values->max_abs == 0) {
     return row.remark.empty() ? std::nullopt : std::optional(row);
   }
-  const auto& [mismatches, max_abs, max_rel, worst] = *pair.values;
-  row.cells.insert(row.cells.end(),
-                   {fmt::format("{} of {}", grouped(mismatches), grouped(product(pair.shape))),
-                    rounded(max_abs, gap_digits), rounded(max_rel, gap_digits)});
+  const auto& [mismatches, max_abs, max_rel, worst, rms, cosine] = *pair.values;
+  row.cells.insert(
+      row.cells.end(),
+      {fmt::format("{} of {}", grouped(mismatches), grouped(product(pair.shape))),
+       rounded(max_abs, gap_digits), rounded(max_rel, gap_digits),
+       rms ? rounded(*rms, gap_digits) : "", cosine ? rounded(*cosine, cosine_digits) : ""});
   if (worst) {
     row.cells.insert(row.cells.end(), {to_string(unravel(worst->number, pair.shape)),
                                        element_text(pair.a_dtype, worst->a.data()),
@@ -49,6 +52,8 @@ void print_comparisons(const std::vector<Comparison>& pairs, const Group& a, con
                {"mismatches", right},
                {"max abs", right},
                {"max rel", right},
+               {"rms", right},
+               {"cosine", right},
                {"worst at"},
                {"a", right},
                {"b", right}});
@@ -83,6 +88,8 @@ void print_comparisons_as_json(const std::vector<Comparison>& pairs) {
         {"mismatches", values ? Json(values->mismatches) : Json()},
         {"max_abs", values ? Json(values->max_abs) : Json()},
         {"max_rel", values ? Json(values->max_rel) : Json()},
+        {"rms", values ? Json(values->rms) : Json()},
+        {"cosine", values ? Json(values->cosine) : Json()},
         {"worst_index",
          values && values->worst ? Json(unravel(values->worst->number, pair.shape)) : Json()},
     }));

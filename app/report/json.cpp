@@ -19,6 +19,13 @@ Json::Json(std::string_view text) : text_(json_string(text)) {}
 
 Json::Json(const Attributes& attributes) : text_(to_json(attributes)) {}
 
+Json Json::names(const std::vector<std::string>& names) {
+  std::vector<Json> items;
+  items.reserve(names.size());
+  for (const std::string& name : names) items.push_back(name.empty() ? Json() : Json(name));
+  return list(items);
+}
+
 Json Json::list(const std::vector<Json>& items) {
   std::vector<std::string> texts;
   texts.reserve(items.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,12 @@ class Json {
   Json(float number);
   Json(const Dims& dims) : text_(to_string(dims)) {}
   Json(const Attributes& attributes);
+
+  /// null for nothing.
+  Json(std::optional<double> number) : Json(number ? Json(*number) : Json()) {}
+
+  /// A list, with null for each "".
+  [[nodiscard]] static Json names(const std::vector<std::string>& names);
 
   [[nodiscard]] static Json list(const std::vector<Json>& items);
   [[nodiscard]] static Json object(const Members& members);

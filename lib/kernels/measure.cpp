@@ -89,6 +89,26 @@ Gaps gaps_loop(const double* a, const double* b, std::int64_t count, double atol
   return {max_of(max_abs), max_of(max_rel), max_of(worst), count_of(mismatches)};
 }
 
+std::optional<PairSums<double>> pairs_loop(const double* a, const double* b, std::int64_t count) {
+  const Doubles d;
+  const Vector zero = hn::Zero(d);
+  Vector finites = zero, gaps = zero, aa = zero, ab = zero, bb = zero, largest = zero;
+  for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto finite = hn::And(is_finite(hn::LoadU(d, a + i)), is_finite(hn::LoadU(d, b + i)));
+    const Vector x = hn::IfThenElseZero(finite, hn::LoadU(d, a + i));
+    const Vector y = hn::IfThenElseZero(finite, hn::LoadU(d, b + i));
+    finites = counted(finites, finite);
+    gaps = hn::Add(gaps, hn::Mul(hn::Sub(x, y), hn::Sub(x, y)));
+    aa = hn::Add(aa, hn::Mul(x, x));
+    ab = hn::Add(ab, hn::Mul(x, y));
+    bb = hn::Add(bb, hn::Mul(y, y));
+    largest = hn::Max(largest, hn::Max(hn::Abs(x), hn::Abs(y)));
+  }
+  const double scale = max_of(largest);
+  if (scale > 1e100 || (scale > 0 && scale < 1e-100)) return std::nullopt;
+  return PairSums<double>{count_of(finites), sum_of(gaps), sum_of(aa), sum_of(ab), sum_of(bb)};
+}
+
 }  // namespace
 }  // namespace nxa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -103,6 +123,10 @@ Tally<double> tally(const double* values, std::int64_t count, double pivot) {
 Gaps find_gaps(const double* a, const double* b, std::int64_t count, double atol, double rtol,
                double* misses) {
   return NXA_SIMD_CHOOSE(gaps_loop)(a, b, count, atol, rtol, misses);
+}
+
+std::optional<PairSums<double>> sum_pairs(const double* a, const double* b, std::int64_t count) {
+  return NXA_SIMD_CHOOSE(pairs_loop)(a, b, count);
 }
 
 }  // namespace nxa

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace nxa {
 
-/// Both loops take counts that are multiples of this.
+/// The loops take counts that are multiples of this.
 inline constexpr int measure_lanes = 8;
 
 /// The sums are of the finite values' distances from a pivot, which keeps a variance accurate.
@@ -36,5 +37,19 @@ struct Gaps {
 /// each pair that does not match, and to 0 for the others.
 [[nodiscard]] Gaps find_gaps(const double* a, const double* b, std::int64_t count, double atol,
                              double rtol, double* misses);
+
+/// Sums over the pairs of two finite values.
+template <class Real>
+struct PairSums {
+  std::int64_t count = 0;
+  Real gaps{};  ///< Of (a - b)².
+  Real aa{};
+  Real ab{};
+  Real bb{};
+};
+
+/// Nothing if the values are so large or so small that float64 does not hold their squares.
+[[nodiscard]] std::optional<PairSums<double>> sum_pairs(const double* a, const double* b,
+                                                        std::int64_t count);
 
 }  // namespace nxa

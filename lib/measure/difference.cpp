@@ -1,5 +1,6 @@
 #include "measure/difference.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include <utility>
 
 #include "engine/visit.hpp"
+#include "measure/orderless_sum.hpp"
 #include "measure/widened.hpp"
 #include "ops/expr.hpp"
 
@@ -109,6 +111,28 @@ Exact magnitude(std::complex<Exact> z) {
   return z.imag() == 0 ? std::abs(z.real()) : std::sqrt(z.real() * z.real() + z.imag() * z.imag());
 }
 
+template <class Total, class Part>
+void add_sums(PairSums<Total>& all, const PairSums<Part>& part) {
+  all.count += part.count;
+  all.gaps += part.gaps;
+  all.aa += part.aa;
+  all.ab += part.ab;
+  all.bb += part.bb;
+}
+
+/// As sum_pairs, for any strips.
+void add_exactly(PairSums<Exact>& sums, const Side& a, const Side& b, std::int64_t count) {
+  const auto inner = [](std::complex<Exact> x, std::complex<Exact> y) {
+    return x.real() * y.real() + x.imag() * y.imag();
+  };
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (!a.is_finite(i) || !b.is_finite(i)) continue;
+    const std::complex<Exact> x = a.exact(i);
+    const std::complex<Exact> y = b.exact(i);
+    add_sums(sums, PairSums<Exact>{1, inner(x - y, x - y), inner(x, x), inner(x, y), inner(y, y)});
+  }
+}
+
 class Comparer {
  public:
   Comparer(Dtype a, Dtype b, const Tolerance& tolerance)
@@ -124,6 +148,7 @@ class Comparer {
   Gaps compare(const std::byte* a, const std::byte* b, std::int64_t count) {
     a_.parts.load(a, a_.parts_in(count));
     b_.parts.load(b, b_.parts_in(count));
+    add_to_sums(b_, count, vectorised_);
     Gaps gaps = vectorised_ ? find_gaps(a_.parts.data(), b_.parts.data(), a_.parts.padded_count(),
                                         tolerance_.atol, tolerance_.rtol, misses_.data())
                             : find_gaps_exactly(count);
@@ -138,12 +163,28 @@ class Comparer {
     return gaps;
   }
 
+  /// For a strip that has the same bytes on both sides.
+  void pass_equal(const std::byte* a, std::int64_t count) {
+    a_.parts.load(a, a_.parts_in(count));
+    add_to_sums(a_, count, !a_.complex);
+  }
+
+  /// Of all strips so far.
+  [[nodiscard]] const PairSums<Exact>& sums() const { return sums_; }
+
   /// The first mismatch of the last strip that has this gap.
   [[nodiscard]] std::int64_t find(double gap) const {
     return std::ranges::find(misses_, gap) - misses_.begin();
   }
 
  private:
+  void add_to_sums(const Side& b, std::int64_t count, bool fits_float64) {
+    const auto sums = fits_float64
+                          ? sum_pairs(a_.parts.data(), b.parts.data(), a_.parts.padded_count())
+                          : std::nullopt;
+    sums ? add_sums(sums_, *sums) : add_exactly(sums_, a_, b, count);
+  }
+
   /// As find_gaps, for complex numbers and for integers that float64 would round.
   Gaps find_gaps_exactly(std::int64_t count) {
     Gaps gaps;
@@ -199,11 +240,11 @@ class Comparer {
   bool vectorised_;
   Tolerance tolerance_;
   Strip<double> misses_;
+  PairSums<Exact> sums_;
 };
 
 /// The worst mismatch has its number within the block.
-Difference compare_blocks(const ConstBlock& a, const ConstBlock& b, const Tolerance& tolerance) {
-  Comparer comparer(a.dtype, b.dtype, tolerance);
+Difference compare_blocks(const ConstBlock& a, const ConstBlock& b, Comparer& comparer) {
   const int a_width = width_of(a.dtype);
   const int b_width = width_of(b.dtype);
   const std::int64_t size = a.size();
@@ -212,7 +253,10 @@ Difference compare_blocks(const ConstBlock& a, const ConstBlock& b, const Tolera
     const std::int64_t count = std::min(comparer.most_elements(), size - at);
     const std::byte* from_a = a.data + at * a_width;
     const std::byte* from_b = b.data + at * b_width;
-    if (a.dtype == b.dtype && std::memcmp(from_a, from_b, count * a_width) == 0) continue;
+    if (a.dtype == b.dtype && std::memcmp(from_a, from_b, count * a_width) == 0) {
+      comparer.pass_equal(from_a, count);
+      continue;
+    }
     const Gaps gaps = comparer.compare(from_a, from_b, count);
     difference.mismatches += gaps.mismatches;
     difference.max_abs = std::max(difference.max_abs, gaps.max_abs);
@@ -241,16 +285,22 @@ Difference compare_values(const Expr& a, const Expr& b, const Tolerance& toleran
   const Dims strides = c_strides(a.shape());
   std::mutex mutex;
   Difference all;
+  PairSums<OrderlessSum> sums;
   const auto visit = [&](const Box& box, const ConstBlock& of_a, const ConstBlock& of_b) {
-    Difference part = compare_blocks(of_a, of_b, tolerance);
+    Comparer comparer(of_a.dtype, of_b.dtype, tolerance);
+    Difference part = compare_blocks(of_a, of_b, comparer);
     if (part.worst) {
       const Dims within = unravel(part.worst->number, box.count);
       part.worst->number = dot(box.start, strides) + dot(within, strides);
     }
     const std::scoped_lock lock(mutex);
     merge(all, part);
+    add_sums(sums, comparer.sums());
   };
   visit_pairs(node_of(a), node_of(b), visit, options);
+  if (sums.count > 0) all.rms = double(std::sqrt(sums.gaps.value() / Exact(sums.count)));
+  const Exact norms = std::sqrt(sums.aa.value()) * std::sqrt(sums.bb.value());
+  if (norms > 0) all.cosine = std::clamp(double(sums.ab.value() / norms), -1.0, 1.0);
   return all;
 }
 

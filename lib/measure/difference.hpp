@@ -34,6 +34,10 @@ struct Difference {
   double max_abs = 0;             ///< The widest gap, of pairs that match too.
   double max_rel = 0;             ///< Likewise, of gaps divided by |b|.
   std::optional<Mismatch> worst;  ///< The first of those with the widest gap.
+
+  // Over the pairs of two finite values. Nothing if there is none.
+  std::optional<double> rms;     ///< Of their gaps.
+  std::optional<double> cosine;  ///< Of the angle between a and b; nothing if either is all 0.
 };
 
 /// `a` and `b` have one shape. One pass in bounded memory, on all threads.

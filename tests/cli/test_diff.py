@@ -197,3 +197,26 @@ def test_a_pattern_chooses_the_partner_of_a_single_array(nxa):
         assert nxa.text("diff", *sides, "--include", "p") == "equal: 1 array\n"
         assert "2 of 3" in nxa("diff", *sides, "--include", "q", status=1).stdout.decode()
         assert "nothing to compare" in nxa.error("diff", *sides, "--exclude", "*")
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_rms_and_cosine_are_those_of_the_finite_pairs_on_any_threads(nxa, dtype, scale):
+    a, b = np.random.default_rng(2).normal(size=(2, 50_000, 2)).view(dtype).reshape(2, -1)
+    b[:30_000] = a[:30_000]
+    a[7], b[-7] = np.nan, np.inf
+    finite = np.isfinite(a) & np.isfinite(b)
+    x, y = a[finite], b[finite]
+    with np.errstate(invalid="ignore"):
+        a, b = a * scale, b * scale
+    entry = compare(nxa, a, b, "--memory=64K", "--threads=1", equal=False)
+    assert entry["rms"] / scale == pytest.approx(np.sqrt(np.mean(abs(x - y) ** 2)), 1e-12)
+    cosine = np.vdot(x, y).real / np.linalg.norm(x) / np.linalg.norm(y)
+    assert entry["cosine"] == pytest.approx(cosine, 1e-12)
+    assert entry == compare(nxa, a, b, "--memory=64K", "--threads=5", equal=False)
+
+
+def test_rms_and_cosine_of_equal_zero_and_empty_arrays(nxa):
+    for array, expected in [([3, 4], [0, 1]), ([0, 0], [0, None]), ([], [None, None])]:
+        entry = compare(nxa, array, array, equal=True)
+        assert [entry["rms"], entry["cosine"]] == expected
