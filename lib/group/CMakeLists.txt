@@ -6,6 +6,7 @@ target_sources(nxa_core PRIVATE
   pack.cpp
   packing.cpp
   pairing.cpp
+  renamed.cpp
   scaling.cpp
   selection.cpp
   settling.cpp

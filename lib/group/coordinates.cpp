@@ -217,6 +217,10 @@ std::vector<std::string> places_of(const std::string& name, std::string user) {
   return places;
 }
 
+std::string reference_to(const std::string& name, const std::string& user) {
+  return is_within(parent_name(user), parent_name(name)) ? last_part(name) : "/" + name;
+}
+
 std::uint64_t new_input_number() {
   static std::atomic<std::uint64_t> last = 0;
   return ++last;

@@ -34,6 +34,9 @@ inline constexpr std::array<std::string_view, 4> referring_attributes{"coordinat
 /// The full names that `name` may stand for in an attribute of the array `user`, the nearest first.
 [[nodiscard]] std::vector<std::string> places_of(const std::string& name, std::string user);
 
+/// How the attributes of the array `user` name the array of this full name.
+[[nodiscard]] std::string reference_to(const std::string& name, const std::string& user);
+
 /// A number for one opening of a file, which no other has.
 [[nodiscard]] std::uint64_t new_input_number();
 

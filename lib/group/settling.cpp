@@ -43,11 +43,6 @@ const ops::Coordinate* namesake_of(const ops::Labels& labels, int axis) {
   return found == labels.coordinates.end() ? nullptr : &*found;
 }
 
-/// How the attributes of `user` name the array `name`.
-std::string reference(const std::string& name, const std::string& user) {
-  return is_within(parent_name(user), parent_name(name)) ? last_part(name) : "/" + name;
-}
-
 class Settler {
  public:
   Settler(Tenants& tenants, const Settling& how) : tenants_(tenants), how_(how) {}
@@ -244,7 +239,7 @@ class Settler {
       const std::string found = place(each.values, *wanted, each.is_scalar());
       placed[last_part(each.path)] = found;
       if (tenants_.variables.size() > count) added.push_back(found);
-      if (each.role == Role::axis && each.is_scalar()) unnamed.push_back(reference(found, name));
+      if (each.role == Role::axis && each.is_scalar()) unnamed.push_back(reference_to(found, name));
       has_moved = std::exchange(each.path, found) != found || has_moved;
 
       if (tenant(found) == nullptr) {
@@ -309,7 +304,7 @@ class Settler {
         } else if (std::ranges::count(places_of(old_name, name), found->second) > 0) {
           words.push_back(word);
         } else {
-          implied.references.push_back(reference(found->second, name));
+          implied.references.push_back(reference_to(found->second, name));
           words.push_back(implied.references.back() + word.substr(old_name.size()));
         }
       }

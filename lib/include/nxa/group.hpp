@@ -100,6 +100,18 @@ struct Choice {
 [[nodiscard]] Group transformed(Group group, const Choice& choice,
                                 const std::function<Variable(const Variable&)>& change);
 
+/// Every match of `pattern`, an ECMAScript regular expression, gives way to `replacement`, in which
+/// "$1" is its first group.
+struct Renaming {
+  std::string pattern;
+  std::string replacement;
+};
+
+/// With the rules applied in turn to the name of each variable and coordinate. An axis follows the
+/// coordinate that is named like it, attributes follow the arrays that they name, and scales their
+/// weights. Throws Error if a rule matches nothing, or two arrays would have one name.
+[[nodiscard]] Group renamed(Group group, const std::vector<Renaming>& rules);
+
 /// The variables of one name in two groups. Null for a side that has none.
 struct Match {
   std::string name;
