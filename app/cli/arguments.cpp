@@ -8,6 +8,7 @@
 #include "app/cli/progress.hpp"
 #include "app/cli/spelling.hpp"
 #include "app/report/terminal.hpp"
+#include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -49,6 +50,18 @@ std::optional<Dims> parse_dims(std::string_view text) {
   if (trimmed(text).empty()) return Dims();
   const auto list = parse_integers(text);
   return list ? std::optional(Dims(list->begin(), list->end())) : std::nullopt;
+}
+
+std::optional<std::map<std::string, std::int64_t>> parse_named_integers(std::string_view text) {
+  std::map<std::string, std::int64_t> values;
+  for (const std::string_view item : split(text, ',')) {
+    const std::size_t equals = item.rfind('=');
+    if (equals == item.npos) return std::nullopt;
+    const std::string_view name = trimmed(item.substr(0, equals));
+    const auto value = parse_number<std::int64_t>(trimmed(item.substr(equals + 1)));
+    if (name.empty() || !value || !values.emplace(name, *value).second) return std::nullopt;
+  }
+  return values;
 }
 
 std::optional<std::int64_t> parse_bytes(std::string_view typed) {
@@ -116,6 +129,12 @@ std::optional<double> Arguments::number(const Flag& flag) const {
 
 std::optional<Dims> Arguments::dims(const Flag& flag) const {
   return parsed(*this, flag, parse_dims, fmt::format("integers such as {}", flag.value));
+}
+
+std::map<std::string, std::int64_t> Arguments::named_integers(const Flag& flag) const {
+  return parsed(*this, flag, parse_named_integers,
+                "one integer for each name, as in time=-1,lat=10")
+      .value_or(std::map<std::string, std::int64_t>());
 }
 
 std::optional<std::int64_t> Arguments::bytes(const Flag& flag) const {

@@ -37,6 +37,9 @@ struct Arguments {
   /// "2,3,-1"
   [[nodiscard]] std::optional<Dims> dims(const Flag& flag) const;
 
+  /// "time=-1,lat=10". No name is empty or comes twice.
+  [[nodiscard]] std::map<std::string, std::int64_t> named_integers(const Flag& flag) const;
+
   /// "64M", in powers of 1024.
   [[nodiscard]] std::optional<std::int64_t> bytes(const Flag& flag) const;
 

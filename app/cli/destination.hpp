@@ -23,7 +23,11 @@ struct Destination {
 /// For the output that users call `text`. Touches no file.
 [[nodiscard]] Destination destination_of(const std::string& text, const Arguments& arguments);
 
-/// Nothing without -o or --to, when the other flags for outputs are an error. Touches no file.
+/// Nothing without -o, --to or --table, when the other flags for outputs are an error. Touches no
+/// file.
 [[nodiscard]] std::optional<Destination> destination_of(const Arguments& arguments);
+
+/// After the rules of --rename.
+[[nodiscard]] Group renamed_as_asked(Group group, const Arguments& arguments);
 
 }  // namespace nxa::app

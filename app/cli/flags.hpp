@@ -86,10 +86,16 @@ inline constexpr Flag shard_size{"--shard-size", "", "SIZE",
 inline constexpr Flag to{"--to", "", "FORMAT",
                          "The output's format, whatever its suffix. Alone it means -o -."};
 inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
-                             "The shape of the output's chunks; -1 is a whole axis."};
+                             "The shape of the output's chunks; -1 is a whole axis. With "
+                             "time=-1,lat=10 the other axes are automatic."};
 inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip[:LEVEL] or zstd[:LEVEL]."};
 inline constexpr Flag keep_layout{
     "--keep-layout", "", "", "Store a view as that view, in no more bytes than its source (nxa)."};
+inline constexpr Flag rename{"--rename", "", "REGEX=REPLACEMENT",
+                             "Rename the arrays whose names match; $1 is the first group.",
+                             /*repeats=*/true};
+inline constexpr Flag table{
+    "--table", "", "", "Give CSV with a row for each element: its coordinates, then its values."};
 inline constexpr Flag pack{"--pack", "", "DTYPE",
                            "Store floats as these integers, with a scale and an offset."};
 inline constexpr Flag attr{"--attr", "", "NAME=VALUE",

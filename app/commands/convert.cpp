@@ -95,7 +95,7 @@ int convert_file(const Arguments& arguments, const Options& options) {
   if (choice.names.include.empty() && choice.kinds.empty()) integers.require_spared(group.label());
   if (destination.pack && !has_packed)
     fail("{}: --pack is for floats, and none is chosen", group.label());
-  destination.output.save(group, options);
+  destination.output.save(renamed_as_asked(std::move(group), arguments), options);
   return exit_success;
 }
 
@@ -117,7 +117,7 @@ const Command convert_command{
                                &flags::where, &flags::except, &flags::kind, &flags::include,
                                &flags::exclude, &flags::overwrite, &flags::in_place, &flags::to,
                                &flags::chunks, &flags::compress, &flags::keep_layout,
-                               &flags::shard_size, &flags::allow_loss}),
+                               &flags::shard_size, &flags::rename, &flags::allow_loss}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

@@ -1,1 +1,2 @@
-target_sources(nxa PRIVATE cell.cpp csv.cpp parse.cpp records.cpp row_numbers.cpp table.cpp)
+target_sources(nxa PRIVATE
+  cell.cpp csv.cpp parse.cpp records.cpp row_numbers.cpp rows.cpp table.cpp)

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/names.hpp"
-#include "base/text.hpp"
 #include "formats/csv/parse.hpp"
+#include "formats/csv/rows.hpp"
 #include "formats/elements/spooled_source.hpp"
 #include "formats/elements/text_sink.hpp"
 #include "formats/format/single_writer.hpp"
@@ -66,7 +66,7 @@ void write_csv(const OutputFile& output, const ArraySpec& spec, const SingleWrit
          spec.shape, spec.shape.back());
   }
   std::vector<std::string> after(spec.shape.size() + 1, "\n");
-  if (spec.shape.size() == 2) after[0][0] = lower_case(name).ends_with(".tsv") ? '\t' : ',';
+  if (spec.shape.size() == 2) after[0][0] = csv::separator_for(name);
   TextSink sink(output.file(), spec.shape, NumberText(spec.dtype, NumberStyle::csv), after);
   fill(sink);
 }

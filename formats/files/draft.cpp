@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/files/false_metadata.hpp"
@@ -24,6 +25,7 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
   const std::optional<Dims>& chunks = output.how.chunks;
   // An array by itself gets the usual message for chunks of another rank.
   if (chunks && (is_alone || chunks->size() == spec.shape.size())) spec.chunks = chunks;
+  if (std::optional<Dims> named = output.chunks_by_name(spec)) spec.chunks = std::move(named);
   spec.compression = output.compression;
 
   if (const ops::MeaningPtr& meaning = ops::meaning_of(variable)) {
@@ -109,6 +111,7 @@ class GroupDrafter {
     for (const Outgoing& array : arrays) add_array(array);
     if (arrays.size() == 1 && stays_bare()) draft_.outline.arrays[0].name.clear();
     require_chunks_applied();
+    require_chunked_axes();
     add_groups();
     for (const auto& [name, object] : group_.carried) {
       draft_.outline.carried.push_back({group_.full_name(name), object.reason, object.numeric});
@@ -128,6 +131,22 @@ class GroupDrafter {
          chunks->size());
   }
 
+  void require_chunked_axes() const {
+    if (output_.how.axis_chunks.empty()) return;
+    std::set<std::string> known;
+    for (const ArraySpec& spec : draft_.outline.arrays) {
+      if (!spec.view) known.insert(spec.axis_names.begin(), spec.axis_names.end());
+    }
+    known.erase("");
+    for (const auto& [name, extent] : output_.how.axis_chunks) {
+      if (known.contains(name)) continue;
+      BriefList names(12);
+      for (const std::string& each : known) names.add(each);
+      fail("{}: {} names the axis '{}', but {}", output_.label(), Setting::chunks, name,
+           names.empty() ? "no axis has a name" : "there are only " + names.text());
+    }
+  }
+
   [[nodiscard]] std::string label() const { return group_.input ? group_.label() : "the group"; }
 
   void add_array(const Outgoing& array) {
@@ -143,7 +162,8 @@ class GroupDrafter {
                                                      .dtype = graph::dtype_of(stored.elements),
                                                      .shape = graph::shape_of(stored.elements),
                                                      .view = stored.view,
-                                                     .is_coordinate = array.is_coordinate});
+                                                     .is_coordinate = array.is_coordinate,
+                                                     .source_name = array.variable.name()});
     draft_.elements.push_back(stored.elements);
     draft_.labels.push_back(label_of_array(array));
 
@@ -243,6 +263,10 @@ class GroupDrafter {
       const std::string name = name_below(attribute.name, group_.name);
       if (name.empty() || group_.variables.contains(name) || group_.subgroups.contains(name)) {
         draft_.outline.unread_attributes.push_back(attribute);
+      } else if (std::ranges::count(draft_.outline.arrays, attribute.name,
+                                    &ArraySpec::source_name) > 0) {
+        // Under another name the array is written anew, even in its own format.
+        losses_.leave_out(fmt::format("the attribute {}", attribute.reason), attribute.name);
       }
     }
     if (!may_adopt()) return;

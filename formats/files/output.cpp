@@ -9,7 +9,10 @@
 #include <system_error>
 #include <utility>
 
+#include "array/axes.hpp"
 #include "base/fail.hpp"
+#include "formats/csv/csv.hpp"
+#include "formats/elements/chunk_grid.hpp"
 #include "formats/files/formats.hpp"
 #include "formats/files/locator.hpp"
 #include "formats/files/read_back.hpp"
@@ -22,11 +25,15 @@
 namespace nxa {
 namespace {
 
-const Format& output_format(const std::string& path, const SaveOptions& how) {
-  if (!how.format.empty()) return format_named(how.format);
-  if (const Format* format = format_of_suffix(path)) return *format;
-  if (how.shard_size > 0) return safetensors_format;  // A folder of shards needs no suffix.
-  if (path == "-") return native_format;
+/// Null if nothing tells it.
+const Format* output_format(const std::string& path, const SaveOptions& how) {
+  if (!how.format.empty()) return &format_named(how.format);
+  if (const Format* format = format_of_suffix(path)) return format;
+  if (how.table) return &csv_format;
+  return path == "-" && how.shard_size == 0 ? &native_format : nullptr;
+}
+
+[[noreturn]] void fail_without_format(const std::string& path) {
   std::vector<std::string_view> suffixes;
   for (const Format* format : all_formats()) {
     suffixes.insert(suffixes.end(), format->suffixes.begin(), format->suffixes.end());
@@ -38,6 +45,13 @@ const Format& output_format(const std::string& path, const SaveOptions& how) {
 void check_options(const Output::State& output) {
   const Format& format = *output.format;
   const SaveOptions& how = output.how;
+  if (how.table && &format != &csv_format) {
+    fail("{}: a table is written as CSV, not as {}", output.label(), format.name);
+  }
+  if (how.table && (how.chunks || !how.axis_chunks.empty() || !how.compression.empty())) {
+    fail("{}: {} and {} do not apply to a table", output.label(), Setting::chunks,
+         Setting::compression);
+  }
   if (how.keep_layout && !format.has_layouts) {
     fail("{} does not apply to {}, only to nxa", Setting::keep_layout, format.name);
   }
@@ -79,9 +93,13 @@ void wait_for_standard_input() {
 
 Output::Output(const std::string& output, const SaveOptions& how) {
   Locator locator = split_at_colon(output);
-  const Format& format = output_format(locator.path, how);
+  const Format* told = output_format(locator.path, how);
+  const Format& format = told != nullptr ? *told : safetensors_format;
   state_ = std::make_shared<State>(
       State{std::move(locator.path), std::move(locator.name), &format, how});
+  state_->is_model = told == nullptr || how.shard_size > 0;
+  state_->needs_model = told == nullptr && how.shard_size == 0 && !state_->path.ends_with('/');
+  if (state_->name) state_->require_format({});
   if (format.create == nullptr) {
     fail("{}: nxa reads {}, but does not write it", state_->label(), format.name);
   }
@@ -105,6 +123,10 @@ void Output::lock_if_among(std::span<const std::string> inputs) {
   const auto is_piped = [](const std::string& input) { return split_at_colon(input).path == "-"; };
   if (std::ranges::any_of(inputs, is_piped)) wait_for_standard_input();
   state_->take_lock();
+}
+
+void Output::State::require_format(const InputFolder& input) const {
+  if (needs_model && !input.is_model) fail_without_format(path);
 }
 
 void Output::State::take_lock() {
@@ -145,6 +167,25 @@ Dims Output::State::fit_chunks(Dims chunks, const Dims& shape) const {
   return chunks;
 }
 
+std::optional<Dims> Output::State::chunks_by_name(const ArraySpec& spec) const {
+  if (how.axis_chunks.empty() || spec.view) return std::nullopt;
+  Dims asked = Dims::filled(spec.shape.size(), 1);
+  Dims left = spec.shape;
+  bool has_any = false;
+  for (int axis = 0; axis < std::ssize(spec.axis_names); ++axis) {
+    const auto found = how.axis_chunks.find(spec.axis_names[axis]);
+    if (found == how.axis_chunks.end()) continue;
+    asked[axis] = found->second;
+    left[axis] = 1;
+    has_any = true;
+  }
+  if (!has_any) return std::nullopt;
+  Dims chunks = fit_chunks(asked, spec.shape);
+  const Dims automatic = automatic_chunks(left, product(chunks) * width_of(spec.dtype));
+  for (int axis = 0; axis < chunks.size(); ++axis) chunks[axis] *= automatic[axis];
+  return chunks;
+}
+
 void Output::State::check_codec(Compression::Codec codec) const {
   const std::vector<Compression::Codec>& codecs = format->codecs;
   if (codec == Compression::Codec::none || std::ranges::count(codecs, codec) > 0) return;
@@ -159,6 +200,7 @@ std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder
                         {.add = name.has_value(),
                          .overwrite = how.overwrite,
                          .in_place = how.in_place,
+                         .is_model = is_model,
                          .shard_size = how.shard_size,
                          .lock = lock,
                          .warn = warn,

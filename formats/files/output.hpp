@@ -17,9 +17,16 @@ struct Output::State {
   SaveOptions how;
   std::optional<Compression> compression;
   std::shared_ptr<const FileLock> lock;
+  bool is_model = false;  ///< Whether it is a model's folder.
+
+  /// Whether only an input that is a model's folder would make it one, and give it a format.
+  bool needs_model = false;
 
   /// For messages.
   [[nodiscard]] std::string label() const { return path == "-" ? "standard output" : path; }
+
+  /// Throws Error if it needs a model, and `input` is none.
+  void require_format(const InputFolder& input) const;
 
   /// Waits for any run that is changing the file, unless it has the lock already.
   void take_lock();
@@ -29,6 +36,9 @@ struct Output::State {
 
   /// Extents of -1, or past the array's, become the array's. Throws Error if the format has none.
   [[nodiscard]] Dims fit_chunks(Dims chunks, const Dims& shape) const;
+
+  /// Those that `axis_chunks` asks for; nothing if the array has none of its axes.
+  [[nodiscard]] std::optional<Dims> chunks_by_name(const ArraySpec& spec) const;
 
   /// Throws Error if the format lacks it.
   void check_codec(Compression::Codec codec) const;

@@ -6,8 +6,10 @@
 #include "base/fail.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
+#include "formats/csv/rows.hpp"
 #include "formats/files/draft.hpp"
 #include "formats/files/variables.hpp"
+#include "formats/storage/output_file.hpp"
 #include "nxa/output.hpp"
 
 namespace nxa {
@@ -51,9 +53,13 @@ void add_arrays(Writer& writer, FileDraft& draft, const Intake& intake, const Op
 /// Nothing, unless the output is a folder of its own.
 InputFolder folder_of(const Input* input, const Output::State& output) {
   const auto* listed = dynamic_cast<const ListedInput*>(input);
-  const bool is_folder = output.format->is_folder || output.how.shard_size > 0;
+  const bool is_folder = output.format->is_folder || output.is_model;
   if (listed == nullptr || !is_folder || output.name) return {};
-  return listed->file->reader().folder(listed->file->top());
+  InputFolder folder = listed->file->reader().folder(listed->file->top());
+  if (listed->file->how().raw) {
+    for (auto& [key, checkpoint] : folder.checkpoints) checkpoint.has_scaled_weights = false;
+  }
+  return folder;
 }
 
 /// Looks into the file that is added to, which from the first look on no other run changes.
@@ -72,10 +78,10 @@ FindVariable contents_of(Output::State& output, const Options& options) {
   };
 }
 
-void write_draft(FileDraft draft, Losses& losses, const Input* input, const Output::State& output,
-                 const Options& options) {
+void write_draft(FileDraft draft, Losses& losses, const Input* input, InputFolder folder,
+                 const Output::State& output, const Options& options) {
   const Warn warn = warn_of(options);
-  const std::unique_ptr<Writer> writer = output.open_writer(warn, folder_of(input, output));
+  const std::unique_ptr<Writer> writer = output.open_writer(warn, std::move(folder));
   const Intake intake = writer->prepare(draft.outline, losses);
   losses.report(warn);
   add_arrays(*writer, draft, intake, options);
@@ -85,11 +91,23 @@ void write_draft(FileDraft draft, Losses& losses, const Input* input, const Outp
   writer->commit();
 }
 
+void write_as_table(const Group& group, const Output::State& output, const Options& options) {
+  const Tabulation table = tabulated(group, options);
+  OutputFile file(output.path, {.overwrite = output.how.overwrite, .lock = output.lock},
+                  {.text = true});
+  csv::write_rows(file.file(), table, options);
+  if (group.input) group.input->finish();
+  file.commit();
+}
+
 }  // namespace
 
 void Output::save(const Group& group, const Options& options) const {
   State output = *state_;
+  if (output.how.table) return write_as_table(group, output, options);
   const Input* input = group.input.get();
+  InputFolder folder = folder_of(input, output);
+  output.require_format(folder);
   std::error_code ignored;
   const bool is_input =
       input != nullptr && std::filesystem::equivalent(input->path(), output.path, ignored);
@@ -103,17 +121,22 @@ void Output::save(const Group& group, const Options& options) const {
                  .allowed = output.how.allow_loss,
                  .replaces_input = is_input && !output.name});
   FileDraft draft = draft_of(group, output, contents_of(output, options), losses);
-  write_draft(std::move(draft), losses, input, output, options);
+  write_draft(std::move(draft), losses, input, std::move(folder), output, options);
 }
 
 void Output::save(const Variable& variable, const Options& options) const {
+  if (state_->how.table) {
+    return save(Group{.name = variable.name(), .variables = {{"", variable}}}, options);
+  }
+  state_->require_format({});
   Losses losses({.input = state_->label(), .format = format(), .allowed = state_->how.allow_loss});
   State output = *state_;
   FileDraft draft = draft_of(variable, output, contents_of(output, options), losses);
-  write_draft(std::move(draft), losses, nullptr, output, options);
+  write_draft(std::move(draft), losses, nullptr, {}, output, options);
 }
 
 PlanSummary Output::plan(const Variable& variable, const Options& options) const {
+  state_->require_format({});
   const Format& format = *state_->format;
   Losses losses({.input = state_->label(), .format = format.name});
   const FileDraft draft = draft_of(variable, *state_, {}, losses);

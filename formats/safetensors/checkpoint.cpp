@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "attributes/attributes.hpp"
 #include "attributes/json_text.hpp"
 #include "attributes/json_value.hpp"
 #include "base/fail.hpp"
@@ -30,20 +31,28 @@ WeightMap read_index(InputFile& index) try {
   rethrow_in(index.name());
 }
 
-std::string index_text(const WeightMap& shards, std::int64_t total_bytes) {
+Attributes read_index_metadata(InputFile& index) {
+  const std::optional<JsonValue> found = parse_json(index.peek(0, index.size())).find("metadata");
+  return found && found->type() == JsonValue::Type::object ? attributes_of(*found) : Attributes();
+}
+
+std::string index_text(const WeightMap& shards, const Attributes& metadata) {
+  std::vector<std::string> notes;
+  for (const auto& [key, value] : metadata) {
+    notes.push_back(fmt::format("\n    {}: {}", json_string(key), to_json(value)));
+  }
   std::vector<std::string> lines;
   for (const auto& [tensor, shard] : shards) {
     lines.push_back(fmt::format("\n    {}: {}", json_string(tensor), json_string(shard)));
   }
   return fmt::format(R"({{
-  "metadata": {{
-    "total_size": {}
+  "metadata": {{{}
   }},
   "weight_map": {{{}
   }}
 }}
 )",
-                     total_bytes, fmt::join(lines, ","));
+                     fmt::join(notes, ","), fmt::join(lines, ","));
 }
 
 }  // namespace nxa::safetensors

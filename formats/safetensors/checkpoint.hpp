@@ -1,12 +1,12 @@
 // A sharded checkpoint: safetensors files, and an index that says which holds each tensor.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 
 #include "formats/storage/input_file.hpp"
+#include "nxa/attribute.hpp"
 
 namespace nxa::safetensors {
 
@@ -20,6 +20,7 @@ using WeightMap = std::map<std::string, std::string>;
 [[nodiscard]] bool is_index(InputFile& file);
 
 [[nodiscard]] WeightMap read_index(InputFile& index);
-[[nodiscard]] std::string index_text(const WeightMap& shards, std::int64_t total_bytes);
+[[nodiscard]] Attributes read_index_metadata(InputFile& index);
+[[nodiscard]] std::string index_text(const WeightMap& shards, const Attributes& metadata);
 
 }  // namespace nxa::safetensors

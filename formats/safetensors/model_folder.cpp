@@ -73,8 +73,8 @@ std::set<std::string> indexed_files(const Store& store, const std::string& folde
 
 }  // namespace
 
-std::string Weights::stem() const {
-  return std::string(usual_stems[entries[0].starts_with(usual_stems[1]) ? 1 : 0]);
+std::string usual_stem(const std::string& entry) {
+  return std::string(usual_stems[entry.starts_with(usual_stems[1]) ? 1 : 0]);
 }
 
 std::vector<Weights> find_weights(const Store& store) {
@@ -99,7 +99,7 @@ bool is_model(const Store& store) {
   if (entries.empty())
     return store.find("model_index.json").is_blob() || store.find("modules.json").is_blob();
   return has_usual_name(entries[0]) || lower_case(entries[0]).ends_with(index_suffix) ||
-         store.find("config.json").is_blob();
+         store.find("config.json").is_blob() || store.find("adapter_config.json").is_blob();
 }
 
 std::vector<std::string> side_files(const Store& store, const std::string& top) {

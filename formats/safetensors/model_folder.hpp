@@ -14,10 +14,10 @@ struct Weights {
 
   /// The index, or the single file. Several names mean that none stands out.
   std::vector<std::string> entries;
-
-  /// What the names of its files start with, for the library that is to load them.
-  [[nodiscard]] std::string stem() const;
 };
+
+/// What the names of shards start with, for the library that loads the index or file `entry`.
+[[nodiscard]] std::string usual_stem(const std::string& entry);
 
 /// Those at any depth, but not in hidden folders. Parents come first.
 [[nodiscard]] std::vector<Weights> find_weights(const Store& store);

@@ -74,7 +74,11 @@ class ModelReader final : public Reader {
     InputFolder taken{side_files(*store_, name),
                       [this](const std::string& key) { return open_side_file(key); }};
     std::erase_if(taken.side_files, lies_in_hidden_folder);
-    for (const Weights& part : parts_) taken.weights[part.folder] = part.stem();
+    for (const Weights& part : parts_) {
+      if (!is_within(part.folder, name) && !is_within(name, part.folder)) continue;
+      taken.checkpoints[part.folder] = checkpoint_of(reader_of(part));
+    }
+    taken.is_model = true;
     return taken;
   }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include "array/axes.hpp"
 #include "array/memory.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
@@ -16,6 +17,7 @@
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/storage/external.hpp"
 #include "formats/storage/read_ahead.hpp"
+#include "group/scaling.hpp"
 #include "kernels/cast.hpp"
 
 namespace nxa::safetensors {
@@ -179,11 +181,31 @@ class CheckpointReader final : public Reader {
   }
 
   InputFolder folder(const std::string& name) override {
-    if (!name.empty() || !index_.empty() || !is_one_of_several_shards(*file_)) return {};
+    if (!index_.empty()) return {.checkpoints = {{"", checkpoint()}}};
+    if (!name.empty() || !is_one_of_several_shards(*file_)) return {};
     fail(
         "{}: it is one shard of several, so the output would be a part of the model; name its "
         "folder or index instead",
         name_);
+  }
+
+  InputCheckpoint checkpoint() {
+    add_unlisted();
+    InputCheckpoint found{.entry = file_->path().filename()};
+    found.stem = usual_stem(found.entry);
+    if (members_ == &indexed_) found.index_metadata = read_index_metadata(*file_);
+    for (const Member& member : *members_) {
+      const Tensor& tensor = tensor_of(member);
+      found.shards[member.name] = member.shard.empty() ? found.entry : member.shard;
+      found.elements += product(tensor.shape);
+      const std::optional<Dtype> dtype = readable_dtype(tensor);
+      if (!dtype || !may_be_scaled(*dtype)) continue;
+      for (const std::string_view suffix : scale_suffixes) {
+        if (find_member(*members_, member.name + std::string(suffix)) != nullptr)
+          found.has_scaled_weights = true;
+      }
+    }
+    return found;
   }
 
  private:
@@ -289,6 +311,10 @@ class CheckpointReader final : public Reader {
 std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file, std::string name,
                                         const ReadOptions& options) {
   return std::make_unique<CheckpointReader>(file, std::move(name), options);
+}
+
+InputCheckpoint checkpoint_of(Reader& reader) {
+  return dynamic_cast<CheckpointReader&>(reader).checkpoint();
 }
 
 }  // namespace nxa::safetensors

@@ -17,8 +17,14 @@ namespace safetensors {
 [[nodiscard]] std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file,
                                                       std::string name, const ReadOptions& options);
 
+/// For a reader that open_checkpoint() gave.
+[[nodiscard]] InputCheckpoint checkpoint_of(Reader& reader);
+
 [[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                                     const WriteOptions& options);
+
+[[nodiscard]] std::unique_ptr<Writer> create_model_writer(const std::filesystem::path& path,
+                                                          const WriteOptions& options);
 
 }  // namespace safetensors
 }  // namespace nxa

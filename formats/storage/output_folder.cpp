@@ -149,6 +149,11 @@ void OutputFolder::write(const std::string& key, std::span<const std::byte> byte
   close(std::move(blob));
 }
 
+void OutputFolder::write_side_file(const std::string& key, std::span<const std::byte> bytes) {
+  std::erase(input_.side_files, key);
+  write(key, bytes);
+}
+
 void OutputFolder::keep_rest(const std::string& key,
                              const std::function<bool(const std::string&)>& is_whole) const {
   const fs::path old = below(destination_, key);

@@ -53,6 +53,9 @@ class OutputFolder {
   static void close(File blob);
   void write(const std::string& key, std::span<const std::byte> bytes) const;
 
+  /// In place of a copy of the input's.
+  void write_side_file(const std::string& key, std::span<const std::byte> bytes);
+
   /// When adding: takes over what the destination's folder `key` holds, except what has been
   /// written here. A folder that both have is merged, unless `is_whole` says so of its key.
   void keep_rest(const std::string& key,

@@ -31,8 +31,10 @@ struct WriteOptions {
   /// Whether adding may change the file itself instead of a copy, and so damage it if it fails.
   bool in_place = false;
 
-  /// If not 0, the output is a folder of files that each hold at most this many bytes of arrays, or
-  /// else one array.
+  /// Whether the output is a model's folder.
+  bool is_model = false;
+
+  /// If not 0, each of its files holds at most this many bytes of arrays, or else one array.
   std::int64_t shard_size = 0;
 
   /// The destination's lock, if the run holds it already.

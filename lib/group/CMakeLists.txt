@@ -10,5 +10,6 @@ target_sources(nxa_core PRIVATE
   scaling.cpp
   selection.cpp
   settling.cpp
+  tabulation.cpp
   transformed.cpp
 )

@@ -117,11 +117,11 @@ def test_weights_in_subfolders_are_subgroups_and_stay_there(nxa):
     assert names == ["text/encoder/w", "unet/a", "unet/z"]
     np.testing.assert_equal(nxa.array("m:unet/a"), TENSORS["a"])
 
-    nxa("convert", "m", "out", *SHARDED, "--strict")
+    assert b"fp16" in nxa("convert", "m", "out", *SHARDED).stderr
     out = nxa.folder / "out"
     assert sorted(os.listdir(out)) == ["text", "unet"]
     np.testing.assert_equal(sharded_tensors(out / f"unet/diffusion_pytorch_{INDEX}"), TENSORS)
-    assert (out / "unet/diffusion_pytorch_model.fp16.safetensors").exists()
+    assert not (out / "unet/diffusion_pytorch_model.fp16.safetensors").exists()
     with safe_open(out / "text/encoder/model.safetensors", "np") as file:
         assert (file.keys(), file.metadata()) == (["w"], {"format": "np"})
     with safe_open(next(out.glob("unet/*-00001-*")), "np") as file:
@@ -150,12 +150,12 @@ def test_the_single_file_wins_over_an_index(nxa):
     assert len(list(nxa.folder.glob("out/*.safetensors"))) == 1
 
 
-def test_weights_beside_an_index_that_it_does_not_name_are_told_and_copied(nxa):
+def test_weights_beside_an_index_that_it_does_not_name_are_told_and_left(nxa):
     model(nxa.folder / "m")
     nxa("convert", "m", "two", *SHARDED)
     model(nxa.folder / "two", "consolidated")
     assert b"consolidated.safetensors" in nxa("convert", "two", "out", *SHARDED).stderr
-    np.testing.assert_equal(load_file(nxa.folder / "out/consolidated.safetensors"), TENSORS)
+    assert not (nxa.folder / "out/consolidated.safetensors").exists()
 
 
 def test_one_shard_does_not_become_a_folder(nxa):

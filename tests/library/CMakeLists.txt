@@ -23,10 +23,11 @@ target_link_libraries(library_changes PRIVATE nxa::nxa)
 add_test(NAME library_changes COMMAND sh -c [[rm -rf changes && mkdir changes && cd changes && "$0"]]
                                       $<TARGET_FILE:library_changes>)
 
-# tests/library/test_groups.py runs these two.
+# tests/library/test_groups.py runs these.
 add_executable(to_celsius ${PROJECT_SOURCE_DIR}/samples/whole_file/to_celsius.cpp)
 add_executable(library_groups groups.cpp)
-foreach(program to_celsius library_groups)
+add_executable(library_outputs outputs.cpp)
+foreach(program to_celsius library_groups library_outputs)
   target_compile_options(${program} PRIVATE -O0 -UNDEBUG)
   target_link_libraries(${program} PRIVATE nxa::nxa)
 endforeach()

@@ -1,5 +1,6 @@
 """Whole files through the library, with netCDF4, h5py and zarr-python as the readers."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import save_file
 
 KELVIN = np.array([[270, 280, 290], [275, 285, np.nan]])
 WIND = np.arange(6, dtype="f4").reshape(2, 3)
@@ -55,3 +57,22 @@ def test_members_are_added_changed_and_removed(run):
             assert_array_equal(file[name], values)
     with h5py.File("fresh.h5") as file:
         assert (file.attrs["title"], list(file["ramp"])) == ("fresh", [0, 1, 2])
+
+
+def test_a_group_becomes_a_table_and_a_model_gets_scales(run, nxa):
+    weights = np.array([[1, 2], [4, 896]], "f4")
+    save_file(dict.fromkeys("abc", weights), "all.safetensors")
+    nxa("convert", "all.safetensors", "model", "--shard-size=16")
+    run("library_outputs")
+
+    table = np.genfromtxt("table.csv", delimiter=",", names=True)
+    time, lat = np.meshgrid([0, 6], [10, 20, 30], indexing="ij")
+    columns = {"time": time, "lat": lat, "first": WIND[[0, 0]], "t2m": KELVIN}
+    columns |= {"turned": WIND, "u10": WIND}
+    assert table.dtype.names == tuple(columns)
+    for name, values in columns.items():
+        assert_array_equal(table[name], values.ravel())
+
+    shards = json.loads(Path("quantised/model.safetensors.index.json").read_text())["weight_map"]
+    assert shards["layer.b"] == shards["layer.b_scale"] == "model-00002-of-00003.safetensors"
+    assert_array_equal(nxa.array("quantised:layer.b"), weights)

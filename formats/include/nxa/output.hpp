@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -29,13 +30,25 @@ struct SaveOptions {
 
   /// Leave out what the format cannot hold, with a warning, instead of failing.
   bool allow_loss = false;
+
+  /// The chunks' extents along the axes of these names, for each array that has one of them. Its
+  /// other extents are automatic. This comes before `chunks`.
+  std::map<std::string, std::int64_t> axis_chunks = {};
+
+  /// Write CSV with a header and a row for each element: its coordinates, then the value of each
+  /// data array. Saving to "-" prints that.
+  bool table = false;
 };
 
 /// Where and how arrays are saved: PATH, or PATH:NAME to add to a file and keep what it holds. The
 /// path "-" is standard output. Every write is all or nothing, and may replace one of its inputs.
+///
+/// Without a format or a known suffix, it is a model's folder if it ends in '/', or if the group
+/// that is saved was read from one. That gets the input's shards and its other files.
 class Output {
  public:
-  /// Throws Error if the format is unknown, or has no use for an option. Changes no file.
+  /// Throws Error if the format is unknown, or has no use for an option. Only saving can tell
+  /// whether a path without a known suffix will do. Changes no file.
   explicit Output(const std::string& output, const SaveOptions& how = {});
 
   [[nodiscard]] std::string_view format() const;
