@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "app/cli/command.hpp"
@@ -99,7 +100,76 @@ const pipeline::Operation* open_call(std::string_view text) {
   return nullptr;
 }
 
-Answer complete_pipeline(std::string_view text) {
+/// Whether reading `path` neither waits nor takes anything away, as with a pipe it would.
+bool is_at_rest(std::string_view path) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(path, ignored);
+  return is_regular_file(status) || is_directory(status);
+}
+
+/// The first input among a line's words; empty if there is none. Text has no names, and would be
+/// parsed whole.
+Group input_among(const std::vector<std::string>& words) {
+  for (std::size_t i = 2; i < words.size(); ++i) {
+    const std::string path = words[i].substr(0, words[i].find(':'));
+    const bool is_output =
+        words[i - 1] == flags::output.alias || words[i - 1] == flags::output.name;
+    if (is_output || !is_at_rest(path) || format_by_suffix(path) == "csv") continue;
+    try {
+      return open(words[i], {.raw = true});
+    } catch (const Error&) {
+      continue;  // The command will say what is wrong, once it is run.
+    }
+  }
+  return {};
+}
+
+/// Whether a pipeline takes it without quotes.
+bool is_bare_name(std::string_view name) {
+  return !name.empty() && last_name(name) == name && (name[0] < '0' || name[0] > '9');
+}
+
+/// The ".grid.te" that `text` ends in, or nothing.
+std::string_view last_member(std::string_view text) {
+  std::string_view rest = text.substr(0, text.size() - last_name(text).size());
+  for (; rest.ends_with('.'); rest.remove_suffix(last_name(rest).size())) {
+    rest.remove_suffix(1);
+    if (last_name(rest).empty()) return text.substr(rest.size());
+  }
+  return "";
+}
+
+void offer_members(Answer& answer, const Group& input) {
+  const auto offer = [&](std::string name, const Expr& values) {
+    if (!std::ranges::all_of(split(name, '/'), is_bare_name)) return;
+    std::ranges::replace(name, '/', '.');
+    answer.offer('.' + name, name_of(values.dtype()));
+  };
+  for (const auto& [name, variable] : input.variables) {
+    if (!name.empty()) offer(name, variable);
+  }
+  if (!input.is_array()) return;
+  for (const auto& [name, values] : input.variables.at("").values().coordinates()) {
+    offer(name, values);
+  }
+}
+
+void offer_axes(Answer& answer, const Group& input) {
+  std::set<std::string> axes;
+  for (const auto& [name, variable] : input.variables) {
+    for (const std::string& axis : variable.values().axis_names()) axes.insert(axis);
+  }
+  for (const std::string& axis : axes) {
+    if (is_bare_name(axis)) answer.offer(axis, "An axis.");
+  }
+}
+
+/// `line` has all the words, those after the cursor too.
+Answer complete_pipeline(std::string_view text, const TypedLine& line) {
+  if (Answer members{last_member(text), "parts"}; !members.stem.empty()) {
+    offer_members(members, input_among(line.words));
+    return members;
+  }
   Answer answer{last_name(text), "parts"};
   const std::string_view before = without_last(text, answer.stem.size());
   const std::string_view keyword = before.ends_with('=') ? last_name(without_last(before, 1)) : "";
@@ -120,6 +190,9 @@ Answer complete_pipeline(std::string_view text) {
       }
     }
   }
+  const bool starts_argument =
+      keyword == "axis" || before.ends_with('(') || before.ends_with('[') || before.ends_with(',');
+  if (starts_argument && !wants_dtype) offer_axes(answer, input_among(line.words));
   wants_dtype ? offer_dtypes(answer) : offer_operations(answer);
   return answer;
 }
@@ -127,12 +200,8 @@ Answer complete_pipeline(std::string_view text) {
 /// After a file's colon, the names inside it. A pipe is never opened.
 Answer complete_input(std::string_view text) {
   const std::size_t colon = text.find(':');
-  std::error_code ignored;
   const std::string path(text.substr(0, colon));
-  const auto status = std::filesystem::status(path, ignored);
-  if (colon == std::string_view::npos || !(is_regular_file(status) || is_directory(status))) {
-    return {text, "files"};
-  }
+  if (colon == std::string_view::npos || !is_at_rest(path)) return {text, "files"};
   Answer answer{text.substr(colon + 1)};
   const std::string root = answer.stem.starts_with('/') ? "/" : "";
   try {
@@ -147,8 +216,8 @@ Answer complete_input(std::string_view text) {
 }
 
 /// `kind` is what help calls the value.
-Answer complete_value(std::string_view kind, std::string_view text) {
-  if (kind == "PIPELINE") return complete_pipeline(text);
+Answer complete_value(std::string_view kind, std::string_view text, const TypedLine& line) {
+  if (kind == "PIPELINE") return complete_pipeline(text, line);
   if (kind == "INPUT" || kind == "OUTPUT" || kind == "A" || kind == "B") {
     return complete_input(text);
   }
@@ -181,7 +250,7 @@ std::string_view operand_kind(const Command& command, std::size_t number) {
   return word.substr(0, word.find_first_of(".]"));
 }
 
-Answer complete_words(const std::vector<std::string>& words) {
+Answer complete_words(const std::vector<std::string>& words, const TypedLine& line) {
   const Command* command = nullptr;
   const auto flags = [&] { return flags_of(command != nullptr ? *command : help_command); };
   const auto flag_named = [&](std::string_view word) -> const Flag* {
@@ -199,18 +268,19 @@ Answer complete_words(const std::vector<std::string>& words) {
     if (flags_ended || !words[i].starts_with('-') || words[i] == "-") {
       if (operands++ == 0) command = find_command(words[i]);
     } else if (const Flag* flag = flag_named(words[i])) {
-      if (++i + 1 == words.size()) return complete_value(flag->value, last);
+      if (++i + 1 == words.size()) return complete_value(flag->value, last, line);
     } else {
       flags_ended = words[i] == "--";
     }
   }
   if (flags_ended || !last.starts_with('-')) {
-    if (operands == 0) return complete_value("COMMAND", last);
-    return complete_value(command != nullptr ? operand_kind(*command, operands - 1) : "", last);
+    if (operands == 0) return complete_value("COMMAND", last, line);
+    return complete_value(command != nullptr ? operand_kind(*command, operands - 1) : "", last,
+                          line);
   }
   const std::size_t equals = last.find('=');
   if (const Flag* flag = flag_named(last.substr(0, equals)); flag && equals != last.npos) {
-    return complete_value(flag->value, last.substr(equals + 1));
+    return complete_value(flag->value, last.substr(equals + 1), line);
   }
   Answer answer{last};
   for (const Flag* flag : flags()) answer.offer(flag->name, flag->help);
@@ -223,7 +293,7 @@ int complete(const Arguments& arguments, const Options& /*options*/) {
   const TypedLine line(arguments.operands[0]);
   const std::string_view last = line.words.back();
   if (last.find('\n') != last.npos) return exit_success;
-  const Answer answer = complete_words(line.words);
+  const Answer answer = complete_words(line.words, TypedLine(arguments.operands.back()));
   print_line(answer.kind);
   print_line(last.substr(0, last.size() - answer.stem.size()));
   print_line(answer.stem);
@@ -253,7 +323,8 @@ const Command completion_command{
     .most_operands = 1,
     .summary = "Print the script that completes nxa's arguments in bash, zsh or fish.",
     .detail =
-        "It completes commands, flags, formats, dtypes, the operations in a pipeline, and after "
+        "It completes commands, flags, formats, dtypes, the operations in a pipeline, the axes and "
+        "members of an input on the line, and after "
         "PATH: the names in that file. An installed nxa has these scripts in place. Otherwise put "
         "'source <(nxa completion bash)' in ~/.bashrc, the same for zsh in ~/.zshrc after "
         "compinit, or 'nxa completion fish | source' in ~/.config/fish/config.fish.",
@@ -262,9 +333,9 @@ const Command completion_command{
 };
 
 const Command complete_command{.name = "__complete",
-                               .usage = "LINE",
+                               .usage = "LINE_SO_FAR [WHOLE_LINE]",
                                .least_operands = 1,
-                               .most_operands = 1,
+                               .most_operands = 2,
                                .run = complete};
 
 }  // namespace nxa::app

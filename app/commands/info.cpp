@@ -58,7 +58,7 @@ const Command info_command{
     .usage = "INPUT...",
     .least_operands = 1,
     .most_operands = Command::any_number,
-    .summary = "List what files hold, from their metadata alone.",
+    .summary = "List what files hold, from their metadata and coordinates.",
     .detail =
         "PATH:NAME lists one array or group. The stored size is shown where it is not the "
         "array's own, and the layout where it is not C order. Long attributes are cut short, "

@@ -14,7 +14,7 @@ _nxa() {
       fi
       COMPREPLY+=("$2$rest")
     done
-  } < <("${1/#\~/$HOME}" __complete -- "${COMP_LINE:0:COMP_POINT}" 2>/dev/null)
+  } < <("${1/#\~/$HOME}" __complete -- "${COMP_LINE:0:COMP_POINT}" "$COMP_LINE" 2>/dev/null)
   case $kind in
     files) compopt -o default ;;
     parts)

@@ -3,28 +3,16 @@
 #include <png.h>
 
 #include <algorithm>
-#include <array>
 
+#include "app/plot/font.hpp"
 #include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace nxa::app {
 namespace {
 
 constexpr int dot = 2;
-constexpr int advance = 6;  // Five dots and a space.
-
-constexpr std::string_view characters = "0123456789.,-+eNainf";
-constexpr std::array<std::string_view, Canvas::text_height / dot> glyphs{
-    // clang-format off
-    " ###    #    ###   ###     #  #####   ##  #####  ###   ###                                #   #         #           ##  ",
-    "#   #  ##   #   # #   #   ##  #      #        # #   # #   #                     #         ##  #                    #    ",
-    "#   #   #       #     #  # #  ####  #        #  #   # #   #                     #    ###  ##  #  ###   ##   ####  ####  ",
-    "#   #   #      #    ##  #  #      # ####    #    ###   ####              ###  ##### #   # # # #     #   #   #   #  #    ",
-    "#   #   #     #       # #####     # #   #   #   #   #     #        ##           #   ##### #  ##  ####   #   #   #  #    ",
-    "#   #   #    #    #   #    #  #   # #   #   #   #   #    #   ##     #           #   #     #  ## #   #   #   #   #  #    ",
-    " ###   ###  #####  ###     #   ###   ###    #    ###   ##    ##    #                 ###  #   #  ####  ###  #   #  #    ",
-    // clang-format on
-};
+static_assert(Canvas::text_height == dot * glyph_rows);
 
 }  // namespace
 
@@ -40,20 +28,19 @@ void Canvas::fill(int x, int y, Size size, Colour colour) {
 }
 
 void Canvas::write(int x, int y, std::string_view text, Colour colour) {
-  for (const char character : text) {
-    const std::size_t number = characters.find(character);
-    for (int row = 0; number != std::string_view::npos && row < std::ssize(glyphs); ++row) {
-      for (int column = 0; column < advance; ++column) {
-        if (glyphs[row][number * advance + column] == ' ') continue;
-        fill(x + column * dot, y + row * dot, {dot, dot}, colour);
+  for (; !text.empty(); text.remove_prefix(character_bytes(text))) {
+    for (int row = 0; row < glyph_rows; ++row) {
+      const std::string_view dots = glyph_row(text.substr(0, character_bytes(text)), row);
+      for (int column = 0; column < glyph_columns; ++column) {
+        if (dots[column] != ' ') fill(x + column * dot, y + row * dot, {dot, dot}, colour);
       }
     }
-    x += advance * dot;
+    x += glyph_columns * dot;
   }
 }
 
 int Canvas::text_width(std::string_view text) {
-  return (static_cast<int>(text.size()) * advance - 1) * dot;
+  return (columns_of(text) * glyph_columns - 1) * dot;
 }
 
 std::vector<std::byte> Canvas::png() const {

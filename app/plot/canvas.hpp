@@ -17,7 +17,6 @@ class Canvas {
 
   void fill(int x, int y, Size size, Colour colour);
 
-  /// Has only the characters of numbers, and of "NaN" and "inf"; others are blank.
   void write(int x, int y, std::string_view text, Colour colour);
   [[nodiscard]] static int text_width(std::string_view text);
 

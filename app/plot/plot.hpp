@@ -1,5 +1,6 @@
 // Pictures of a real array with elements, of rank 1, rank 2 or shape [h, w, 3]. Each reads it once,
-// with memory for the pixels alone.
+// with memory for the pixels alone. Axes are titled and ticked from their coordinates, with north
+// up.
 #pragma once
 
 #include <cstddef>

@@ -4,6 +4,7 @@
 
 #include "app/plot/canvas.hpp"
 #include "app/plot/plot.hpp"
+#include "app/plot/ruler.hpp"
 #include "app/report/words.hpp"
 #include "base/text.hpp"
 
@@ -29,15 +30,6 @@ struct Tick {
 };
 using Ticks = std::vector<Tick>;
 
-/// The least of 1, 2 and 5 times a power of 10 that is at least `least`.
-double round_step(double least) {
-  const double power = std::pow(10.0, std::floor(std::log10(least)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * power >= least) return factor * power;
-  }
-  return 10 * power;
-}
-
 /// Both ends of the range, and round values between them, up `pixels` pixels.
 Ticks value_ticks(const Extremes& range, int pixels) {
   if (range.empty()) return {};
@@ -56,39 +48,67 @@ Ticks value_ticks(const Extremes& range, int pixels) {
   return ticks;
 }
 
-/// Round indices, at least `spacing` pixels apart. Index 0 lies at `first`.
-Ticks index_ticks(std::int64_t extent, double first, double pixels_each, int spacing) {
-  const auto step = static_cast<std::int64_t>(round_step(std::max(1.0, spacing / pixels_each)));
-  Ticks ticks;
-  for (std::int64_t index = 0; index < extent; index += step) {
-    ticks.push_back({static_cast<int>(first + double(index) * pixels_each), grouped(index)});
-  }
-  return ticks;
-}
-
-int spacing_across(std::int64_t extent) {
-  return std::max(Canvas::text_width(grouped(extent)) + margin, 60);
-}
-
 int widest(const Ticks& ticks) {
   int width = 0;
   for (const Tick& tick : ticks) width = std::max(width, Canvas::text_width(tick.label));
   return width;
 }
 
-/// A plotting area with ticks on its left and below it, room on its right, and a last row that
-/// counts the missing values, if there are any.
+/// Those of round labels, at least `spacing` pixels apart. Index 0 lies at `first`.
+Ticks index_ticks(const Ruler& ruler, double first, double pixels_each, int spacing) {
+  const Ruler::Marks marks = ruler.round_marks(spacing / pixels_each);
+  Ticks ticks;
+  for (const std::string& label : ruler.labels(marks)) {
+    const auto index = static_cast<double>(marks.first + std::ssize(ticks) * marks.step);
+    ticks.push_back({static_cast<int>(first + index * pixels_each), label});
+  }
+  return ticks;
+}
+
+/// The same, with room for their labels side by side.
+Ticks ticks_across(const Ruler& ruler, double first, double pixels_each) {
+  for (int spacing = 60;;) {
+    Ticks ticks = index_ticks(ruler, first, pixels_each, spacing);
+    if (widest(ticks) + margin <= spacing) return ticks;
+    spacing = widest(ticks) + margin;
+  }
+}
+
+/// Each may be empty.
+struct Titles {
+  std::string down;    ///< Above the ticks on the left.
+  std::string across;  ///< Below those at the bottom.
+  std::string scale;   ///< At the top right.
+
+  [[nodiscard]] int above() const { return down.empty() && scale.empty() ? 0 : text_row; }
+  [[nodiscard]] int below() const { return across.empty() ? 0 : text_row; }
+
+  /// Names come from files, and may be of any length.
+  [[nodiscard]] int least_width() const {
+    return std::min(std::max(Canvas::text_width(down + "  " + scale), Canvas::text_width(across)),
+                    image_room.width);
+  }
+};
+
+/// A plotting area with ticks on its left and below it, room on its right, titles, and a last row
+/// that counts the missing values, if there are any.
 class Chart {
  public:
-  Chart(Size area, const Ticks& down, const Ticks& across, int right, std::int64_t missing)
-      : left_(margin + widest(down) + 2 * tick_length),
-        canvas_(
-            {std::max(left_ + area.width + std::max(right, widest(across) / 2),
-                      missing > 0 ? left_ + text_row + Canvas::text_width(legend(missing)) : 0) +
-                 margin,
-             2 * margin + area.height + text_row * (missing > 0 ? 2 : 1)},
-            paper) {
+  Chart(Size area, const Ticks& down, const Ticks& across, const Titles& titles, int right,
+        std::int64_t missing)
+      : left_(margin + std::max(widest(down) + 2 * tick_length, widest(across) / 2 - margin / 2)),
+        top_(margin + titles.above()),
+        width_(std::max({left_ + area.width + std::max(right, widest(across) / 2),
+                         missing > 0 ? left_ + text_row + Canvas::text_width(legend(missing)) : 0,
+                         margin + titles.least_width()})),
+        canvas_({width_ + margin,
+                 top_ + area.height + margin + titles.below() + text_row * (missing > 0 ? 2 : 1)},
+                paper) {
     frame(0, area);
+    write(margin - left_, -text_row, titles.down);
+    write(width_ - left_ - Canvas::text_width(titles.scale), -text_row, titles.scale);
+    write(std::max((area.width - Canvas::text_width(titles.across)) / 2, margin - left_),
+          area.height + margin + text_row, titles.across);
     for (const auto& [y, label] : down) {
       fill(-tick_length, y, {tick_length, 1}, ink);
       write(-2 * tick_length - Canvas::text_width(label), y, label);
@@ -98,7 +118,7 @@ class Chart {
       write(x - Canvas::text_width(label) / 2, area.height + margin, label);
     }
     if (missing == 0) return;
-    const int y = area.height + margin + text_row;
+    const int y = area.height + margin + titles.below() + text_row;
     fill(0, y - Canvas::text_height / 2, {Canvas::text_height, Canvas::text_height},
          missing_colour);
     write(text_row, y, legend(missing));
@@ -106,10 +126,10 @@ class Chart {
 
   /// These count from the top left of the area.
   void fill(int x, int y, Size size, Colour colour) {
-    canvas_.fill(left_ + x, margin + y, size, colour);
+    canvas_.fill(left_ + x, top_ + y, size, colour);
   }
   void write(int x, int middle, std::string_view text) {
-    canvas_.write(left_ + x, margin + middle - Canvas::text_height / 2, text, ink);
+    canvas_.write(left_ + x, top_ + middle - Canvas::text_height / 2, text, ink);
   }
   void frame(int x, Size inside) {
     fill(x - 1, -1, {inside.width + 2, inside.height + 2}, ink);
@@ -122,6 +142,8 @@ class Chart {
   static std::string legend(std::int64_t missing) { return grouped(missing) + " NaN, inf"; }
 
   int left_;
+  int top_;
+  int width_;  // Without the right margin.
   Canvas canvas_;
 };
 
@@ -130,10 +152,11 @@ std::vector<std::byte> line_png(const Expr& array, const Options& options) {
   const auto [width, height] = line_size;
   const std::int64_t last = array.size() - 1;
   const Ticks down = value_ticks(line.range, height);
-  const Ticks across =
-      last == 0 ? Ticks{{width / 2, "0"}}
-                : index_ticks(last + 1, 0, (width - 1) / double(last), spacing_across(last));
-  Chart chart({width + 1, height + 1}, down, across, 0, line.missing);
+  const Ruler ruler(array, 0);
+  const Ticks across = last == 0 ? Ticks{{width / 2, ruler.end_labels()[0]}}
+                                 : ticks_across(ruler, 0, (width - 1) / double(last));
+  Chart chart({width + 1, height + 1}, down, across, {title_of_values(array), ruler.title()}, 0,
+              line.missing);
   for (const Tick& tick : down) chart.fill(0, tick.pixel, {width + 1, 1}, rule);
   for (int x = 0; x < width; ++x) {
     if (line.columns[x].missing) chart.fill(x, height - 7, {2, 8}, missing_colour);
@@ -158,15 +181,16 @@ std::vector<std::byte> heat_map_png(const Expr& array, const Options& options) {
   const Image image(array, small ? Size{enlarged_side, enlarged_side} : image_room, enlarged_side,
                     1, options);
   const auto [width, height] = image.size();
-  const auto ticks_of = [](std::int64_t extent, int pixels, int spacing) {
-    const double each = pixels / static_cast<double>(extent);
-    return index_ticks(extent, each / 2, each, spacing);
-  };
+  const Ruler rows(array, 0);
+  const Ruler columns(array, 1);
+  const double row_height = height / static_cast<double>(shape[0]);
+  const double column_width = width / static_cast<double>(shape[1]);
   const Extremes& range = image.range();
   const Ticks scale = value_ticks(range, height);
   const int bar = width + margin;
-  Chart chart(image.size(), ticks_of(shape[0], height, 2 * text_row),
-              ticks_of(shape[1], width, spacing_across(shape[1])),
+  Chart chart(image.size(), index_ticks(rows, row_height / 2, row_height, 3 * text_row / 2),
+              ticks_across(columns, column_width / 2, column_width),
+              {rows.title(), columns.title(), title_of_values(array)},
               margin + bar_width + 2 * tick_length + widest(scale), image.missing());
   draw(chart, image);
   if (range.empty()) return chart.png();
@@ -193,7 +217,7 @@ std::vector<std::byte> rgb_png(const Expr& array, const Options& options) {
 
 std::vector<std::byte> png_plot(const Expr& array, const Options& options) {
   if (array.rank() == 1) return line_png(array, options);
-  return array.rank() == 2 ? heat_map_png(array, options) : rgb_png(array, options);
+  return (array.rank() == 2 ? heat_map_png : rgb_png)(with_north_up(array), options);
 }
 
 }  // namespace nxa::app

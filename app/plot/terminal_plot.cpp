@@ -5,6 +5,7 @@
 
 #include "app/plot/figure.hpp"
 #include "app/plot/plot.hpp"
+#include "app/plot/ruler.hpp"
 #include "app/report/terminal.hpp"
 #include "app/report/words.hpp"
 #include "base/fail.hpp"
@@ -68,21 +69,39 @@ std::string swatch(Colour colour, double level) {
 }
 
 std::string caption(const Expr& array) {
-  return fmt::format("{} {}", array.dtype(), array.shape());
+  const std::string title = title_of_values(array);
+  return fmt::format("{}{}{} {}", title, title.empty() ? "" : ", ", array.dtype(),
+                     shape_text(array));
+}
+
+/// The first and the last label at the ends of `width` columns, and the title between them, or
+/// below if it does not fit.
+void print_ruler(const Ruler& ruler, std::size_t indent, int width) {
+  const std::vector<std::string> ends = ruler.end_labels();
+  const int gap = std::max(width - columns_of(ends.front() + ends.back()), 1);
+  const bool fits = columns_of(ruler.title()) + 4 <= gap;
+  print_line(fmt::format("{:{}}{}{:^{}}{}", "", indent, ends.front(), fits ? ruler.title() : "",
+                         gap, ends.back()));
+  if (!fits && !ruler.title().empty()) print_line(std::string(indent, ' ') + ruler.title());
 }
 
 void print_missing(std::string_view mark, std::int64_t missing) {
   if (missing > 0) print_line(fmt::format("{} {} NaN or infinite", mark, grouped(missing)));
 }
 
-/// In colour a character is two pixels, one above the other.
-void print_pixels(const Image& image) {
+/// In colour a character is two pixels, one above the other. The first and the last line start with
+/// `ends`, if there are any, in `indent` columns.
+void print_pixels(const Image& image, const std::vector<std::string>& ends, int indent) {
   const auto [width, height] = image.size();
   const auto pixel = [&](Layer layer, int x, int y) {
     return paint(layer, image.colour(x, y), image.is_rgb() ? std::nan("") : image.level(x, y));
   };
-  for (int y = 0; y < height; y += in_colour() ? 2 : 1) {
-    std::string line;
+  const int step = in_colour() ? 2 : 1;
+  for (int y = 0; y < height; y += step) {
+    std::string line(indent, ' ');
+    if (!ends.empty() && (y == 0 || y + step >= height)) {
+      line = fmt::format("{:>{}} ", y == 0 ? ends.front() : ends.back(), indent - 1);
+    }
     for (int x = 0; x < width; ++x) {
       if (!in_colour()) {
         line += shade(image.level(x, y));
@@ -108,9 +127,18 @@ void print_scale(const Extremes& range, int room) {
 }
 
 void print_image(const Expr& array, const Options& options) {
+  const Ruler rows(array, 0);
+  const Ruler columns(array, 1);
+  const bool has_rulers = !rows.title().empty() || !columns.title().empty();
+  const std::vector<std::string> ends = has_rulers ? rows.end_labels() : std::vector<std::string>();
+  int indent = 0;
+  for (const std::string& label : ends) indent = std::max(indent, columns_of(label) + 1);
+
   const Size room = room_on_screen();
-  const Image image(array, {room.width, room.height * (in_colour() ? 2 : 1)}, most_zoom,
-                    in_colour() ? 1 : 2, options);
+  const int lines = room.height - (has_rulers ? 2 : 0);
+  const Image image(array,
+                    {std::max(room.width - indent, label_room), lines * (in_colour() ? 2 : 1)},
+                    most_zoom, in_colour() ? 1 : 2, options);
   std::string title = caption(array);
   if (image.is_rgb()) {
     title += fmt::format(", RGB from {} to {}", label_in(image.range().low, image.range()),
@@ -122,7 +150,9 @@ void print_image(const Expr& array, const Options& options) {
                               std::min<std::int64_t>(image.size().width, array.shape()[1])});
   }
   print_wrapped(title, Style::faint);
-  print_pixels(image);
+  if (!rows.title().empty()) print_line(rows.title());
+  print_pixels(image, ends, indent);
+  if (has_rulers) print_ruler(columns, indent, image.size().width);
   if (!image.is_rgb() && !image.range().empty()) print_scale(image.range(), room.width);
   print_missing(swatch(missing_colour, std::nan("")), image.missing());
 }
@@ -176,14 +206,14 @@ void print_curve(const Expr& array, const Options& options) {
         line.columns[x].missing || line.columns[x + 1].missing ? mark : styled("─", Style::faint);
   }
   print_line(base);
-  print_line(fmt::format("{:>{}}{:>{}}", 0, indent + 3, grouped(array.size() - 1), columns - 1));
+  print_ruler(Ruler(array, 0), indent + 2, columns);
   print_missing(mark, line.missing);
 }
 
 }  // namespace
 
 void print_plot(const Expr& array, const Options& options) {
-  array.rank() == 1 ? print_curve(array, options) : print_image(array, options);
+  array.rank() == 1 ? print_curve(array, options) : print_image(with_north_up(array), options);
 }
 
 }  // namespace nxa::app

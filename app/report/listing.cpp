@@ -7,13 +7,16 @@
 #include <vector>
 
 #include "app/report/json.hpp"
+#include "app/report/words.hpp"
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "kernels/number_text.hpp"
+#include "nxa/ops.hpp"
 #include "ops/expr.hpp"
+#include "ops/label_values.hpp"
 
 namespace nxa::app {
 namespace {
@@ -29,7 +32,8 @@ std::optional<Dtype> decoded_dtype(const Group& decoded, const std::string& name
   return (found != decoded.variables.end() ? found->second : stored).values().dtype();
 }
 
-Json array_json(const std::string& name, const Variable& array, std::optional<Dtype> decoded) {
+Json array_json(const std::string& name, const Variable& array, std::optional<Dtype> decoded,
+                bool is_coordinate) {
   const Layout& layout = layout_of(array);
   const Encoding encoding = array.encoding();
   return Json::object({
@@ -37,6 +41,8 @@ Json array_json(const std::string& name, const Variable& array, std::optional<Dt
       {"dtype", name_of(array.values().dtype())},
       {"decoded_dtype", decoded ? Json(name_of(*decoded)) : Json()},
       {"shape", layout.shape()},
+      {"axes", Json::names(array.values().axis_names())},
+      {"coordinate", is_coordinate},
       {"strides", layout.strides()},
       {"offset", layout.offset()},
       {"chunks", encoding.chunks ? Json(*encoding.chunks) : Json()},
@@ -73,11 +79,26 @@ void add_notes(Table::Row& row, const Attributes& attributes) {
   }
 }
 
+/// "coordinate: 60.0 to 0.0". Its ends are left out if they cannot be read, as those of a stream
+/// that has gone by.
+std::string coordinate_note(const Expr& labels) try {
+  if (labels.size() == 0) return "coordinate";
+  std::vector<Subscript> ends;
+  for (const std::int64_t extent : labels.shape()) {
+    ends.emplace_back(Range{.step = std::max<std::int64_t>(extent - 1, 1)});
+  }
+  const std::vector<std::string> texts = ops::label_texts(subscript(labels, ends));
+  return fmt::format("coordinate: {}{}", texts[0], texts.size() > 1 ? " to " + texts.back() : "");
+} catch (const Error&) {
+  return "coordinate";
+}
+
 /// What goes by one name. An array or a compound may have members, as a group does.
 struct Branch {
   const Attributes* group = nullptr;
   const Variable* array = nullptr;
   std::optional<Dtype> decoded;
+  std::string coordinate;  ///< A note, if it is one.
   const Carried* unsupported = nullptr;
   Totals totals;  ///< Of this and all below it.
   std::map<std::string_view, Branch> children;
@@ -111,6 +132,10 @@ Branch tree_of(const Group& group) {
     branch.array = &array;
     branch.decoded = decoded_dtype(values, name, array);
   }
+  for (const std::string& name : group.coordinate_names()) {
+    const Group& source = values.variables.contains(name) ? values : group;
+    root.reach(name).coordinate = coordinate_note(source.variables.at(name));
+  }
   for (const auto& [name, object] : group.carried) root.reach(name).unsupported = &object;
   return root;
 }
@@ -135,15 +160,11 @@ void describe(Table::Row& row, const Variable& array, std::optional<Dtype> decod
   const Encoding encoding = array.encoding();
   row.cells.insert(
       row.cells.end(),
-      {std::string(name_of(array.values().dtype())), to_string(array.values().shape()),
-       size_text(own.bytes), own.stored_text(), layout_text(layout_of(array)),
+      {std::string(name_of(array.values().dtype())), shape_text(array), size_text(own.bytes),
+       own.stored_text(), layout_text(layout_of(array)),
        encoding.chunks ? to_string(*encoding.chunks) : "", compression_text(encoding, own)});
   if (decoded != array.values().dtype()) {
     row.notes.push_back(decoded ? fmt::format("decodes to {}", *decoded) : "cannot be decoded");
-  }
-  const std::vector<std::string> axes = array.values().axis_names();
-  if (!std::ranges::all_of(axes, &std::string::empty)) {
-    row.notes.push_back(fmt::format("axes: {}", fmt::join(axes, ", ")));
   }
   add_notes(row, array.attributes());
 }
@@ -156,6 +177,7 @@ void add_rows(Table& table, const Branch& branch, Table::Row row, const std::str
   if (branch.unsupported != nullptr)
     row.remark = "not read: " + branch.unsupported->reason.text(spelling);
   if (branch.array != nullptr) {
+    if (!branch.coordinate.empty()) row.notes.push_back(branch.coordinate);
     describe(row, *branch.array, branch.decoded);
   } else if (branch.totals.arrays > 1 && branch.unsupported == nullptr) {
     row.cells.insert(row.cells.end(),
@@ -234,10 +256,13 @@ void print_listing_as_json(const Group& group, Spelling spelling) {
                     Json(group.input->path()).text(), Json(group.input->format()).text(),
                     Json(group.attributes).text()));
   const Group values = decoded(group);
+  const std::set<std::string> coordinates = group.coordinate_names();
   std::string_view separator;
   for (const auto& [name, array] : group.variables) {
     print(std::exchange(separator, ", "));
-    print(array_json(group.full_name(name), array, decoded_dtype(values, name, array)).text());
+    print(array_json(group.full_name(name), array, decoded_dtype(values, name, array),
+                     coordinates.contains(name))
+              .text());
   }
   std::vector<Json> unsupported;
   unsupported.reserve(group.carried.size());

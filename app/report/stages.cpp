@@ -27,6 +27,7 @@ Json json_of(const Stage& stage) {
       {"stage", stage.text},
       {"dtype", name_of(stage.result.dtype())},
       {"shape", layout.shape()},
+      {"axes", Json::names(stage.result.axis_names())},
       {"strides", layout.strides()},
       {"offset", layout.offset()},
       {"span", Dims{layout.span().lo, layout.span().hi}},
@@ -59,7 +60,7 @@ void print_stages(const std::vector<Stage>& stages, bool has_input) {
     const bool is_input = has_input && &stage == &stages.front();
     const std::string makes = stage.view ? "view" : "new";
     table.add_row({stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
-                   to_string(layout.shape()), to_string(layout.strides()),
+                   shape_text(stage.result), to_string(layout.strides()),
                    std::to_string(layout.offset()),
                    fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),
                    has_devices ? site_of(stage) : ""});

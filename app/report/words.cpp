@@ -1,6 +1,7 @@
 #include "app/report/words.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -9,6 +10,14 @@
 namespace nxa::app {
 
 std::string rounded(double number, int digits) { return fmt::format("{:.{}g}", number, digits); }
+
+std::string shape_text(const Expr& array) {
+  std::vector<std::string> axes = array.axis_names();
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    axes[axis].append(axes[axis].empty() ? "" : ": ").append(std::to_string(array.shape()[axis]));
+  }
+  return fmt::format("[{}]", fmt::join(axes, ", "));
+}
 
 std::string repeated(std::string_view text, int times) {
   std::string result;

@@ -5,10 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "nxa/expr.hpp"
+
 namespace nxa::app {
 
 /// At most so many significant digits: "0.25", "1.2346e+09", "inf".
 [[nodiscard]] std::string rounded(double number, int digits);
+
+/// "[time: 744, 3]"
+[[nodiscard]] std::string shape_text(const Expr& array);
 
 [[nodiscard]] std::string repeated(std::string_view text, int times);
 

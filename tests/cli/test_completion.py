@@ -39,6 +39,11 @@ CASES = {
     "show -e 'to(op\t)'": ["show", "-e", "to(opencl)"],
 }
 
+# Control-A and Control-F take the cursor back into the pipeline. fish hides what follows it.
+BEFORE_THE_INPUT = {
+    "run .gr station.h5\x01" + "\x06" * 11 + "\t\x05": ["run", ".grid.temp", "station.h5"]
+}
+
 
 class Terminal:
     def __init__(self, command, folder, environment):
@@ -81,7 +86,7 @@ def test_tab_completes(way, binary, tmp_path):
     )
     try:
         terminal.enter(setup.format(binary))
-        for typed, words in CASES.items():
+        for typed, words in (CASES if shell == "fish" else CASES | BEFORE_THE_INPUT).items():
             terminal.enter(f"nxa {typed}")
             assert (tmp_path / "typed").read_text().splitlines() == words
     finally:

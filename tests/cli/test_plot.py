@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image
 
 MISSING = (255, 40, 90)
@@ -80,3 +81,18 @@ def test_odd_arrays_still_give_a_picture_that_fits(nxa, shape, value):
     lines = nxa.text("plot", "a.npy").splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
+
+
+def test_a_map_has_north_up_however_it_is_stored(nxa):
+    lat = ("y", [-30.0, 0, 30], {"units": "degrees_north"})
+    values = xr.DataArray(np.arange(9.0).reshape(3, 3), {"y": lat}, ("y", "x"), name="v")
+    values.to_netcdf(nxa.folder / "a.nc")
+    pictures = []
+    for pipeline in ("x", "x[::-1]", "transpose", "bare | x[::-1]"):
+        nxa("plot", "a.nc", "-e", pipeline, "-o", "a.png", "-O")
+        pictures.append(np.asarray(Image.open(nxa.folder / "a.png")))
+    *labelled, bare = pictures
+    for pixels in labelled:
+        assert np.array_equal(pixels, labelled[0])
+        assert np.array_equal(inside_frame(pixels), inside_frame(bare))
+        assert len(pixels) > len(bare)  # By its titles.
