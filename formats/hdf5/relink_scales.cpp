@@ -54,6 +54,11 @@ class Relinker {
     for (const auto& [step, axes] : variables) {
       if (dimensions.accepts(step->to)) attach(dimensions, *step, axes);
     }
+    for (const Step& step : steps_) {
+      const bool is_named = !step.has_scales && makes_dataset(step) && step.arrays.size() == 1 &&
+                            !std::ranges::all_of(step.arrays[0]->axis_names, &std::string::empty);
+      if (netcdf_ && is_named && dimensions.accepts(step.to)) attach(dimensions, step, {});
+    }
     // A dimension that nothing uses belongs to its group all the same.
     for (const Step& step : steps_) {
       if (step.action != Action::group || !netcdf_) continue;

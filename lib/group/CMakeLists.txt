@@ -9,8 +9,10 @@ target_sources(nxa_core PRIVATE
   pack.cpp
   packing.cpp
   pairing.cpp
+  renamed.cpp
   scaling.cpp
   selection.cpp
   settling.cpp
+  tabulation.cpp
   transformed.cpp
 )

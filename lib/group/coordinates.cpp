@@ -211,6 +211,10 @@ std::vector<std::string> places_of(const std::string& name, std::string user) {
   return places;
 }
 
+std::string reference_to(const std::string& name, const std::string& user) {
+  return is_within(parent_name(user), parent_name(name)) ? last_part(name) : "/" + name;
+}
+
 Variable with_coordinates(const Variable& variable, const std::string& full_name,
                           const FindVariable& find, std::uint64_t input) {
   if (!may_have_coordinates(variable)) return variable;

@@ -34,6 +34,9 @@ inline constexpr std::array<std::string_view, 4> referring_attributes{"coordinat
 /// The full names that `name` may stand for in an attribute of the array `user`, the nearest first.
 [[nodiscard]] std::vector<std::string> places_of(const std::string& name, std::string user);
 
+/// How the attributes of the array `user` name the array of this full name.
+[[nodiscard]] std::string reference_to(const std::string& name, const std::string& user);
+
 /// `variable` with its coordinates: the arrays that are named like one of its axes, are their
 /// scales, or are named by its attributes, and the bounds of those.
 [[nodiscard]] Variable with_coordinates(const Variable& variable, const std::string& full_name,

@@ -350,13 +350,9 @@ def test_an_axis_without_a_coordinate_is_not_redefined_by_adding(nxa, suffix):
     nxa("run", "x[:2]", "0.nc", "-o", f"b.{suffix}:short")
     nxa("run", "x", field("1.nc"), "-o", f"b.{suffix}:labelled")
     nxa("run", "x * 2", "0.nc", "-o", f"b.{suffix}:twice")
-    got = opened(nxa, f"b.{suffix}")
-    assert [got[name].dims for name in ("v", "twice", "short", "labelled")] == [
-        ("z",),
-        ("z",),
-        ("z_2",),
-        ("z_3",),
-    ]
+    axes = {array["name"]: array["axes"] for array in nxa.info(f"b.{suffix}")["arrays"]}
+    assert axes == {"v": ["z"], "twice": ["z"], "short": ["z_2"], "labelled": ["z_3"], "z_3": ["z_3"]}
+    assert_array_equal(opened(nxa, f"b.{suffix}").labelled.z_3, [1, 2, 3])
 
 
 @pytest.mark.parametrize("pipeline", ["x * 24", "x[:1]"])
