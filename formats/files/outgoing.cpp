@@ -149,7 +149,7 @@ std::vector<Outgoing> outgoing_arrays(const Group& group, const Output::State& o
   };
   if (format.has_attributes && std::ranges::any_of(arrays, may_refer))
     add_coordinates(arrays, naming, existing);
-  add_scales(arrays, output, /*keeps_config=*/output.how.shard_size > 0 && !output.name);
+  add_scales(arrays, output, /*keeps_config=*/output.is_model && !output.name);
   if (existing.find) refuse_stale_scales(arrays, existing);
   if (format.has_attributes) std::ranges::stable_partition(arrays, &Outgoing::is_coordinate);
   return arrays;

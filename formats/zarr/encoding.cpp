@@ -20,6 +20,9 @@
 namespace nxa::zarr {
 namespace {
 
+/// Dask's chunks are up to about this size. A larger one must be held whole to be written.
+constexpr std::int64_t most_kept_bytes = 256 << 20;
+
 using Codec = Compression::Codec;
 
 /// A copy keeps its chunks, even those that reach past its edge to leave room for more.
@@ -30,7 +33,7 @@ Dims chunks_for(const ArraySpec& spec) {
     // A small array must not cost the memory of a vast chunk.
     const Dims useful = ChunkGrid(spec.shape, *spec.input_chunks).useful_chunk();
     if (product(*spec.input_chunks) <= large_chunk_bytes / width) return *spec.input_chunks;
-    if (product(useful) <= max_chunk_bytes / width) return useful;
+    if (product(useful) <= most_kept_bytes / width) return useful;
   }
   return automatic_chunks(spec.shape, width, spec.input_chunks);
 }
