@@ -11,7 +11,8 @@ import textwrap
 SAMPLES = """
 nxa run 'uniform(40, 30)' -o a.npy && cp a.npy b.npy && cp a.npy big.npy
 nxa run x a.npy -o run.h5:/grid/temp && nxa run x a.npy -o run.h5:/raw/counts
-nxa run 'uniform(4, 40, 40)' -o era5.nc:t2m && cp era5.nc 2024-01.nc && cp era5.nc 2024-02.nc
+nxa run 'uniform(4, 40, 40) | axes(time, lat, lon) | .lat = arange(40)' -o era5.nc:t2m
+cp era5.nc 2024-01.nc && cp era5.nc 2024-02.nc
 nxa convert run.h5 model --to safetensors --shard-size 5K && nxa convert run.h5 run.nxa
 """
 

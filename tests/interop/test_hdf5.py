@@ -345,7 +345,7 @@ def test_members_of_a_compound_are_children(nxa, storage, text):
     assert_same(load(nxa, "a.h5:events/place/x"), np.arange(20) / 4)
     assert_same(load(nxa, "a.h5:events/place/cell"), events["place"]["cell"])
     assert info(nxa, "a.h5")["unsupported"] == {"events/name": "strings"}
-    assert "events/id" in nxa.error("show", "a.h5:events")
+    assert "id, " in nxa.error("plot", "a.h5:events")
 
 
 def test_other_datatypes_are_numbers_or_named(nxa):
