@@ -351,7 +351,13 @@ def test_an_axis_without_a_coordinate_is_not_redefined_by_adding(nxa, suffix):
     nxa("run", "x", field("1.nc"), "-o", f"b.{suffix}:labelled")
     nxa("run", "x * 2", "0.nc", "-o", f"b.{suffix}:twice")
     axes = {array["name"]: array["axes"] for array in nxa.info(f"b.{suffix}")["arrays"]}
-    assert axes == {"v": ["z"], "twice": ["z"], "short": ["z_2"], "labelled": ["z_3"], "z_3": ["z_3"]}
+    assert axes == {
+        "v": ["z"],
+        "twice": ["z"],
+        "short": ["z_2"],
+        "labelled": ["z_3"],
+        "z_3": ["z_3"],
+    }
     assert_array_equal(opened(nxa, f"b.{suffix}").labelled.z_3, [1, 2, 3])
 
 

@@ -137,7 +137,7 @@ def test_members_of_a_structured_array(nxa, order, align):
     arrays, unsupported = listing(nxa, content)
     assert arrays["at/flag"] == ("bool", [70, 90, 3])
     assert (set(arrays), unsupported) == ({*members, "at/flag"}, {"tag": "strings"})
-    assert_refuses(nxa, content, "choose one")
+    assert b"at/flag:\n" in nxa("show", stdin=content).stdout
     assert_refuses(nxa, content, "strings", ":tag")
 
 
