@@ -156,7 +156,8 @@ class Search {
     const std::vector<double> shares = decoded_shares(block, of_block);
     const double unheld = own.memory + of_tile.total.memory;
     const double cache = room.value_or(std::max(limits_.memory - unheld, 0.0));
-    const double kept_share = holds ? 1 : std::min(cache / of_block.total.held_memory, 1.0);
+    const double kept_share =
+        holds && !room ? 1 : std::min(cache / of_block.total.held_memory, 1.0);
     blocking.task_memory = unheld + of_block.total.held_memory * kept_share;
     for (int i = 0; i < graph_->size(); ++i) {
       const Cost& each = of_tile.costs[i];
@@ -174,19 +175,22 @@ class Search {
  private:
   struct Tiling {
     Dims tile;
-    bool holds;                  ///< Whether all of the block's chunks stay until it is done.
-    std::optional<double> room;  ///< If not, for those that do; by default what the limit leaves.
+    bool holds;  ///< Whether each of the block's chunks stays for as long as its tiles need it.
+
+    /// For the chunks that stay. By default all if it holds them, else what the limit leaves.
+    std::optional<double> room;
   };
 
   /// `own` is the block's cost in the job.
   Tiling best_tiling(const Dims& block, const Cost& own, const Survey& of_block,
                      double most_memory) const {
     const Cost& made = of_block.total;
-    const auto best = [&](const Dims& unit, bool holds) {
-      return smallest_good(grow({block, unit, grain_.size, false, max_elements}, [&](auto& tile) {
+    const auto best_within = [&](const Dims& bounds, const Dims& unit, bool holds) {
+      return smallest_good(grow({bounds, unit, grain_.size, false, max_elements}, [&](auto& tile) {
         return tile_time(block, tile, holds, most_memory);
       }));
     };
+    const auto best = [&](const Dims& unit, bool holds) { return best_within(block, unit, holds); };
     if (!can_hold(own, made) && fits_one_tile(own, made)) {
       return {best(aligned_unit(block), false).shape, false, {}};
     }
@@ -201,6 +205,18 @@ class Search {
       if (of_whole.memory + room < made.held_memory &&
           whole.time <= 1.1 * (any.time + made.held_time / elements_of(block))) {
         return {whole.shape, false, room};
+      }
+      // Else tiles of few layers of chunks may be, and then only those layers are held.
+      Dims layers = block;
+      if (block[0] % grain_.size[0] == 0 && grain_.phase[0] == 0) layers[0] = grain_.size[0];
+      for (; layers[0] < block[0]; layers[0] *= 2) {
+        const Cost of_layers = Survey(*graph_, typical_box(layers)).total;
+        const double count = elements_of(block) / elements_of(layers);
+        if (of_layers.held_time * count > 1.001 * made.held_time) break;  // They share chunks.
+        Dims unit = Dims::filled(block.size(), 1);
+        unit[0] = layers[0];
+        const Candidate thin = best_within(layers, unit, true);
+        if (thin.time <= 1.05 * any.time) return {thin.shape, true, of_layers.held_memory};
       }
     }
     return {any.shape, holds, {}};
