@@ -98,8 +98,23 @@ void where(const std::byte* const* operands, std::byte* result, std::int64_t cou
   const Word* a = elements_at<Word>(operands[1]);
   const Word* b = elements_at<Word>(operands[2]);
   Word* out = elements_at<Word>(result);
+  std::int64_t done = 0;
+  if constexpr (std::same_as<Word, std::uint64_t>) {
+    // The compiler would widen a whole vector of conditions, in three rounds of shuffles.
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::ScalableTag<Word> words;
+    const hn::Rebind<std::uint32_t, decltype(words)> halves;
+    const hn::Rebind<std::uint8_t, decltype(words)> bytes;
+    for (const std::int64_t lanes = hn::Lanes(words); done + lanes <= count; done += lanes) {
+      const auto wide =
+          hn::PromoteTo(words, hn::PromoteTo(halves, hn::LoadU(bytes, condition + done)));
+      const auto chosen = hn::IfThenElse(hn::Eq(wide, hn::Zero(words)), hn::LoadU(words, b + done),
+                                         hn::LoadU(words, a + done));
+      hn::StoreU(chosen, words, out + done);
+    }
+  }
   NXA_INDEPENDENT
-  for (std::int64_t i = 0; i < count; ++i) {
+  for (std::int64_t i = done; i < count; ++i) {
     const Word if_true = a[i];
     const Word if_false = b[i];
     out[i] = condition[i] != 0 ? if_true : if_false;
