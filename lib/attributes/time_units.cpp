@@ -2,20 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <cmath>
 #include <string>
 #include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
-#include <cctype>
-#include <cmath>
+
 #include "base/text.hpp"
 
 namespace nxa {
 namespace {
 
-constexpr double seconds_per_day = 86'400;
+constexpr std::int64_t seconds_per_day = 86'400;
 
 std::int64_t floor_div(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
@@ -88,7 +89,9 @@ class DateText {
     std::ignore = take("t") || take("_");
     skip_spaces();
     written.has_time = !rest_.empty() && std::isdigit(static_cast<unsigned char>(rest_[0])) != 0;
-    written.second = take_time();
+    const std::optional<double> second = take_time();
+    if (!second) return std::nullopt;
+    written.second = *second;
     skip_spaces();
     written.second -= take_zone();
     skip_spaces();
@@ -117,12 +120,13 @@ class DateText {
   }
 
   /// "6", "06:30" or "06:30:15.5", in seconds.
-  double take_time() {
+  std::optional<double> take_time() {
     int hour = 0;
     int minute = 0;
     double second = 0;
     std::ignore =
         take_number(hour) && take(":") && take_number(minute) && take(":") && take_number(second);
+    if (hour > 24 || minute > 59 || !(second <= 60)) return std::nullopt;
     return hour * 3600.0 + minute * 60.0 + second;
   }
 
@@ -163,7 +167,8 @@ std::optional<std::int64_t> day_number(Date date, Calendar calendar) {
     if (day >= std::tuple(1582, 10, 15)) return day_number(date, Calendar::proleptic_gregorian);
     return day <= std::tuple(1582, 10, 4) ? day_number(date, Calendar::julian) : std::nullopt;
   }
-  if (calendar == Calendar::julian && date.year < 0) ++date.year;  // It has no year 0.
+  if (calendar == Calendar::julian && date.year == 0) return std::nullopt;
+  if (calendar == Calendar::julian && date.year < 0) ++date.year;
   if (date.month < 1 || date.month > 12) return std::nullopt;
   if (date.day < 1 || date.day > days_in(date.year, date.month, calendar)) return std::nullopt;
   std::int64_t number = days_before(date.year, calendar) + date.day - 1;
@@ -191,14 +196,23 @@ Date date_of(std::int64_t day, Calendar calendar) {
 std::optional<DateTime> date_time_of(double time, const TimeUnits& units) {
   const long double seconds = static_cast<long double>(time) * units.seconds + units.second;
   if (!(std::abs(seconds) < 1e6L * 366 * seconds_per_day)) return std::nullopt;
-  const long double rounded = std::round(seconds * 1e6L) / 1e6L;
-  const long double days = std::floor(rounded / seconds_per_day);
-  const auto second = double(std::round((rounded - days * seconds_per_day) * 1e6L) / 1e6L);
-  return DateTime{date_of(units.day + std::int64_t(days), units.calendar), second};
+  std::int64_t whole = std::llrint(seconds);
+  std::int64_t microseconds = std::llrint((seconds - whole) * 1e6L);
+  // A fraction of a day that means a whole second seldom is one. cftime forgives as much.
+  if (units.seconds >= 1 && std::abs(seconds - whole) < 1e-6L) microseconds = 0;
+  if (microseconds < 0) {
+    --whole;
+    microseconds += 1'000'000;
+  }
+  const std::int64_t days = floor_div(whole, seconds_per_day);
+  const double second = double(whole - days * seconds_per_day) + double(microseconds) / 1e6;
+  return DateTime{date_of(units.day + days, units.calendar), second, units.day + days};
 }
 
 double time_of(std::int64_t day, double second, const TimeUnits& units) {
-  return (double(day - units.day) * seconds_per_day + (second - units.second)) / units.seconds;
+  const double seconds = double(day - units.day) * seconds_per_day + (second - units.second);
+  // A thousand is exact, and a thousandth is not.
+  return units.seconds < 1 ? seconds * std::round(1 / units.seconds) : seconds / units.seconds;
 }
 
 std::string iso_text(const DateTime& instant, bool with_time_of_day) {
@@ -223,12 +237,11 @@ std::optional<TimeSpan> parse_date(std::string_view text, const TimeUnits& units
   const double first = time_of(*day, written->second, units);
   if (written->has_time) return TimeSpan{first, first};
 
-  Date next = written->date;
-  if (written->parts == 1 || (written->parts == 2 && ++next.month > 12))
-    next = {.year = next.year + 1};
-  const std::optional<std::int64_t> past =
-      written->parts == 3 ? *day + 1 : day_number(next, units.calendar);
-  return TimeSpan{first, time_of(past.value_or(*day + 1), written->second, units)};
+  // This many days after the start of a year or a month lie within the next one.
+  const Date later = date_of(*day + (written->parts == 1 ? 366 : 31), units.calendar);
+  const Date next{later.year, written->parts == 1 ? 1 : later.month};
+  const std::int64_t past = written->parts == 3 ? *day + 1 : *day_number(next, units.calendar);
+  return TimeSpan{first, time_of(past, written->second, units)};
 }
 
 std::optional<TimeUnits> parse_time_units(std::string_view units, std::string_view calendar) {

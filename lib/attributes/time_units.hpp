@@ -42,7 +42,8 @@ struct TimeUnits {
 
 struct DateTime {
   Date date;
-  double second = 0;  ///< Of that day.
+  double second = 0;     ///< Of that day.
+  std::int64_t day = 0;  ///< The number of that day.
 };
 
 /// To the microsecond. Nothing for NaN, or past a million years.

@@ -11,12 +11,16 @@ target_sources(nxa_core PRIVATE
   evaluation.cpp
   execute.cpp
   grid.cpp
+  grouping.cpp
   node.cpp
+  nodes/apply.cpp
   nodes/assembly.cpp
   nodes/bitcast.cpp
   nodes/deferred.cpp
   nodes/fold.cpp
   nodes/gather.cpp
+  nodes/group_reduce.cpp
+  nodes/group_reduce_job.cpp
   nodes/iota.cpp
   nodes/load.cpp
   nodes/map.cpp

@@ -19,6 +19,7 @@
 namespace nxa {
 
 class Node;
+struct GroupedAxis;
 using NodePtr = std::shared_ptr<const Node>;
 
 namespace graph {
@@ -76,9 +77,22 @@ inline constexpr int max_depth = 10'000;
 /// The booleans of `failed`, which are all false: evaluating a true one throws `failure`.
 [[nodiscard]] NodePtr guard(const NodePtr& failed, Message failure);
 
+/// Turns `count` contiguous elements into as many results, on any thread.
+using HostFunction =
+    std::function<void(const std::byte* values, std::byte* results, std::int64_t count)>;
+
+/// An elementwise step that has no kernel. Functions of one `name` give the same results.
+[[nodiscard]] NodePtr apply(const NodePtr& operand, Dtype dtype, std::string name,
+                            HostFunction function);
+
 /// Reduces and removes `axes`, which increase and may be none. The `arg` reductions number the
 /// reduced elements in C order. A reduction without an empty result has elements to reduce.
 [[nodiscard]] NodePtr reduce(const NodePtr& operand, const Reduction& reduction, const Dims& axes);
+
+/// As reduce, but each of the `grouped` axes, which are others, stays with one index for each
+/// group. There is at least one, and only the first may have a table. Not for the `arg` reductions.
+[[nodiscard]] NodePtr reduce_groups(const NodePtr& operand, const Reduction& reduction,
+                                    const Dims& axes, const std::vector<GroupedAxis>& grouped);
 
 /// The running ReduceOp::sum or ReduceOp::prod along `axis`.
 [[nodiscard]] NodePtr scan(const NodePtr& operand, ReduceOp op, int axis);

@@ -31,6 +31,9 @@ class Lowering {
 
   [[nodiscard]] virtual const BlockLimits& limits() const = 0;
 
+  /// The memory that is left for stores, and for what all tasks of a job share.
+  [[nodiscard]] virtual double room() const = 0;
+
   /// In memory while the budget lasts, and else in a file.
   [[nodiscard]] virtual KeptStore make_store(Dtype dtype, const Dims& shape) = 0;
 

@@ -39,7 +39,7 @@ Node::Node(Dtype dtype, Dims shape, std::vector<NodePtr> operands)
 
 void Node::follow_operands(std::string_view operation, Dtype dtype, std::string_view obstacle) {
   site_ = obstacle.empty() ? device_ : Device();
-  if (!obstacle.empty()) declined_ = fmt::format("{} of {}: {}", operation, dtype, obstacle);
+  if (site_ != device_) declined_ = fmt::format("{} of {}: {}", operation, dtype, obstacle);
 }
 
 void Node::follow_operands_if_exact(std::string_view operation) {

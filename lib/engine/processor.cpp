@@ -56,8 +56,8 @@ void Processor::multiply(const ConstBlock& a, const ConstBlock& b, const Block& 
 }
 
 std::unique_ptr<Accumulator> Processor::accumulator(const Reduction& reduction, Dtype dtype) const {
-  return site_.is_host() ? make_accumulator(reduction, dtype)
-                         : device::make_accumulator(site_.driver(), reduction, dtype);
+  if (site_.is_host()) return make_accumulator(reduction, dtype);
+  return device::make_accumulator(site_.driver(), reduction, dtype);
 }
 
 std::unique_ptr<Scanner> Processor::scanner(ReduceOp op, Dtype dtype) const {

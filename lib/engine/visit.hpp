@@ -16,7 +16,7 @@ using BlockVisitor =
 
 void visit_blocks(const NodePtr& node, const BlockVisitor& visit, const Options& options);
 
-/// The same box of two arrays, both dense, in no fixed order.
+/// The same box of two arrays, both dense. Only with one thread and one axis do they come in order.
 using PairVisitor = std::function<void(const Box& box, const ConstBlock& a, const ConstBlock& b)>;
 
 /// `a` and `b` have one shape, and any dtypes.

@@ -53,7 +53,8 @@ enum class MapOp {
   fmod,
   maximum,
   minimum,
-  atan2,  ///< Floats.
+  atan2,  ///< This and `hypot`: floats.
+  hypot,
   equal,  ///< To bool.
   not_equal,
   less,  ///< Floats and integers, to bool. Swap the operands for "greater".

@@ -167,6 +167,22 @@ struct Kernels {
         [=](std::int64_t i) { return b[i] == 2 ? a[i] * a[i] : std::pow(a[i], b[i]); });
   }
 
+  /// The plain formula is within 2 ulp, unless a square leaves the range of normal numbers.
+  static void hypot(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    const T* a = elements_at<T>(operands[0]);
+    const T* b = elements_at<T>(operands[1]);
+    T* out = elements_at<T>(result);
+    NXA_INDEPENDENT
+    for (std::int64_t i = 0; i < count; ++i) out[i] = std::sqrt(a[i] * a[i] + b[i] * b[i]);
+    const T high = std::sqrt(largest) / 2;
+    const auto is_extreme = [=](T side) {
+      return (std::abs(side) > high) | ((std::abs(side) < 2 / high) & (side != 0));
+    };
+    repair(
+        out, count, [=](std::int64_t i) { return is_extreme(a[i]) | is_extreme(b[i]); },
+        [=](std::int64_t i) { return std::hypot(a[i], b[i]); });
+  }
+
   static MapKernel find(MapOp op) {
     switch (op) {
       case MapOp::exp: return exp;
@@ -180,6 +196,7 @@ struct Kernels {
       case MapOp::tanh: return map<T, Unary, sleef::tanh>;
       case MapOp::pow: return pow;
       case MapOp::atan2: return map<T, Binary, sleef::atan2>;
+      case MapOp::hypot: return hypot;
       default: return nullptr;
     }
   }

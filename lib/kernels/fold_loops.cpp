@@ -175,6 +175,10 @@ FoldLoops* real_loops(const Reduction& reduction) {
   if (reduction.op == ReduceOp::prod) {
     return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
   }
+  if (reduction.op == ReduceOp::tally) {
+    const Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
+    return loops_of(fold::Tally<Real>{{filter}}, value, Dtype::complex128);
+  }
   return reduction.skip_nan ? moment_loops<Real>(reduction, filter)
                             : moment_loops<Real>(reduction, fold::KeepAll{});
 }
@@ -204,6 +208,10 @@ FoldLoops* complex_moment_loops(const Reduction& reduction, Which filter) {
 }
 
 FoldLoops* arithmetic_loops(const Reduction& reduction, Dtype dtype) {
+  if (reduction.weighted) {
+    const fold::WeightedVariance fold{reduction.ddof, reduction.op == ReduceOp::std};
+    return loops_of(fold, Dtype::complex128, Dtype::float64);
+  }
   if (kind_of(dtype) == Kind::complex) return complex_moment_loops(reduction, fold::KeepAll{});
   const Dtype result = reduce_result_dtype(reduction.op, dtype);
   if (kind_of(result) == Kind::integer) return integer_loops(reduction.op, dtype, result);

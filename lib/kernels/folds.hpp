@@ -102,6 +102,14 @@ struct FloatSum {
   }
 };
 
+/// The two halves of a mean.
+template <class Real>
+struct Tally : FloatSum<Real, true, Filter> {
+  static Complex result(const typename Tally::State& state) {
+    return {Tally::has_error ? compensated(state[0], state[1]) : state[0], state.back()};
+  }
+};
+
 /// Welford's method on the values' distances from the first of them. Those are exact when the mean
 /// dwarfs the spread.
 template <class Real, class Which>
@@ -158,6 +166,46 @@ struct Variance {
 
   [[nodiscard]] double result(const State& state) const {
     return takes_root ? std::sqrt(variance(state)) : variance(state);
+  }
+};
+
+/// Of values in the real parts, with their weights in the imaginary ones. It sums distances from
+/// the heaviest value, which cannot lie far from the mean. Welford's method would divide by the
+/// weight so far, which may be 0.
+struct WeightedVariance {
+  using Value = Complex;
+  using State = std::array<double, 5>;  // Heaviest weight, its value, weight, distances, squares.
+  static constexpr State empty{};
+
+  double ddof = 0;
+  bool takes_root = false;
+
+  template <std::size_t n>
+  static void add(State& state, const std::array<Complex, n>& batch) {
+#pragma GCC unroll 4
+    for (const auto& [value, weight] : batch) merge(state, {std::abs(weight), value, weight, 0, 0});
+  }
+
+  static void merge(State& a, const State& b) {
+    auto& [heaviest, origin, weight, sum, squares] = a;
+    const auto& [b_heaviest, b_origin, b_weight, b_sum, b_squares] = b;
+    const bool moves = b_heaviest > heaviest;
+    // The lighter of the two is shifted to the other's origin.
+    const double gap = moves ? origin - b_origin : b_origin - origin;
+    const double shift = gap * (moves ? weight : b_weight);
+    squares += b_squares + gap * (2 * (moves ? sum : b_sum) + shift);
+    sum += b_sum + shift;
+    weight += b_weight;
+    origin = moves ? b_origin : origin;
+    heaviest = moves ? b_heaviest : heaviest;
+  }
+
+  [[nodiscard]] double result(const State& state) const {
+    const auto& [heaviest, origin, weight, sum, squares] = state;
+    const bool has_freedom = ddof == 0 || weight > ddof;
+    const double variance =
+        (squares - sum * (sum / weight)) / (has_freedom ? weight - ddof : not_a_number);
+    return takes_root ? std::sqrt(variance) : variance;
   }
 };
 

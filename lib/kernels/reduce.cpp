@@ -120,7 +120,7 @@ struct Tile {
   Dims outer_index;  ///< All zeros between tiles.
 };
 
-class LaneAccumulator final : public Accumulator {
+class LaneAccumulator final : public HostAccumulator {
  public:
   LaneAccumulator(const Reduction& reduction, Dtype dtype)
       : loops_(make_fold_loops(reduction, dtype)),
@@ -168,6 +168,12 @@ class LaneAccumulator final : public Accumulator {
 
   void merge(const Accumulator& other) override {
     loops_->merge(states_, dynamic_cast<const LaneAccumulator&>(other).states_, size_, 0);
+  }
+
+  void merge_part(const HostAccumulator& other, std::int64_t from, std::int64_t to,
+                  std::int64_t count) override {
+    const States theirs = dynamic_cast<const LaneAccumulator&>(other).states_;
+    loops_->merge(from_lane(states_, to), from_lane(theirs, from), count, 0);
   }
 
   void finish(std::byte* results) const override {
@@ -323,13 +329,14 @@ Dtype reduce_result_dtype(ReduceOp op, Dtype dtype) {
     case ReduceOp::min: return dtype;
     case ReduceOp::any:
     case ReduceOp::all: return Dtype::boolean;
+    case ReduceOp::tally: return Dtype::complex128;
     case ReduceOp::argmax:
     case ReduceOp::argmin: break;
   }
   return Dtype::int64;
 }
 
-std::unique_ptr<Accumulator> make_accumulator(const Reduction& reduction, Dtype dtype) {
+std::unique_ptr<HostAccumulator> make_accumulator(const Reduction& reduction, Dtype dtype) {
   return std::make_unique<LaneAccumulator>(reduction, dtype);
 }
 

@@ -8,12 +8,17 @@
 
 namespace nxa {
 
-enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin };
+/// `tally` is of real values: a complex128 that holds their sum and then their count.
+enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin, tally };
 
 struct Reduction {
   ReduceOp op{};
   bool skip_nan = false;
   double ddof = 0;
+
+  /// Only `var` and `std`, without `skip_nan`: each element is a complex128 that holds a real value
+  /// and then its weight.
+  bool weighted = false;
 
   friend bool operator==(const Reduction&, const Reduction&) = default;
 };
@@ -49,7 +54,15 @@ class Accumulator {
   [[nodiscard]] virtual std::int64_t bytes_per_result() const = 0;
 };
 
-[[nodiscard]] std::unique_ptr<Accumulator> make_accumulator(const Reduction& reduction,
-                                                            Dtype dtype);
+class HostAccumulator : public Accumulator {
+ public:
+  /// As merge, for shapes that may differ: `count` results of `other` from number `from` on, in C
+  /// order, go into those from number `to` on.
+  virtual void merge_part(const HostAccumulator& other, std::int64_t from, std::int64_t to,
+                          std::int64_t count) = 0;
+};
+
+[[nodiscard]] std::unique_ptr<HostAccumulator> make_accumulator(const Reduction& reduction,
+                                                                Dtype dtype);
 
 }  // namespace nxa

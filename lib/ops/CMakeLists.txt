@@ -6,6 +6,7 @@ target_sources(nxa_core PRIVATE
   compare.cpp
   expr.cpp
   functions.cpp
+  groups.cpp
   indexing.cpp
   label_values.cpp
   labels.cpp
@@ -20,9 +21,12 @@ target_sources(nxa_core PRIVATE
   random.cpp
   rearrange.cpp
   reduce.cpp
+  reduced_axes.cpp
   sources.cpp
   storage.cpp
+  times.cpp
   variable.cpp
   vectors.cpp
   views.cpp
+  weights.cpp
 )

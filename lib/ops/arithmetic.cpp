@@ -98,6 +98,14 @@ Expr atan2(const Expr& a, const Expr& b) {
   return Map("atan2", {a, b}).up_to(Kind::floating).floating().apply(MapOp::atan2);
 }
 
+Expr hypot(const Expr& a, const Expr& b) {
+  return Map("hypot", {a, b})
+      .up_to(Kind::floating)
+      .floating()
+      .with(ops::Effect::adds)
+      .apply(MapOp::hypot);
+}
+
 Expr logical_and(const Expr& a, const Expr& b) { return logic("and", MapOp::logical_and, a, b); }
 Expr logical_or(const Expr& a, const Expr& b) { return logic("or", MapOp::logical_or, a, b); }
 Expr logical_xor(const Expr& a, const Expr& b) { return logic("xor", MapOp::logical_xor, a, b); }

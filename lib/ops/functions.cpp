@@ -1,4 +1,6 @@
 // The elementwise operations with one operand.
+#include <numbers>
+
 #include "nxa/ops.hpp"
 #include "ops/map.hpp"
 
@@ -9,6 +11,14 @@ using ops::Map;
 
 Expr float_function(std::string_view name, MapOp op, const Expr& a) {
   return Map(name, {a}).floating().apply(op);
+}
+
+/// The factor is not rounded to a 16-bit dtype, as a weak number would be.
+Expr converted_angle(std::string_view name, const Expr& a, double factor) {
+  Map map(name, {a});
+  const NodePtr angle = map.up_to(Kind::floating).floating().input(a);
+  const NodePtr factors = node_of(full(a.shape(), factor, graph::dtype_of(angle)));
+  return map.result(graph::map(MapOp::mul, {angle, factors}));
 }
 
 Expr rounding(std::string_view name, MapOp op, const Expr& a) {
@@ -50,6 +60,9 @@ Expr sin(const Expr& a) { return float_function("sin", MapOp::sin, a); }
 Expr cos(const Expr& a) { return float_function("cos", MapOp::cos, a); }
 Expr tan(const Expr& a) { return float_function("tan", MapOp::tan, a); }
 Expr tanh(const Expr& a) { return float_function("tanh", MapOp::tanh, a); }
+
+Expr radians(const Expr& a) { return converted_angle("radians", a, std::numbers::pi / 180); }
+Expr degrees(const Expr& a) { return converted_angle("degrees", a, 180 / std::numbers::pi); }
 
 Expr floor(const Expr& a) { return rounding("floor", MapOp::floor, a); }
 Expr ceil(const Expr& a) { return rounding("ceil", MapOp::ceil, a); }

@@ -27,7 +27,7 @@ std::optional<TimeUnits> time_units_of(const Expr& values) {
   return parse_time_units(units_of(values), calendar_of(values));
 }
 
-Array read_now(const Expr& values) { return evaluate(values, {.threads = 1, .memory = 16 << 20}); }
+Array read_now(const Expr& values) { return evaluate(values, label_reading()); }
 
 std::vector<double> read_numbers(const Expr& values) { return as_doubles(read_now(values)); }
 

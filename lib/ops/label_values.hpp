@@ -16,6 +16,9 @@ namespace nxa::ops {
 /// Nothing unless its values are times.
 [[nodiscard]] std::optional<TimeUnits> time_units_of(const Expr& values);
 
+/// How labels are read while an expression is built: on one thread, in little memory.
+[[nodiscard]] inline Options label_reading() { return {.threads = 1, .memory = 16 << 20}; }
+
 /// Evaluates an array that is small beside the data, such as a coordinate.
 [[nodiscard]] Array read_now(const Expr& values);
 

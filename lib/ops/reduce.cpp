@@ -1,13 +1,13 @@
-#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
-#include <limits>
-#include "array/axes.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
 #include "ops/arguments.hpp"
+#include "ops/reduced_axes.hpp"
 #include "ops/state.hpp"
+#include "ops/weights.hpp"
 
 namespace nxa {
 namespace {
@@ -17,11 +17,17 @@ using ops::fail_in;
 bool is_arg(ReduceOp op) { return op == ReduceOp::argmax || op == ReduceOp::argmin; }
 bool is_extreme(ReduceOp op) { return op == ReduceOp::max || op == ReduceOp::min || is_arg(op); }
 
+bool is_moment(ReduceOp op) {
+  return op == ReduceOp::mean || op == ReduceOp::var || op == ReduceOp::std;
+}
+
 void check_options(std::string_view name, ReduceOp op, const ReduceOptions& options) {
   if (options.ddof != 0 && op != ReduceOp::var && op != ReduceOp::std) {
     fail("{}: takes no ddof", name);
   }
   if (!std::isfinite(options.ddof)) fail_in("ddof", "{}: ddof must be finite", name);
+  if (options.weights && !is_moment(op) && op != ReduceOp::sum) fail("{}: takes no weights", name);
+  if (is_arg(op) && (options.by || options.every)) fail("{}: takes neither by nor every", name);
   if (is_arg(op) && options.axes && options.axes->size() != 1) {
     fail("{}: takes one axis or none, not {}", name, *options.axes);
   }
@@ -59,56 +65,44 @@ Expr neutral_value(ReduceOp op, Dtype dtype) {
 /// `a` as the kernel must see it, to skip its gaps or to give NaN for them.
 Expr without_gaps(ReduceOp op, const Expr& a, const Expr& gaps, bool skips) {
   const bool is_float = kind_of(a.dtype()) >= Kind::floating;
-  if (!is_float && (op == ReduceOp::mean || op == ReduceOp::var || op == ReduceOp::std)) {
-    return cast(a, Dtype::float64);  // Which has NaN for them.
-  }
+  if (!is_float && is_moment(op)) return cast(a, Dtype::float64);  // Which has NaN for them.
   if (!skips || (is_float && can_skip_nan(op))) return a;
   return where(gaps, neutral_value(op, a.dtype()), bare(a));
 }
 
-ops::Notes reduced_notes(ReduceOp op, const Expr& a, const Dims& axes, bool keepdims) {
+ops::MeaningPtr reduced_meaning(ReduceOp op, const Expr& a) {
   const bool represents = op == ReduceOp::mean || op == ReduceOp::min || op == ReduceOp::max ||
                           (op == ReduceOp::std && !ops::is_date(a));
-  ops::Notes notes =
-      ops::notes_after(a, represents ? ops::Effect::represents : ops::Effect::transforms);
-  if (keepdims) {
-    for (const std::int64_t axis : axes) notes.labels = ops::selected(notes.labels, int(axis));
-  } else {
-    notes.labels = ops::rearranged(notes.labels, ops::kept(other_axes(a.rank(), axes)));
-  }
-  return notes;
+  return ops::derived_meaning({&a, 1},
+                              represents ? ops::Effect::represents : ops::Effect::transforms);
 }
 
 Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptions& options) {
   check_options(name, op, options);
-  Dims axes = options.axes ? ops::checked_axes(name, *options.axes, a.shape()) : all_axes(a.rank());
-  std::ranges::sort(axes);
-  if (is_extreme(op)) check_has_extreme(name, a, axes);
+  const ops::ReducedAxes axes(name, a, options);
+  if (is_extreme(op)) check_has_extreme(name, a, axes.whole());
   const bool skips = options.skipna.value_or(ops::is_masked(a));
   const std::optional<Expr> gaps = skips ? gaps_in(a) : ops::missing_of(a);
-  const Expr values = gaps ? without_gaps(op, a, *gaps, skips) : a;
-  const auto reduced = [&](const Expr& operand, const Reduction& reduction) {
-    NodePtr node = graph::reduce(node_of(operand), reduction, axes);
-    if (!options.keepdims) return node;
-    Dims shape = a.shape();
-    for (const std::int64_t axis : axes) shape[axis] = 1;
-    return graph::move(node, Reshape{shape});
+  Reduction reduction{.op = op, .ddof = options.ddof};
+  const auto unweighted = [&] {
+    const Expr values = gaps ? without_gaps(op, a, *gaps, skips) : a;
+    reduction.skip_nan = skips && kind_of(values.dtype()) >= Kind::floating && can_skip_nan(op);
+    return axes.reduce(values, reduction);
   };
-  const bool skips_nan = skips && kind_of(values.dtype()) >= Kind::floating && can_skip_nan(op);
-  NodePtr node = reduced(values, {.op = op, .skip_nan = skips_nan, .ddof = options.ddof});
+  Expr values = options.weights ? ops::reduce_weighted(axes, reduction, a, *options.weights,
+                                                       skips ? gaps : std::nullopt)
+                                : unweighted();
 
-  ops::Notes notes = reduced_notes(op, a, axes, options.keepdims);
-  const bool gives_nan_anyway = kind_of(graph::dtype_of(node)) >= Kind::floating &&
-                                (!skips || (op != ReduceOp::sum && op != ReduceOp::prod));
+  ops::MeaningPtr meaning = reduced_meaning(op, a);
+  const bool is_float = kind_of(values.dtype()) >= Kind::floating;
+  const bool gives_nan_anyway =
+      is_float && (!skips || (op != ReduceOp::sum && op != ReduceOp::prod));
   if (gaps && ops::is_masked(a) && !gives_nan_anyway) {
-    const Expr missing =
-        ops::computed(name, reduced(*gaps, {.op = skips ? ReduceOp::all : ReduceOp::any}));
-    if (skips && kind_of(graph::dtype_of(node)) < Kind::floating) {
-      node = node_of(where(missing, false, ops::computed(name, node)));
-    }
-    notes.meaning = ops::with_missing(notes.meaning, missing);
+    const Expr missing = axes.reduce(*gaps, {.op = skips ? ReduceOp::all : ReduceOp::any});
+    if (skips && !is_float) values = where(missing, false, values);
+    meaning = ops::with_missing(meaning, missing);
   }
-  return ops::computed(name, std::move(node), std::move(notes));
+  return axes.result(values, meaning);
 }
 
 Expr scan(std::string_view name, ReduceOp op, const Expr& a, std::optional<std::int64_t> axis) {

@@ -14,6 +14,7 @@ target_sources(nxa_core PRIVATE
   table_random.cpp
   table_reductions.cpp
   table_sources.cpp
+  table_times.cpp
   table_views.cpp
   trace.cpp
 )

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "ops/state.hpp"
+#include "ops/times.hpp"
 #include "pipeline/builder.hpp"
 
 namespace nxa::pipeline {
@@ -91,6 +92,11 @@ std::string_view word_from(const Term& term, std::string_view what) {
   fail_type(term, what, "a word");
 }
 
+bool is_time_word(const Term& term) {
+  const auto* name = term.as<Name>();
+  return term.as<Word>() != nullptr || (name != nullptr && ops::time_part_named(name->text));
+}
+
 class Binder {
  public:
   Binder(const Operation& operation, Place place, Builder& builder)
@@ -147,6 +153,10 @@ class Binder {
     const std::string what = subject(param.name);
     switch (param.type) {
       case ParamType::array: return builder_.array(term);
+      case ParamType::grouping:
+        if (is_time_word(term)) return std::string(word_from(term, what));
+        if (number_of(term) != nullptr) return int64_from(term, what);
+        return builder_.array(term);
       case ParamType::integer: return int64_from(term, what);
       case ParamType::integers: return integers_from(term, what);
       case ParamType::pairs: return pairs_from(term, what);

@@ -29,8 +29,9 @@ std::string spelling_of(const Param& param) {
 std::span<const Operation> all_operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> rows;
-    for (const auto part : {view_and_storage_rows, label_rows, elementwise_rows, reduction_rows,
-                            assembly_rows, algebra_rows, source_rows, random_rows}) {
+    for (const auto part :
+         {view_and_storage_rows, label_rows, time_rows, elementwise_rows, reduction_rows,
+          assembly_rows, algebra_rows, source_rows, random_rows}) {
       std::ranges::move(part(), std::back_inserter(rows));
     }
     return rows;

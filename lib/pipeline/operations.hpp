@@ -26,6 +26,7 @@ enum class Group {
 enum class ParamType {
   array,       ///< Any pipeline.
   arrays,      ///< One or more, by position.
+  grouping,    ///< A string, a word such as `month`, an integer, or else any pipeline.
   integer,     ///< From here on, constants.
   integers,    ///< A list, or one alone.
   pairs,       ///< A list of lists of two integers, or one integer alone.

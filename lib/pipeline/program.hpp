@@ -78,7 +78,13 @@ class Arguments {
     return (*this)[i];
   }
 
-  /// Likewise, for a parameter that takes several.
+  /// The array that is given for `param`, if one is.
+  [[nodiscard]] std::optional<Expr> find_array(std::string_view param) const {
+    const std::optional<StepRef> step = find<StepRef>(param);
+    return step ? std::optional(results_[step->index]) : std::nullopt;
+  }
+
+  /// The arrays of a parameter that takes several.
   [[nodiscard]] std::vector<Expr> arrays(std::size_t i) const {
     std::vector<Expr> all;
     for (const StepRef step : std::get<std::vector<StepRef>>(call_.arguments[i].value)) {

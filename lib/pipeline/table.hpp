@@ -13,6 +13,7 @@ namespace nxa::pipeline {
 
 [[nodiscard]] std::vector<Operation> view_and_storage_rows();
 [[nodiscard]] std::vector<Operation> label_rows();
+[[nodiscard]] std::vector<Operation> time_rows();
 [[nodiscard]] std::vector<Operation> elementwise_rows();
 [[nodiscard]] std::vector<Operation> reduction_rows();
 [[nodiscard]] std::vector<Operation> assembly_rows();

@@ -1,4 +1,6 @@
+#include "ops/arguments.hpp"
 #include "ops/state.hpp"
+#include "ops/times.hpp"
 #include "pipeline/table.hpp"
 
 namespace nxa::pipeline {
@@ -6,11 +8,29 @@ namespace {
 
 using enum ParamType;
 
+decltype(ReduceOptions::by) by_of(const Arguments& args) {
+  if (const auto labels = args.find_array("by")) return *labels;
+  const auto word = args.find<std::string>("by");
+  if (!word && !args.find<std::int64_t>("by")) return std::nullopt;
+  if (const auto part = ops::time_part_named(word.value_or(""))) return *part;
+  ops::fail_in("by", "by takes year, month, day, hour, dayofyear, season, or an array of labels");
+}
+
+decltype(ReduceOptions::every) every_of(const Arguments& args) {
+  if (const auto count = args.find<std::int64_t>("every")) return *count;
+  if (const auto text = args.find<std::string>("every")) return parse_period(*text);
+  if (!args.find_array("every")) return std::nullopt;
+  ops::fail_in("every", "every takes a period or an integer; to group by an array, use by");
+}
+
 template <Expr (*Function)(const Expr&, const ReduceOptions&)>
 Expr reduction(const Arguments& args) {
   ReduceOptions options{.axes = args.find<Dims>("axis"),
                         .keepdims = args.get<bool>("keepdims"),
-                        .skipna = args.find<bool>("skipna")};
+                        .skipna = args.find<bool>("skipna"),
+                        .by = by_of(args),
+                        .every = every_of(args),
+                        .weights = args.find_array("weights")};
   if (const auto axis = args.find<std::int64_t>("axis")) options.axes = Dims{*axis};
   if (const auto ddof = args.find<Expr>("ddof")) {
     options.ddof = ops::real_of(ops::literal_of(*ddof)->numbers[0]);
@@ -26,10 +46,22 @@ Expr scan(const Arguments& args) {
 constexpr Param reduced_axes =
     optional_main("axis", integers, "the axes to reduce; all by default");
 constexpr Param one_axis = optional_main("axis", integer, "one axis; without it, a is flattened");
-constexpr Param keepdims = option("keepdims", flag, "false", "leave the axes in, with extent 1");
+constexpr Param keepdims = option(
+    "keepdims", flag, "false",
+    "leave the axes in, with extent 1; with by or every, give each element its group's value");
 constexpr Param skipna =
     option("skipna", flag, "", "ignore NaN; by default, if the array has missing values declared");
 constexpr Param ddof = option("ddof", number, "0", "divide by the count less this");
+
+constexpr Param by = option(
+    "by", grouping, "",
+    "group one axis by year, month, day, hour, dayofyear or season, or by an array of labels");
+constexpr Param every = option("every", grouping, "",
+                               "reduce each hour, day, month, season, year or period such as \"6 "
+                               "hours\", or runs of this many elements");
+constexpr Param weights =
+    option("weights", array, "",
+           "how much each value counts; they broadcast to a, or lie along the one axis");
 
 constexpr std::string_view totals =
     "Signed integers and booleans give int64, unsigned ones uint64, and floats under 32 bits "
@@ -49,55 +81,58 @@ constexpr std::string_view positions =
 std::vector<Operation> reduction_rows() {
   std::vector<Operation> rows{
       {.name = "sum",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every, weights},
        .summary = "Add along axes. An empty axis gives 0.",
        .detail = totals,
        .examples = {{"[[1, 2], [3, 4]] | sum(0)", "[4, 6]"},
-                    {"[1, nan, 2] | sum(skipna=true)", "3.0"}},
+                    {"[1, nan, 2] | sum(skipna=true)", "3.0"},
+                    {"[1, 2, 3, 4] | sum(by=[7, 5, 7, 5])", "[6, 4]"}},
        .build = reduction<sum>},
       {.name = "prod",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "Multiply along axes. An empty axis gives 1.",
        .detail = totals,
        .examples = {{"[2, 3, 4] | prod", "24"}},
        .build = reduction<prod>},
       {.name = "mean",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every, weights},
        .summary = "The mean along axes.",
        .detail = moments,
-       .examples = {{"[[1, 2], [3, 4]] | mean(1, keepdims=true)", "[[1.5],\n [3.5]]"}},
+       .examples = {{"[[1, 2], [3, 4]] | mean(1, keepdims=true)", "[[1.5],\n [3.5]]"},
+                    {"[1, 2, 3, 4, 5] | mean(every=2)", "[1.5, 3.5, 5.0]"},
+                    {"[1, 5] | mean(weights=[3, 1])", "2.0"}},
        .build = reduction<mean>},
       {.name = "var",
-       .params = {operand(), reduced_axes, keepdims, skipna, ddof},
+       .params = {operand(), reduced_axes, keepdims, skipna, ddof, by, every, weights},
        .summary = "The variance along axes.",
        .detail = moments,
        .examples = {{"[1, 3] | var", "1.0"}, {"[1, 3] | var(ddof=1)", "2.0"}},
        .build = reduction<var>},
       {.name = "std",
-       .params = {operand(), reduced_axes, keepdims, skipna, ddof},
+       .params = {operand(), reduced_axes, keepdims, skipna, ddof, by, every, weights},
        .summary = "The standard deviation along axes.",
        .detail = moments,
        .examples = {{"[1, 5] | std", "2.0"}},
        .build = reduction<stddev>},
       {.name = "max",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "The greatest value along axes.",
        .detail = extremes,
        .examples = {{"[[1, 5], [4, 2]] | max(-1)", "[5, 4]"}},
        .build = reduction<max>},
       {.name = "min",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "The least value along axes.",
        .detail = extremes,
        .examples = {{"[3, nan, 2] | min(skipna=true)", "2.0"}},
        .build = reduction<min>},
       {.name = "any",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "Whether any value along axes is not zero.",
        .examples = {{"[0, 0, 3] | any", "true"}},
        .build = reduction<any>},
       {.name = "all",
-       .params = {operand(), reduced_axes, keepdims, skipna},
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "Whether no value along axes is zero.",
        .examples = {{"[1, 0, 3] | all", "false"}},
        .build = reduction<all>},

@@ -128,6 +128,7 @@ constexpr Formula formulas[] = {
     {minimum, "minimum", "r = a != a || a < b || (a == b && signbit(a)) ? a : b;",
      "r = a < b ? a : b;"},
     {atan2, "atan2", "r = atan2((double)a, (double)b);", "", "", Demand::float64},
+    {hypot, "hypot", "r = hypot(a, b);"},
     {equal, "==", "r = a == b;", "r = a == b;", "r = a.re == b.re && a.im == b.im;"},
     {not_equal, "!=", "r = a != b;", "r = a != b;", "r = a.re != b.re || a.im != b.im;"},
     {less, "<", "r = a < b;", "r = a < b;"},

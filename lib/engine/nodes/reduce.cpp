@@ -14,6 +14,11 @@
 
 namespace nxa {
 
+std::string signature_of(const Reduction& reduction) {
+  return fmt::format("{} {} {} {}", int(reduction.op), reduction.skip_nan, reduction.ddof,
+                     reduction.weighted);
+}
+
 void AlongAxesNode::follow_operands_unless_declined(std::string_view prefix, ReduceOp op) {
   if (device().is_host()) return;
   const Dtype from = operand().dtype();
@@ -34,12 +39,15 @@ ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const
       reduction_(reduction),
       kept_axes_(other_axes(operand->rank(), axes)),
       bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {
-  follow_operands_unless_declined("", reduction.op);
+  if (reduction.weighted || reduction.op == ReduceOp::tally) {
+    follow_operands("a weighted reduction", operand->dtype(), "there is no kernel for it");
+  } else {
+    follow_operands_unless_declined("", reduction.op);
+  }
 }
 
 std::string ReduceNode::signature() const {
-  return fmt::format("reduce {} {} {} {}", int(reduction_.op), reduction_.skip_nan, reduction_.ddof,
-                     axes());
+  return fmt::format("reduce {} {}", signature_of(reduction_), axes());
 }
 
 NodePtr ReduceNode::with_operands(std::vector<NodePtr> operands) const {

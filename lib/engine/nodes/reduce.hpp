@@ -7,6 +7,8 @@
 
 namespace nxa {
 
+[[nodiscard]] std::string signature_of(const Reduction& reduction);
+
 class AlongAxesNode : public Node {
  public:
   AlongAxesNode(Dtype dtype, const Dims& shape, std::vector<NodePtr> operands, Dims axes)

@@ -154,7 +154,7 @@ class Planner final : private Lowering {
     stored_.sources[source.get()] = store.source;
   }
 
-  double room() const { return double(options_.memory) / 2 - double(kept_memory_); }
+  double room() const override { return double(options_.memory) / 2 - double(kept_memory_); }
   bool fits_in_memory(double bytes) const { return bytes <= room(); }
 
   KeptStore make_store(Dtype dtype, const Dims& shape) override {
@@ -266,8 +266,9 @@ class Planner final : private Lowering {
         unstreamable_.insert(source);
       }
     }
-    grant_memory(pass, graph, blocking, options_.threads, options_.memory - kept_memory_);
-    plan_.peak_memory = std::max(plan_.peak_memory, kept_memory_ + pass.memory);
+    const std::int64_t taken = kept_memory_ + pass.job->shared_bytes(pass.block);
+    grant_memory(pass, graph, blocking, options_.threads, options_.memory - taken);
+    plan_.peak_memory = std::max(plan_.peak_memory, taken + pass.memory);
     plan_.passes.push_back(std::move(pass));
   }
 

@@ -50,6 +50,9 @@ class Job {
   /// What a task costs, apart from making its roots.
   [[nodiscard]] virtual Cost block_cost(const Dims& domain, const Dims& block) const = 0;
 
+  /// The memory that it takes once, however many tasks are in flight.
+  [[nodiscard]] virtual std::int64_t shared_bytes(const Dims& /*block*/) const { return 0; }
+
   /// The time that taking in one tile costs.
   [[nodiscard]] virtual double tile_time(const Dims& block, const Dims& tile) const;
 

@@ -1,7 +1,7 @@
 // The operations on expressions. Each means what it does in a pipeline: operands promote and
 // broadcast as in NumPy 2, and axes may be negative. None reads an element but those of
-// coordinates, which it compares. Each throws Error, naming itself and the numbers, if its
-// operands' dtypes or shapes do not fit.
+// coordinates, which it compares, and the labels by which it groups. Each throws Error, naming
+// itself and the numbers, if its operands' dtypes or shapes do not fit.
 #pragma once
 
 #include <cstdint>
@@ -83,6 +83,14 @@ struct WindowOptions {
 /// Renames axes, from each key to its value, with the coordinates that are named like them.
 [[nodiscard]] Expr rename(const Expr& a, const std::map<std::string, std::string>& names);
 
+/// Seasons are 1 to 4, from December to February on. Days count from 1, and hours from 0.
+enum class TimePart { year, month, day, hour, dayofyear, season };
+
+/// That part of each time, as int64, in the array's calendar. Throws Error unless the array has
+/// units such as "hours since 1900-01-01". A value that is neither missing nor a date fails the
+/// evaluation.
+[[nodiscard]] Expr time_part(const Expr& a, TimePart part);
+
 // Storage.
 
 /// Rounds each value once. An error or warning about lost range comes during the evaluation.
@@ -109,6 +117,8 @@ struct WindowOptions {
 [[nodiscard]] Expr cos(const Expr& a);
 [[nodiscard]] Expr tan(const Expr& a);
 [[nodiscard]] Expr tanh(const Expr& a);
+[[nodiscard]] Expr radians(const Expr& a);
+[[nodiscard]] Expr degrees(const Expr& a);
 [[nodiscard]] Expr floor(const Expr& a);
 [[nodiscard]] Expr ceil(const Expr& a);
 [[nodiscard]] Expr trunc(const Expr& a);
@@ -143,6 +153,9 @@ struct WindowOptions {
 [[nodiscard]] Expr maximum(const Expr& a, const Expr& b);
 [[nodiscard]] Expr minimum(const Expr& a, const Expr& b);
 [[nodiscard]] Expr atan2(const Expr& a, const Expr& b);
+
+/// `sqrt(a * a + b * b)`, without overflow or underflow on the way.
+[[nodiscard]] Expr hypot(const Expr& a, const Expr& b);
 
 // Comparisons give bool. Integers compare by value, whatever their dtypes.
 
@@ -183,12 +196,35 @@ struct WindowOptions {
 
 // Reductions: `sum(a, {.axes = Dims{0}, .keepdims = true})`.
 
+/// A length of time. Only hours and days take a count, and then start at the earliest time's
+/// midnight.
+struct Period {
+  TimePart part = TimePart::day;  ///< Any but dayofyear.
+  std::int64_t count = 1;
+};
+
+/// "day", "season" or "6 hours". Throws Error for anything else.
+[[nodiscard]] Period parse_period(std::string_view text);
+
 /// An option that a reduction does not take must keep its default.
 struct ReduceOptions {
   std::optional<Dims> axes = {};    ///< All by default; empty is none. argmax, argmin: one or all.
   bool keepdims = false;            ///< Leave the reduced axes in, with extent 1.
   std::optional<bool> skipna = {};  ///< Ignore NaN; by default, if the array is masked.
   double ddof = 0;                  ///< Only var and stddev: they divide by the count less this.
+
+  /// Groups one of the axes: that of time, or the one along which this array of rank 1 lies. An
+  /// axis of the sorted distinct labels takes its place, and elements without a label are left out.
+  /// With `keepdims`, the axis stays, and each element gets its group's value.
+  std::optional<std::variant<TimePart, Expr>> by = {};
+
+  /// Reduces runs: each period that has data along the axis of time, labelled by its start; or this
+  /// many elements along each of the axes, labelled by their mean. `keepdims` is as for `by`.
+  std::optional<std::variant<Period, std::int64_t>> every = {};
+
+  /// Only sum, mean, var and stddev. They broadcast to the array, and a missing one fails the
+  /// evaluation. Their sum over the values that are not skipped takes the place of the count.
+  std::optional<Expr> weights = {};
 };
 
 [[nodiscard]] Expr sum(const Expr& a, const ReduceOptions& options = {});

@@ -73,6 +73,8 @@ inline constexpr KernelCase kernel_cases[] = {
     {Dtype::float64,
      "cos(x) + tan(x) ** 2 + tanh(x) + atan2(x, y) + 9 + 1.5 ** x + abs(x + y * 1j)",
      KernelCase::small_integers, 1e-14},
+    {Dtype::float32, "hypot(x * 1e30, y * 1e30) / 1e30 + degrees(radians(x + 20))",
+     KernelCase::small_integers, 1e-6},
     {Dtype::float64, "cast(e4m3, overflow=saturate) | cast(int4) | cast(c64) | cast(bit)"},
     {Dtype::float32, "cast(e5m2) | cast(f32) | x * 0.25 | cast(int16) | cast(f16) | sum(2)"},
     {Dtype::uint32, "threefry(x[..., :2], y[0, 0, :2])"},

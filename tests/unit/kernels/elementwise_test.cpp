@@ -305,6 +305,7 @@ Real real_result(MapOp op, Real a, Real b, const Format& format) {
     case maximum: return std::isunordered(a, b) ? a + b : a_is_lower ? b : a;
     case minimum: return std::isunordered(a, b) ? a + b : a_is_lower ? a : b;
     case atan2: return std::atan2(a, b);
+    case hypot: return std::hypot(a, b);
     case equal: return a == b;
     case not_equal: return a != b;
     case less: return a < b;
@@ -313,7 +314,7 @@ Real real_result(MapOp op, Real a, Real b, const Format& format) {
 }
 
 Real allowed_ulps(MapOp op) {
-  if ((op >= exp && op <= tanh) || op == pow || op == atan2) return 4;
+  if ((op >= exp && op <= tanh) || op == pow || op == atan2 || op == hypot) return 4;
   // The reference is itself rounded, to 11 more bits.
   return op == floordiv ? 2 : 0.5 + 0x1p-11;
 }
@@ -381,10 +382,10 @@ TEST_CASE("float kernels are as accurate as promised, over the whole range") {
   const std::vector operands{format.encoded(a), format.encoded(b)};
 
   for (const MapOp op :
-       {neg,      abs,     sign,  recip, sqrt,  exp,       exp2,      log,      log2,  log10,
-        sin,      cos,     tan,   tanh,  floor, ceil,      trunc,     round,    isnan, isinf,
-        isfinite, add,     sub,   mul,   div,   pow,       mod,       floordiv, idiv,  fmod,
-        maximum,  minimum, atan2, equal, less,  not_equal, less_equal}) {
+       {neg,      abs,     sign,  recip, sqrt,  exp,  exp2,      log,       log2,  log10,
+        sin,      cos,     tan,   tanh,  floor, ceil, trunc,     round,     isnan, isinf,
+        isfinite, add,     sub,   mul,   div,   pow,  mod,       floordiv,  idiv,  fmod,
+        maximum,  minimum, atan2, hypot, equal, less, not_equal, less_equal}) {
     CAPTURE(format.dtype, int(op));
     std::vector<Real> exact(a.size());
     for (std::size_t i = 0; i < a.size(); ++i) exact[i] = real_result(op, a[i], b[i], format);

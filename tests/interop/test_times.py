@@ -1,0 +1,80 @@
+"""Dates, against cftime."""
+
+import re
+
+import cftime
+import netCDF4
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.filterwarnings("ignore::cftime.CFWarning")
+
+CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
+ALIASES = ["gregorian", "365_day", "366_day"]
+EPOCHS = [
+    "1-1-1 0:0:0",
+    "0001-01-01",
+    "-0100-03-01",
+    "1582-10-04 12:00",
+    "1582-10-15T00:00:00Z",
+    "1900-01-01 00:00:00.0",
+    "1970-01-01 00:00:00 UTC",
+    "1992-10-8 15:15:42.5 -06:00",
+    "2000-02-28T23:00:00+05:30",
+]
+PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86400}
+PARTS = {
+    "year": lambda date: date.year,
+    "month": lambda date: date.month,
+    "day": lambda date: date.day,
+    "hour": lambda date: date.hour,
+    "dayofyear": lambda date: date.dayofyr,
+    "season": lambda date: date.month % 12 // 3 + 1,
+}
+
+
+def write_times(path, times, units, calendar):
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("time", len(times))
+        file.createVariable("time", times.dtype, "time").setncatts(
+            {"units": units, "calendar": calendar}
+        )
+        file["time"][:] = times
+        file.createVariable("t", "f4", "time")[:] = 0
+
+
+def random_times(random, units, calendar):
+    """Whole hours around the epoch, the year 1 and the reform, and any instants of millennia."""
+    per_day = PER_DAY[units.split()[0]]
+    marks = [cftime.datetime(*date, calendar=calendar) for date in [(1, 1, 1), (1582, 10, 4)]]
+    centres = [0, *np.round(cftime.date2num(marks, units, calendar))]
+    near = [centre + random.integers(-9000, 9000, 300) * per_day / 24 for centre in centres]
+    return np.concatenate([*near, random.uniform(-1e6, 1e6, 300) * per_day])
+
+
+@pytest.mark.parametrize("calendar", CALENDARS + ALIASES)
+@pytest.mark.parametrize("epoch", EPOCHS)
+def test_parts_and_texts_are_cftimes(nxa, calendar, epoch):
+    random = np.random.default_rng(list(f"{calendar}{epoch}".encode()))
+    units = f"{random.choice(list(PER_DAY))} since {epoch}"
+    times = random_times(random, units, calendar)
+    dates = cftime.num2date(times, units, calendar)
+    write_times(nxa.folder / "a.nc", times, units, calendar)
+
+    parts = nxa.array("a.nc:time", pipeline=f"stack({', '.join(PARTS)})")
+    assert parts.dtype == np.int64
+    for got, (name, part) in zip(parts, PARTS.items(), strict=True):
+        np.testing.assert_array_equal(got, [part(date) for date in dates], name)
+
+    # A time that comes twice is named in an error.
+    for index in random.choice(np.flatnonzero(times % 0.25 == 0), 2):
+        said = nxa.error("run", f"take([{index}, {index}]) | sum(every=day)", "a.nc:t")
+        text = re.search(r"'time' has (\S+)", said)[1]
+        assert dates[index].isoformat() in (text, text + "T00:00:00")
+
+
+def test_missing_times_have_missing_parts(nxa):
+    times = np.ma.array([0.0, 0, 400], mask=[0, 1, 0])
+    write_times(nxa.folder / "a.nc", times, "days since 2000-01-01", "standard")
+    years = nxa.array("a.nc:time", pipeline="year | cast(f64)")
+    np.testing.assert_array_equal(years, [2000, np.nan, 2001])
