@@ -15,10 +15,10 @@ packages_of() {
       ;;
     test)
       echo zsh fish man-db dpkg-dev
-      echo catch2 file python3-venv strace time
+      echo catch2 cdo file python3-venv strace time
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
-    bench) echo hdf5-tools python3-venv time ;;
+    bench) echo cdo hdf5-tools python3-venv time ;;
     clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from climate_jobs import CLIMATE_JOBS
 from format_jobs import FORMAT_JOBS
 from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
@@ -25,7 +26,7 @@ from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
 from report_jobs import REPORT_JOBS
 
-ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS]
+ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
