@@ -18,7 +18,7 @@ packages_of() {
       echo catch2 cdo file python3-venv strace time
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
-    bench) echo hdf5-tools python3-venv time ;;
+    bench) echo cdo hdf5-tools nco python3-venv time ;;
     clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;

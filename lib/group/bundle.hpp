@@ -31,9 +31,12 @@ class Bundle {
   [[nodiscard]] bool was_integer_among_floats(const std::string& name) const;
 
   /// Errors name the variable. One under several names is changed once, if it `keeps_links`.
-  void change_chosen(const std::function<Variable(const std::string& name, const Variable&)>& change, bool keeps_links = true);
+  void change_chosen(
+      const std::function<Variable(const std::string& name, const Variable&)>& change,
+      bool keeps_links = true);
 
-  /// A variable, a coordinate of one, or a subgroup. Throws Error for an object that cannot be read.
+  /// A variable, a coordinate of one, or a subgroup. Throws Error for an object that cannot be
+  /// read.
   [[nodiscard]] std::optional<std::variant<Expr, Bundle>> find(const std::string& name) const;
 
   /// What there is directly in it, for messages.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include <atomic>
 #include "array/axes.hpp"
 #include "base/names.hpp"
 #include "nxa/ops.hpp"
 #include "ops/state.hpp"
-#include <atomic>
 
 namespace nxa {
 namespace ops {

@@ -16,6 +16,7 @@ target_sources(nxa_core PRIVATE
   table_random.cpp
   table_reductions.cpp
   table_sources.cpp
+  table_times.cpp
   table_views.cpp
   terms.cpp
   trace.cpp

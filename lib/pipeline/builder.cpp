@@ -50,7 +50,8 @@ constexpr std::array synonyms{
     Synonym{"take_along_axis", "gather"},
 };
 
-[[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place, std::vector<std::string_view> known) {
+[[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place,
+                               std::vector<std::string_view> known) {
   std::string hint = hint_for(name, std::move(known));
   if (hint.empty() && what == "name") {
     fail_at(place, "unknown name '{0}'; the input is x, and {1} {0}=FILE binds another", name,
@@ -144,7 +145,9 @@ StepRef Builder::array(const Term& term) {
   if (const auto* name = term.as<Name>()) return resolve(name->text, term.place);
   if (const auto* list = term.as<Listed>()) return stacked(term.place, list->items);
   fail_at(term.place, "expected an array or a number, but got {}",
-          term.as<None>() != nullptr ? "None" : term.as<Between>() != nullptr ? "a range" : "a string");
+          term.as<None>() != nullptr      ? "None"
+          : term.as<Between>() != nullptr ? "a range"
+                                          : "a string");
 }
 
 std::vector<StepRef> Builder::arrays(std::span<const Term> terms) {
@@ -180,7 +183,9 @@ StepRef Builder::stacked(Place place, std::span<const Term> items) {
 }
 
 Term Builder::list(Place place, std::span<const Term> items) {
-  const auto is_text = [](const Term& item) { return item.as<Name>() != nullptr || item.as<Word>() != nullptr; };
+  const auto is_text = [](const Term& item) {
+    return item.as<Name>() != nullptr || item.as<Word>() != nullptr;
+  };
   if (std::ranges::any_of(items, is_text)) return {place, Listed{{items.begin(), items.end()}}};
 
   ops::Literal list;
@@ -232,8 +237,10 @@ Term Builder::subscripted(const Term& term, const Argument& subscripts) {
 
 Term Builder::member(const Term& of, Place place, Path path) {
   const auto* name = of.as<Name>();
-  const bool is_input = name != nullptr && is_bound(name->text) && binding_of(name->text) == nullptr;
-  const StepRef whole = is_input ? add({of.place, Load{std::string(name->text), /*is_whole=*/true}}) : array(of);
+  const bool is_input =
+      name != nullptr && is_bound(name->text) && binding_of(name->text) == nullptr;
+  const StepRef whole =
+      is_input ? add({of.place, Load{std::string(name->text), /*is_whole=*/true}}) : array(of);
   return {of.place.through(place), add({place, Member{whole, std::move(path)}})};
 }
 
@@ -242,7 +249,8 @@ Term Builder::gathered(Place place, std::vector<std::pair<std::string, StepRef>>
 }
 
 Term Builder::updated(const Term& group, Place place, Path path, const std::optional<Term>& value) {
-  const Update update{{array(group), std::move(path)}, value ? std::optional(array(*value)) : std::nullopt};
+  const Update update{{array(group), std::move(path)},
+                      value ? std::optional(array(*value)) : std::nullopt};
   return {value ? place.through(value->place) : place, add({place, update})};
 }
 

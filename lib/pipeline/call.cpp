@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "ops/state.hpp"
+#include "ops/times.hpp"
 #include "pipeline/builder.hpp"
 #include "pipeline/terms.hpp"
 
@@ -14,6 +15,11 @@ namespace {
 using Bound = decltype(Argument::value);
 
 bool takes_axes(ParamType type) { return type >= ParamType::axis && type <= ParamType::new_axes; }
+
+bool is_time_word(const Term& term) {
+  const auto* name = term.as<Name>();
+  return term.as<Word>() != nullptr || (name != nullptr && ops::time_part_named(name->text));
+}
 
 class Binder {
  public:
@@ -71,13 +77,19 @@ class Binder {
     const std::string what = subject(param.name);
     switch (param.type) {
       case ParamType::array: return builder_.array(term);
+      case ParamType::grouping:
+        if (is_time_word(term)) return std::string(word_from(term, what));
+        if (number_of(term) != nullptr) return int64_from(term, what);
+        return builder_.array(term);
       case ParamType::integer: return int64_from(term, what);
       case ParamType::integers: return integers_from(term, what);
       case ParamType::axis:
       case ParamType::new_axis:
-        return has_words(term) ? Bound(AxisList{std::string(word_from(term, what))}) : Bound(int64_from(term, what));
+        return has_words(term) ? Bound(AxisList{std::string(word_from(term, what))})
+                               : Bound(int64_from(term, what));
       case ParamType::axes:
-      case ParamType::new_axes: return has_words(term) ? Bound(axes_from(term, what)) : Bound(integers_from(term, what));
+      case ParamType::new_axes:
+        return has_words(term) ? Bound(axes_from(term, what)) : Bound(integers_from(term, what));
       case ParamType::pairs: return pairs_from(term, what);
       case ParamType::number: return real_from(term, what);
       case ParamType::flag: return flag_from(term, what);
@@ -141,7 +153,9 @@ class Binder {
     }
   }
 
-  static bool names_operation(const Term& term) { return term.as<Name>() != nullptr && find_operation(term.as<Name>()->text) != nullptr; }
+  static bool names_operation(const Term& term) {
+    return term.as<Name>() != nullptr && find_operation(term.as<Name>()->text) != nullptr;
+  }
 
   /// An operation that needs no argument may be meant, where no axis has its name.
   void note_other_reading(const Term& first) {
@@ -152,7 +166,8 @@ class Binder {
         std::any_of(other->params.begin() + 1, other->params.end(), is_needed)) {
       return;
     }
-    call_.operand_instead = std::make_shared<const Call>(bind_arguments(*other, first.place, {}, builder_));
+    call_.operand_instead =
+        std::make_shared<const Call>(bind_arguments(*other, first.place, {}, builder_));
   }
 
   /// Whether the first of these belongs to the main parameter, and is not the operand.
@@ -160,11 +175,14 @@ class Binder {
     const auto* name = terms[0].as<Name>();
     const ParamType type = params_[main].type;
     if (const auto* list = terms[0].as<Listed>()) {
-      const auto is_axis = [&](const Term& item) { return starts_with_constant({&item, 1}, main) && !names_operation(item); };
+      const auto is_axis = [&](const Term& item) {
+        return starts_with_constant({&item, 1}, main) && !names_operation(item);
+      };
       return takes_axes(type) && std::ranges::all_of(list->items, is_axis);
     }
     if (name == nullptr) return terms[0].as<StepRef>() == nullptr;
-    if (type == ParamType::words || (takes_axes(type) && !is_given_[main])) return !is_x(terms[0]) && !builder_.is_bound(name->text);
+    if (type == ParamType::words || (takes_axes(type) && !is_given_[main]))
+      return !is_x(terms[0]) && !builder_.is_bound(name->text);
     if ((type != ParamType::dtype && type != ParamType::word) || is_x(terms[0])) return false;
     if (terms.size() == 1) return !is_given_[main];
     return type == ParamType::dtype && is_dtype(name->text) && !builder_.is_bound(name->text);
@@ -173,7 +191,8 @@ class Binder {
   void bind_with_main(std::span<const Term> terms, std::size_t main) {
     if (has_operand() && !terms.empty() && !starts_with_constant(terms, main)) {
       set(0, terms[0]);
-      call_.x_may_be_axis = takes_axes(params_[main].type) && !is_given_[main] && is_x(terms[0]) && std::ranges::all_of(terms, has_words);
+      call_.x_may_be_axis = takes_axes(params_[main].type) && !is_given_[main] && is_x(terms[0]) &&
+                            std::ranges::all_of(terms, has_words);
       terms = terms.subspan(1);
     } else if (has_operand()) {
       set_operand_to_x();
@@ -188,9 +207,11 @@ class Binder {
       return set(main, terms.front().place.through(terms.back().place), words);
     }
     const bool takes_several = param.type == ParamType::axes || param.type == ParamType::new_axes;
-    if (std::ranges::any_of(terms, has_words) && (takes_several || (call_.operand_instead && terms.size() == 2))) {
+    if (std::ranges::any_of(terms, has_words) &&
+        (takes_several || (call_.operand_instead && terms.size() == 2))) {
       const Place place = terms.front().place.through(terms.back().place);
-      return set(main, place, axes_from({place, Listed{{terms.begin(), terms.end()}}}, subject(param.name)));
+      return set(main, place,
+                 axes_from({place, Listed{{terms.begin(), terms.end()}}}, subject(param.name)));
     }
     const auto is_integer = [](const Term& term) {
       return number_of(term) != nullptr && ops::kind_of(*number_of(term)) != Kind::boolean;
@@ -199,7 +220,8 @@ class Binder {
       fail_at(terms.front().place.through(terms.back().place),
               "{} takes a list of [before, after] pairs, as in [[1, 2]]", subject(param.name));
     }
-    if ((param.type != ParamType::integers && !takes_several) || !std::ranges::all_of(terms, is_integer)) {
+    if ((param.type != ParamType::integers && !takes_several) ||
+        !std::ranges::all_of(terms, is_integer)) {
       fail_extra(terms, param);
     }
     Dims integers;
@@ -209,7 +231,8 @@ class Binder {
 
   [[noreturn]] void fail_extra(std::span<const Term> terms, const Param& main) const {
     const auto* first = terms[0].as<ops::Literal>();
-    const bool takes_numbers = main.type == ParamType::integer || main.type == ParamType::integers || takes_axes(main.type);
+    const bool takes_numbers = main.type == ParamType::integer ||
+                               main.type == ParamType::integers || takes_axes(main.type);
     const bool meant_operand =
         has_operand() && first != nullptr && (!takes_numbers || !first->shape.empty());
     if (meant_operand) {

@@ -37,7 +37,8 @@ class Flow {
 [[nodiscard]] Flow without_member(const Flow& whole, const Path& path);
 
 /// A group of these, with the attributes of `like` if that is a group.
-[[nodiscard]] Flow gathered(const std::vector<std::pair<std::string, Flow>>& members, const Flow* like);
+[[nodiscard]] Flow gathered(const std::vector<std::pair<std::string, Flow>>& members,
+                            const Flow* like);
 
 /// Throws Error unless each of the groups has the arrays that are chosen in any.
 void require_common_names(std::span<const Bundle* const> groups);

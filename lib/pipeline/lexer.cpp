@@ -19,7 +19,7 @@ using namespace std::string_view_literals;
 constexpr std::array symbols{"..."sv, "**"sv, "//"sv, "<<"sv, ">>"sv, "=="sv, "!="sv,
                              "<="sv,  ">="sv, "|"sv,  "="sv,  "<"sv,  ">"sv,  "+"sv,
                              "-"sv,   "*"sv,  "/"sv,  "%"sv,  "@"sv,  "("sv,  ")"sv,
-                             "["sv,   "]"sv,  ","sv,  ":"sv, "{"sv, "}"sv};
+                             "["sv,   "]"sv,  ","sv,  ":"sv,  "{"sv,  "}"sv};
 
 /// What other languages spell differently.
 struct Foreign {
@@ -139,7 +139,8 @@ Token token_at(std::string_view text, std::size_t begin, bool follows_member) {
     return {Type::member, name.text, {begin, name.place.end}};
   }
   if (has_point && is_name_character(rest[1]) && (follows_member || !is_digit(rest[1]))) {
-    const std::size_t length = std::find_if_not(rest.begin() + 1, rest.end(), is_name_character) - rest.begin();
+    const std::size_t length =
+        std::find_if_not(rest.begin() + 1, rest.end(), is_name_character) - rest.begin();
     return {Type::member, rest.substr(1, length - 1), {begin, begin + length}};
   }
   if (starts_number(rest)) {
@@ -178,7 +179,8 @@ std::vector<Token> tokenize(std::string_view text) {
     if (text[at] == '#') {
       at = text.find('\n', at);
     } else {
-      const bool follows_member = at == last_end && !tokens.empty() && tokens.back().type == Type::member;
+      const bool follows_member =
+          at == last_end && !tokens.empty() && tokens.back().type == Type::member;
       tokens.push_back(token_at(text, at, follows_member));
       at = last_end = tokens.back().place.end;
     }

@@ -11,11 +11,11 @@
 #include <variant>
 #include <vector>
 
+#include <functional>
 #include "nxa/ops.hpp"
 #include "nxa/pipeline.hpp"
 #include "pipeline/operations.hpp"
 #include "pipeline/place.hpp"
-#include <functional>
 
 namespace nxa {
 namespace pipeline {
@@ -42,7 +42,8 @@ using Labellings = std::map<std::string, std::variant<Labelling, StepRef>>;
 struct Argument {
   Place place;
   std::variant<std::monostate, StepRef, std::vector<StepRef>, std::int64_t, Dims, Expr, bool, Dtype,
-               std::string, std::vector<Subscript>, Extents, Values, std::vector<std::string>, AxisList, NamedSubscripts, Labellings>
+               std::string, std::vector<Subscript>, Extents, Values, std::vector<std::string>,
+               AxisList, NamedSubscripts, Labellings>
       value;
 };
 
@@ -63,7 +64,8 @@ struct Call {
 /// `x`, or a named array.
 struct Load {
   std::string name;
-  bool is_whole = false;  ///< Whether a group stays one, even where each of its arrays has its turn.
+  bool is_whole =
+      false;  ///< Whether a group stays one, even where each of its arrays has its turn.
 };
 
 /// `.grid.temp`. The points may also be part of one name.
@@ -116,7 +118,13 @@ class Arguments {
     return (*this)[i];
   }
 
-  /// Likewise, for a parameter that takes several.
+  /// The array that is given for `param`, if one is.
+  [[nodiscard]] std::optional<Expr> find_array(std::string_view param) const {
+    const std::optional<StepRef> step = find<StepRef>(param);
+    return step ? std::optional(array_of_(*step)) : std::nullopt;
+  }
+
+  /// The arrays of a parameter that takes several.
   [[nodiscard]] std::vector<Expr> arrays(std::size_t i) const {
     std::vector<Expr> all;
     for (const StepRef step : std::get<std::vector<StepRef>>(call_.arguments[i].value)) {

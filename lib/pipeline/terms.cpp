@@ -29,10 +29,12 @@ std::string_view description_of(const Term& term) {
 Label label_from(const Term& term, std::string_view what) {
   if (const auto* word = term.as<Word>()) return std::string(word->text);
   const ops::Number* number = number_of(term);
-  if (number == nullptr || ops::kind_of(*number) == Kind::complex) fail_type(term, what, "a number, or a date in quotes");
+  if (number == nullptr || ops::kind_of(*number) == Kind::complex)
+    fail_type(term, what, "a number, or a date in quotes");
   if (ops::kind_of(*number) == Kind::floating) return ops::real_of(*number);
   const ops::Integer whole = ops::integer_of(*number);
-  return ops::range_of(Dtype::int64).holds(whole) ? Label(std::int64_t(whole)) : Label(double(whole));
+  return ops::range_of(Dtype::int64).holds(whole) ? Label(std::int64_t(whole))
+                                                  : Label(double(whole));
 }
 
 }  // namespace
@@ -134,7 +136,9 @@ AxisList axes_from(const Term& term, std::string_view what) {
 std::optional<Labelling> labelling_from(const Term& term, std::string_view what) {
   if (term.as<StepRef>() != nullptr || term.as<Name>() != nullptr) return std::nullopt;
   if (const auto* range = term.as<Between>()) {
-    const auto end = [&](const Term& each) { return each.as<None>() != nullptr ? std::nullopt : std::optional(label_from(each, what)); };
+    const auto end = [&](const Term& each) {
+      return each.as<None>() != nullptr ? std::nullopt : std::optional(label_from(each, what));
+    };
     return LabelRange{end(range->ends[0]), end(range->ends[1])};
   }
   std::vector<Label> labels;
@@ -145,7 +149,8 @@ std::optional<Labelling> labelling_from(const Term& term, std::string_view what)
   const auto* literal = term.as<ops::Literal>();
   if (literal == nullptr || literal->shape.empty()) return label_from(term, what);
   if (literal->shape.size() > 1) return std::nullopt;
-  for (const ops::Number& number : literal->numbers) labels.push_back(label_from({term.place, ops::Literal{{}, {number}}}, what));
+  for (const ops::Number& number : literal->numbers)
+    labels.push_back(label_from({term.place, ops::Literal{{}, {number}}}, what));
   return labels;
 }
 

@@ -36,9 +36,10 @@ struct Trace {
 
 using NamedFlows = std::map<std::string, Flow>;
 
-/// As Pipeline::apply. With a `counterpart`, a named group stands for its array of that name, unless
-/// a member is taken of it.
-[[nodiscard]] Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x, const NamedFlows& named = {},
+/// As Pipeline::apply. With a `counterpart`, a named group stands for its array of that name,
+/// unless a member is taken of it.
+[[nodiscard]] Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x,
+                          const NamedFlows& named = {},
                           const std::optional<std::string>& counterpart = {});
 
 }  // namespace nxa::pipeline
