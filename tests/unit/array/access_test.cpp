@@ -38,7 +38,7 @@ TEST_CASE("values are rounded once, and never lose range", "[access]") {
   const Array nibbles = from_vector(Ints{-8, 7, 3}, {3}, Dtype::int4);
   CHECK(std::to_integer<int>(Claim(nibbles.buffer()).bytes()[0]) == 0x78);
   CHECK_ERROR(set(nibbles, {1}, 8), "outside the range of int4");
-  CHECK_ERROR(get<unsigned>(nibbles, {0}), "does not fit uint32");
+  CHECK_ERROR(get<unsigned>(nibbles, {0}), "outside the range of uint32");
   CHECK_ERROR(to_vector<unsigned>(nibbles), "does not fit uint32");
   CHECK_ERROR(from_vector(Ints{1, 256}, {2}, Dtype::uint8), "256 does not fit uint8");
   CHECK(to_vector<int>(nibbles) == Ints{-8, 7, 3});

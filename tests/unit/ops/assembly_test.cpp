@@ -26,7 +26,7 @@ TEST_CASE("assignment casts and broadcasts its value") {
       {"zeros(2, dtype=uint8) | x[0] = 300", "300 does not fit uint8"},
       {"arange(6) | x[:4] = [1, 2, 3]", "shape [3] does not broadcast to [4]"},
       {"arange(6) | x[6] = 0", "has no index 6"},
-      {"arange(6) | x[0] + 1 = 0", "only x[...] can be assigned to"},
+      {"arange(6) | x[0] + 1 = 0", "only x[...] and .name can be assigned to"},
   });
 }
 

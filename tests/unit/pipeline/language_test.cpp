@@ -180,7 +180,7 @@ TEST_CASE("mistakes in the text are named") {
       {"x > 0 || x < 1", "write 'or'"},
       {"x.sum()", "no methods"},
       {"reshape((2, 6))", "square brackets"},
-      {"x[0][0] = 1", "only x[...] can be assigned to"},
+      {"x[0][0] = 1", "only x[...] and .name can be assigned to"},
       {"sqtr", "unknown name 'sqtr'; did you mean 'sqrt'?"},
       {"premute(1, 0)", "unknown operation 'premute'; did you mean 'permute'?"},
       {"astype(f32)", "did you mean 'cast'?"},
