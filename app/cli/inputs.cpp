@@ -68,6 +68,8 @@ Group merged_inputs(std::span<const std::string> texts, const Arguments& argumen
         fail("{}: its array has no name to be merged under; bind it with -w, as in {{a: x, b}}",
              group.label());
       group = {.variables = {{last_part(array.name()), array}}};
+      for (const auto& [name, values] : array.values().coordinates())
+        group.variables.emplace(name, values);
     }
     all = all ? merged(*std::move(all), group) : std::move(group);
   }

@@ -9,6 +9,7 @@
 #include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "nxa/ops.hpp"
 #include "ops/expr.hpp"
 
 namespace nxa::app {
@@ -61,10 +62,13 @@ Value Job::to_save(const Destination& destination, const Options& options) const
   const std::string own = input && input->group() == nullptr ? Variable(input->array()).name() : "";
   const std::map<std::string, Expr> coordinates = variable.values().coordinates();
   const auto namesake = coordinates.find(last_part(variable.name()));
-  const bool is_coordinate =
-      namesake != coordinates.end() && node_of(namesake->second) == node_of(variable);
-  const bool is_member = input && input->group() != nullptr && namesake == coordinates.end();
-  if (!is_coordinate && !is_member) variable.set_name(own);
+  if (namesake == coordinates.end()) {
+    if (!input || input->group() == nullptr) variable.set_name(own);
+  } else if (variable.values().rank() > namesake->second.rank()) {
+    variable.set_name(own);  // As in `cos(.lat) * x`.
+  } else if (node_of(namesake->second) != node_of(variable)) {
+    variable = with_coordinate(variable, namesake->first, std::nullopt);
+  }
   return destination.prepared(variable, options);
 }
 
@@ -97,6 +101,11 @@ std::optional<BoundPipeline> BoundPipeline::of_flag(const Arguments& arguments,
   }
   return BoundPipeline(checked_pipeline(*text, arguments, warn_of(options)), arguments, options,
                        Applied::repeatedly);
+}
+
+bool BoundPipeline::binds_groups() const {
+  return std::ranges::any_of(named_,
+                             [](const auto& each) { return each.second.group() != nullptr; });
 }
 
 Job BoundPipeline::apply(std::optional<pipeline::Flow> input) const {

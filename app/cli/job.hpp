@@ -41,6 +41,8 @@ class BoundPipeline {
   [[nodiscard]] static std::optional<BoundPipeline> of_flag(const Arguments& arguments,
                                                             const Options& options);
 
+  [[nodiscard]] bool binds_groups() const;
+
   /// Checks dtypes and shapes.
   [[nodiscard]] Job apply(std::optional<pipeline::Flow> input) const;
 

@@ -27,6 +27,11 @@ int convert_file(const Arguments& arguments, const Options& options) {
   Group group =
       selected_part(open(input, operand_options(input, arguments), options), arguments, options);
 
+  if (pipeline && pipeline->binds_groups()) {
+    // The names of one array may each have another counterpart.
+    for (auto& [name, variable] : group.variables) variable.set_name(group.full_name(name));
+  }
+
   std::set<std::string> integers_cast;
   bool has_floats = false;
   bool has_packed = false;

@@ -8,7 +8,6 @@
 #include "app/cli/stretches.hpp"
 #include "app/report/comparisons.hpp"
 #include "base/fail.hpp"
-#include "base/names.hpp"
 #include "group/pairing.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
@@ -87,8 +86,9 @@ int diff(const Arguments& arguments, const Options& options) {
   const std::set<std::string> coordinates = a.coordinate_names();
   const auto values_of = [&](const Comparison& pair, const Variable& array, const Group& side) {
     if (!pipeline || (coordinates.contains(pair.name) && pairs.size() > 1)) return array.values();
-    return pipeline->result_for(array, side,
-                                side.is_array() ? "" : name_below(array.name(), side.name));
+    return pipeline->result_for(
+        array, side,
+        side.variables.contains(pair.name) ? pair.name : side.variables.begin()->first);
   };
   Stretches stretches(options, bytes_of(a) + bytes_of(b));
   for (Comparison& pair : pairs) {

@@ -62,6 +62,7 @@ class GroupJoin {
           joining.axis = axis;
       }
     }
+    if (!joining.stack && joining.axis.index() == 0) require_one_first_axis();
     const auto* axis = joining.stack ? nullptr : std::get_if<std::string>(&joining.axis);
     std::vector<std::string> axes;
     for (const std::string& name : names_) {
@@ -92,14 +93,41 @@ class GroupJoin {
   }
 
   Group finish(const Reopen& open, const LoadOptions& how) && {
+    std::set<std::string> along_axes;
     for (auto& [name, array] : arrays_) {
+      const Variable whole = as_asked(std::move(array).finish(open), how);
+      for (const auto& [coordinate, values] : whole.values().coordinates()) {
+        if (values.rank() > 0) along_axes.insert(coordinate);
+      }
       joined_.erase_members(name);
-      joined_.add(name, as_asked(std::move(array).finish(open), how));
+      joined_.add(name, whole);
     }
+    // An array that comes once cannot keep a scalar coordinate in which the inputs differ.
+    joined_.change_chosen([&](const std::string& /*name*/, Variable variable) {
+      for (const auto& [name, values] : variable.values().coordinates()) {
+        if (values.rank() == 0 && along_axes.contains(name))
+          variable = with_coordinate(variable, name, std::nullopt);
+      }
+      return variable;
+    });
     return std::move(joined_).settled();
   }
 
  private:
+  /// A map beside a series would be joined along its latitudes.
+  void require_one_first_axis() const {
+    std::set<std::string> axes;
+    for (const std::string& name : names_) {
+      const std::vector<std::string> own = first_.variables.at(name).values().axis_names();
+      if (joined_.is_chosen(name) && !own.empty() && !own[0].empty()) axes.insert(own[0]);
+    }
+    if (axes.size() < 2) return;
+    fail(
+        "{}: no axis is unlimited, and its arrays start with different ones ({}); name the axis "
+        "for {}",
+        first_.label(), fmt::join(axes, ", "), Setting::cat);
+  }
+
   void require_same_names(const Group& group) const {
     const std::set<std::string> names = data_names(group);
     std::vector<std::string> lonely;

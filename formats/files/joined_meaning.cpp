@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "attributes/conventions.hpp"
+#include "base/fail.hpp"
 #include "group/packing.hpp"
 #include "group/scaling.hpp"
 #include "nxa/ops.hpp"
@@ -29,6 +30,17 @@ JoinedMeaning::Decode decoder_of(const Variable& input, const JoinedMeaning::Kee
   }
   if (input.packing() == nullptr) return {};
   return [packing = *input.packing()](const Expr& numbers) { return decode(numbers, packing); };
+}
+
+void require_same_grid(const Expr& first, const Expr& other, int axis) try {
+  std::ignore = ops::joined_labels(std::array{first, other}, axis);
+  const std::string name = first.axis_names()[axis];
+  const bool is_shared = !name.empty() && name == other.axis_names()[axis];
+  if (is_shared && first.coordinates().contains(name) != other.coordinates().contains(name)) {
+    fail("only one of it and the first input has the coordinate '{}'", name);
+  }
+} catch (const Error& error) {
+  fail("{}; to join all the same, leave it out with {}", error.message(), Setting::exclude);
 }
 
 }  // namespace
@@ -62,8 +74,7 @@ JoinedMeaning::Decode JoinedMeaning::add(const Variable& input) {
 void JoinedMeaning::add_labels(const Expr& input) {
   Expr labelled = ops::with_notes(zeros(input.shape()), {ops::labels_of(input), nullptr});
   if (stack_) labelled = unsqueeze(labelled, {axis_});
-  if (!labelled_.empty())
-    std::ignore = ops::joined_labels(std::array{labelled_[0], labelled}, axis_);
+  if (!labelled_.empty()) require_same_grid(labelled_[0], labelled, axis_);
   if (!ops::labels_of(labelled)) return labelled_.push_back(labelled);
 
   ops::Labels labels{ops::labels_of(labelled)->axes};

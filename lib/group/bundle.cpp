@@ -59,6 +59,18 @@ void pass_on(Group& group, const Variable& old, const Expr& fresh) {
                       }});
 }
 
+/// For an array that leaves the subgroup of its coordinates, which then go with it.
+Expr with_coordinates_in_sight(const Expr& values, const std::string& new_name) {
+  const std::string old_name = Variable(values).name();
+  if (!ops::labels_of(values) || parent_name(old_name) == parent_name(new_name)) return values;
+  ops::Labels labels = *ops::labels_of(values);
+  for (ops::Coordinate& each : labels.coordinates) {
+    if (!is_within(new_name, parent_name(each.path)))
+      each.path = join_names(parent_name(new_name), last_part(each.path));
+  }
+  return ops::with_labels(values, std::move(labels));
+}
+
 template <class Member>
 void copy_below(const std::map<std::string, Member>& from, const std::string& subgroup,
                 std::map<std::string, Member>& to) {
@@ -180,8 +192,11 @@ std::optional<Bundle> Bundle::subgroup(const std::string& name) const {
 }
 
 std::optional<std::variant<Expr, Bundle>> Bundle::find(const std::string& name) const {
-  if (const auto found = group_.variables.find(name); found != group_.variables.end())
-    return found->second.values();
+  if (const auto found = group_.variables.find(name); found != group_.variables.end()) {
+    Variable variable = found->second;
+    variable.set_name(group_.full_name(name));  // It may have several.
+    return variable.values();
+  }
   if (const auto found = group_.carried.find(name); found != group_.carried.end())
     fail_unreadable(group_.label(name), found->second);
   if (std::optional<Bundle> part = subgroup(name)) return *std::move(part);
@@ -237,7 +252,7 @@ void Bundle::set(const std::string& name, const Expr& values) {
 void Bundle::add(const std::string& name, const Expr& values) {
   if (group_.variables.contains(name) || group_.carried.contains(name))
     fail("two arrays would be named '{}'", name);
-  Variable variable = ops::strong(values);
+  Variable variable = with_coordinates_in_sight(ops::strong(values), group_.full_name(name));
   variable.set_name(group_.full_name(name));
   group_.variables.emplace(name, std::move(variable));
   add_holders(name);

@@ -52,8 +52,10 @@ LabelIndex::Number LabelIndex::rounded(Number number) const {
   return lost_range ? number : as_doubles(narrow)[0];
 }
 
-/// An hour is no exact fraction of a day, and each writer rounds it in its own way.
+/// An hour is no exact fraction of a day, and each writer rounds it in its own way. A longitude is
+/// rounded anew in each turn of the circle.
 LabelIndex::Number LabelIndex::slack(Number number) const {
+  if (wraps_) return full_circle * (coordinate_.dtype() == Dtype::float32 ? 0x1p-24 : 0x1p-51);
   if (!time_ || std::isinf(number)) return 0;
   return std::max<Number>(std::abs(number) * 0x1p-50, 0.5e-6 / time_->seconds);
 }
@@ -166,9 +168,10 @@ std::vector<Hit> LabelIndex::around(Number low, Number high) const {
   std::map<Number, Hit> by_label;
   for (const std::int64_t i : order_) {
     Number shift = (std::floor((low - labels_[i]) / full_circle) - 1) * full_circle;
-    for (int turn = 0; turn < 3 && labels_[i] < rounded(low - shift); ++turn) shift += full_circle;
+    for (int turn = 0; turn < 3 && labels_[i] < rounded(low - shift) - slack(low); ++turn)
+      shift += full_circle;
     if (by_label.contains(labels_[i] + shift)) shift += full_circle;
-    if (labels_[i] <= rounded(high - shift))
+    if (labels_[i] <= rounded(high - shift) + slack(high))
       by_label.emplace(labels_[i] + shift, Hit{i, double(shift)});
   }
   std::vector<Hit> hits;

@@ -196,7 +196,10 @@ class Binder {
       terms = terms.subspan(1);
     } else if (has_operand()) {
       set_operand_to_x();
-      if (takes_axes(params_[main].type) && !terms.empty()) note_other_reading(terms[0]);
+      const bool is_new_name =
+          params_[main].type == ParamType::new_axes && std::ranges::all_of(terms, has_words);
+      if (takes_axes(params_[main].type) && !terms.empty() && !is_new_name)
+        note_other_reading(terms[0]);
     }
     if (terms.empty()) return;
     if (terms.size() == 1) return set(main, terms[0]);

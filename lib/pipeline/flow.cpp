@@ -5,6 +5,7 @@
 #include "base/brief_list.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "ops/state.hpp"
 
 namespace nxa::pipeline {
 namespace {
@@ -33,6 +34,12 @@ std::vector<std::string> names_of(const Flow& whole) {
        suggestion(name, std::vector<std::string_view>(names.begin(), names.end())));
 }
 
+bool is_own_name(const Expr& array, const std::string& name) {
+  const std::string own = Variable(array).name();
+  return !own.empty() && (name == own || name == last_part(own)) &&
+         !array.coordinates().contains(name);
+}
+
 std::optional<Flow> find_member(const Flow& whole, const std::string& name) {
   if (const Bundle* group = whole.group()) {
     auto found = group->find(clean_name(name));
@@ -41,9 +48,7 @@ std::optional<Flow> find_member(const Flow& whole, const std::string& name) {
   }
   const Expr& array = whole.array();
   if (array.coordinates().contains(name)) return coordinate(array, name);
-  const std::string own = Variable(array).name();
-  return !own.empty() && (name == own || name == last_part(own)) ? std::optional(whole)
-                                                                 : std::nullopt;
+  return is_own_name(array, name) ? std::optional(whole) : std::nullopt;
 }
 
 /// The member that the most parts at the start of `path` name, and their number.
@@ -55,11 +60,23 @@ std::pair<Flow, std::size_t> first_member(const Flow& whole, std::span<const std
   fail_without_member(whole, joined(path, "."));
 }
 
-/// Points are part of the name if a member is called so, and else lead into subgroups.
+/// Points are part of the name where the members' names have them, and else lead into subgroups.
 std::string name_for(const Flow& whole, const Path& path) {
-  const std::string dotted = joined(path, ".");
-  const bool is_one = whole.group() == nullptr || whole.group()->group().variables.contains(dotted);
-  return clean_name(is_one ? dotted : joined(path, "/"));
+  if (whole.group() == nullptr) return joined(path, ".");
+  const auto& variables = whole.group()->group().variables;
+  const auto alike = variables.lower_bound(path[0] + '.');
+  const bool has_points = alike != variables.end() && alike->first.starts_with(path[0] + '.');
+  return clean_name(joined(path, has_points ? "." : "/"));
+}
+
+/// For `.t2m.lat`: the array `.t2m`, if it is one.
+std::optional<Path> array_above(const Flow& whole, const Path& path) {
+  const Path above(path.begin(), path.end() - 1);
+  if (above.empty() || whole.group() == nullptr ||
+      whole.group()->group().variables.contains(name_for(whole, path)))
+    return std::nullopt;
+  return whole.group()->group().variables.contains(name_for(whole, above)) ? std::optional(above)
+                                                                           : std::nullopt;
 }
 
 }  // namespace
@@ -92,9 +109,16 @@ Flow member_of(const Flow& whole, const Path& path) {
 Flow with_member(const Flow& whole, const Path& path, const Flow& value) {
   const std::string name = name_for(whole, path);
   if (name.empty()) fail("a member needs a name");
+  if (const std::optional<Path> array = array_above(whole, path)) {
+    return with_member(whole, *array, with_member(member_of(whole, *array), {path.back()}, value));
+  }
   if (whole.group() == nullptr) {
-    if (value.group() != nullptr) fail("a coordinate is one array, not a group");
-    return with_coordinate(whole.array(), name, value.array());
+    if (value.group() != nullptr) fail("'{}' is one array, not a group", name);
+    if (!is_own_name(whole.array(), name))
+      return with_coordinate(whole.array(), name, value.array());
+    Variable replacement = ops::strong(value.array());
+    replacement.set_name(Variable(whole.array()).name());
+    return replacement.values();
   }
   Bundle group = *whole.group();
   if (value.group() != nullptr) {
@@ -106,8 +130,13 @@ Flow with_member(const Flow& whole, const Path& path, const Flow& value) {
 }
 
 Flow without_member(const Flow& whole, const Path& path) {
+  if (const std::optional<Path> array = array_above(whole, path)) {
+    return with_member(whole, *array, without_member(member_of(whole, *array), {path.back()}));
+  }
   const std::string name = name_for(whole, path);
   if (whole.group() == nullptr) {
+    if (is_own_name(whole.array(), name))
+      fail("'{}' is the only array, so nothing would be left", name);
     if (!whole.array().coordinates().contains(name)) fail_without_member(whole, name);
     return with_coordinate(whole.array(), name, std::nullopt);
   }

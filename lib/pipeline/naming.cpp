@@ -45,12 +45,13 @@ Dims numbers_of(const AxisList& axes, const Param& param, const Expr& operand,
   Dims numbers;
   for (const auto& axis : axes) {
     const auto* name = std::get_if<std::string>(&axis);
-    if (name == nullptr && is_new(param)) fail("new axes have all names, or all numbers");
     if (name != nullptr && is_new(param)) fresh.push_back(*name);
     numbers.push_back(name == nullptr ? std::get<std::int64_t>(axis)
                       : is_new(param) ? numbers.size()
                                       : axis_named(operand, *name));
   }
+  if (!fresh.empty() && fresh.size() != axes.size())
+    fail("new axes have all names, or all numbers");
   if (takes_one(param) && numbers.size() != 1) fail("it takes one axis, not {}", numbers.size());
   return numbers;
 }

@@ -127,7 +127,7 @@ AxisList axes_from(const Term& term, std::string_view what) {
     if (has_words(item)) {
       axes.emplace_back(std::string(word_from(item, what)));
     } else {
-      axes.emplace_back(int64_from(item, what));
+      for (const std::int64_t axis : integers_from(item, what)) axes.emplace_back(axis);
     }
   }
   return axes;

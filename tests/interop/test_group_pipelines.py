@@ -234,3 +234,52 @@ def test_joined_chunks_are_copied_as_they_are_stored(nxa, steps, is_copied):
     with h5py.File("1.nc", "a") as file:
         file["v"].id.write_direct_chunk((0, 0), b"nonsense")
     assert "1.nc:v" in nxa.error("run", "x", "--cat", "0.nc", "1.nc", "2.nc", "-o", "c.nc")
+
+
+def test_each_name_of_a_linked_array_has_its_own_counterpart(nxa):
+    with h5py.File("linked.h5", "w") as linked, h5py.File("other.h5", "w") as other:
+        linked["a"], other["a"], other["b"] = [1], [10], [100]
+        linked["b"] = linked["a"]
+    nxa("convert", "linked.h5", "sum.h5", "-w", "y=other.h5", "-e", "x + y")
+    assert nxa.text("show", "sum.h5") == "a:\n[11]\nb:\n[101]\n"
+    nxa("run", ".a", "linked.h5", "-o", "a.h5")
+    assert [array["name"] for array in nxa.info("a.h5")["arrays"]] == ["a"]
+
+
+def test_a_member_takes_its_coordinates_out_of_a_subgroup(nxa, climate):
+    nxa("convert", "a.nc", "deep.nc:g")
+    nxa("run", "{z: .g.wind} | .z.lon = .z.lon + 1", "deep.nc", "-o", "b.nc")
+    xr.testing.assert_equal(opened(nxa, "b.nc").z.lat, climate.lat.drop_vars(["height", "crs"]))
+    assert_array_equal(opened(nxa, "b.nc").z.lon, climate.lon + 1)
+
+
+def test_a_new_member_is_named_like_its_neighbours(nxa):
+    nxa(
+        "run",
+        ".layers.1.weight = .layers.0.weight",
+        checkpoint("m.safetensors", 1),
+        "-o",
+        "n.safetensors",
+    )
+    assert "layers.1.weight" in load_file("n.safetensors")
+
+
+def test_joins_drop_no_labels_unless_they_are_told_to(nxa, climate):
+    nxa("run", "del(.time)", "a.nc", "-o", "timeless.nc")
+    write_climate("later.nc", since="2021-01-01", north=61)
+    assert "coordinate 'time'" in nxa.error("run", "x", "--cat", "a.nc:wind", "timeless.nc:wind")
+    assert "later.nc:lat" in nxa.error("run", "x", "--merge", "a.nc:tas", "later.nc:wind")
+    words = ["run", "max", "--stack", "a.nc:wind", "later.nc:wind"]
+    assert "--exclude" in nxa.error(*words)
+    assert float(nxa.text(*words, "--exclude", "time*", "--exclude", "lat")) == pytest.approx(
+        climate.wind.max()
+    )
+
+
+def test_a_series_without_an_unlimited_axis_needs_its_name(nxa):
+    for member in range(2):
+        arrays = {"t": (("time", "x"), np.ones((2, 3))), "land": ("x", np.ones(3))}
+        xr.Dataset(arrays, {"member": member}).to_netcdf(f"{member}.nc")
+    assert "(time, x)" in nxa.error("run", "x", "--cat", "0.nc", "1.nc")
+    nxa("run", "x", "--cat", "--axis", "time", "0.nc", "1.nc", "-o", "b.nc")
+    assert_array_equal(opened(nxa, "b.nc").member, [0, 0, 1, 1])

@@ -165,3 +165,37 @@ def test_mistakes_show_what_there_is(nxa, pipeline, said):
 )
 def test_an_axis_wins_over_an_operation_but_not_over_an_array(nxa, pipeline, shape):
     assert nxa.array("a.nc:tas", pipeline=f"rename(lon=x, lat=abs) | {pipeline}").shape == shape
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("start", [-1800, 0])
+def test_fine_longitudes_keep_their_ends_in_every_turn(nxa, start, dtype):
+    line((np.arange(start, start + 3600) / 10).astype(dtype), "lon", units="degrees_east")
+    for pipeline in (
+        "sel(lon=350.1:350.3)",
+        "sel(lon=-20:20) | sel(lon=-9.9:-9.7)",
+        "sel(lon=[350.1, -9.8, 350.3])",
+    ):
+        assert (nxa.array("line.nc", pipeline=pipeline) + start).tolist() in (
+            [-99, -98, -97],
+            [3501, 3502, 3503],
+        )
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "expected"),
+    [
+        ("sum(abs, [0, 1])", 3),
+        ("unsqueeze(abs, 0)", [[[1, 2]]]),
+        ("unsqueeze(month) | sum(month)", [[-1, 2]]),
+    ],
+)
+def test_an_operation_may_stand_before_the_axes(nxa, pipeline, expected):
+    np.save("m.npy", [[-1, 2]])
+    assert nxa.array("m.npy", pipeline=pipeline).tolist() == expected
+
+
+def test_an_array_is_a_member_of_itself(nxa, tas):
+    xr.testing.assert_allclose(result(nxa, ".tas = .tas - 273.15"), tas - 273.15)
+    nxa("run", ".lat[1:]", "a.nc:tas", "-o", "part.nc")
+    assert_array_equal(opened(nxa, "part.nc").lat, tas.lat[1:])
