@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "completion_scripts.hpp"
 #include "nxa/io.hpp"
+#include "ops/text.hpp"
 #include "pipeline/operations.hpp"
 
 namespace nxa::app {
@@ -143,7 +144,7 @@ void offer_members(Answer& answer, const Group& input) {
   const auto offer = [&](std::string name, const Expr& values) {
     if (!std::ranges::all_of(split(name, '/'), is_bare_name)) return;
     std::ranges::replace(name, '/', '.');
-    answer.offer('.' + name, name_of(values.dtype()));
+    answer.offer('.' + name, ops::type_name(values));
   };
   for (const auto& [name, variable] : input.variables) {
     if (!name.empty()) offer(name, variable);
@@ -207,7 +208,7 @@ Answer complete_input(std::string_view text) {
   try {
     const Group group = open(path);
     for (const auto& [name, array] : group.variables) {
-      if (!name.empty()) answer.offer(root + name, name_of(array.values().dtype()));
+      if (!name.empty()) answer.offer(root + name, ops::type_name(array));
     }
   } catch (const Error&) {
     answer.candidates.clear();  // The command will say what is wrong, once it is run.

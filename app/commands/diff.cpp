@@ -12,6 +12,7 @@
 #include "group/pairing.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -65,6 +66,11 @@ void compare(Comparison& pair, const Expr& a, const Expr& b, const Tolerance& to
     pair.reason = fmt::format("the shapes differ: {} and {}", a.shape(), b.shape());
     return;
   }
+  if (is_text(a) || is_text(b)) {
+    if (const auto difference = ops::text_difference(a, b, options))
+      pair.reason = "they differ " + *difference;
+    return;
+  }
   pair.values = compare_values(bare(a), bare(comparable), tolerance, options);
   if (same_dtype && a.dtype() != b.dtype()) {
     pair.reason = fmt::format("the dtypes differ: {} and {}", a.dtype(), b.dtype());
@@ -86,7 +92,8 @@ int diff(const Arguments& arguments, const Options& options) {
 
   const std::set<std::string> coordinates = a.coordinate_names();
   const auto values_of = [&](const Comparison& pair, const Variable& array, const Group& side) {
-    if (!pipeline || (coordinates.contains(pair.name) && pairs.size() > 1)) return array.values();
+    const bool passes = pairs.size() > 1 && (coordinates.contains(pair.name) || is_text(array));
+    if (!pipeline || passes) return array.values();
     return pipeline->result_for(array, side,
                                 side.is_array() ? "" : name_below(array.name(), side.name));
   };
@@ -112,7 +119,8 @@ const Command diff_command{
     .most_operands = 2,
     .summary = "Compare the values of two arrays, groups or files, of any formats.",
     .detail =
-        "Equal values match, whatever their dtypes and packing, and NaN matches NaN. Times are "
+        "Equal values match, whatever their dtypes and packing, and NaN matches NaN. Text must be "
+        "the same. Times are "
         "compared as instants. Other shapes, units or orders of axes, and names on one side only, "
         "are differences; other attributes are not compared. Two single arrays are compared "
         "whatever their names. -e applies to the data of both sides.\n"

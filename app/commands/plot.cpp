@@ -10,6 +10,7 @@ namespace {
 
 void check_drawable(const Expr& array) {
   const Dims& shape = array.shape();
+  if (is_text(array)) fail("cannot plot text");
   if (kind_of(array.dtype()) == Kind::complex) {
     fail("cannot plot {} values; choose a part, as in -e abs or -e real", array.dtype());
   }

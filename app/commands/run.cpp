@@ -4,6 +4,7 @@
 #include "app/cli/job.hpp"
 #include "app/report/print_value.hpp"
 #include "base/fail.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -19,13 +20,15 @@ int run(const Arguments& arguments, const Options& options) {
   }
   if (destination->pack && job.trace.last.group() == nullptr &&
       kind_of(job.result().dtype()) != Kind::floating) {
-    fail("--pack is for floats, and the result is {}", job.result().dtype());
+    fail("--pack is for floats, and the result is {}", ops::type_name(job.result()));
   }
   Value result = job.to_save(*destination, options);
-  if (const auto* array = std::get_if<Variable>(&result); array != nullptr && arguments.has(flags::rename)) {
+  if (const auto* array = std::get_if<Variable>(&result);
+      array != nullptr && arguments.has(flags::rename)) {
     result = Group{.variables = {{array->name().empty() ? "data" : array->name(), *array}}};
   }
-  if (auto* group = std::get_if<Group>(&result)) *group = renamed_as_asked(std::move(*group), arguments);
+  if (auto* group = std::get_if<Group>(&result))
+    *group = renamed_as_asked(std::move(*group), arguments);
   std::visit([&](const auto& value) { destination->output.save(value, options); }, result);
   return exit_success;
 }
@@ -53,8 +56,8 @@ const Command run_command{
                           &flags::chunks,  &flags::compress,   &flags::keep_layout, &flags::attr,
                           &flags::pack,    &flags::allow_loss, &flags::shard_size,  &flags::include,
                           &flags::exclude, &flags::where,      &flags::except,      &flags::kind,
-                          &flags::rename, &flags::table, &flags::full,    &flags::with,       &flags::stack,       &flags::cat,
-                          &flags::merge,   &flags::axis}),
+                          &flags::rename,  &flags::table,      &flags::full,        &flags::with,
+                          &flags::stack,   &flags::cat,        &flags::merge,       &flags::axis}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",

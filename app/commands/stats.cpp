@@ -7,6 +7,7 @@
 #include "app/report/summaries.hpp"
 #include "base/fail.hpp"
 #include "group/each.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -15,10 +16,14 @@ namespace {
 Group summarized_part(const Group& all, const Arguments& arguments) {
   Group group = subset(all, selection_of(arguments));
   require_readable(group);
+  const bool had_text =
+      std::erase_if(group.variables, [](const auto& each) { return is_text(each.second); }) > 0;
   if (group.variables.empty()) {
     const auto& others = group.carried;
     fail("{}: there is no numeric array to summarise{}", group.label(),
-         others.size() == 1 ? compose(", only {}", others.begin()->second.reason) : "");
+         had_text             ? ", only text"
+         : others.size() == 1 ? compose(", only {}", others.begin()->second.reason)
+                              : "");
   }
   check_dtype_applied(group, arguments);
   return group;
@@ -39,9 +44,10 @@ int stats(const Arguments& arguments, const Options& options) {
     if (part.variables.size() > 1) coordinates = part.coordinate_names();
   };
   const auto add = [&](const Group& group, const std::string& name, const Variable& array) {
-    if (!selection.takes(group, name)) return;
+    if (!selection.takes(group, name) || is_text(array)) return;
     const bool is_data = pipeline && !coordinates.contains(name);
     const Expr values = is_data ? pipeline->result_for(array, group, name) : array.values();
+    ops::refuse_text(values);
     summaries[group.full_name(name)] = {values.dtype(),
                                         summarize(values, stretches.next(bytes_of(array)))};
   };

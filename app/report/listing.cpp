@@ -17,6 +17,7 @@
 #include "nxa/ops.hpp"
 #include "ops/expr.hpp"
 #include "ops/label_values.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -38,8 +39,9 @@ Json array_json(const std::string& name, const Variable& array, std::optional<Dt
   const Encoding encoding = array.encoding();
   return Json::object({
       {"name", name},
-      {"dtype", name_of(array.values().dtype())},
-      {"decoded_dtype", decoded ? Json(name_of(*decoded)) : Json()},
+      {"dtype", ops::type_name(array)},
+      {"decoded_dtype",
+       decoded ? Json(is_text(array) ? ops::type_name(array) : name_of(*decoded)) : Json()},
       {"shape", layout.shape()},
       {"axes", Json::names(array.values().axis_names())},
       {"coordinate", is_coordinate},
@@ -82,7 +84,7 @@ void add_notes(Table::Row& row, const Attributes& attributes) {
 /// "coordinate: 60.0 to 0.0". Its ends are left out if they cannot be read, as those of a stream
 /// that has gone by.
 std::string coordinate_note(const Expr& labels) try {
-  if (labels.size() == 0) return "coordinate";
+  if (labels.size() == 0 || (labels.rank() > 1 && ops::is_characters(labels))) return "coordinate";
   std::vector<Subscript> ends;
   for (const std::int64_t extent : labels.shape()) {
     ends.emplace_back(Range{.step = std::max<std::int64_t>(extent - 1, 1)});
@@ -148,8 +150,10 @@ std::string layout_text(const Layout& layout) {
   return layout == fortran ? "F order" : "strides " + to_string(layout.strides());
 }
 
-std::string compression_text(const Encoding& encoding, const Totals& own) {
-  if (encoding.compression.empty() || own.stored_bytes == 0) return encoding.compression;
+std::string compression_text(const Variable& array, const Totals& own) {
+  const Encoding encoding = array.encoding();
+  if (encoding.compression.empty() || own.stored_bytes == 0 || is_text(array))
+    return encoding.compression;
   const double ratio = static_cast<double>(own.bytes) / static_cast<double>(own.stored_bytes);
   return fmt::format("{} {:.{}f}x", encoding.compression, ratio, ratio < 100 ? 1 : 0);
 }
@@ -160,9 +164,9 @@ void describe(Table::Row& row, const Variable& array, std::optional<Dtype> decod
   const Encoding encoding = array.encoding();
   row.cells.insert(
       row.cells.end(),
-      {std::string(name_of(array.values().dtype())), shape_text(array), size_text(own.bytes),
+      {std::string(ops::type_name(array)), shape_text(array), size_text(own.bytes),
        own.stored_text(), layout_text(layout_of(array)),
-       encoding.chunks ? to_string(*encoding.chunks) : "", compression_text(encoding, own)});
+       encoding.chunks ? to_string(*encoding.chunks) : "", compression_text(array, own)});
   if (decoded != array.values().dtype()) {
     row.notes.push_back(decoded ? fmt::format("decodes to {}", *decoded) : "cannot be decoded");
   }
@@ -219,7 +223,9 @@ void Totals::add(const Variable& array) {
   const Expr& values = array.values();
   ++arrays;
   grow(elements, values.size());
-  grow(bytes, packed_bytes(values.dtype(), values.size()));
+  // Only reading them would tell what strings take.
+  grow(bytes, is_text(values) ? array.encoding().stored_bytes
+                              : packed_bytes(values.dtype(), values.size()));
   grow(stored_bytes, array.encoding().stored_bytes);
 }
 

@@ -6,7 +6,9 @@
 #include "array/axes.hpp"
 #include "engine/execute.hpp"
 #include "kernels/number_text.hpp"
+#include "kernels/unaligned.hpp"
 #include "ops/expr.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -15,17 +17,22 @@ constexpr std::int64_t most_printed_whole = 1000;
 
 class GridSink : public FlatSink {
  public:
-  GridSink(Dtype dtype, const Dims& shape, Grid& grid)
+  GridSink(const Expr& array, const Dims& shape, Grid& grid)
       : FlatSink(shape, /*sequential=*/true),
-        number_(dtype, NumberStyle::plain),
-        width_(width_of(dtype)),
+        number_(array.dtype(), NumberStyle::plain),
+        width_(width_of(array.dtype())),
+        text_(ops::text_in(array)),
         grid_(grid) {}
 
   void write_run(std::int64_t /*position*/, std::int64_t count, std::byte* values) override {
     std::string text;
     for (std::int64_t i = 0; i < count; ++i) {
       text.clear();
-      number_.append(values + i * width_, text);
+      if (text_ != nullptr) {
+        text = ops::in_quotes(text_->lexicon->at(load_unaligned<std::int64_t>(values, i)));
+      } else {
+        number_.append(values + i * width_, text);
+      }
       grid_.add(text);
     }
   }
@@ -33,6 +40,7 @@ class GridSink : public FlatSink {
  private:
   NumberText number_;
   int width_;
+  const Text* text_;
   Grid& grid_;
 };
 
@@ -78,7 +86,7 @@ void print_array(const Expr& array, bool full, const Options& options) {
   const Dims elided = whole ? Dims() : long_axes(array.shape());
   const NodePtr shown = elided.empty() ? node_of(array) : edges_of(node_of(array));
   Grid grid(array.shape(), elided);
-  GridSink sink(array.dtype(), graph::shape_of(shown), grid);
+  GridSink sink(array, graph::shape_of(shown), grid);
   execute(shown, sink, options);
   grid.finish();
 }

@@ -20,7 +20,9 @@ void print_value(const Value& value, bool full, const Options& options) {
   Group group = std::get<Group>(value);
   require_readable(group);
   for (const std::string& name : group.coordinate_names()) group.variables.erase(name);
-  const auto is_small = [](const Expr& values) { return values.size() <= most_computed_ahead; };
+  const auto is_small = [](const Expr& values) {
+    return values.size() <= most_computed_ahead && !is_text(values);
+  };
   std::vector<Expr> small;
   for (const auto& [name, variable] : group.variables) {
     if (is_small(variable)) small.push_back(variable);

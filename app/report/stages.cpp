@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "engine/node.hpp"
 #include "ops/expr.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -25,7 +26,7 @@ Json json_of(const Stage& stage) {
   const Layout& layout = layout_of(stage.result);
   return Json::object({
       {"stage", stage.text},
-      {"dtype", name_of(stage.result.dtype())},
+      {"dtype", ops::type_name(stage.result)},
       {"shape", layout.shape()},
       {"axes", Json::names(stage.result.axis_names())},
       {"strides", layout.strides()},
@@ -60,7 +61,7 @@ void print_stages(const std::vector<Stage>& stages, bool has_input) {
     const bool is_input =
         has_input && (&stage == &stages.front() || stage.text.starts_with("input ."));
     const std::string makes = stage.view ? "view" : "new";
-    table.add_row({stage.text, is_input ? "" : makes, std::string(name_of(stage.result.dtype())),
+    table.add_row({stage.text, is_input ? "" : makes, std::string(ops::type_name(stage.result)),
                    shape_text(stage.result), to_string(layout.strides()),
                    std::to_string(layout.offset()),
                    fmt::format("[{}, {})", layout.span().lo, layout.span().hi), layout_word(layout),

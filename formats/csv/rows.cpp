@@ -36,7 +36,7 @@ Expr bits_of_column(const Tabulation::Column& column) {
   return column.missing ? where(*column.missing, missing_bits, bits) : bits;
 }
 
-/// Names come from files, and a spreadsheet would run one that starts like a formula.
+/// Names and text come from files, and a spreadsheet would run one that starts like a formula.
 std::string text_cell(std::string_view name, char separator) {
   std::string text = printable(name);
   const std::size_t first = text.find_first_not_of(' ');
@@ -50,8 +50,9 @@ std::string text_cell(std::string_view name, char separator) {
 /// Writes the cells of one column.
 class CellText {
  public:
-  explicit CellText(const Tabulation::Column& column)
+  CellText(const Tabulation::Column& column, char separator)
       : column_(column),
+        separator_(separator),
         is_narrow_(kind_of(column.values.dtype()) == Kind::floating &&
                    column.values.dtype() != Dtype::float64),
         number_(is_narrow_ ? Dtype::float32 : wide_dtype_of(column), NumberStyle::csv) {}
@@ -71,7 +72,9 @@ class CellText {
     const auto real = std::bit_cast<double>(bits);
     const auto instant =
         column_.time_units ? date_time_of(real, *column_.time_units) : std::nullopt;
-    if (instant) {
+    if (column_.lexicon) {
+      text_ = text_cell(column_.lexicon->at(std::int64_t(bits)), separator_);
+    } else if (instant) {
       text_ = iso_text(*instant, column_.has_time_of_day);
     } else if (column_.missing && bits == missing_bits) {
       text_ = "nan";
@@ -84,6 +87,7 @@ class CellText {
   }
 
   const Tabulation::Column& column_;
+  char separator_;
   bool is_narrow_;
   NumberText number_;
   std::optional<std::uint64_t> bits_;
@@ -101,7 +105,9 @@ class RowSink final : public Sink {
   void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override {
     thread_local std::string text;
     text.clear();
-    std::vector<CellText> cells(table_.columns.begin(), table_.columns.end());
+    std::vector<CellText> cells;
+    cells.reserve(table_.columns.size());
+    for (const Tabulation::Column& each : table_.columns) cells.emplace_back(each, separator_);
     std::size_t column = box.start.back();
     for (std::int64_t i = 0, count = values.size(); i < count; ++i) {
       std::uint64_t bits = 0;

@@ -8,5 +8,6 @@ target_sources(nxa PRIVATE
   flat_source.cpp
   joined_source.cpp
   numpy_type.cpp
+  strings.cpp
   text_sink.cpp
 )

@@ -70,8 +70,14 @@ NumpyType parse_numpy_type(std::string_view descr, std::optional<Dtype> void_dty
   if (code.size() > 1 && std::from_chars(code.begin() + 1, code.end(), size).ptr == code.end() &&
       size >= 0) {
     if (code[0] == 'V') return plain_bytes(total_bytes(size, 1), big_endian, void_dtype);
-    if (code[0] == 'U') return unread("strings", false, total_bytes(size, 4));
-    if (code[0] == 'S' || code[0] == 'a') return unread("strings", false, total_bytes(size, 1));
+    if (code[0] == 'U' || code[0] == 'S' || code[0] == 'a') {
+      const Text text{.is_bytes = code[0] != 'U', .width = size};
+      return {.dtype = Dtype::int64,
+              .big_endian = big_endian && !text.is_bytes,
+              .bytes = total_bytes(size, text.is_bytes ? 1 : 4),
+              .numeric = false,
+              .text = text};
+    }
     if (code == "f12" || code == "f16" || code == "c24" || code == "c32") {
       return unread(fmt::format("long doubles ({}), whose bits differ between machines", code),
                     true, size);

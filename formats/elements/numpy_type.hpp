@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/lexicon.hpp"
 #include "nxa/dtype.hpp"
 #include "nxa/message.hpp"
 
@@ -15,9 +16,10 @@ struct NumpyType {
   std::optional<Dtype> dtype;  ///< Nothing if nxa does not read it.
   bool big_endian = false;
   std::int64_t bytes = 0;
-  Message reason;        ///< Without a dtype, as in Unsupported.
-  bool numeric = true;   ///< Likewise.
-  bool pickled = false;  ///< Whether the elements are Python objects.
+  Message reason;            ///< Without a dtype, as in Unsupported.
+  bool numeric = true;       ///< Likewise.
+  bool pickled = false;      ///< Whether the elements are Python objects.
+  std::optional<Text> text;  ///< For strings, whose dtype is then int64.
 };
 
 /// `void_dtype` is the type of plain bytes of its width. Throws Error if the string is unknown.

@@ -15,6 +15,7 @@
 #include "group/encoding.hpp"
 #include "group/packing.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -163,7 +164,7 @@ class GroupDrafter {
         info != nullptr ? &listed_->entries[info - listed_->contents.arrays.data()] : nullptr;
     const Variable variable =
         format.has_attributes ? as_stored(array, info, entry) : array.variable;
-    const StoredForm stored = stored_form(variable, output_.how.keep_layout);
+    const StoredForm stored = stored_form(variable, output_.how.keep_layout && !is_text(variable));
     ArraySpec& spec =
         draft_.outline.arrays.emplace_back(ArraySpec{.name = array.name,
                                                      .dtype = graph::dtype_of(stored.elements),
@@ -174,6 +175,8 @@ class GroupDrafter {
     draft_.elements.push_back(stored.elements);
     draft_.labels.push_back(label_of_array(array));
 
+    if (const Text* text = ops::text_in(variable)) spec.text = *text;
+    if (spec.text && !format.has_text) fail("{}: {} holds no text", output_.label(), format.name);
     if (format.has_names) output_.check_name(spec.name);
     if (format.has_attributes) {
       spec.attributes = variable.attributes();

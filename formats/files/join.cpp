@@ -69,7 +69,8 @@ class GroupJoin {
       axes.insert(axes.end(), own.begin(), own.end());
       const bool has_axis =
           axis != nullptr ? std::ranges::count(own, *axis) > 0 : joining.stack || !own.empty();
-      if (has_axis && joined_.is_chosen(name)) arrays_.try_emplace(name, count, joining, spool);
+      if (has_axis && (joined_.is_chosen(name) || joined_.follows(name)))
+        arrays_.try_emplace(name, count, joining, spool);
     }
     if (axis != nullptr && std::ranges::count(axes, *axis) == 0)
       ops::fail_without_axis(*axis, axes);

@@ -7,6 +7,7 @@
 #include "group/scaling.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -38,6 +39,7 @@ JoinedMeaning::Decode JoinedMeaning::add(const Variable& input) {
     meaning_ = without_packing(input);
     if (input.packing() != nullptr) packing_ = ops::meaning_of(input)->packed->packing;
   }
+  meaning_.text = ops::joined_text(meaning_.text, ops::meaning_of(input)->text);
   if (!measured_ && !ops::units_of(input).empty())
     measured_ = with_only(zeros({}), without_packing(input));
   const Expr first = measured_.value_or(zeros({}));

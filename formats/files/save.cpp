@@ -6,8 +6,8 @@
 #include "base/fail.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
-#include "formats/elements/discarding_sink.hpp"
 #include "formats/csv/rows.hpp"
+#include "formats/elements/discarding_sink.hpp"
 #include "formats/files/draft.hpp"
 #include "formats/files/variables.hpp"
 #include "formats/storage/output_file.hpp"
@@ -101,6 +101,21 @@ void write_draft(FileDraft draft, Losses& losses, const Input* input, InputFolde
   writer->commit();
 }
 
+/// Text that the format has no place for, at all or beside the numbers, is then a loss like any.
+Group with_text_carried(Group group, const Format& format) {
+  const auto has_text = [](const auto& each) { return is_text(each.second); };
+  if ((format.has_text && format.has_names) || std::ranges::all_of(group.variables, has_text) ||
+      std::ranges::none_of(group.variables, has_text))
+    return group;
+  const std::set<std::string> coordinates =
+      format.has_names ? std::set<std::string>() : group.coordinate_names();
+  for (const auto& [name, variable] : group.variables) {
+    if (is_text(variable) && !coordinates.contains(name)) group.carried[name] = {"text"};
+  }
+  std::erase_if(group.variables, has_text);
+  return group;
+}
+
 void write_as_table(const Group& group, const Output::State& output, const Options& options) {
   const Tabulation table = tabulated(group, options);
   OutputFile file(output.path, {.overwrite = output.how.overwrite, .lock = output.lock},
@@ -130,7 +145,8 @@ void Output::save(const Group& group, const Options& options) const {
                  .format = format(),
                  .allowed = output.how.allow_loss,
                  .replaces_input = is_input && !output.name});
-  FileDraft draft = draft_of(group, output, contents_of(output, options), losses);
+  const Group held = with_text_carried(group, *output.format);
+  FileDraft draft = draft_of(held, output, contents_of(output, options), losses);
   write_draft(std::move(draft), losses, input, std::move(folder), output, options);
 }
 

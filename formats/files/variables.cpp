@@ -20,7 +20,8 @@ ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
       ops::Meaning{.name = info.name,
                    .encoding = {info.chunks, info.compression, info.stored_bytes, info.fill_value},
                    .format = format,
-                   .encoded_shape = info.layout.shape()});
+                   .encoded_shape = info.layout.shape(),
+                   .text = info.text});
   if (!info.attributes.empty()) meaning->attributes = std::make_shared<Attributes>(info.attributes);
   if (info.is_netcdf || !info.scale_block.empty()) {
     meaning->implied =
@@ -80,7 +81,10 @@ std::variant<OpenArray, Group> array_or_group(const std::shared_ptr<const OpenIn
   const Group data = with_data_alone(group);
   const auto is_numeric = [](const auto& each) { return each.second.numeric; };
   const auto unread = std::ranges::count_if(data.carried, is_numeric);
-  if (std::ssize(data.variables) + unread > 1) return group;
+  const auto has_numbers = [](const auto& each) { return !is_text(each.second); };
+  const auto read =
+      unread > 0 ? std::ranges::count_if(data.variables, has_numbers) : std::ssize(data.variables);
+  if (read + unread > 1) return group;
   if (data.variables.empty() && unread == 0) input->fail_to_choose(input->list());
   const std::string name = unread > 0 ? std::ranges::find_if(data.carried, is_numeric)->first
                                       : data.variables.begin()->first;

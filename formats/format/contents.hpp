@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "attributes/attributes.hpp"
+#include "base/lexicon.hpp"
 #include "nxa/message.hpp"
 
 namespace nxa {
@@ -32,6 +33,7 @@ struct ArrayInfo {
   std::string chunk_coding;  ///< Of an open array: unless empty, the same where stored chunks can
                              ///< change places.
   Dims scale_block;          ///< The elements that share one scale, if the file tells.
+  std::optional<Text> text;  ///< If the elements are the numbers of strings.
 };
 
 struct GroupInfo {
@@ -42,7 +44,7 @@ struct GroupInfo {
 /// An object that nxa lists but does not read.
 struct Unsupported {
   std::string name;
-  Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
+  Message reason;        ///< Names the type or the filter: "references", "the unknown filter 307".
   bool numeric = false;  ///< Whether it holds numbers, which a whole-file job may not skip.
   std::vector<std::string> axis_names;
 };

@@ -85,6 +85,7 @@ struct Format {
   bool has_bare_arrays = false;  ///< Whether a file may instead be one array, named "".
   bool has_attributes = false;
   bool has_chunks = false;
+  bool has_text = false;
   bool is_folder = false;      ///< Whether it always is one.
   bool has_shards = false;     ///< Whether it takes WriteOptions::shard_size.
   bool adds_in_place = false;  ///< Whether it takes WriteOptions::in_place.

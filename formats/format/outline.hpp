@@ -64,7 +64,8 @@ struct ArraySpec {
   /// Null unless the outline's original has an array in its place.
   std::shared_ptr<const Descent> descent;
 
-  std::string source_name;  ///< That of the array that it was made from, if that is known.
+  std::string source_name;   ///< That of the array that it was made from, if that is known.
+  std::optional<Text> text;  ///< As in ArrayInfo.
 };
 
 struct GroupSpec {

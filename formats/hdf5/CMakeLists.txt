@@ -44,6 +44,7 @@ target_sources(nxa PRIVATE
   scales.cpp
   storage.cpp
   stored_chunks.cpp
+  strings.cpp
   types.cpp
   virtual_reader.cpp
   watch.cpp

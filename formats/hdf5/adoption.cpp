@@ -74,7 +74,7 @@ Id create_like(hid_t dataset, const Destination& to) {
                        link_creation(), properties, H5P_DEFAULT));
 }
 
-/// Keeps the chunks and enum that still fit.
+/// Keeps the chunks, enum and string type that still fit.
 Inheritance inherit(const Object& source, ArraySpec& spec) {
   Inheritance inheritance;
   if (!spec.chunks) spec.chunks = spec.input_chunks;
@@ -83,6 +83,9 @@ Inheritance inherit(const Object& source, ArraySpec& spec) {
       H5Tequal(Id(H5Tget_super(type)), type_of(spec.dtype)) > 0) {
     inheritance.type = Id(H5Tcopy(type));
   }
+  const bool is_string = spec.text && H5Tget_class(type) == H5T_STRING;
+  if (is_string && StringType(type).text().width == spec.text->width)
+    inheritance.type = Id(H5Tcopy(type));
   return inheritance;
 }
 
@@ -134,7 +137,7 @@ Intake Adoption::intake() const {
     const std::size_t number = step.arrays[0] - outline_.arrays.data();
     if (step.needs_elements()) {
       intake.computed.push_back(number);
-    } else if (step.has_filters) {
+    } else if (step.has_filters && !step.arrays[0]->text) {
       intake.checked.push_back(number);
     }
   }

@@ -24,7 +24,7 @@ constexpr std::int64_t most_chunks_per_read = 1000;
 /// The pieces that the library is asked for: whole chunks, together if they are small.
 Dims library_pieces(const Dataset& dataset, const Field& field, const Dims& shape) {
   Dims chunk = dataset.chunk.empty() ? dataset.outside.chunk : dataset.chunk;
-  const std::int64_t elements = piece_bytes / field.bytes();
+  const std::int64_t elements = piece_bytes / std::max(field.bytes(), field.memory_bytes());
   if (chunk.empty() && !dataset.outside.mappings.empty()) {
     // A piece that crossed many sources would have to open them all.
     chunk = slab_chunks(dataset.outside.mappings[0].bounds.count, elements);
@@ -52,7 +52,10 @@ Fill zero_fill(const Field& field) {
 Fill fill_value(hid_t properties, const Field& field) {
   if (!has_fill_value(properties)) return zero_fill(field);
   Fill fill{field.number.dtype, std::vector<std::byte>(field.bytes()), c_strides(field.extents)};
-  check(H5Pget_fill_value(properties, field.memory_type, fill.values.data()));
+  std::vector<std::byte> strings(field.strings ? field.memory_bytes() : 0);
+  check(H5Pget_fill_value(properties, field.memory_type,
+                          (field.strings ? strings : fill.values).data()));
+  if (field.strings) field.strings->take(strings, fill.values.data());
   field.number.normalize(fill.values.data(), product(field.extents));
   return fill;
 }
@@ -64,7 +67,7 @@ Fill unwritten_value(const Dataset& dataset, const Field& field, const Dims& sha
   check(H5Pget_fill_time(dataset.properties, &time));
   if (time == H5D_FILL_TIME_NEVER && shape == dataset.shape) return zero_fill(field);
   if (shape != dataset.shape && !has_fill_value(dataset.properties) && field.name.empty() &&
-      field.extents.empty()) {
+      field.extents.empty() && !field.strings) {
     // A NetCDF variable that is shorter than its dimension.
     const Dtype dtype = field.number.dtype;
     const std::optional<Attribute::Value> stated = read_attribute(dataset.object.id, "_FillValue");
@@ -73,6 +76,11 @@ Fill unwritten_value(const Dataset& dataset, const Field& field, const Dims& sha
       return {dtype, stored_bytes(*fill), {}};
   }
   return fill_value(dataset.properties, field);
+}
+
+/// To read an absent chunk of it, the library would write its fill value to the file.
+bool has_variable_fill(const Dataset& dataset, const Field& field) {
+  return field.strings && field.strings->is_variable() && has_fill_value(dataset.properties);
 }
 
 class FieldSource final : public ChunkedSource {
@@ -90,7 +98,9 @@ class FieldSource final : public ChunkedSource {
         element_bytes_(std::int64_t(H5Tget_size(dataset.type))),
         raw_(raw),
         padded_(shape != dataset.shape),
-        large_chunks_(piece == dataset.chunk && is_large(object_.id, product(piece))) {
+        large_chunks_(
+            !piece.empty() && piece == dataset.chunk &&
+            (is_large(object_.id, product(piece)) || has_variable_fill(dataset, field_))) {
     if (padded_ || large_chunks_) fill_ = unwritten_value(dataset, field_, shape);
     if (!dataset.outside.mappings.empty()) {
       virtual_.emplace(object_.file, dataset.properties, dataset.outside.mappings);
@@ -103,7 +113,7 @@ class FieldSource final : public ChunkedSource {
     stored_ = StoredChunks::of(object_, name);
 
     // However small a chunk is, the library would clear 2 MiB in which to convert it.
-    const std::int64_t element = std::max(*size, field_.bytes());
+    const std::int64_t element = std::max({*size, field_.bytes(), field_.memory_bytes()});
     const std::int64_t elements = std::min(product(piece_), ceil_div(1 << 20, element));
     check(H5Pset_buffer(transfer_, elements * element, nullptr, nullptr));
   }
@@ -190,7 +200,7 @@ class FieldSource final : public ChunkedSource {
     if (stored_ && !raw_) stored_->find_damage(region.start, region.count, chunk);
 
     // It leaves unwritten elements as they are if the dataset is never filled.
-    const std::span<std::byte> to = chunk.next(product(piece_) * field_.bytes());
+    const std::span<std::byte> to = chunk.next(product(piece_) * field_.memory_bytes());
     std::memset(to.data(), 0, to.size());
 
     const Lock lock(traits().name, product(piece_) * element_bytes_);
@@ -207,6 +217,8 @@ class FieldSource final : public ChunkedSource {
       check(H5Dread(object_.id, field_.memory_type, in_memory, in_file, transfer_, to.data()));
     }
     check_disk();
+    if (field_.strings)
+      field_.strings->take(to, chunk.next(product(piece_) * field_.bytes()).data());
   }
 
   Object object_;
@@ -230,8 +242,12 @@ std::shared_ptr<Source> chunk_source(const Dataset& dataset, const Field& field,
                                      const std::string& name) {
   const bool raw =
       !dataset.chunk.empty() && dataset.filters.decodable() && dataset.is_direct(field);
-  const Dims piece = raw ? dataset.chunk : library_pieces(dataset, field, shape);
-  if (is_large(dataset.object.id, product(piece)) && is_unwritten(dataset.object)) {
+  const bool shuns_fill = has_variable_fill(dataset, field);
+  const bool has_gaps =
+      shuns_fill && !dataset.chunk.empty() &&
+      stored_chunks(dataset.object.id) < product(chunk_counts(dataset.shape, dataset.chunk));
+  const Dims piece = raw || has_gaps ? dataset.chunk : library_pieces(dataset, field, shape);
+  if ((shuns_fill || is_large(dataset.object.id, product(piece))) && is_unwritten(dataset.object)) {
     return fill_source(name, with_extents(shape, field), unwritten_value(dataset, field, shape));
   }
   if (!raw && exceeds_storage(dataset.object, 1)) {

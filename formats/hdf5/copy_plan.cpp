@@ -34,7 +34,9 @@ bool lies_elsewhere(hid_t dataset) {
 
 bool is_unchanged(const ArraySpec* array) { return array->descent->unchanged; }
 
-bool wants_other_storage(const ArraySpec* array) { return array->chunks || array->compression; }
+bool wants_other_storage(const ArraySpec* array) {
+  return !array->text && (array->chunks || array->compression);
+}
 
 /// The same for two names of one object unless their arrays have been changed in different ways.
 const void* treatment_of(const Step& step) {
@@ -158,7 +160,7 @@ class CopyPlanner {
   }
 
   [[nodiscard]] bool is_stored_anew(const Object& dataset, const ArraySpec& array) const {
-    if (wants_other_storage(&array) || original_.dtype) return true;
+    if (wants_other_storage(&array) || (original_.dtype && !array.text)) return true;
     const Attribute* fill = find_attribute(array.attributes, "_FillValue");
     const Attribute* old_fill = find_attribute(array.descent->original.attributes, "_FillValue");
     if (fill != nullptr && (old_fill == nullptr || !same_value(fill->value, old_fill->value))) {

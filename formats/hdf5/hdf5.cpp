@@ -27,6 +27,7 @@ const Format hdf5_format{
     .has_names = true,
     .has_attributes = true,
     .has_chunks = true,
+    .has_text = true,
     .adds_in_place = true,
     .adopts = true,
     .codecs = {Compression::Codec::gzip, Compression::Codec::zstd},

@@ -64,8 +64,9 @@ void mirror_fill_value(hid_t properties, const ArraySpec& spec, hid_t type, Flav
 
 Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type, Flavour flavour) {
   Id properties = creation_properties(H5P_DATASET_CREATE);
-  mirror_fill_value(properties, spec, type, flavour);
+  if (!spec.text) mirror_fill_value(properties, spec, type, flavour);
   if (has_copyable_parts(spec)) return properties;
+  if (chunk.empty() && spec.text) return properties;
   if (chunk.empty()) {
     check(H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
     check(H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
@@ -77,7 +78,9 @@ Id dataset_properties(const ArraySpec& spec, const Dims& chunk, hid_t type, Flav
                                size_text(bytes), size_text(largest_chunk_bytes)));
   }
   check(H5Pset_chunk(properties, chunk.size(), Sizes(chunk).data()));
-  set_filters(properties, compression_for(spec), width_of(spec.dtype));
+  // Strings of any length lie in a heap, which no filter reaches.
+  if (H5Tis_variable_str(type) <= 0)
+    set_filters(properties, compression_for(spec), spec.text ? 1 : width_of(spec.dtype));
   return properties;
 }
 
@@ -156,6 +159,9 @@ class LargeValueWatch final : public Sink {
 
 std::unique_ptr<Sink> make_sink(const Target& target, const ArraySpec& spec, const Dims& chunk,
                                 const Id& dataset) {
+  if (spec.text)
+    return string_sink(dataset, chunk.empty() ? chunk : ChunkGrid(spec.shape, chunk).useful_chunk(),
+                       target.context(spec.name));
   if (!chunk.empty()) {
     return std::make_unique<DatasetSink>(dataset, ChunkGrid(spec.shape, chunk),
                                          Filters(Id(H5Dget_create_plist(dataset))),
@@ -194,8 +200,10 @@ void write_dataset(const Target& target, const ArraySpec& spec, const Inheritanc
   const Dims chunk = fitted_chunks(spec);
   Destination destination = locked(context, [&] { return Destination(target, spec.name); });
 
-  const Id type = locked(
-      context, [&] { return inheritance.type >= 0 ? inheritance.type : type_of(spec.dtype); });
+  const Id type = locked(context, [&] {
+    if (inheritance.type >= 0) return inheritance.type;
+    return spec.text ? type_of(*spec.text, target.flavour) : type_of(spec.dtype);
+  });
   const Id properties =
       locked(context, [&] { return dataset_properties(spec, chunk, type, target.flavour); });
   if (has_copyable_parts(spec)) take_storage(*spec.parts, properties);

@@ -76,6 +76,7 @@ ArrayInfo describe(const std::string& name, const Dataset& dataset, const Field&
   } catch (const Error& error) {
     throw Obstacle(error.what());
   }
+  if (field.strings) info.text = field.strings->text();
   if (!dataset.chunk.empty()) info.chunks = with_extents(dataset.chunk, field);
   return info;
 }
@@ -163,7 +164,7 @@ class Listing {
       has_members = has_members || field.name != place.member;
       try {
         ArrayInfo info = describe(place.name, dataset, field, shape);
-        const double share = double(field.bytes()) / double(H5Tget_size(dataset.type));
+        const double share = double(field.memory_bytes()) / double(H5Tget_size(dataset.type));
         if (field.name.empty()) {
           info.attributes = noted_attributes(place.object, place.name);
           describe_axes(info, place.object, scales_);
@@ -249,7 +250,7 @@ class FileReader final : public Reader {
       info.attributes = attributes_of(dataset.object);
       describe_axes(info, dataset.object, scales_);
     }
-    if (options_.joins) info.chunk_coding = chunk_coding(dataset, *field, shape);
+    if (options_.joins && !info.text) info.chunk_coding = chunk_coding(dataset, *field, shape);
     const std::string full_name = label_of(file_name_, info.name);
     return OpenArray{std::move(info), field_source(dataset, *field, shape, full_name)};
   }

@@ -161,7 +161,6 @@ Number number_of(hid_t type, std::optional<Dtype> opaque_dtype) {
       throw Obstacle(fmt::format("{}-byte complex numbers of no known dtype", size_of(type)));
 #endif
     case H5T_OPAQUE: return opaque_number(type, opaque_dtype);
-    case H5T_STRING: throw Obstacle("strings", Obstacle::Kind::not_numeric);
     case H5T_REFERENCE: throw Obstacle("references", Obstacle::Kind::not_numeric);
     case H5T_VLEN: throw Obstacle("variable-length sequences", Obstacle::Kind::not_numeric);
     case H5T_TIME: throw Obstacle("times", Obstacle::Kind::not_numeric);
@@ -170,6 +169,11 @@ Number number_of(hid_t type, std::optional<Dtype> opaque_dtype) {
 }
 
 Field number_field(const Id& type, std::optional<Dtype> opaque_dtype) {
+  if (H5Tget_class(type) == H5T_STRING) {
+    return {.number = {.dtype = Dtype::int64, .converted = true},
+            .memory_type = Id(H5Tcopy(type)),
+            .strings = StringType(type)};
+  }
   try {
     const Number number = number_of(type, opaque_dtype);
     if (!number.converted) return {.number = number, .memory_type = type};
@@ -237,6 +241,10 @@ void Number::normalize(std::byte* data, std::int64_t count) const {
 }
 
 std::int64_t Field::bytes() const { return product(extents) * width_of(number.dtype); }
+
+std::int64_t Field::memory_bytes() const {
+  return strings ? product(extents) * strings->bytes() : bytes();
+}
 
 std::vector<Field> fields_of(const Id& type, std::optional<Dtype> opaque_dtype) {
   const H5T_class_t kind = check(H5Tget_class(type));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/hdf5/library.hpp"
+#include "formats/hdf5/strings.hpp"
 
 namespace nxa::hdf5 {
 
@@ -40,11 +41,17 @@ struct Field {
   std::int64_t offset = 0;
   Dims strides;
 
+  /// For text, whose number is a converted int64.
+  std::optional<StringType> strings;
+
   /// Set, with the name alone, if the field cannot be read.
   std::optional<Obstacle> obstacle;
 
   /// What its numbers take for each element of the dataset, once they are dense.
   [[nodiscard]] std::int64_t bytes() const;
+
+  /// The same as the library gives them.
+  [[nodiscard]] std::int64_t memory_bytes() const;
 };
 
 /// One field for a datatype that is not a compound, else one for each innermost member.

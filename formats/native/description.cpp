@@ -150,7 +150,13 @@ void check_chunks(const Description& array) {
 std::string encode(const Description& array) {
   std::string body;
   add_field(body, Tag::name, array.name);
-  add_dtype_and_shape(body, array.dtype, array.layout().shape());
+  add_dtype_and_shape(body, array.dtype,
+                      array.strings ? array.strings->shape : array.layout().shape());
+  if (array.strings) {
+    const Text& text = array.strings->text;
+    add_field(body, Tag::strings,
+              encode_integers({array.shape[0], text.is_bytes ? 1 : 0, text.width}));
+  }
   if (array.view) {
     Dims integers = array.view->strides();
     integers.insert(0, array.view->offset());
@@ -176,7 +182,8 @@ std::string encode(const GroupInfo& group) {
 }
 
 Description decode_array(std::string_view body, const SkipAttribute& skip) {
-  const Fields fields(body, {Tag::name, Tag::dtype, Tag::shape, Tag::view, Tag::grid, Tag::codec});
+  const Fields fields(
+      body, {Tag::name, Tag::dtype, Tag::shape, Tag::view, Tag::grid, Tag::codec, Tag::strings});
   Description array{.name = std::string(fields.get(Tag::name)),
                     .dtype = dtype_in(fields),
                     .shape = shape_in(fields),
@@ -199,6 +206,15 @@ Description decode_array(std::string_view body, const SkipAttribute& skip) {
     if (integers.size() != array.shape.size() + 1) fail_damaged("its view has the wrong rank");
     array.view = Layout(array.shape, Dims(integers.begin() + 1, integers.end()), integers[0]);
     array.shape = {array.view->span().hi};
+  }
+  if (const auto strings = fields.find(Tag::strings)) {
+    const Dims integers = decode_integers(*strings);
+    if (integers.size() != 3 || array.view || array.dtype != Dtype::uint8 || integers[2] < 0 ||
+        integers[2] > max_text_bytes || integers[0] / 4 < product(array.shape))
+      fail_damaged("what it says of its strings cannot be");
+    array.strings = {{.is_bytes = integers[1] != 0, .width = integers[2]}, array.shape};
+    array.shape = {integers[0]};
+    check_shape(array.shape);
   }
   if (const auto grid = fields.find(Tag::grid)) {
     array.chunks = decode_integers(*grid);

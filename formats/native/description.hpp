@@ -29,6 +29,13 @@ struct Description {
   bool is_coordinate = false;
   Attributes attributes;
 
+  /// For text. The stored elements are then the bytes of its counted strings.
+  struct Strings {
+    Text text;
+    Dims shape;
+  };
+  std::optional<Strings> strings;
+
   [[nodiscard]] Layout layout() const { return view ? *view : Layout(shape); }
 };
 

@@ -19,6 +19,7 @@ const Format native_format{
     .has_names = true,
     .has_attributes = true,
     .has_chunks = true,
+    .has_text = true,
     .has_layouts = true,
     .codecs = {Compression::Codec::zstd},
     .probe = has_signature,

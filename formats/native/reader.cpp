@@ -6,6 +6,7 @@
 #include "attributes/shelf.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "formats/elements/strings.hpp"
 #include "formats/native/chunks.hpp"
 #include "formats/native/fields.hpp"
 #include "formats/native/native.hpp"
@@ -17,14 +18,21 @@ namespace {
 
 ArrayInfo info_of(const Description& array, const Entry& entry) {
   return {.name = array.name,
-          .dtype = array.dtype,
-          .layout = array.layout(),
-          .chunks = array.view ? std::nullopt : array.chunks,
+          .dtype = array.strings ? Dtype::int64 : array.dtype,
+          .layout = array.strings ? Layout(array.strings->shape) : array.layout(),
+          .chunks = array.view || array.strings ? std::nullopt : array.chunks,
           .compression = array.compressed ? "zstd" : "",
           .stored_bytes = entry.stored_bytes,
           .attributes = array.attributes,
           .axis_names = array.axis_names,
-          .unlimited = array.unlimited};
+          .unlimited = array.unlimited,
+          .text = array.strings ? std::optional(array.strings->text) : std::nullopt};
+}
+
+/// `stored` has the stored elements, which for text are bytes.
+OpenArray opened_as(ArrayInfo info, std::shared_ptr<Source> stored) {
+  if (info.text) stored = counted_strings(std::move(stored), *info.text, info.layout.shape());
+  return {std::move(info), std::move(stored)};
 }
 
 /// Adds the groups, from `top` down, that are there only because something lies in them.
@@ -347,8 +355,9 @@ class NativeReader final : public Reader {
       spool_rest(/*with_current=*/true);
       return open_stored(name, directory().at(name));
     }
-    return {info_of(array, directory().at(name)),
-            stream_source(scanner_, array, label_of(file_->name(), name), std::move(finish))};
+    return opened_as(
+        info_of(array, directory().at(name)),
+        stream_source(scanner_, array, label_of(file_->name(), name), std::move(finish)));
   }
 
   OpenArray open_stored(const std::string& name, const Entry& entry) {
@@ -365,8 +374,8 @@ class NativeReader final : public Reader {
     if (!table) fail_damaged("{}: the record at byte {} is damaged", label, entry.table);
     ArrayInfo info = info_of(array, entry);
     array.attributes.clear();  // They may be large, and many sources open at once.
-    return {std::move(info), array.chunks ? chunk_source(file, array, label, entry, *table)
-                                          : plain_source(file, array, label, *table, end)};
+    return opened_as(std::move(info), array.chunks ? chunk_source(file, array, label, entry, *table)
+                                                   : plain_source(file, array, label, *table, end));
   }
 
   std::shared_ptr<InputFile> file_;

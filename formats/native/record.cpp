@@ -46,9 +46,9 @@ FileHeader read_header(InputFile& file) {
     fail("{}: it is in version {} of the nxa format, but this nxa reads version {}; upgrade nxa",
          file.name(), header.version, format_version);
   }
-  if (header.features_to_read != 0) {
+  if (const std::uint64_t unknown = header.features_to_read & ~std::uint64_t{holds_text}) {
     fail("{}: it uses feature {} of the nxa format, which is newer than this nxa; upgrade nxa",
-         file.name(), std::countr_zero(header.features_to_read));
+         file.name(), std::countr_zero(unknown));
   }
   if (!file.is_stream() && header.length > file.size()) {
     file.update_size();  // An array may have been added since it was opened.

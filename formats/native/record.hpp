@@ -31,6 +31,9 @@ enum Hint : std::uint32_t {
   has_companions = 8,          ///< Some arrays label or scale others.
 };
 
+/// What a reader must know. A file has only those that it uses.
+enum Feature : std::uint8_t { holds_text = 1 };
+
 /// As it lies in the file.
 struct FileHeader {
   std::array<char, 8> signature{};

@@ -28,6 +28,7 @@ enum class Tag : std::uint32_t {
   view = tag_code("VIEW"),
   grid = tag_code("GRID"),
   codec = tag_code("CODC"),
+  strings = tag_code("STRS"),
   sorted = tag_code("sort"),
   axes = tag_code("axes"),
   unlimited = tag_code("grow"),

@@ -9,6 +9,7 @@
 #include "base/names.hpp"
 #include "formats/codecs/compression.hpp"
 #include "formats/elements/chunk_grid.hpp"
+#include "formats/elements/strings.hpp"
 #include "formats/format/additions.hpp"
 #include "formats/native/chunks.hpp"
 #include "formats/native/native.hpp"
@@ -79,7 +80,10 @@ class NativeWriter final : public Writer {
     if (!arrays.empty()) header_.hints &= ~leads_with_coordinates;
     if (count_arrays() == 0 && ends_with_only_data(arrays)) header_.hints |= leads_with_coordinates;
     if (std::ranges::any_of(arrays, &ArraySpec::is_coordinate)) header_.hints |= has_companions;
-    for (const ArraySpec& spec : arrays) check_place(spec.name, /*is_array=*/true);
+    for (const ArraySpec& spec : arrays) {
+      check_place(spec.name, /*is_array=*/true);
+      if (spec.text) header_.features_to_read |= holds_text;
+    }
   }
 
   bool add_group(const GroupInfo& group) override {
@@ -92,21 +96,22 @@ class NativeWriter final : public Writer {
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
     check_place(spec.name, /*is_array=*/true);
-    const Description array = description_of(spec, output_.sequential());
-    try {
-      if (array.chunks) check_chunks(array);
-    } catch (const Error&) {
-      rethrow_in(label_of(file().name(), spec.name));
+    if (!spec.text) return add_described(description_of(spec, output_.sequential()), spec, fill);
+
+    std::string bytes;
+    for (const std::int64_t number : gathered_strings(spec.shape, fill)) {
+      const std::string_view string = spec.text->lexicon->at(number);
+      append_count(bytes, string.size());
+      bytes += string;
+      check_text_bytes(std::ssize(bytes));
     }
-    Entry entry{.offset = put_description(Tag::array, encode(array)), .is_array = true};
-    if (array.chunks) {
-      const int level = level_of(spec.compression.value_or(Compression{Compression::Codec::zstd}));
-      write_chunks(records_, array, level, fill, entry);
-    } else {
-      write_plain(records_, array, fill, entry);
-    }
-    if (directory_.contains(spec.name)) header_.hints &= ~replaces_nothing;
-    enter(spec.name, entry);
+    ArraySpec stored = spec;
+    stored.dtype = Dtype::uint8;
+    stored.shape = {std::ssize(bytes)};
+    stored.chunks.reset();
+    Description array = description_of(stored, output_.sequential());
+    array.strings = {*spec.text, spec.shape};
+    add_described(array, spec, filler_of(bytes));
   }
 
   void commit() override {
@@ -128,6 +133,23 @@ class NativeWriter final : public Writer {
 
  private:
   [[nodiscard]] const File& file() const { return output_.file(); }
+
+  void add_described(const Description& array, const ArraySpec& spec, const FillSink& fill) {
+    try {
+      if (array.chunks) check_chunks(array);
+    } catch (const Error&) {
+      rethrow_in(label_of(file().name(), spec.name));
+    }
+    Entry entry{.offset = put_description(Tag::array, encode(array)), .is_array = true};
+    if (array.chunks) {
+      const int level = level_of(spec.compression.value_or(Compression{Compression::Codec::zstd}));
+      write_chunks(records_, array, level, fill, entry);
+    } else {
+      write_plain(records_, array, fill, entry);
+    }
+    if (directory_.contains(spec.name)) header_.hints &= ~replaces_nothing;
+    enter(spec.name, entry);
+  }
 
   [[nodiscard]] std::int64_t count_arrays() const {
     return std::ranges::count_if(directory_, [](auto& named) { return named.second.is_array; });

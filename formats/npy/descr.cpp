@@ -18,7 +18,8 @@ Record parse_code(std::string_view descr, std::optional<Dtype> void_dtype) {
   return {{{.dtype = type.dtype,
             .big_endian = type.big_endian,
             .reason = type.reason,
-            .numeric = type.numeric}},
+            .numeric = type.numeric,
+            .text = type.text}},
           type.bytes};
 }
 

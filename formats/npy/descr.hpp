@@ -22,6 +22,7 @@ struct Member {
   bool big_endian = false;
   Message reason;       ///< Without a dtype, as in Unsupported.
   bool numeric = true;  ///< Likewise.
+  std::optional<Text> text;
 
   std::int64_t offset = 0;  ///< In bytes, within a record.
   Dims shape;               ///< Of the subarrays that it lies in, outermost first.

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "formats/elements/flat.hpp"
+#include "formats/elements/strings.hpp"
 
 namespace nxa::npy {
 namespace {
@@ -18,7 +19,23 @@ Dims full_shape(const Header& header, const Member& member) {
   return shape;
 }
 
+/// A member of text, as the bytes or code points that it stores along one more axis.
+Member characters_of(Member member) {
+  member.dtype = member.text->is_bytes ? Dtype::uint8 : Dtype::uint32;
+  member.shape.push_back(member.text->width);
+  member.byte_strides.push_back(width_of(*member.dtype));
+  member.text.reset();
+  return member;
+}
+
 ArrayInfo info_of(const Entry& entry, const Member& member) {
+  if (member.text) {
+    ArrayInfo info = info_of(entry, characters_of(member));
+    info.dtype = Dtype::int64;
+    info.layout = Layout(full_shape(entry.header, member));
+    info.text = member.text;
+    return info;
+  }
   const Dims shape = full_shape(entry.header, member);
   Dims order = all_axes(shape.size());
   if (entry.header.fortran_order) {
@@ -50,7 +67,7 @@ Entry parse_entry(std::string name, std::string_view bytes, std::int64_t start,
   Header header = parse_header(bytes, void_dtype);
   std::set<std::string_view> names;
   for (const Member& member : header.record.members) {
-    check_shape(full_shape(header, member));
+    check_shape(full_shape(header, member.text ? characters_of(member) : member));
     if (!names.insert(member.name).second) {
       fail("two of its members have the name '{}'; rename one", member.name);
     }
@@ -89,6 +106,11 @@ OpenArray open_member(const Entry& entry, const Member& member, std::shared_ptr<
   const std::string label = label_of(file, join_names(entry.name, member.name));
   if (!member.dtype) fail("{}: cannot read {}", label, member.reason);
   const ArrayInfo info = info_of(entry, member);
+  if (member.text) {
+    const OpenArray stored =
+        open_member(entry, characters_of(member), std::move(bytes), file, leaves_rest);
+    return {info, padded_strings(stored.source, *member.text)};
+  }
   FlatStorage storage = storage_of(entry, member);
   storage.leaves_rest = leaves_rest;
   return {info,

@@ -71,11 +71,10 @@ Header parse_header(std::string_view bytes, std::optional<Dtype> void_dtype) {
   return header;
 }
 
-std::string make_header(Dtype dtype, const Dims& shape) {
-  std::string text =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", descr_of(dtype),
-                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  if (dtype == Dtype::bit) text += fmt::format(" # {}", bit_comment);
+std::string make_header(std::string_view descr, const Dims& shape, bool is_bit) {
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 descr, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  if (is_bit) text += fmt::format(" # {}", bit_comment);
 
   // Room for the first extent to grow in place, then padding that aligns the data.
   constexpr std::size_t growth_digits = 21, alignment = 64, version_1_prefix = 10;

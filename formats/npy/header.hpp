@@ -31,6 +31,6 @@ struct Header {
 [[nodiscard]] Header parse_header(std::string_view bytes, std::optional<Dtype> void_dtype);
 
 /// The header of a C-order array, byte for byte as NumPy spells it.
-[[nodiscard]] std::string make_header(Dtype dtype, const Dims& shape);
+[[nodiscard]] std::string make_header(std::string_view descr, const Dims& shape, bool is_bit);
 
 }  // namespace nxa::npy

@@ -9,6 +9,7 @@
 #include "formats/format/name_list.hpp"
 #include "formats/format/single_writer.hpp"
 #include "formats/npy/entry.hpp"
+#include "formats/npy/payload.hpp"
 #include "formats/storage/input_file.hpp"
 
 namespace nxa {
@@ -151,9 +152,9 @@ class NpyReader final : public Reader {
 
 void write_npy(const OutputFile& output, const ArraySpec& spec, const SingleWriter::Fill& fill) {
   const File& file = output.file();
-  const std::string header = npy::make_header(spec.dtype, spec.shape);
+  const auto [header, dtype, shape, fill_elements] = npy::payload_of(spec, fill);
   file.write(std::as_bytes(std::span(header)));
-  fill(*flat_sink(file, spec.dtype, spec.shape, {std::ssize(header), output.sequential()}));
+  fill_elements(*flat_sink(file, dtype, shape, {std::ssize(header), output.sequential()}));
 }
 
 }  // namespace
@@ -161,6 +162,7 @@ void write_npy(const OutputFile& output, const ArraySpec& spec, const SingleWrit
 const Format npy_format{
     .name = "npy",
     .suffixes = {".npy"},
+    .has_text = true,
     .probe = [](InputFile& file) { return file.peek(0, std::ssize(npy::magic)) == npy::magic; },
     .open = [](const std::shared_ptr<InputFile>& file, const ReadOptions& options)
         -> std::unique_ptr<Reader> { return std::make_unique<NpyReader>(file, options); },

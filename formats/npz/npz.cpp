@@ -17,6 +17,7 @@ const Format npz_format{
     .name = "npz",
     .suffixes = {".npz"},
     .has_names = true,
+    .has_text = true,
     .codecs = {Compression::Codec::gzip},
     .probe =
         [](InputFile& file) { return file.peek(0, 4) == "PK\3\4" || file.peek(0, 4) == "PK\5\6"; },

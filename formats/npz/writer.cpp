@@ -12,7 +12,7 @@
 #include "formats/elements/flat.hpp"
 #include "formats/format/additions.hpp"
 #include "formats/format/utf8.hpp"
-#include "formats/npy/header.hpp"
+#include "formats/npy/payload.hpp"
 #include "formats/npz/crc.hpp"
 #include "formats/npz/npz.hpp"
 #include "formats/npz/zip.hpp"
@@ -32,16 +32,15 @@ bool is_deflated(const ArraySpec& spec) {
 /// Takes its runs in any order.
 class StoredSink final : public FlatSink {
  public:
-  /// The member's `bytes` start at `offset`, with `header`.
-  StoredSink(const File& file, std::int64_t offset, std::int64_t bytes, const std::string& header,
-             const ArraySpec& spec)
-      : FlatSink(spec.shape, /*sequential=*/false),
+  /// The member's `bytes` start at `offset`, with the header.
+  StoredSink(const File& file, std::int64_t offset, std::int64_t bytes, const npy::Payload& array)
+      : FlatSink(array.shape, /*sequential=*/false),
         file_(file),
-        data_(offset + std::ssize(header)),
+        data_(offset + std::ssize(array.header)),
         end_(offset + bytes),
-        width_(width_of(spec.dtype)) {
+        width_(width_of(array.dtype)) {
     file.reserve(end_);
-    put(offset, bytes_of(header));
+    put(offset, bytes_of(array.header));
   }
 
   void write_run(std::int64_t position, std::int64_t count, std::byte* values) override {
@@ -137,21 +136,21 @@ class ArchiveWriter final : public Writer {
 
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
     claim_name(spec.name);
-    const std::string header = npy::make_header(spec.dtype, spec.shape);
+    const npy::Payload array = npy::payload_of(spec, fill);
     ZipEntry entry{.name = spec.name + ".npy",
                    .method = is_deflated(spec) ? deflate_method : stored_method,
-                   .bytes = std::ssize(header) + product(spec.shape) * width_of(spec.dtype),
+                   .bytes = std::ssize(array.header) + product(array.shape) * width_of(array.dtype),
                    .offset = end_};
     const File& file = output_.file();
     const std::int64_t start = end_ + std::ssize(local_header(entry));
     if (is_deflated(spec)) {
-      DeflatedSink sink(file, start, header, level_of(*spec.compression));
-      fill(sink);
+      DeflatedSink sink(file, start, array.header, level_of(*spec.compression));
+      array.fill(sink);
       end_ = sink.finish();
       entry.crc = sink.crc();
     } else {
-      StoredSink sink(file, start, entry.bytes, header, spec);
-      fill(sink);
+      StoredSink sink(file, start, entry.bytes, array);
+      array.fill(sink);
       end_ = start + entry.bytes;
       entry.crc = sink.crc();
     }

@@ -165,7 +165,7 @@ void restore_from_json(ArrayInfo& info, const std::optional<JsonValue>& notes) {
   for (Attribute& attribute : info.attributes) {
     const std::optional<JsonValue> noted = dtypes ? dtypes->find(attribute.name) : std::nullopt;
     if (noted && restore_noted_dtype(attribute, *noted)) continue;
-    guess_dtype(attribute, info.dtype, is_scaled);
+    if (!info.text) guess_dtype(attribute, info.dtype, is_scaled);
   }
   const std::optional<JsonValue> unlimited = notes ? notes->find("unlimited_axes") : std::nullopt;
   if (!unlimited) return;

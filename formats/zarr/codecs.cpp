@@ -1,6 +1,7 @@
 #include "formats/zarr/codecs.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 
 #include "base/fail.hpp"
@@ -8,6 +9,7 @@
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/framing.hpp"
 #include "formats/elements/flat.hpp"
+#include "formats/elements/strings.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/unaligned.hpp"
 
@@ -68,13 +70,14 @@ Dims index_shape(Dims counts) {
 
 }  // namespace
 
-Codecs Codecs::of_v2(const JsonValue& array, ElementType type, const Dims& chunk) {
-  Codecs codecs(type.dtype, chunk);
+Codecs Codecs::of_v2(const JsonValue& array, const ElementType& type, const Dims& chunk) {
+  Codecs codecs(type, chunk);
   codecs.big_endian_ = type.big_endian;
   if (choice(array, "order", {"C", "F"}) == 1) std::ranges::reverse(codecs.order_);
   if (const std::optional<JsonValue> filters = array.find("filters")) {
     for (const JsonValue& filter : filters->list()) {
       const std::string name = filter.at("id").string();
+      if (codecs.has_counted_strings() && name.starts_with("vlen-")) continue;
       if (name != "bitround") codecs.add_byte_codec(name, filter);  // It only acts on writing.
     }
   }
@@ -85,8 +88,8 @@ Codecs Codecs::of_v2(const JsonValue& array, ElementType type, const Dims& chunk
   return codecs;
 }
 
-Codecs Codecs::of_v3(const JsonValue& list, Dtype dtype, const Dims& chunk) {
-  Codecs codecs(dtype, chunk);
+Codecs Codecs::of_v3(const JsonValue& list, const ElementType& type, const Dims& chunk) {
+  Codecs codecs(type, chunk);
   bool serialized = false;
   for (const JsonValue& codec : list.list()) {
     const std::string name = name_in(codec);
@@ -119,10 +122,13 @@ void Codecs::add_transpose(const Dims& order) {
 }
 
 bool Codecs::set_serializer(const std::string& name, const JsonValue& settings) {
+  if (has_counted_strings() && name != "sharding_indexed")
+    return name == "vlen-utf8" || name == "vlen-bytes";
   if (name == "bytes") {
     big_endian_ = choice(settings, "endian", {"little", "big"}) == 1;
   } else if (name == "sharding_indexed") {
-    sharding_ = std::make_shared<Sharding>(settings, dtype_, stored_shape());
+    sharding_ = std::make_shared<Sharding>(settings, ElementType{.dtype = dtype_, .text = text_},
+                                           stored_shape());
   } else if (name == "packbits" && (dtype_ == Dtype::boolean || is_sub_byte(dtype_))) {
     if (settings.find("first_bit") || settings.find("last_bit")) return false;
     const int padding = choice(settings, "padding_encoding", {"none", "first_byte", "last_byte"});
@@ -162,7 +168,9 @@ void Codecs::add_byte_codec(const std::string& name, const JsonValue& settings) 
 }
 
 void Codecs::check_size() const {
-  if (product(chunk_) * width_of(dtype_) <= max_chunk_bytes) return;
+  const std::int64_t width =
+      std::max<std::int64_t>(width_of(dtype_), text_ ? padded_bytes(*text_) : 0);
+  if (product(chunk_) <= max_chunk_bytes / width) return;
   throw Unreadable(fmt::format("chunks of more than the limit of {}", size_text(max_chunk_bytes)),
                    true);
 }
@@ -182,6 +190,8 @@ const Sharding* Codecs::plain_sharding() const {
 }
 
 std::int64_t Codecs::serialized_bytes() const {
+  if (text_)
+    return has_counted_strings() ? max_counted_bytes : product(chunk_) * padded_bytes(*text_);
   if (!packed_) return product(chunk_) * width_of(dtype_);
   const Dtype packed = dtype_ == Dtype::boolean ? Dtype::bit : dtype_;
   return bytes_before_ + packed_bytes(packed, product(chunk_)) + bytes_after_;
@@ -219,18 +229,25 @@ void Codecs::decode_bytes(ChunkBytes& chunk) const {
   const std::int64_t stored_bytes = chunk.size();
   for (const ByteCodec& codec : std::views::reverse(byte_codecs_)) {
     const bool gives_elements = &codec == byte_codecs_.data() && !sharding_;
-    const std::int64_t most_bytes = gives_elements ? serialized_bytes() : most_stored_bytes();
+    std::int64_t most_bytes = gives_elements ? serialized_bytes() : most_stored_bytes();
+    if (has_counted_strings() && codec.name == "zstd")
+      most_bytes = std::int64_t(
+          std::min<std::uint64_t>(zstd_stated_bytes(chunk.bytes(), most_bytes), most_bytes));
     if (codec.compresses) check_expansion(stored_bytes, chunk, most_bytes);
     codec.decode(chunk, most_bytes);
   }
 }
 
 void Codecs::deserialize(ChunkBytes& chunk) const {
-  if (chunk.size() != serialized_bytes()) {
+  if (!has_counted_strings() && chunk.size() != serialized_bytes()) {
     fail_damaged("it holds {} bytes, not {}", chunk.size(), serialized_bytes());
   }
   std::byte* data = chunk.bytes().data();
-  if (packed_) {
+  if (text_) {
+    if (big_endian_ && !text_->is_bytes && !has_counted_strings())
+      swap_bytes(data, chunk.size() / 4, 4);
+    number_strings(chunk);
+  } else if (packed_) {
     const int bits = dtype_ == Dtype::boolean ? 1 : bits_of(dtype_);
     const std::int64_t count = product(chunk_);
     unpack_elements(data + bytes_before_, 0, count, bits, chunk.next(count).data());
@@ -242,10 +259,28 @@ void Codecs::deserialize(ChunkBytes& chunk) const {
   }
 }
 
-Sharding::Sharding(const JsonValue& settings, Dtype dtype, const Dims& shard)
-    : inner_(Codecs::of_v3(settings.at("codecs"), dtype, chunk_shape(settings.at("chunk_shape")))),
+void Codecs::number_strings(ChunkBytes& chunk) const {
+  std::string_view rest(reinterpret_cast<const char*>(chunk.bytes().data()), chunk.size());
+  const std::int64_t count = product(chunk_);
+  const bool is_counted = has_counted_strings();
+  if (is_counted && (std::int64_t(take_count(rest)) != count || std::ssize(rest) / 4 < count))
+    fail_damaged("it does not hold {} strings", count);
+  std::byte* to = chunk.next(count * width_of(dtype_)).data();
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::size_t size = is_counted ? take_count(rest) : padded_bytes(*text_);
+    if (size > rest.size()) fail_damaged("it is cut off");
+    const std::string_view stored = rest.substr(0, size);
+    const std::int64_t number =
+        is_counted ? text_->lexicon->number_of(stored) : number_of_padded(stored, *text_);
+    std::memcpy(to + i * sizeof number, &number, sizeof number);
+    rest.remove_prefix(size);
+  }
+}
+
+Sharding::Sharding(const JsonValue& settings, const ElementType& type, const Dims& shard)
+    : inner_(Codecs::of_v3(settings.at("codecs"), type, chunk_shape(settings.at("chunk_shape")))),
       counts_(inner_counts(shard, inner_)),
-      index_(Codecs::of_v3(settings.at("index_codecs"), Dtype::uint64, index_shape(counts_))),
+      index_(Codecs::of_v3(settings.at("index_codecs"), {Dtype::uint64}, index_shape(counts_))),
       index_first_(choice(settings, "index_location", {"end", "start"}) == 1) {
   inner_.check_size();
   if (index_.sharding_ || !index_.compression().empty()) {

@@ -18,6 +18,7 @@ namespace nxa::zarr {
 
 /// A chunk is decoded whole, in memory.
 inline constexpr std::int64_t max_chunk_bytes = std::int64_t{8} << 30;
+inline constexpr std::int64_t max_counted_bytes = INT32_MAX;
 inline constexpr std::int64_t max_chunks_in_shard = 1 << 24;
 
 /// Takes one of a shard's innermost chunks, and where in the shard it starts.
@@ -29,8 +30,10 @@ class Sharding;
 class Codecs {
  public:
   /// Both throw Unreadable for a codec that nxa lacks, or past the limits above.
-  [[nodiscard]] static Codecs of_v2(const JsonValue& array, ElementType type, const Dims& chunk);
-  [[nodiscard]] static Codecs of_v3(const JsonValue& list, Dtype dtype, const Dims& chunk);
+  [[nodiscard]] static Codecs of_v2(const JsonValue& array, const ElementType& type,
+                                    const Dims& chunk);
+  [[nodiscard]] static Codecs of_v3(const JsonValue& list, const ElementType& type,
+                                    const Dims& chunk);
 
   [[nodiscard]] const Dims& chunk() const { return chunk_; }
 
@@ -64,10 +67,13 @@ class Codecs {
     int added_bytes = 0;
   };
 
-  Codecs(Dtype dtype, const Dims& chunk)
-      : dtype_(dtype), chunk_(chunk), order_(all_axes(chunk.size())) {}
+  Codecs(const ElementType& type, const Dims& chunk)
+      : dtype_(type.dtype), text_(type.text), chunk_(chunk), order_(all_axes(chunk.size())) {}
 
   [[nodiscard]] Dims stored_shape() const { return pick(chunk_, order_); }
+  [[nodiscard]] bool has_counted_strings() const { return text_ && text_->width == 0; }
+
+  /// For counted strings, the limit.
   [[nodiscard]] std::int64_t serialized_bytes() const;
   void add_transpose(const Dims& order);
   [[nodiscard]] bool set_serializer(const std::string& name, const JsonValue& settings);
@@ -75,8 +81,10 @@ class Codecs {
   void check_size() const;
   void decode_bytes(ChunkBytes& chunk) const;
   void deserialize(ChunkBytes& chunk) const;
+  void number_strings(ChunkBytes& chunk) const;
 
   Dtype dtype_;
+  std::optional<Text> text_;
   Dims chunk_;
   Dims order_;  // Stored axis `i` is the chunk's axis `order_[i]`.
   bool big_endian_ = false;
@@ -95,7 +103,7 @@ class Sharding {
     std::int64_t bytes = 0;
   };
 
-  Sharding(const JsonValue& settings, Dtype dtype, const Dims& shard);
+  Sharding(const JsonValue& settings, const ElementType& type, const Dims& shard);
 
   [[nodiscard]] const Codecs& inner() const { return inner_; }
 

@@ -100,6 +100,10 @@ std::optional<Bytes> parse_element(const JsonValue& value, Dtype dtype) {
   return real;
 }
 
+ElementType text_type(bool is_bytes, std::int64_t width) {
+  return {.dtype = Dtype::int64, .text = Text{is_bytes, width}};
+}
+
 }  // namespace
 
 std::string name_in(const JsonValue& extension) {
@@ -111,28 +115,45 @@ JsonValue settings_of(const JsonValue& codec) {
   return codec.type() == Type::string ? none : codec.find("configuration").value_or(none);
 }
 
-ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype) {
+ElementType parse_v2_dtype(const JsonValue& array, std::optional<Dtype> void_dtype) {
+  const JsonValue dtype = array.at("dtype");
   if (dtype.type() == Type::list) {
     throw Unreadable("records (a structured dtype)", has_numbers(dtype));
   }
   const NumpyType type = numpy_type(dtype.string(), void_dtype);
+  const std::optional<JsonValue> filters = array.find("filters");
+  if (type.pickled && filters && !filters->list().empty()) {
+    const std::string filter = filters->list()[0].at("id").string();
+    if (filter == "vlen-utf8" || filter == "vlen-bytes")
+      return text_type(filter == "vlen-bytes", 0);
+  }
   if (!type.dtype) throw Unreadable(type.reason, type.numeric);
-  return {*type.dtype, type.big_endian};
+  if (type.text && type.bytes == 0) throw Unreadable("strings without a width", false);
+  return {*type.dtype, type.big_endian, type.text};
 }
 
-Dtype parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype) {
+ElementType parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype) {
   const std::string name = name_in(data_type);
   for (const Dtype dtype : all_dtypes) {
-    if (name == name_of(dtype) && dtype != Dtype::bit) return dtype;
+    if (name == name_of(dtype) && dtype != Dtype::bit) return {dtype};
+  }
+  if (name == "string") return text_type(/*is_bytes=*/false, 0);
+  if (name == "bytes" || name == "variable_length_bytes") return text_type(/*is_bytes=*/true, 0);
+  if (const bool is_bytes = name == "null_terminated_bytes";
+      is_bytes || name == "fixed_length_utf32") {
+    const std::int64_t bytes = settings_of(data_type).at("length_bytes").integer();
+    if (bytes <= 0 || (!is_bytes && bytes % 4 != 0))
+      fail_damaged("its strings cannot have {} bytes", bytes);
+    return text_type(is_bytes, is_bytes ? bytes : bytes / 4);
   }
   const auto mentions = [&](std::string_view word) { return name.find(word) != name.npos; };
-  if (mentions("string") || mentions("utf32") || mentions("_bytes") || name == "bytes") {
-    throw Unreadable(fmt::format("strings ({})", name), false);
+  if (mentions("string") || mentions("_bytes")) {
+    throw Unreadable(fmt::format("bytes or strings of the type '{}'", name), false);
   }
   if (mentions("datetime")) throw Unreadable(fmt::format("dates and times ({})", name), false);
   if (mentions("timedelta")) throw Unreadable(fmt::format("durations ({})", name), false);
   if (mentions("struct")) throw Unreadable("records (a structured dtype)", true);
-  if (void_dtype && name == fmt::format("r{}", 8 * width_of(*void_dtype))) return *void_dtype;
+  if (void_dtype && name == fmt::format("r{}", 8 * width_of(*void_dtype))) return {*void_dtype};
   throw Unreadable(fmt::format("elements of the unknown type '{}'", name), true);
 }
 
@@ -140,6 +161,16 @@ std::vector<std::byte> parse_fill_value(const JsonValue& value, Dtype dtype) {
   std::optional<Bytes> element = parse_element(value, dtype);
   if (!element) fail_damaged("its fill_value {:.64} is no {} value", json_text(value), dtype);
   return *std::move(element);
+}
+
+std::vector<std::byte> parse_fill_value(const JsonValue& value, const Text& text) {
+  std::string string = value.type() == Type::string ? value.string() : "";
+  if (text.is_bytes) {
+    const auto bytes = from_base64(string, std::min(string.find('='), string.size()) * 3 / 4);
+    if (bytes) string.assign(reinterpret_cast<const char*>(bytes->data()), bytes->size());
+  }
+  if (text.width > 0) string.erase(string.find_last_not_of('\0') + 1);
+  return *cast_number(text.lexicon->number_of(string), Dtype::int64, Dtype::int64);
 }
 
 std::string element_text(const Array& number, Dtype dtype) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "attributes/json_value.hpp"
+#include "base/lexicon.hpp"
 #include "nxa/array.hpp"
 #include "nxa/error.hpp"
 
@@ -24,6 +25,7 @@ class Unreadable : public Error {
 struct ElementType {
   Dtype dtype{};
   bool big_endian = false;
+  std::optional<Text> text;
 };
 
 /// An extension point's name: the value itself, or its member "name".
@@ -33,11 +35,15 @@ struct ElementType {
 [[nodiscard]] JsonValue settings_of(const JsonValue& codec);
 
 /// `void_dtype` is the type of plain bytes of its width. Both throw Unreadable.
-[[nodiscard]] ElementType parse_v2_dtype(const JsonValue& dtype, std::optional<Dtype> void_dtype);
-[[nodiscard]] Dtype parse_v3_dtype(const JsonValue& data_type, std::optional<Dtype> void_dtype);
+[[nodiscard]] ElementType parse_v2_dtype(const JsonValue& array, std::optional<Dtype> void_dtype);
+[[nodiscard]] ElementType parse_v3_dtype(const JsonValue& data_type,
+                                         std::optional<Dtype> void_dtype);
 
 /// One element, as it lies in a Block.
 [[nodiscard]] std::vector<std::byte> parse_fill_value(const JsonValue& value, Dtype dtype);
+
+/// The same for text. What is no string stands for "".
+[[nodiscard]] std::vector<std::byte> parse_fill_value(const JsonValue& value, const Text& text);
 
 /// One number as the fill value of an array of `dtype`, which must hold it.
 [[nodiscard]] std::string element_text(const Array& number, Dtype dtype);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "formats/format/format.hpp"
+#include "formats/format/utf8.hpp"
 #include "formats/storage/output_folder.hpp"
 
 namespace nxa::zarr {
@@ -14,6 +15,7 @@ namespace nxa::zarr {
 [[nodiscard]] std::string group_metadata(const Attributes& attributes);
 
 /// Throws Error if the chunks are too large to read back. `folder` must outlive the sink.
-[[nodiscard]] std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec,
+                                               Recoder& recoder);
 
 }  // namespace nxa::zarr

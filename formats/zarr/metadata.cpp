@@ -52,15 +52,18 @@ ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, Chunk
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
   const std::optional<JsonValue> fill_value = json.find("fill_value");
   Fill fill{info.dtype, std::vector<std::byte>(width_of(info.dtype))};
-  if (fill_value) fill.values = parse_fill_value(*fill_value, info.dtype);
-  info.fill_value = array_of(info.dtype, {}, fill.values);
+  if (fill_value)
+    fill.values = info.text ? parse_fill_value(*fill_value, *info.text)
+                            : parse_fill_value(*fill_value, info.dtype);
+  if (!info.text) info.fill_value = array_of(info.dtype, {}, fill.values);
   return {std::move(info), std::move(codecs), keys, std::move(fill)};
 }
 
 ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
   check_version(json, 2);
-  const ElementType type = parse_v2_dtype(json.at("dtype"), void_dtype);
+  const ElementType type = parse_v2_dtype(json, void_dtype);
   info.dtype = type.dtype;
+  info.text = type.text;
   info.layout = Layout(json.at("shape").shape());
   const Dims chunk = chunks_of(json.at("chunks"), info.layout.shape());
 
@@ -72,7 +75,7 @@ ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
   }
   ArrayNode array = make_array(json, std::move(info), Codecs::of_v2(json, type, chunk),
                                {false, separator_in(json.find("dimension_separator"), '.')});
-  array.masks_fill = dimensions && json.find("fill_value");
+  array.masks_fill = dimensions && json.find("fill_value") && !type.text;
   return array;
 }
 
@@ -112,7 +115,7 @@ ChunkKeys parse_chunk_keys(const JsonValue& encoding) {
 }
 
 ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
-  info.dtype = parse_v3_dtype(json.at("data_type"), void_dtype);
+  ElementType type = parse_v3_dtype(json.at("data_type"), void_dtype);
   refuse_unknown_keys(json);
   info.layout = Layout(json.at("shape").shape());
   const JsonValue grid = json.at("chunk_grid");
@@ -126,8 +129,10 @@ ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
     }
   }
   const auto note = take_attribute(info.attributes, dtype_attribute);
-  if (note && info.dtype == Dtype::boolean && to_json(*note) == R"("bit")") info.dtype = Dtype::bit;
-  Codecs codecs = Codecs::of_v3(json.at("codecs"), info.dtype, chunk);
+  if (note && type.dtype == Dtype::boolean && to_json(*note) == R"("bit")") type.dtype = Dtype::bit;
+  info.dtype = type.dtype;
+  info.text = type.text;
+  Codecs codecs = Codecs::of_v3(json.at("codecs"), type, chunk);
   return make_array(json, std::move(info), std::move(codecs),
                     parse_chunk_keys(json.at("chunk_key_encoding")));
 }

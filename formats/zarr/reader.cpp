@@ -118,7 +118,8 @@ class StoreReader final : public Reader {
     }
     // One that marks what is missing must follow that attribute wherever it changes.
     const Attribute* mark = find_attribute(info.attributes, "_FillValue");
-    if (mark != nullptr && same_value(mark->value, *info.fill_value)) info.fill_value.reset();
+    if (mark != nullptr && info.fill_value && same_value(mark->value, *info.fill_value))
+      info.fill_value.reset();
   }
 
   void add(const std::string& name, Listing& listing) {

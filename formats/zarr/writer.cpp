@@ -86,7 +86,7 @@ class StoreWriter final : public Writer {
                       output_.name(), spec.dtype,
                       kind_of(spec.dtype) == Kind::floating ? Dtype::float32 : Dtype::int8));
     }
-    fill(*chunk_sink(output_, spec));
+    fill(*chunk_sink(output_, spec, recoder_));
     output_.write(join_names(spec.name, v3_key), std::as_bytes(std::span(text)));
   }
 

@@ -23,6 +23,7 @@ const Format zarr_format{
     .has_bare_arrays = true,
     .has_attributes = true,
     .has_chunks = true,
+    .has_text = true,
     .is_folder = true,
     .codecs = {Compression::Codec::gzip, Compression::Codec::zstd},
     .probe = probe,

@@ -6,6 +6,7 @@ target_sources(nxa_core PRIVATE
   brief_list.cpp
   dims.cpp
   file.cpp
+  lexicon.cpp
   message.cpp
   names.cpp
   parallel.cpp

@@ -71,14 +71,17 @@ void copy_below(const std::map<std::string, Member>& from, const std::string& su
 }  // namespace
 
 Bundle::Bundle(Group group, const Choice& choice) : group_(std::move(group)) {
-  take_in(group_.coordinate_names(), chosen_names(group_, choice));
+  take_in(group_.coordinate_names(), chosen_names(group_, choice), choice.names);
 }
 
 Bundle::Bundle(Group group) : group_(std::move(group)) {
-  take_in(group_.coordinate_names(), data_names(group_));
+  Names numeric = data_names(group_);
+  std::erase_if(numeric,
+                [&](const std::string& name) { return is_text(group_.variables.at(name)); });
+  take_in(group_.coordinate_names(), numeric);
 }
 
-void Bundle::take_in(const Names& coordinates, const Names& chosen) {
+void Bundle::take_in(const Names& coordinates, const Names& chosen, const Selection& names) {
   Origin origin;
   Names in_use;
   for_each_coordinate(group_, [&](const std::string& user, const ops::Coordinate& coordinate) {
@@ -104,6 +107,8 @@ void Bundle::take_in(const Names& coordinates, const Names& chosen) {
     const Kind kind = kind_of(variable.values().dtype());
     if (!chosen.contains(name)) {
       passing_.insert(passing_.end(), name);
+      if (is_text(variable) && !names.takes(group_, name))
+        origin.spared_text.insert(group_.full_name(name));
     } else if (kind == Kind::integer) {
       origin.integers_among_floats.insert(group_.full_name(name));
     } else {
@@ -152,6 +157,11 @@ bool Bundle::is_chosen(const std::string& name) const {
   return group_.variables.contains(name) && !passing_.contains(name);
 }
 
+bool Bundle::follows(const std::string& name) const {
+  return passing_.contains(name) && is_text(group_.variables.at(name)) &&
+         !origin_->spared_text.contains(group_.full_name(name));
+}
+
 bool Bundle::was_integer_among_floats(const std::string& name) const {
   return origin_->integers_among_floats.contains(group_.full_name(name));
 }
@@ -162,6 +172,13 @@ void Bundle::change_chosen(
                          return !passing_.contains(name);
                        },
                        change, keeps_links});
+}
+
+void Bundle::change_followers(
+    const std::function<Variable(const std::string&, const Variable&)>& change) {
+  change_each(group_,
+              {[&](const std::string& name, const Variable& /*variable*/) { return follows(name); },
+               change});
 }
 
 std::optional<Bundle> Bundle::subgroup(const std::string& name) const {
@@ -239,6 +256,7 @@ void Bundle::add(const std::string& name, const Expr& values) {
     fail("two arrays would be named '{}'", name);
   Variable variable = ops::strong(values);
   variable.set_name(group_.full_name(name));
+  if (is_text(variable)) passing_.insert(name);
   group_.variables.emplace(name, std::move(variable));
   add_holders(name);
 }

@@ -27,13 +27,23 @@ class Bundle {
   /// Whether operations apply to this member.
   [[nodiscard]] bool is_chosen(const std::string& name) const;
 
+  /// Whether it is text, which is not chosen but goes along with selections and joins.
+  [[nodiscard]] bool follows(const std::string& name) const;
+
   /// Whether the member was of integers when it was read, beside chosen ones of floats.
   [[nodiscard]] bool was_integer_among_floats(const std::string& name) const;
 
   /// Errors name the variable. One under several names is changed once, if it `keeps_links`.
-  void change_chosen(const std::function<Variable(const std::string& name, const Variable&)>& change, bool keeps_links = true);
+  void change_chosen(
+      const std::function<Variable(const std::string& name, const Variable&)>& change,
+      bool keeps_links = true);
 
-  /// A variable, a coordinate of one, or a subgroup. Throws Error for an object that cannot be read.
+  /// The same for the text that follows.
+  void change_followers(
+      const std::function<Variable(const std::string& name, const Variable&)>& change);
+
+  /// A variable, a coordinate of one, or a subgroup. Throws Error for an object that cannot be
+  /// read.
   [[nodiscard]] std::optional<std::variant<Expr, Bundle>> find(const std::string& name) const;
 
   /// What there is directly in it, for messages.
@@ -63,9 +73,11 @@ class Bundle {
     std::map<std::string, Variable> coordinates;  ///< The members that were.
     std::set<std::string> outsiders;              ///< Coordinates that were no members.
     std::set<std::string> integers_among_floats;
+    std::set<std::string> spared_text;  ///< What a choice of names has left out.
   };
 
-  void take_in(const std::set<std::string>& coordinates, const std::set<std::string>& chosen);
+  void take_in(const std::set<std::string>& coordinates, const std::set<std::string>& chosen,
+               const Selection& names = {});
   [[nodiscard]] std::optional<Bundle> subgroup(const std::string& name) const;
   bool relabel(const std::string& name, const std::optional<Expr>& values);
   void add_holders(const std::string& name);

@@ -28,7 +28,8 @@ std::set<std::string> label_names(const Group& group) {
 std::set<std::string> chosen_names(const Group& group, const Choice& choice) {
   require_matches(group, choice.names.include, Setting::where);
   for (const auto& [name, object] : group.carried) {
-    if (object.numeric && choice.names.takes(group, name)) fail_unreadable(group.label(name), object);
+    if (object.numeric && choice.names.takes(group, name))
+      fail_unreadable(group.label(name), object);
   }
   const std::set<std::string> labels = label_names(group);
   const auto is_named = [&](const std::string& name) {
@@ -40,6 +41,8 @@ std::set<std::string> chosen_names(const Group& group, const Choice& choice) {
   BriefList spared;
   for (const auto& [name, variable] : group.variables) {
     const Kind kind = kind_of(variable.values().dtype());
+    if (is_text(variable) && (!choice.kinds.empty() || !(is_named(name) || group.is_array())))
+      continue;
     if (!choice.kinds.empty() && std::ranges::count(choice.kinds, kind) == 0) continue;
     if (!choice.names.takes(group, name)) continue;
     if (labels.contains(name) && !is_named(name)) {

@@ -11,6 +11,7 @@
 #include "nxa/error.hpp"
 #include "ops/labels.hpp"
 #include "ops/meaning.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -73,9 +74,11 @@ class CoordinateSearch {
     }
     const std::optional<Found> found =
         own.name.empty() ? std::nullopt : look_up(own.name, full_name_);
-    if (!found || !found->variable || found->variable->values().shape() != Dims{extent(axis)})
-      return;
-    if (labels_own_axis(own.name, *found->variable)) add(*found, {axis}, Role::axis);
+    if (!found || !found->variable || !labels_own_axis(own.name, *found->variable)) return;
+    const Dims& shape = found->variable->values().shape();
+    ops::AxisMap axes{axis};
+    axes.resize(shape.size());
+    if (shape[0] == extent(axis)) add(*found, axes, Role::axis);
   }
 
   /// Adds the arrays that the attributes of `user` name, and notes there which words those are.
@@ -132,7 +135,7 @@ class CoordinateSearch {
     return found;
   }
 
-  /// Nothing unless the variable has all its axes, but for that of the corners of bounds.
+  /// Nothing unless the variable has all its axes, but for that of corners or characters.
   [[nodiscard]] std::optional<ops::AxisMap> axes_of(const Expr& coordinate, Role role) const {
     const std::vector<std::string> names = coordinate.axis_names();
     const bool is_congruent = names == variable_.values().axis_names() &&
@@ -144,7 +147,8 @@ class CoordinateSearch {
       axes.push_back(is_its_own     ? std::nullopt
                      : is_congruent ? own
                                     : axis_like(names[own], coordinate.shape()[own]));
-      if (!is_its_own && !axes.back()) return std::nullopt;
+      const bool spells = ops::is_characters(coordinate) && own + 1 == coordinate.rank();
+      if (!is_its_own && !spells && !axes.back()) return std::nullopt;
     }
     return axes;
   }
@@ -240,8 +244,9 @@ void attach_coordinates(Group& group, const FindVariable& outside) {
 
 bool labels_own_axis(std::string_view name, const Expr& values) {
   const ops::LabelsPtr& labels = ops::labels_of(values);
-  return labels && labels->axes.size() == 1 && !name.empty() &&
-         labels->axes[0].name == last_part(name);
+  const bool has_one_axis =
+      values.rank() == 1 || (values.rank() == 2 && ops::is_characters(values));
+  return labels && has_one_axis && !name.empty() && labels->axes[0].name == last_part(name);
 }
 
 std::set<std::string> Group::coordinate_names() const {
@@ -275,7 +280,7 @@ std::set<std::string> index_names(const Group& group) {
     return group.variables.contains(name) || group.carried.contains(name);
   };
   for (const auto& [name, variable] : group.variables) {
-    if (kind_of(variable.values().dtype()) != Kind::integer) continue;
+    if (kind_of(variable.values().dtype()) != Kind::integer || is_text(variable)) continue;
     const std::string parent = parent_name(name);
     const std::string own = last_part(name);
     const bool is_sparse = (own == "indices" || own == "indptr") &&

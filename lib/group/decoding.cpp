@@ -10,6 +10,7 @@ namespace nxa {
 namespace {
 
 bool may_need_decoding(const Variable& stored) {
+  if (is_text(stored)) return false;
   return !stored.attributes().empty() || ops::implied_of(stored).netcdf ||
          may_be_scaled(stored.values().dtype());
 }

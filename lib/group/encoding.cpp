@@ -104,6 +104,7 @@ void guard_default_fill(Stored& stored) {
 }  // namespace
 
 Variable encoded(const Variable& variable, const EncodingTerms& terms) {
+  if (is_text(variable)) return variable;
   if (variable.packing() == nullptr && !ops::is_masked(variable) && !terms.has_netcdf_dtypes &&
       std::ranges::none_of(variable.attributes(), packs)) {
     return variable;

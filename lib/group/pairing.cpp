@@ -43,7 +43,7 @@ void narrow(Group& side, const Group& other, const Selection& selection, const W
   for (const auto& [name, object] : side.carried) {
     names.add(fmt::format("{} ({})", side.full_name(name), object.reason));
   }
-  warn(compose("{}: only numbers are compared, not {}",
+  warn(compose("{}: only numbers and text are compared, not {}",
                side.input ? side.input->label() : side.label(), names.text()));
 }
 
@@ -66,8 +66,7 @@ std::vector<Match> pair_up(Group& a, Group& b, const Selection& selection, const
   narrow(a, b, selection, warn);
   narrow(b, a, selection, warn);
   if (a.variables.empty() && b.variables.empty()) {
-    fail("there is nothing to compare: no numeric array is selected in {} or {}", a.label(),
-         b.label());
+    fail("there is nothing to compare: no array is selected in {} or {}", a.label(), b.label());
   }
   if (!single || !has_one_array(a) || !has_one_array(b)) return match_by_name(a, b);
 

@@ -117,8 +117,13 @@ Group filtered(Group group, const Selection& selection) {
 
 Group with_data_alone(Group group) {
   const std::set<std::string> coordinates = group.coordinate_names();
-  if (coordinates.size() + 1 != group.variables.size()) return group;
-  for (const std::string& name : coordinates) group.variables.erase(name);
+  std::vector<std::string> numeric, text;
+  for (const auto& [name, variable] : group.variables) {
+    if (!coordinates.contains(name)) (is_text(variable) ? text : numeric).push_back(name);
+  }
+  const std::vector<std::string>& data = numeric.empty() ? text : numeric;
+  if (data.size() == 1)
+    std::erase_if(group.variables, [&](const auto& each) { return each.first != data[0]; });
   return group;
 }
 

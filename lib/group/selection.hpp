@@ -12,7 +12,7 @@ namespace nxa {
 /// As subset(), but the patterns need not fit anything.
 [[nodiscard]] Group filtered(Group group, const Selection& selection);
 
-/// Without the members that are coordinates, if just one variable is data.
+/// With no other variable, if just one is data. Text counts only where no numbers do.
 [[nodiscard]] Group with_data_alone(Group group);
 
 /// Whether the pattern fits a variable or a carried object.

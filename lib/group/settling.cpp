@@ -13,6 +13,7 @@
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -38,7 +39,7 @@ bool are_equal(const Expr& a, const Expr& b) {
 /// The coordinate that is named like the axis; null if there is none.
 const ops::Coordinate* namesake_of(const ops::Labels& labels, int axis) {
   const auto found = std::ranges::find_if(labels.coordinates, [&](const ops::Coordinate& each) {
-    return each.axes == ops::AxisMap{axis} && last_part(each.path) == labels.axes[axis].name;
+    return ops::labels_only(each, axis) && last_part(each.path) == labels.axes[axis].name;
   });
   return found == labels.coordinates.end() ? nullptr : &*found;
 }
@@ -138,7 +139,8 @@ class Settler {
     const std::int64_t extent = tenant(user)->values().shape()[axis];
     if (index == nullptr) {
       const bool fits = existing_extent(scope).value_or(extent) == extent;
-      return (!labels.axes[axis].reindexed && fits) || (scope == user && labels.axes.size() == 1);
+      return (!labels.axes[axis].reindexed && fits) ||
+             (scope == user && labels_own_axis(user, *tenant(user)));
     }
     return tenant(scope) != nullptr && node_of(*tenant(scope)) == node_of(index->values);
   }
@@ -162,7 +164,7 @@ class Settler {
       Variant variant{axis_name, values.shape()[axis]};
       if (const Variable* index = tenant(scope);
           index != nullptr && labels_own_axis(scope, *index)) {
-        variant = {axis_name, index->values().size(), *index};
+        variant = {axis_name, index->values().shape()[0], *index};
       }
       axes_.try_emplace(scope, std::vector{std::move(variant)});
     }

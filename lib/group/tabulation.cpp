@@ -15,6 +15,7 @@
 #include "ops/agreement.hpp"
 #include "ops/label_values.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -69,7 +70,13 @@ class Tabulator {
     return axes;
   }
 
-  void add_data(const std::string& title, const Expr& values) {
+  void add_data(const std::string& title, Expr values) {
+    if (ops::is_characters(values) && !values.axis_names().back().empty() &&
+        axis_named(values.axis_names().back()) == shape_.size()) {
+      std::vector<std::string> names = values.axis_names();
+      names.pop_back();
+      values = name_axes(ops::spelled_out(values), names);
+    }
     const Dims axes = add_axes(values);
     if (labels_own_axis(title, values)) return add_coordinate({last_part(title), values, axes});
     data_.push_back({title, values, axes});
@@ -77,7 +84,10 @@ class Tabulator {
       using enum ops::Coordinate::Role;
       if (each.role == bounds || each.role == grid_mapping) continue;
       Field field{last_part(each.path), each.values};
-      for (const std::optional<int> own : each.axes) field.axes.push_back(axes[own.value_or(0)]);
+      for (const std::optional<int> own : each.axes) {
+        if (own) field.axes.push_back(axes[*own]);
+      }
+      if (field.axes.size() < each.values.rank()) field.values = ops::spelled_out(each.values);
       add_coordinate(std::move(field));
     }
   }
@@ -133,11 +143,12 @@ class Tabulator {
       const auto* own = std::ranges::find(axes, axis);
       own != axes.end() ? order.push_back(own - axes.begin()) : absent.push_back(axis);
     }
-    return broadcast(unsqueeze(permute(bare(values), order), absent), shape_);
+    return broadcast(unsqueeze(permute(ops::plain_numbers(values), order), absent), shape_);
   }
 
   [[nodiscard]] Tabulation::Column column_of(const Field& field) const {
     Tabulation::Column column{field.title, spread(field.values, field.axes)};
+    if (const Text* text = ops::text_in(field.values)) column.lexicon = text->lexicon;
     if (kind_of(field.values.dtype()) >= Kind::floating) return column;
     if (const std::optional<Expr> missing = ops::missing_of(field.values)) {
       column.missing = spread(*missing, field.axes);
@@ -165,10 +176,11 @@ Tabulation tabulated(const Group& group, const Options& options) {
 
   // The array with the most axes sets their order, so that it is read as it lies.
   const auto rank_of = [&](const std::string& name) {
-    return group.variables.at(name).values().rank();
+    const Expr& values = group.variables.at(name);
+    return values.rank() - (ops::is_characters(values) ? 1 : 0);
   };
   std::ranges::stable_sort(data, std::greater(), rank_of);
-  Tabulator tabulator(rank_of(data[0]));
+  Tabulator tabulator(group.variables.at(data[0]).values().rank());
   for (const std::string& name : data) {
     const std::string& title = name.empty() ? group.name : name;
     try {

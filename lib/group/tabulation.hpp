@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "attributes/time_units.hpp"
+#include "base/lexicon.hpp"
 #include "nxa/group.hpp"
 
 namespace nxa {
@@ -15,6 +16,8 @@ struct Tabulation {
     std::string title;
     Expr values;                  ///< Of the table's shape, and without notes.
     std::optional<Expr> missing;  ///< Likewise, where the values cannot be NaN.
+
+    std::shared_ptr<const Lexicon> lexicon;  ///< For text.
 
     std::optional<TimeUnits> time_units;  ///< For a coordinate of times.
     bool has_time_of_day = false;         ///< Whether any of those has one.

@@ -24,6 +24,8 @@ target_sources(nxa_core PRIVATE
   sel.cpp
   sources.cpp
   storage.cpp
+  text.cpp
+  text_index.cpp
   variable.cpp
   vectors.cpp
   views.cpp

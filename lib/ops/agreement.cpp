@@ -12,6 +12,7 @@
 #include "nxa/ops.hpp"
 #include "ops/label_values.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::ops {
 namespace {
@@ -86,7 +87,7 @@ std::string calendar_of(const Expr& values) {
 }
 
 bool is_date(const Expr& values) {
-  return lower_case(units_of(values)).find(" since ") != std::string::npos;
+  return !is_text(values) && lower_case(units_of(values)).find(" since ") != std::string::npos;
 }
 
 std::optional<std::string> units_difference(const Expr& a, const Expr& b) {
@@ -137,6 +138,7 @@ std::optional<std::string> label_difference(const Expr& a, const Expr& b) {
     return fmt::format("in their shapes, {} and {}", a.shape(), b.shape());
   if (const auto difference = calendar_difference(a, b)) return "in their " + *difference;
   if (node_of(a) == node_of(b) || a.size() == 0) return std::nullopt;
+  if (is_text(a) || is_text(b)) return text_difference(a, b);
   const bool are_convertible = time_units_of(a) && time_units_of(b);
   // Labels are often in words such as "level", which need not be the same.
   const bool are_known =

@@ -7,6 +7,7 @@
 #include "attributes/numbers.hpp"
 #include "attributes/units.hpp"
 #include "base/fail.hpp"
+#include "nxa/variable.hpp"
 #include "ops/agreement.hpp"
 #include "ops/label_values.hpp"
 
@@ -35,6 +36,7 @@ LabelIndex::LabelIndex(std::string axis, Expr coordinate, Matching matching)
 }
 
 std::vector<LabelIndex::Number> LabelIndex::read(const Expr& values) {
+  if (is_text(values)) fail("sel: the axis has numbers for labels, but the array is text");
   if (kind_of(values.dtype()) == Kind::complex) fail("sel: labels cannot be {}", values.dtype());
   const auto widened = [](const auto& all) { return std::vector<Number>(all.begin(), all.end()); };
   if (values.dtype() == Dtype::int64) return widened(elements_of<std::int64_t>(read_now(values)));

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "attributes/attributes.hpp"
 #include "attributes/numbers.hpp"
 #include "base/names.hpp"
+#include "base/text.hpp"
 #include "kernels/number_text.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
 #include "ops/labels.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::ops {
 
@@ -23,7 +26,20 @@ std::optional<Expr> index_of(const Expr& array, int axis) {
   return scale;
 }
 
+std::optional<Expr> names_along(const Expr& array, int axis) {
+  std::optional<Expr> names;
+  for (const Coordinate& each : copy_of_labels(array).coordinates) {
+    if (!is_text(each.values) || !labels_only(each, axis)) continue;
+    const bool identifies =
+        last_part(each.path) == labels_of(array)->axes[axis].name ||
+        find_attribute(Variable(each.values).attributes(), "cf_role") != nullptr;
+    if (!names || identifies) names = each.values;
+  }
+  return names;
+}
+
 std::optional<TimeUnits> time_units_of(const Expr& values) {
+  if (is_text(values)) return std::nullopt;
   return parse_time_units(units_of(values), calendar_of(values));
 }
 
@@ -32,6 +48,11 @@ Array read_now(const Expr& values) { return evaluate(values, {.threads = 1, .mem
 std::vector<double> read_numbers(const Expr& values) { return as_doubles(read_now(values)); }
 
 std::vector<std::string> label_texts(const Expr& coordinate) {
+  if (is_text(coordinate)) {
+    std::vector<std::string> strings = strings_of(coordinate);
+    for (std::string& string : strings) string = printable(string);
+    return strings;
+  }
   const Array numbers = read_now(flatten(bare(coordinate)));
   std::vector<std::optional<DateTime>> instants(numbers.size());
   if (const std::optional<TimeUnits> units = time_units_of(coordinate)) {

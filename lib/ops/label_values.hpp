@@ -13,6 +13,9 @@ namespace nxa::ops {
 /// The coordinate that labels `axis` alone: the one that is named like it, else a scale of it.
 [[nodiscard]] std::optional<Expr> index_of(const Expr& array, int axis);
 
+/// A coordinate of text that labels `axis` alone, by preference one that CF says identifies it.
+[[nodiscard]] std::optional<Expr> names_along(const Expr& array, int axis);
+
 /// Nothing unless its values are times.
 [[nodiscard]] std::optional<TimeUnits> time_units_of(const Expr& values);
 

@@ -7,6 +7,7 @@
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::ops {
 namespace {
@@ -88,6 +89,7 @@ MeaningPtr moved_meaning(const Expr& operand, Effect effect,
 }
 
 MeaningPtr derived_meaning(std::span<const Expr> operands, Effect effect) {
+  std::ranges::for_each(operands, refuse_text);
   MeaningPtr meaning = leading_meaning(operands);
   if (!meaning) return nullptr;
   if (effect <= Effect::adds) require_same_units(operands);
@@ -127,6 +129,13 @@ MeaningPtr assembled_meaning(std::span<const Expr> operands, const Assemble& ass
 }
 
 MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join) {
+  if (const auto text = std::ranges::find_if(operands, is_text); text != operands.end()) {
+    auto joined = std::make_shared<Meaning>(*meaning_of(*text));
+    for (const Expr& each : operands)
+      joined->text =
+          joined_text(joined->text, is_text(each) ? meaning_of(each)->text : std::nullopt);
+    return joined;
+  }
   MeaningPtr meaning = assembled_meaning(operands, join);
   const Packing* first = Variable(operands[0]).packing();
   std::vector<Expr> numbers;

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/lexicon.hpp"
 #include "nxa/variable.hpp"
 
 namespace nxa::ops {
@@ -53,6 +54,8 @@ struct Meaning {
 
   /// What its file implies beside its attributes; null if nothing.
   std::shared_ptr<const Implied> implied;
+
+  std::optional<Text> text;  ///< If the values are the numbers of strings.
 };
 
 /// Null for a constant, or an array from memory.
@@ -84,7 +87,7 @@ enum class Effect {
 
 /// That of the first operand that is neither a constant nor a condition, as far as it stays true.
 /// It is masked if any operand is. Throws Error if values of different units are added or chosen
-/// among.
+/// among, and for text.
 [[nodiscard]] MeaningPtr derived_meaning(std::span<const Expr> operands, Effect effect);
 
 /// The same for a result of `dtype` and `shape`, each of whose elements is missing if that of any
@@ -99,7 +102,7 @@ using Assemble = std::function<Expr(const std::vector<Expr>&)>;
 [[nodiscard]] MeaningPtr assembled_meaning(std::span<const Expr> operands,
                                            const Assemble& assemble);
 
-/// The same, which stays packed if all the operands are packed alike.
+/// The same, which stays packed if all the operands are packed alike, and text if all are.
 [[nodiscard]] MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join);
 
 [[nodiscard]] bool is_masked(const Expr& expr);

@@ -1,12 +1,13 @@
 // The operations that change only what is known of an array.
 #include <algorithm>
 
+#include "attributes/attributes.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "base/text.hpp"
 #include "nxa/ops.hpp"
 #include "ops/state.hpp"
-#include "base/text.hpp"
-#include "attributes/attributes.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 
@@ -25,10 +26,12 @@ ops::AxisMap axes_in(const Expr& a, const std::string& name, const Expr& values)
 
   ops::AxisMap axes;
   for (int k = 0; k < values.rank(); ++k) {
-    if (own[k].empty()) fail("the coordinate '{}' needs names for its axes; give them with axes(...)", name);
+    if (own[k].empty())
+      fail("the coordinate '{}' needs names for its axes; give them with axes(...)", name);
     const auto axis = int(axis_named(a, own[k]));
     if (values.shape()[k] != a.shape()[axis]) {
-      fail("the coordinate '{}' has {} labels, but the axis '{}' has extent {}", name, values.shape()[k], own[k], a.shape()[axis]);
+      fail("the coordinate '{}' has {} labels, but the axis '{}' has extent {}", name,
+           values.shape()[k], own[k], a.shape()[axis]);
     }
     axes.emplace_back(axis);
   }
@@ -57,7 +60,8 @@ std::int64_t axis_named(const Expr& a, std::string_view name) {
 std::vector<Subscript> by_name(const Expr& a, const std::map<std::string, Subscript>& subscripts) {
   std::vector<Subscript> all(a.rank(), Range{});
   for (const auto& [name, subscript] : subscripts) {
-    if (!std::holds_alternative<std::int64_t>(subscript) && !std::holds_alternative<Range>(subscript)) {
+    if (!std::holds_alternative<std::int64_t>(subscript) &&
+        !std::holds_alternative<Range>(subscript)) {
       fail("subscript: the axis '{}' takes an index or a range", name);
     }
     all[axis_named(a, name)] = subscript;
@@ -70,18 +74,25 @@ Expr coordinate(const Expr& a, std::string_view name) {
   if (found == nullptr) fail("there is no coordinate '{}'", name);
   ops::Labels labels = *ops::rearranged(ops::labels_of(a), found->axes);
   labels.axes = ops::copy_of_labels(found->values).axes;
-  std::erase_if(labels.coordinates, [](const ops::Coordinate& each) { return each.role == ops::Coordinate::Role::grid_mapping; });
+  std::erase_if(labels.coordinates, [](const ops::Coordinate& each) {
+    return each.role == ops::Coordinate::Role::grid_mapping;
+  });
   return ops::with_meaning(ops::with_labels(found->values, std::move(labels)),
                            [&](ops::Meaning& meaning) { meaning.name = found->path; });
 }
 
 Expr with_coordinate(const Expr& a, const std::string& name, const std::optional<Expr>& values) {
   ops::Labels labels = ops::copy_of_labels(a);
-  ops::Coordinate fresh{.path = name, .values = 0, .role = ops::Coordinate::Role::auxiliary, .input = ops::new_input_number()};
+  ops::Coordinate fresh{.path = name,
+                        .values = 0,
+                        .role = ops::Coordinate::Role::auxiliary,
+                        .input = ops::new_input_number()};
   if (const ops::Coordinate* old = coordinate_named(a, name)) {
     fresh.path = old->path;
     const std::string bounds = text_of(Variable(old->values).attributes(), "bounds");
-    std::erase_if(labels.coordinates, [&](const ops::Coordinate& each) { return each.path == fresh.path || last_part(each.path) == bounds; });
+    std::erase_if(labels.coordinates, [&](const ops::Coordinate& each) {
+      return each.path == fresh.path || last_part(each.path) == bounds;
+    });
   }
   if (!values) return ops::with_labels(a, std::move(labels));
 
@@ -95,6 +106,9 @@ Expr with_coordinate(const Expr& a, const std::string& name, const std::optional
 }
 
 Expr bare(const Expr& a) {
+  if (const Text* text = ops::text_in(a))
+    return ops::with_meaning(ops::plain_numbers(a),
+                             [&](ops::Meaning& meaning) { meaning.text = *text; });
   return ops::labels_of(a) || ops::meaning_of(a) ? ops::with_notes(a, {}) : ops::strong(a);
 }
 
@@ -126,7 +140,8 @@ Expr rename(const Expr& a, const std::map<std::string, std::string>& names) {
     if (std::ranges::count(axes, from) > 0) continue;
     const ops::Coordinate* found = coordinate_named(a, from);
     if (found == nullptr) ops::fail_without_axis(from, axes);
-    labels.coordinates[found - ops::labels_of(a)->coordinates.data()].path = join_names(parent_name(found->path), to);
+    labels.coordinates[found - ops::labels_of(a)->coordinates.data()].path =
+        join_names(parent_name(found->path), to);
   }
   for (std::string& name : axes) {
     if (names.contains(name)) name = names.at(name);

@@ -9,6 +9,7 @@
 #include "ops/label_index.hpp"
 #include "ops/label_values.hpp"
 #include "ops/state.hpp"
+#include "ops/text_index.hpp"
 
 namespace nxa {
 namespace {
@@ -16,10 +17,21 @@ namespace {
 using ops::Hit;
 using Hits = std::vector<Hit>;
 
-ops::LabelIndex index_along(const Expr& a, const std::string& axis, Matching matching) {
-  const std::optional<Expr> labels = ops::index_of(a, int(axis_named(a, axis)));
-  if (!labels) fail("sel: the axis '{0}' has no coordinate; select by position, as in x[{0}=0]", axis);
-  return {axis, *labels, matching};
+using AnyIndex = std::variant<ops::LabelIndex, ops::TextIndex>;
+
+AnyIndex index_along(const Expr& a, const std::string& name, Matching matching) {
+  const auto axis = int(axis_named(a, name));
+  std::optional<Expr> labels = ops::index_of(a, axis);
+  if (!labels) labels = ops::names_along(a, axis);
+  if (!labels)
+    fail("sel: the axis '{0}' has no coordinate; select by position, as in x[{0}=0]", name);
+  if (is_text(*labels)) return ops::TextIndex(name, *labels, matching);
+  return ops::LabelIndex(name, *labels, matching);
+}
+
+template <class Labels>
+Hits hits_in(const AnyIndex& index, const Labels& labels) {
+  return std::visit([&](const auto& each) { return each.find(labels); }, index);
 }
 
 template <class Member>
@@ -36,7 +48,8 @@ Expr taken(const Expr& a, int axis, const Hits& hits) {
     if (runs.empty() || runs.back().stop != hit.index) runs.push_back({hit.index, hit.index});
     ++*runs.back().stop;
   }
-  if (runs.empty() || runs.size() > 2) return take(a, column_of(hits, &Hit::index, Dtype::int64), axis);
+  if (runs.empty() || runs.size() > 2)
+    return take(a, column_of(hits, &Hit::index, Dtype::int64), axis);
   std::vector<Expr> parts;
   std::vector<Subscript> subscripts(axis + 1, Range{});
   for (const Range& run : runs) {
@@ -52,31 +65,37 @@ Expr relabelled(const Expr& a, int axis, const Hits& hits) {
   const Expr index = *ops::index_of(a, axis);
   ops::Labels labels = ops::copy_of_labels(a);
   for (ops::Coordinate& each : labels.coordinates) {
-    const bool are_bounds = each.role == ops::Coordinate::Role::bounds && each.axes == ops::AxisMap{axis, std::nullopt};
+    const bool are_bounds =
+        each.role == ops::Coordinate::Role::bounds && each.axes == ops::AxisMap{axis, std::nullopt};
     if (node_of(each.values) != node_of(index) && !are_bounds) continue;
-    const Dtype dtype = kind_of(each.values.dtype()) == Kind::floating ? each.values.dtype() : Dtype::int64;
+    const Dtype dtype =
+        kind_of(each.values.dtype()) == Kind::floating ? each.values.dtype() : Dtype::int64;
     const Expr shifts = cast(column_of(hits, &Hit::shift, Dtype::float64), dtype);
-    const Expr moved = cast(bare(each.values), dtype) + (are_bounds ? unsqueeze(shifts, {1}) : shifts);
-    each.values = ops::with_meaning(ops::with_notes(moved, ops::notes_after(each.values, ops::Effect::represents)),
-                                    [](ops::Meaning& meaning) { meaning.masked = false; });
+    const Expr moved =
+        cast(bare(each.values), dtype) + (are_bounds ? unsqueeze(shifts, {1}) : shifts);
+    each.values = ops::with_meaning(
+        ops::with_notes(moved, ops::notes_after(each.values, ops::Effect::represents)),
+        [](ops::Meaning& meaning) { meaning.masked = false; });
   }
   return ops::with_labels(a, std::move(labels));
 }
 
-Expr along_one_axis(const Expr& a, const std::string& name, const Labelling& labelling, Matching matching) {
+Expr along_one_axis(const Expr& a, const std::string& name, const Labelling& labelling,
+                    Matching matching) {
   const auto axis = int(axis_named(a, name));
-  const ops::LabelIndex index = index_along(a, name, matching);
+  const AnyIndex index = index_along(a, name, matching);
   Hits hits;
   bool removes_axis = false;
   if (const auto* label = std::get_if<Label>(&labelling)) {
-    hits = index.find(*label);
-    removes_axis = !index.is_period(*label);
+    hits = hits_in(index, *label);
+    removes_axis = !std::visit([&](const auto& each) { return each.is_period(*label); }, index);
   } else if (const auto* list = std::get_if<std::vector<Label>>(&labelling)) {
-    for (const Label& each : *list) std::ranges::copy(index.find(each), std::back_inserter(hits));
+    for (const Label& each : *list)
+      std::ranges::copy(hits_in(index, each), std::back_inserter(hits));
   } else if (const auto* range = std::get_if<LabelRange>(&labelling)) {
-    hits = index.find(*range);
+    hits = hits_in(index, *range);
   } else {
-    hits = index.find(std::get<Expr>(labelling));
+    hits = hits_in(index, std::get<Expr>(labelling));
     removes_axis = std::get<Expr>(labelling).rank() == 0;
   }
   const Expr result = relabelled(taken(a, axis, hits), axis, hits);
@@ -89,11 +108,13 @@ using Points = std::vector<std::pair<std::string, Expr>>;
 /// `a` with the axes of the points as one, at the place of the first.
 class PointSelection {
  public:
-  PointSelection(const Expr& a, const Points& points, Matching matching) : a_(a), like_(points[0].second) {
+  PointSelection(const Expr& a, const Points& points, Matching matching)
+      : a_(a), like_(points[0].second) {
     std::map<std::int64_t, Expr> by_axis;
     for (const auto& [name, labels] : points) {
-      const Hits hits = index_along(a, name, matching).find(labels);
-      by_axis.emplace(axis_named(a, name), reshape(column_of(hits, &Hit::index, Dtype::int64), like_.shape()));
+      const Hits hits = hits_in(index_along(a, name, matching), labels);
+      by_axis.emplace(axis_named(a, name),
+                      reshape(column_of(hits, &Hit::index, Dtype::int64), like_.shape()));
     }
     for (const auto& [axis, indices] : by_axis) axes_.push_back(axis);
     indices_ = std::move(by_axis);
@@ -136,12 +157,15 @@ class PointSelection {
       if (each.axes.size() != 1 || !each.axes[0] || !indices_.contains(*each.axes[0])) continue;
       each.values = ops::with_labels(take(each.values, indices_.at(*each.axes[0])), {own_axes});
       each.axes = own;
-      if (own_axes.size() != 1 || own_axes[0].name != last_part(each.path)) each.role = ops::Coordinate::Role::auxiliary;
+      if (own_axes.size() != 1 || own_axes[0].name != last_part(each.path))
+        each.role = ops::Coordinate::Role::auxiliary;
       labels.coordinates.push_back(std::move(each));
     }
     const auto known = std::make_shared<const ops::Labels>(labels);
     for (ops::Coordinate each : ops::copy_of_labels(like_).coordinates) {
-      if (each.is_scalar() || each.role == ops::Coordinate::Role::bounds || ops::find_coordinate(known, each) != nullptr) continue;
+      if (each.is_scalar() || each.role == ops::Coordinate::Role::bounds ||
+          ops::find_coordinate(known, each) != nullptr)
+        continue;
       for (std::optional<int>& axis : each.axes) axis = axis ? own[*axis] : axis;
       labels.coordinates.push_back(std::move(each));
     }
@@ -172,7 +196,8 @@ Expr sel(const Expr& a, const std::map<std::string, Labelling>& labels, Matching
     const Expr& array = std::get<Expr>(labelling);
     Points& together = points[array.axis_names()];
     if (!together.empty() && together[0].second.shape() != array.shape()) {
-      fail("sel: the labels for '{}' have shape {}, but those for '{}' have {}", axis, array.shape(), together[0].first, together[0].second.shape());
+      fail("sel: the labels for '{}' have shape {}, but those for '{}' have {}", axis,
+           array.shape(), together[0].first, together[0].second.shape());
     }
     together.emplace_back(axis, array);
   }

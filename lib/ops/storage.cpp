@@ -8,6 +8,7 @@
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 namespace {
@@ -81,6 +82,7 @@ NodePtr storage_of(const Expr& expr) {
 }
 
 Expr bitcast(const Expr& a, Dtype dtype) {
+  ops::refuse_text(a);
   Expr operand = ops::strong(a);
   if (dtype == a.dtype()) return operand;
   const std::optional<Layout> after = layout_after_bitcast(layout_of(a), a.dtype(), dtype);

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
 #include "ops/arguments.hpp"
 #include "ops/state.hpp"
-#include "pipeline/parser.hpp"
+#include "ops/text.hpp"
 #include "pipeline/naming.hpp"
-#include "base/names.hpp"
+#include "pipeline/parser.hpp"
 
 namespace nxa::pipeline {
 namespace {
@@ -21,13 +22,15 @@ struct Lineage {
 std::string description_of(const Flow& operand) {
   if (operand.group() != nullptr) return "a group";
   const Expr& array = operand.array();
-  if (ops::literal_of(array) == nullptr) return fmt::format("{} {}", array.dtype(), array.shape());
+  if (ops::literal_of(array) == nullptr)
+    return fmt::format("{} {}", ops::type_name(array), array.shape());
   return array.rank() == 0 ? "a number" : fmt::format("a list of shape {}", array.shape());
 }
 
 /// The array of this name in a group, or the array itself; null if there is none.
 const Expr* array_in(const Flow* flow, const std::string& member) {
-  if (flow == nullptr || flow->group() == nullptr) return flow != nullptr ? &flow->array() : nullptr;
+  if (flow == nullptr || flow->group() == nullptr)
+    return flow != nullptr ? &flow->array() : nullptr;
   const auto found = flow->group()->group().variables.find(member);
   return found != flow->group()->group().variables.end() ? &found->second.values() : nullptr;
 }
@@ -35,23 +38,35 @@ const Expr* array_in(const Flow* flow, const std::string& member) {
 /// `before` is the array that flowed in, if any.
 Stage stage_of(std::string text, const Expr& result, const Expr* before, bool may_be_stored) {
   const auto& origin = result.state().origin;
-  const bool view = (may_be_stored && origin->why_fresh.empty()) || (before != nullptr && before->state().origin == origin);
+  const bool view = (may_be_stored && origin->why_fresh.empty()) ||
+                    (before != nullptr && before->state().origin == origin);
   if (view) return {std::move(text), result, true};
   const std::string& why = origin->why_fresh;
   const bool is_transfer = origin->positions && origin->node == node_of(result);
-  return {std::move(text), is_transfer ? result : ops::fresh(node_of(result), why, result.state().notes), false, why};
+  return {std::move(text),
+          is_transfer ? result : ops::fresh(node_of(result), why, result.state().notes), false,
+          why};
 }
 
 /// Visits the arrays that an operation applies to, until `visit` returns true.
 bool any_array(const Flow& flow, const std::function<bool(const Expr&)>& visit) {
   const Bundle* group = flow.group();
   if (group == nullptr) return visit(flow.array());
-  return std::ranges::any_of(group->group().variables, [&](const auto& member) { return group->is_chosen(member.first) && visit(member.second); });
+  return std::ranges::any_of(group->group().variables, [&](const auto& member) {
+    return group->is_chosen(member.first) && visit(member.second);
+  });
+}
+
+/// Whether it takes text along its axes, as it does numbers.
+bool only_selects(const Operation& operation) {
+  return operation.group == Group::view || operation.group == Group::labels ||
+         operation.name == "take" || operation.name == "roll";
 }
 
 class Tracer {
  public:
-  Tracer(const Pipeline::Program& program, const std::optional<Flow>& x, const NamedFlows& named, const std::optional<std::string>& counterpart)
+  Tracer(const Pipeline::Program& program, const std::optional<Flow>& x, const NamedFlows& named,
+         const std::optional<std::string>& counterpart)
       : program_(program), x_(x), named_(named), counterpart_(counterpart) {}
 
   Trace run() && {
@@ -73,7 +88,9 @@ class Tracer {
   }
 
   [[nodiscard]] const Flow& at(StepRef step) const { return results_[step.index]; }
-  [[nodiscard]] Lineage derived_from(StepRef step) const { return {lineages_[step.index].from_input}; }
+  [[nodiscard]] Lineage derived_from(StepRef step) const {
+    return {lineages_[step.index].from_input};
+  }
 
   void perform(const Expr& constant, Place /*place*/) { yield(constant, {}); }
 
@@ -90,11 +107,15 @@ class Tracer {
     yield(*array, {});
   }
 
-  void perform(const Member& member, Place /*place*/) { yield(member_of(at(member.of), member.path), derived_from(member.of)); }
+  void perform(const Member& member, Place /*place*/) {
+    yield(member_of(at(member.of), member.path), derived_from(member.of));
+  }
 
   void perform(const Update& update, Place /*place*/) {
     const auto& [of, path] = update.member;
-    yield(update.value ? with_member(at(of), path, at(*update.value)) : without_member(at(of), path), derived_from(of));
+    yield(
+        update.value ? with_member(at(of), path, at(*update.value)) : without_member(at(of), path),
+        derived_from(of));
   }
 
   void perform(const Gather& gather, Place /*place*/) {
@@ -108,7 +129,9 @@ class Tracer {
   }
 
   void perform(const Call& call, Place place) {
-    const auto is_axis = [&](const Expr& array) { return knows(call, array, std::string(call.operand_instead->operation->name)); };
+    const auto is_axis = [&](const Expr& array) {
+      return knows(call, array, std::string(call.operand_instead->operation->name));
+    };
     if (call.operand_instead && !any_array(at(operands_of(call)[0]), is_axis)) {
       // Its result stands last only until this call's takes that place.
       perform(*call.operand_instead, place);
@@ -119,8 +142,9 @@ class Tracer {
     }
     const std::vector<StepRef> operands = operands_of(call);
     const bool is_view = call.operation->group == Group::view && call.operation->name != "bitcast";
-    const Lineage lineage{std::ranges::any_of(operands, [&](StepRef i) { return lineages_[i.index].from_input; }),
-                          is_view && lineages_[operands[0].index].is_piped};
+    const Lineage lineage{
+        std::ranges::any_of(operands, [&](StepRef i) { return lineages_[i.index].from_input; }),
+        is_view && lineages_[operands[0].index].is_piped};
     std::vector<const Bundle*> groups;
     for (const StepRef step : operands) {
       if (at(step).group() != nullptr) groups.push_back(at(step).group());
@@ -128,7 +152,8 @@ class Tracer {
     if (!groups.empty()) return yield(for_each_array(call, operands, groups), lineage);
 
     const Expr result = applied(call, operands, "");
-    casts_input_to_float_ = casts_input_to_float_ || (lineage.from_input && is_cast_to_float(call, result));
+    casts_input_to_float_ =
+        casts_input_to_float_ || (lineage.from_input && is_cast_to_float(call, result));
     yield(result, lineage);
   }
 
@@ -137,16 +162,28 @@ class Tracer {
   }
 
   /// Of a group, it takes the array `member`.
-  [[nodiscard]] Expr applied(const Call& call, std::span<const StepRef> operands, const std::string& member) const {
-    const Arguments::ArrayOf array_of = [&](StepRef step) -> const Expr& { return *array_in(&at(step), member); };
+  [[nodiscard]] Expr applied(const Call& call, std::span<const StepRef> operands,
+                             const std::string& member) const {
+    const Arguments::ArrayOf array_of = [&](StepRef step) -> const Expr& {
+      return *array_in(&at(step), member);
+    };
     if (call.operation->tests_numbers) check_piped_boolean(operands, array_of);
     if (call.x_may_be_axis) refuse_two_readings(call, array_of(operands[0]));
-    return built(call, array_of);
+    Expr result = built(call, array_of);
+    // Text is what is moved or joined, or else sel's labels. As indices it would pass for numbers.
+    const std::string_view name = call.operation->name;
+    if (name == "sel" || name == "cat" || name == "stack") return result;
+    for (const StepRef step : operands.subspan(is_text(result) ? 1 : 0))
+      ops::refuse_text(array_of(step));
+    return result;
   }
 
-  Bundle for_each_array(const Call& call, std::span<const StepRef> operands, std::span<const Bundle* const> groups) {
+  Bundle for_each_array(const Call& call, std::span<const StepRef> operands,
+                        std::span<const Bundle* const> groups) {
     require_common_names(groups);
-    const auto is_chosen_here = [&](StepRef step) { return at(step).group() != nullptr && lineages_[step.index].from_input; };
+    const auto is_chosen_here = [&](StepRef step) {
+      return at(step).group() != nullptr && lineages_[step.index].from_input;
+    };
     const auto own = std::ranges::find_if(operands, is_chosen_here);
     Bundle result = own != operands.end() ? *at(*own).group() : *groups[0];
 
@@ -156,14 +193,20 @@ class Tracer {
     std::erase_if(names, [&](const std::string& name) { return renamed.contains(name); });
     require_known(call, at(operands[0]), names);
 
-    result.change_chosen([&](const std::string& member, const Variable& variable) -> Variable {
+    const auto change = [&](const std::string& member, const Variable& variable) -> Variable {
       const Expr& operand = *array_in(&at(operands[0]), member);
       const auto is_known = [&](const std::string& name) { return knows(call, operand, name); };
       if (names_any && std::ranges::none_of(names, is_known)) return variable;
-      const Expr changed = names_any ? applied(narrowed(call, operand), operands, member) : applied(call, operands, member);
-      if (is_cast_to_float(call, changed) && result.was_integer_among_floats(member)) integers_cast_.insert(member);
+      const Expr changed = names_any ? applied(narrowed(call, operand), operands, member)
+                                     : applied(call, operands, member);
+      if (is_cast_to_float(call, changed) && result.was_integer_among_floats(member))
+        integers_cast_.insert(member);
       return changed;
-    }, /*keeps_links=*/groups.size() == 1);
+    };
+    result.change_chosen(change, /*keeps_links=*/groups.size() == 1);
+    if (names_any && groups.size() == 1 && at(operands[0]).group() != nullptr &&
+        only_selects(*call.operation))
+      result.change_followers(change);
     result.rename_variables(renamed);
     return result;
   }
@@ -174,12 +217,15 @@ class Tracer {
     for (const auto& [from, to] : std::get<Values>(call.arguments.back().value)) {
       const auto* name = std::get_if<std::string>(&to);
       const auto member = group.group().variables.find(from);
-      if (name != nullptr && member != group.group().variables.end() && !knows(call, member->second, from)) names[from] = clean_name(*name);
+      if (name != nullptr && member != group.group().variables.end() &&
+          !knows(call, member->second, from))
+        names[from] = clean_name(*name);
     }
     return names;
   }
 
-  static void require_known(const Call& call, const Flow& operand, std::span<const std::string> names) {
+  static void require_known(const Call& call, const Flow& operand,
+                            std::span<const std::string> names) {
     for (const std::string& name : names) {
       std::vector<std::string> known;
       const auto has_it = [&](const Expr& array) {
@@ -205,16 +251,23 @@ class Tracer {
     const Flow* before = flowing_ ? &results_[*flowing_] : x_ ? &*x_ : nullptr;
     const bool may_be_stored = !flowing_ || before->group() != nullptr;
     if (result.group() == nullptr) {
-      return stages_.emplace_back(stage_of(std::move(text), result.array(), array_in(before, Variable(result.array()).name()), may_be_stored)).result;
+      return stages_
+          .emplace_back(stage_of(std::move(text), result.array(),
+                                 array_in(before, Variable(result.array()).name()), may_be_stored))
+          .result;
     }
     Bundle group = *result.group();
     group.change_chosen([&](const std::string& member, const Variable& variable) {
-      return stages_.emplace_back(stage_of(fmt::format("{} .{}", text, member), variable, array_in(before, member), may_be_stored)).result;
+      return stages_
+          .emplace_back(stage_of(fmt::format("{} .{}", text, member), variable,
+                                 array_in(before, member), may_be_stored))
+          .result;
     });
     return group;
   }
 
-  void check_piped_boolean(std::span<const StepRef> operands, const Arguments::ArrayOf& array_of) const {
+  void check_piped_boolean(std::span<const StepRef> operands,
+                           const Arguments::ArrayOf& array_of) const {
     const auto is_boolean = [&](StepRef i) {
       return kind_of(array_of(i).dtype()) == Kind::boolean;
     };
@@ -277,7 +330,8 @@ Place first_stage(const Pipeline::Program& program) {
 
 }  // namespace
 
-Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x, const NamedFlows& named, const std::optional<std::string>& counterpart) {
+Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x, const NamedFlows& named,
+            const std::optional<std::string>& counterpart) {
   const Pipeline::Program& program = pipeline.program();
   if (x && !pipeline.uses("x")) {
     fail_showing(program.text, first_stage(program),

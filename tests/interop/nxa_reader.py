@@ -153,8 +153,19 @@ def stored_elements(file: bytes, fields: Fields, shape: list[int], table: int) -
     return result
 
 
+def strings(data: bytes, shape: list[int]) -> Array:
+    found = []
+    rest = io.BytesIO(data)
+    while count := rest.read(4):
+        found.append(rest.read(struct.unpack("<I", count)[0]))
+    return np.array(found, object).reshape(shape)
+
+
 def values(file: bytes, fields: Fields, table: int) -> Array:
     shape = integers(fields["SHAP"][0])
+    if "STRS" in fields:
+        size = integers(fields["STRS"][0])[0]
+        return strings(stored_elements(file, fields, [size], table).tobytes(), shape)
     if "VIEW" not in fields:
         return stored_elements(file, fields, shape, table)
     first, *strides = integers(fields["VIEW"][0])
@@ -165,7 +176,7 @@ def values(file: bytes, fields: Fields, table: int) -> Array:
 
 
 def item(file: bytes, tag: str, offset: int, table: int) -> Item:
-    fields = fields_of(record_at(file, offset, tag).body, "NAME TYPE SHAP VIEW GRID CODC")
+    fields = fields_of(record_at(file, offset, tag).body, "NAME TYPE SHAP VIEW GRID CODC STRS")
     return Item(
         dict(map(attribute, fields.get("attr", []))),
         values(file, fields, table) if tag == "ARRY" else None,
@@ -179,7 +190,7 @@ def read(file: bytes) -> dict[str, Item]:
     """The arrays, and the groups that have a record."""
     signature, version, features, length, header_sum = struct.unpack_from("<8sI4xQ8xq16xQ", file)
     require(signature == b"\x89NXA\r\n\x1a\n" and checksum(file[:56]) == header_sum, "header")
-    require(version == 1 and features == 0, "version")
+    require(version == 1 and features in (0, 1), "version")
     items: dict[str, Item] = {}
     link = record_at(file, (length or len(file)) - 56, "TAIL")
     while link.number != 0:

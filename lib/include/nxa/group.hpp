@@ -34,7 +34,7 @@ class Input {
 
 /// An object that nxa does not read, and can only carry into a file of the same format.
 struct Carried {
-  Message reason;        ///< Names the type or the filter: "strings", "the unknown filter 307".
+  Message reason;        ///< Names the type or the filter: "references", "the unknown filter 307".
   bool numeric = false;  ///< Whether it holds numbers, which no job may pass over.
   std::vector<std::string> axis_names = {};
 };
@@ -91,7 +91,7 @@ struct Selection {
 
 /// The variables that a change is for: those that `names` takes and, unless there are no `kinds`,
 /// whose dtype is of one of those. A coordinate, a sparse matrix's indices and a categorical's
-/// codes are chosen only by their very name.
+/// codes are chosen only by their very name, and so is text.
 struct Choice {
   Selection names = {};
   std::vector<Kind> kinds = {};

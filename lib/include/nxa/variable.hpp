@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "nxa/attribute.hpp"
 #include "nxa/expr.hpp"
@@ -61,6 +62,13 @@ class Variable {
  private:
   Expr values_;
 };
+
+/// Whether it holds strings. It can then be moved, selected from, joined and saved, and any other
+/// operation throws Error. Its dtype is int64, and evaluate() gives numbers that mean nothing.
+[[nodiscard]] bool is_text(const Expr& values);
+
+/// Reads them, in C order. Throws Error unless it is text.
+[[nodiscard]] std::vector<std::string> strings_of(const Expr& text, const Options& options = {});
 
 /// The floats of `variable`, to be stored as integers of `dtype`: with a scale and an offset that
 /// span them, and a `_FillValue` for NaN. Reads them once, for their least and greatest.
