@@ -174,6 +174,7 @@ class Listing {
         contents_.arrays.push_back(std::move(info));
       } catch (const Obstacle& obstacle) {
         add_unsupported(join_names(place.name, field.name), obstacle);
+        if (field.strings) contents_.unsupported.back().numeric = false;
         contents_.unsupported.back().axis_names =
             axis_names(place.object.id, scales_.of(place.object, place.name));
       }

@@ -304,11 +304,8 @@ class Settler {
       if (carried == tenants_.carried.end() && tenant(path) == nullptr) continue;
       std::vector<std::string> axes = tenant(path) != nullptr ? tenant(path)->values().axis_names()
                                                               : carried->second.axis_names;
-      // The last may be that of a cell's corners, or of a text's characters.
-      const bool has_own_axis = tenant(path) == nullptr
-                                    ? axes.size() > 1
-                                    : std::ranges::count(bounds_of(variable), word) > 0;
-      if (has_own_axis && !axes.empty()) axes.pop_back();
+      // The last axis of bounds is that of a cell's corners.
+      if (std::ranges::count(bounds_of(variable), word) > 0 && !axes.empty()) axes.pop_back();
       return std::ranges::all_of(axes, [&](const std::string& axis) {
         return axis.empty() ? is_as_read : std::ranges::count(own, axis) > 0;
       });

@@ -157,10 +157,10 @@ def test_a_subgroup_follows_its_arrays(nxa):
 
 def test_what_cannot_be_renamed_is_told(nxa):
     with h5py.File(nxa.folder / "a.h5", "w") as file:
-        file["v"], file["text"] = [1], ["a"]
+        file["v"], file["null"] = [1], h5py.Empty("f4")
         file["v"].attrs["pair"] = np.zeros(1, "i4,f4")
     assert b"attribute 'pair'" in nxa("convert", "a.h5", "b.h5", "--rename=v=w").stderr
-    assert "cannot rename 'text'" in nxa.error("convert", "a.h5", "c.h5", "--rename=text=w")
+    assert "cannot rename 'null'" in nxa.error("convert", "a.h5", "c.h5", "--rename=null=w")
 
 
 def test_a_very_long_name_is_refused_and_does_not_overflow_the_stack(nxa):

@@ -255,9 +255,9 @@ def test_one_warning_names_what_is_left_out(nxa):
         file["x"], file["note"], file.attrs["title"] = RAMP, "words", "t"
         file["x"].attrs.update({"units": "m", "self": file.ref})
         file.create_group("spare")
-    assert "'note' (strings)" in nxa.error("convert", "a.h5", "out.npy")
+    assert "'note' (text)" in nxa.error("convert", "a.h5", "out.npy")
     [warning] = convert(nxa, "a.h5", "out.npy", "--allow-loss")
-    for part in ("attributes of 'x'", "'note' (strings)", "'self'", "file's attributes", "'spare'"):
+    for part in ("attributes of 'x'", "'note' (text)", "'self'", "file's attributes", "'spare'"):
         assert part in warning
     assert_array_equal(np.load("out.npy"), RAMP)
     nxa.error("convert", "a.h5", "strict.npy", "--allow-loss", "--strict")
@@ -328,12 +328,12 @@ def test_hdf5_keeps_its_other_objects(nxa):
     )
     assert "some references" in warning
     doubling = ["out.h5", "packed.h5", "--compress", "gzip", "-e", "x * 2", "--where", "table/n"]
-    assert "'table/s' (strings)" in nxa.error("convert", *doubling)
-    convert(nxa, *doubling, "--allow-loss")
+    convert(nxa, *doubling)
     with h5py.File("packed.h5") as file:
         assert (file["z/x"].maxshape, file["z/x"].compression) == ((None, 6), "gzip")
         assert h5py.check_enum_dtype(file["enum"].dtype) == {"red": 1, "blue": 4}
         assert_array_equal(file["table/n"], [2, 4])
+        assert_array_equal(file["table/s"], table["s"])
 
 
 @pytest.mark.parametrize("flag", ["--chunks=1", "--compress=gzip"])
@@ -498,11 +498,11 @@ def test_rechunking_stays_within_the_budget(nxa):
 
 @pytest.mark.parametrize("suffix", ["nxa", "zarr"])
 def test_netcdf_comes_back_from_formats_with_axis_names(nxa, weather, suffix):
-    [warning] = convert(nxa, "a.nc", f"b.{suffix}", "--allow-loss")
-    assert "'names' (strings)" in warning
+    assert convert(nxa, "a.nc", f"b.{suffix}") == []
     assert convert(nxa, f"b.{suffix}", "c.nc") == []
     with netCDF4.Dataset("a.nc") as original, netCDF4.Dataset("c.nc", "a") as copy:
         assert copy.title == "weather" and copy["t"].note3 == "text"
+        assert_array_equal(copy["names"][...], original["names"][...])
         for name in ("t", "time", "lat", "short", "scalar", "sub/u"):
             assert_array_equal(copy[name][...].data, original[name][...].data)
         for name in ("t", "time", "lat", "short", "scalar", "sub/u", "z", "lon"):
@@ -596,8 +596,8 @@ def test_a_pattern_that_spares_nothing_warns(nxa, model):
 
 
 def test_asking_for_strings_is_an_error_where_they_cannot_be_copied(nxa, weather):
-    assert "strings" in nxa.error("convert", "a.nc:names", "out.nxa")
-    assert not os.path.exists("out.nxa")
+    assert "no text" in nxa.error("convert", "a.nc:names", "out.safetensors")
+    assert not os.path.exists("out.safetensors")
 
 
 def test_a_user_block_is_left_out_with_a_warning(nxa):

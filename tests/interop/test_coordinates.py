@@ -155,13 +155,13 @@ def test_a_curvilinear_grid_follows(nxa, suffix):
     )
 
 
-def test_names_of_stations_stay_only_with_the_order_that_they_are_for(nxa):
+def test_names_of_stations_follow_their_values(nxa):
     source = xr.Dataset({"rain": ("station", [1.0, 2, 3])}, {"name": ("station", ["a", "b", "c"])})
     source.to_netcdf("stations.nc")
     nxa("convert", "stations.nc", "b.nc", "-e", "x * 2")
     nxa("convert", "stations.nc", "c.nc", "-e", "flip(0)")
     xr.testing.assert_equal(opened(nxa, "b.nc"), source * 2)
-    assert "name" not in opened(nxa, "c.nc").rain.coords
+    xr.testing.assert_equal(opened(nxa, "c.nc"), source.isel(station=[2, 1, 0]))
 
 
 def test_coordinates_of_outer_groups_come_along(nxa, climate):

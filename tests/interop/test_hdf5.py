@@ -344,7 +344,7 @@ def test_members_of_a_compound_are_children(nxa, storage, text):
     assert_same(load(nxa, "a.h5:events/id"), events["id"])
     assert_same(load(nxa, "a.h5:events/place/x"), np.arange(20) / 4)
     assert_same(load(nxa, "a.h5:events/place/cell"), events["place"]["cell"])
-    assert info(nxa, "a.h5")["unsupported"] == {"events/name": "strings"}
+    assert load(nxa, "a.h5:events/name").astype(str).tolist() == ["n"] * 20
     assert "id, " in nxa.error("plot", "a.h5:events")
 
 
@@ -352,14 +352,13 @@ def test_other_datatypes_are_numbers_or_named(nxa):
     with h5py.File("a.h5", "w") as file:
         file["enum"] = np.array([2, 5], h5py.enum_dtype({"a": 2, "b": 5}, "i2"))
         file.create_dataset("arrays", (4,), np.dtype(("f4", (6,))))[...] = RAMP
-        file["text"] = "words"
         file["null"] = h5py.Empty("f4")
         file["references"] = file["enum"].ref
         file.create_dataset("ragged", (1,), h5py.vlen_dtype("i4"))
     assert_same(load(nxa, "a.h5:enum"), np.array([2, 5], "i2"))
     assert_same(load(nxa, "a.h5:arrays"), RAMP)
     reasons = info(nxa, "a.h5")["unsupported"]
-    assert set(reasons) == {"text", "null", "references", "ragged"}
+    assert set(reasons) == {"null", "references", "ragged"}
     for name, reason in reasons.items():
         assert reason in nxa.error("show", f"a.h5:{name}")
 

@@ -136,9 +136,9 @@ def test_members_of_a_structured_array(nxa, order, align):
         assert_reads(nxa, content, member[3::7, ::-4], name, "x[3::7, ::-4]")
     arrays, unsupported = listing(nxa, content)
     assert arrays["at/flag"] == ("bool", [70, 90, 3])
-    assert (set(arrays), unsupported) == ({*members, "at/flag"}, {"tag": "strings"})
+    assert (set(arrays), unsupported) == ({*members, "at/flag", "tag"}, {})
     assert_refuses(nxa, content, "choose one")
-    assert_refuses(nxa, content, "strings", ":tag")
+    assert arrays["tag"] == ("text", [70, 90])
 
 
 def test_names_in_utf8_and_with_titles(nxa):
@@ -168,7 +168,6 @@ def test_bytes_after_the_last_array_are_listed_and_not_dropped(nxa):
 @pytest.mark.parametrize(
     ("array", "reason"),
     [
-        (np.array(["a"]), "strings"),
         (np.array([None]), "pickle"),
         (np.array([(1, None)], "i4,O"), "pickle"),
         (np.array([1], "M8[s]"), "datetime64"),

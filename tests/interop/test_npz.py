@@ -86,11 +86,12 @@ def test_records_have_children_and_other_members_are_listed(nxa, save):
         archive.writestr("tight.npy", npy(RAMP), zipfile.ZIP_BZIP2)
         archive.comment = b"a comment"
     report = nxa.info("a.npz")
-    assert [array["name"] for array in report["arrays"]] == ["bare", "table/e", "table/id"]
-    others = ["__MACOSX/._table", "notes.txt", "objects", "table/s", "tight", "words"]
+    names = ["bare", "table/e", "table/id", "table/s", "words"]
+    assert [array["name"] for array in report["arrays"]] == names
+    others = ["__MACOSX/._table", "notes.txt", "objects", "tight"]
     assert [other["name"] for other in report["unsupported"]] == others
     assert nxa.text("show", "a.npz:table/e") == "[2.5, 3.5]\n"
-    for name, reason in {"objects": "pickle", "words": "strings", "tight": "bzip2"}.items():
+    for name, reason in {"objects": "pickle", "tight": "bzip2"}.items():
         assert reason in nxa.error("show", f"a.npz:{name}")
 
 

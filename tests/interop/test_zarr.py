@@ -147,15 +147,15 @@ def test_groups_and_attributes_are_kept(nxa, version):
     root = zarr.create_group(nxa.folder / "in.zarr", zarr_format=version, attributes=attributes)
     root.create_group("a/empty").attrs["limit"] = np.inf  # Python writes what JSON lacks.
     root.create_array("a/x", data=DATA, chunks=CHUNKS).attrs["units"] = 'not "NaN"'
-    root.create_array("words", shape=(2,), dtype=str)
+    root.create_array("dates", shape=(2,), dtype="M8[s]")
     report = nxa.info("in.zarr")
     assert (report["attributes"], report["arrays"][0]["chunks"]) == (attributes, list(CHUNKS))
     chunks = [path for path in (nxa.folder / "in.zarr/a/x").rglob("[0-9]*") if path.is_file()]
     assert report["arrays"][0]["stored_bytes"] == sum(path.stat().st_size for path in chunks)
-    assert "strings" in nxa.error("show", "in.zarr:words")
+    assert "dates and times" in nxa.error("show", "in.zarr:dates")
 
-    assert "words" in nxa.error("convert", "in.zarr", "out.zarr")
-    assert b"words" in nxa("convert", "in.zarr", "out.zarr", "--allow-loss").stderr
+    assert "dates" in nxa.error("convert", "in.zarr", "out.zarr")
+    assert b"dates" in nxa("convert", "in.zarr", "out.zarr", "--allow-loss").stderr
     copy = zarr.open_group(nxa.folder / "out.zarr", mode="r")
     assert dict(copy.attrs) == attributes
     assert dict(copy["a/empty"].attrs) == {"limit": "Infinity"}
