@@ -100,7 +100,8 @@ class Builder {
   [[nodiscard]] Term gathered(Place place, std::vector<std::pair<std::string, StepRef>> members);
 
   /// `.path = value` of `group`, or without a value its removal.
-  [[nodiscard]] Term updated(const Term& group, Place place, Path path, const std::optional<Term>& value);
+  [[nodiscard]] Term updated(const Term& group, Place place, Path path,
+                             const std::optional<Term>& value);
   [[nodiscard]] Term call(const Operation& operation, Place place, std::span<const Given> given);
 
   /// `target = value`

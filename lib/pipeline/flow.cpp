@@ -9,12 +9,15 @@
 namespace nxa::pipeline {
 namespace {
 
-std::string joined(std::span<const std::string> parts, std::string_view joint) { return fmt::format("{}", fmt::join(parts, joint)); }
+std::string joined(std::span<const std::string> parts, std::string_view joint) {
+  return fmt::format("{}", fmt::join(parts, joint));
+}
 
 std::vector<std::string> names_of(const Flow& whole) {
   if (whole.group() != nullptr) return whole.group()->member_names();
   std::vector<std::string> names;
-  if (const std::string& own = Variable(whole.array()).name(); !own.empty()) names.push_back(last_part(own));
+  if (const std::string& own = Variable(whole.array()).name(); !own.empty())
+    names.push_back(last_part(own));
   for (const auto& [name, values] : whole.array().coordinates()) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
@@ -26,7 +29,8 @@ std::vector<std::string> names_of(const Flow& whole) {
   if (names.empty()) fail("there is no '{}': the array has no name and no coordinates", name);
   BriefList list(12);
   for (const std::string& each : names) list.add(each);
-  fail("there is no '{}', only {}{}", name, list.text(), suggestion(name, std::vector<std::string_view>(names.begin(), names.end())));
+  fail("there is no '{}', only {}{}", name, list.text(),
+       suggestion(name, std::vector<std::string_view>(names.begin(), names.end())));
 }
 
 std::optional<Flow> find_member(const Flow& whole, const std::string& name) {
@@ -38,13 +42,15 @@ std::optional<Flow> find_member(const Flow& whole, const std::string& name) {
   const Expr& array = whole.array();
   if (array.coordinates().contains(name)) return coordinate(array, name);
   const std::string own = Variable(array).name();
-  return !own.empty() && (name == own || name == last_part(own)) ? std::optional(whole) : std::nullopt;
+  return !own.empty() && (name == own || name == last_part(own)) ? std::optional(whole)
+                                                                 : std::nullopt;
 }
 
 /// The member that the most parts at the start of `path` name, and their number.
 std::pair<Flow, std::size_t> first_member(const Flow& whole, std::span<const std::string> path) {
   for (std::size_t count = path.size(); count > 0; --count) {
-    if (std::optional<Flow> found = find_member(whole, joined(path.first(count), "."))) return {*std::move(found), count};
+    if (std::optional<Flow> found = find_member(whole, joined(path.first(count), ".")))
+      return {*std::move(found), count};
   }
   fail_without_member(whole, joined(path, "."));
 }
@@ -111,7 +117,8 @@ Flow without_member(const Flow& whole, const Path& path) {
 }
 
 Flow gathered(const std::vector<std::pair<std::string, Flow>>& members, const Flow* like) {
-  Bundle group = like != nullptr && like->group() != nullptr ? like->group()->emptied() : Bundle(nxa::Group());
+  Bundle group =
+      like != nullptr && like->group() != nullptr ? like->group()->emptied() : Bundle(nxa::Group());
   for (const auto& [name, value] : members) {
     if (value.group() != nullptr) {
       group.set(name, *value.group());
@@ -127,14 +134,17 @@ void require_common_names(std::span<const Bundle* const> groups) {
   for (const Bundle* group : groups) {
     for (const auto& [name, variable] : group->group().variables) {
       if (!group->is_chosen(name)) continue;
-      const auto has_it = [&](const Bundle* other) { return other->group().variables.contains(name); };
+      const auto has_it = [&](const Bundle* other) {
+        return other->group().variables.contains(name);
+      };
       if (!std::ranges::all_of(groups, has_it)) lonely.insert(name);
     }
   }
   if (lonely.empty()) return;
   BriefList list;
   for (const std::string& name : lonely) list.add(fmt::format("'{}'", name));
-  fail("groups meet by name, but only one side has {}; pick members with {{...}} or del(...)", list.text());
+  fail("groups meet by name, but only one side has {}; pick members with {{...}} or del(...)",
+       list.text());
 }
 
 }  // namespace nxa::pipeline

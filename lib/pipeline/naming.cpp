@@ -7,9 +7,13 @@
 namespace nxa::pipeline {
 namespace {
 
-bool is_new(const Param& param) { return param.type == ParamType::new_axis || param.type == ParamType::new_axes; }
+bool is_new(const Param& param) {
+  return param.type == ParamType::new_axis || param.type == ParamType::new_axes;
+}
 
-bool takes_one(const Param& param) { return param.type == ParamType::axis || param.type == ParamType::new_axis; }
+bool takes_one(const Param& param) {
+  return param.type == ParamType::axis || param.type == ParamType::new_axis;
+}
 
 /// Calls `keep` for each name, and removes those for which it says no.
 template <class Keep>
@@ -24,22 +28,28 @@ void filter_names(Call& call, Keep keep) {
     if (call.operation->renames) erase_keys(std::get_if<Values>(&value));
     auto* axes = std::get_if<AxisList>(&value);
     if (axes == nullptr || is_new(call.operation->params[i])) continue;
-    std::erase_if(*axes, [&](const auto& axis) { return axis.index() == 1 && !keep(std::get<std::string>(axis)); });
+    std::erase_if(*axes, [&](const auto& axis) {
+      return axis.index() == 1 && !keep(std::get<std::string>(axis));
+    });
   }
 }
 
 bool has_names(const Argument& argument) {
-  return std::holds_alternative<AxisList>(argument.value) || std::holds_alternative<NamedSubscripts>(argument.value);
+  return std::holds_alternative<AxisList>(argument.value) ||
+         std::holds_alternative<NamedSubscripts>(argument.value);
 }
 
 /// Named axes that are new come first, and their names go to `fresh`.
-Dims numbers_of(const AxisList& axes, const Param& param, const Expr& operand, std::vector<std::string>& fresh) {
+Dims numbers_of(const AxisList& axes, const Param& param, const Expr& operand,
+                std::vector<std::string>& fresh) {
   Dims numbers;
   for (const auto& axis : axes) {
     const auto* name = std::get_if<std::string>(&axis);
     if (name == nullptr && is_new(param)) fail("new axes have all names, or all numbers");
     if (name != nullptr && is_new(param)) fresh.push_back(*name);
-    numbers.push_back(name == nullptr ? std::get<std::int64_t>(axis) : is_new(param) ? numbers.size() : axis_named(operand, *name));
+    numbers.push_back(name == nullptr ? std::get<std::int64_t>(axis)
+                      : is_new(param) ? numbers.size()
+                                      : axis_named(operand, *name));
   }
   if (takes_one(param) && numbers.size() != 1) fail("it takes one axis, not {}", numbers.size());
   return numbers;
@@ -58,7 +68,8 @@ std::vector<std::string> names_in(const Call& call) {
 }
 
 bool knows(const Call& call, const Expr& operand, const std::string& name) {
-  return std::ranges::count(operand.axis_names(), name) > 0 || (call.operation->renames && operand.coordinates().contains(name));
+  return std::ranges::count(operand.axis_names(), name) > 0 ||
+         (call.operation->renames && operand.coordinates().contains(name));
 }
 
 Call narrowed(Call call, const Expr& operand) {
@@ -85,17 +96,22 @@ void refuse_two_readings(const Call& call, const Expr& operand) {
   const Param& main = *std::ranges::find(params, Passing::main, &Param::passing);
   const std::vector<std::string> others = names_in(call);
   const bool takes_all_axes = main.name == "axes";
-  if (is_new(main) || (takes_one(main) && !others.empty()) || (takes_all_axes && std::ssize(others) + 1 != operand.rank())) return;
+  if (is_new(main) || (takes_one(main) && !others.empty()) ||
+      (takes_all_axes && std::ssize(others) + 1 != operand.rank()))
+    return;
   const std::string rest = fmt::format("{}", fmt::join(others, ", "));
-  fail("{0}: x is the array, but also one of its axes; write {0}(\"x\"{1}{2}) for the axis, or {0}{3} for the array",
-       call.operation->name, rest.empty() ? "" : ", ", rest, rest.empty() ? "" : "(" + rest + ")");
+  fail(
+      "{0}: x is the array, but also one of its axes; write {0}(\"x\"{1}{2}) for the axis, or "
+      "{0}{3} for the array",
+      call.operation->name, rest.empty() ? "" : ", ", rest, rest.empty() ? "" : "(" + rest + ")");
 }
 
 std::vector<StepRef> operands_of(const Call& call) {
   std::vector<StepRef> operands;
   for (const Argument& argument : call.arguments) {
     if (const auto* step = std::get_if<StepRef>(&argument.value)) operands.push_back(*step);
-    if (const auto* steps = std::get_if<std::vector<StepRef>>(&argument.value)) operands.insert(operands.end(), steps->begin(), steps->end());
+    if (const auto* steps = std::get_if<std::vector<StepRef>>(&argument.value))
+      operands.insert(operands.end(), steps->begin(), steps->end());
     if (const auto* labellings = std::get_if<Labellings>(&argument.value)) {
       for (const auto& [axis, labels] : *labellings) {
         if (const auto* step = std::get_if<StepRef>(&labels)) operands.push_back(*step);
@@ -106,7 +122,8 @@ std::vector<StepRef> operands_of(const Call& call) {
 }
 
 Expr built(const Call& call, const Arguments::ArrayOf& array_of) {
-  if (std::ranges::none_of(call.arguments, has_names)) return call.operation->build(Arguments(call, array_of));
+  if (std::ranges::none_of(call.arguments, has_names))
+    return call.operation->build(Arguments(call, array_of));
 
   const Expr& operand = array_of(operands_of(call)[0]);
   Call numbered = call;
@@ -115,7 +132,8 @@ Expr built(const Call& call, const Arguments::ArrayOf& array_of) {
     const Param& param = call.operation->params[i];
     auto& value = numbered.arguments[i].value;
     try {
-      if (const auto* subscripts = std::get_if<NamedSubscripts>(&value)) value = by_name(operand, *subscripts);
+      if (const auto* subscripts = std::get_if<NamedSubscripts>(&value))
+        value = by_name(operand, *subscripts);
       if (const auto* axes = std::get_if<AxisList>(&value)) {
         const Dims numbers = numbers_of(*axes, param, operand, fresh);
         value = takes_one(param) ? decltype(Argument::value)(numbers[0]) : numbers;

@@ -26,6 +26,7 @@ enum class Group {
 enum class ParamType {
   array,       ///< Any pipeline.
   arrays,      ///< One or more, by position.
+  grouping,    ///< A string, a word such as `month`, an integer, or else any pipeline.
   integer,     ///< From here on, constants.
   integers,    ///< A list, or one alone.
   pairs,       ///< A list of lists of two integers, or one integer alone.
@@ -79,7 +80,7 @@ struct Operation {
   std::vector<Example> examples;
   Expr (*build)(const Arguments&) = nullptr;
   bool needs_every_operand = false;  ///< The first may not be left out.
-  bool renames = false;  ///< Its values name axes, coordinates or a group's arrays.
+  bool renames = false;              ///< Its values name axes, coordinates or a group's arrays.
   bool tests_numbers = false;        ///< On a piped-in boolean, a sign that `|` was meant as `or`.
 };
 

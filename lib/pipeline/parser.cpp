@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "pipeline/builder.hpp"
-#include "base/names.hpp"
 #include <set>
+#include "base/names.hpp"
+#include "pipeline/builder.hpp"
 #include "pipeline/terms.hpp"
 
 namespace nxa::pipeline {
@@ -97,7 +97,8 @@ class Parser {
   Term pipeline(bool top_level = false) {
     const std::size_t bindings = builder_.binding_count();
     Term term = stages(top_level);
-    if (builder_.binding_count() > bindings && term.as<ops::Literal>() == nullptr) term.value = builder_.array(term);
+    if (builder_.binding_count() > bindings && term.as<ops::Literal>() == nullptr)
+      term.value = builder_.array(term);
     builder_.forget_since(bindings);
     return term;
   }
@@ -158,7 +159,8 @@ class Parser {
   Path path() {
     Path parts;
     while (peek().type == Type::member) parts.emplace_back(take().text);
-    if (peek().is("(")) fail_at(tokens_[next_ - 1].place, "there are no methods; write x | sum(0), or sum(x, 0)");
+    if (peek().is("("))
+      fail_at(tokens_[next_ - 1].place, "there are no methods; write x | sum(0), or sum(x, 0)");
     return parts;
   }
 
@@ -244,7 +246,9 @@ class Parser {
   }
 
   /// Any word serves, even one that has a meaning elsewhere.
-  [[nodiscard]] bool is_key(std::size_t ahead = 0) const { return peek(ahead).type == Type::string || is_identifier(peek(ahead).text); }
+  [[nodiscard]] bool is_key(std::size_t ahead = 0) const {
+    return peek(ahead).type == Type::string || is_identifier(peek(ahead).text);
+  }
 
   Term group() {
     const Token& open = peek();
@@ -296,7 +300,8 @@ class Parser {
       take();
     }
     const Token& first = peek();
-    if (first.type == Type::name && !builder_.is_bound(first.text) && peek(1).is(":") && peek(2).type == Type::number) {
+    if (first.type == Type::name && !builder_.is_bound(first.text) && peek(1).is(":") &&
+        peek(2).type == Type::number) {
       const Place word = first.place.through(peek(2).place);
       next_ += 3;
       return {name, {word, Word{word.in(text_)}}};
@@ -305,7 +310,8 @@ class Parser {
     const Term low = name && first.is(":") ? absent : pipeline();
     if (!name || !accept(":")) return {name, low};
     const Term high = bound().value_or(absent);
-    if (peek().is(":")) fail_at(peek().place, "a range of labels has no step; follow it with x[{}=::2]", name->text);
+    if (peek().is(":"))
+      fail_at(peek().place, "a range of labels has no step; follow it with x[{}=::2]", name->text);
     return {name, {since(first), Between{{low, high}}}};
   }
 
@@ -322,7 +328,8 @@ class Parser {
       if (!starts_with_name()) return subscripts.push_back(subscript());
       const Token& name = take();
       take();
-      if (!named.emplace(name.text, subscript()).second) fail_at(name.place, "'{}' is there twice", name.text);
+      if (!named.emplace(name.text, subscript()).second)
+        fail_at(name.place, "'{}' is there twice", name.text);
     });
     if (named.empty()) return builder_.subscripted(term, {since(open), std::move(subscripts)});
     if (!subscripts.empty()) fail_at(since(open), "subscript: name all of the axes, or none");
@@ -336,7 +343,8 @@ class Parser {
       if (!start) fail_expected("an index, a range, '...' or None");
       if (start->as<None>() != nullptr) return NewAxis{};
       const auto* literal = start->as<ops::Literal>();
-      if (start->as<StepRef>() != nullptr || start->as<Listed>() != nullptr || (literal != nullptr && !literal->shape.empty())) {
+      if (start->as<StepRef>() != nullptr || start->as<Listed>() != nullptr ||
+          (literal != nullptr && !literal->shape.empty())) {
         fail_at(start->place,
                 "subscript: an index must be one constant integer; take(x, indices) picks several, "
                 "and where(mask, x, 0) applies a mask");

@@ -18,14 +18,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from climate_jobs import CLIMATE_JOBS
 from format_jobs import FORMAT_JOBS
 from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
+from join_jobs import JOIN_JOBS
 from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
 from report_jobs import REPORT_JOBS
 
-ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS]
+ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
