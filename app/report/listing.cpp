@@ -89,7 +89,10 @@ std::string coordinate_note(const Expr& labels) try {
   for (const std::int64_t extent : labels.shape()) {
     ends.emplace_back(Range{.step = std::max<std::int64_t>(extent - 1, 1)});
   }
-  const std::vector<std::string> texts = ops::label_texts(subscript(labels, ends));
+  std::vector<std::string> texts = ops::label_texts(subscript(labels, ends));
+  for (std::string& text : texts) {
+    if (is_text(labels)) text = shortened(fmt::format("\"{}\"", text));
+  }
   return fmt::format("coordinate: {}{}", texts[0], texts.size() > 1 ? " to " + texts.back() : "");
 } catch (const Error&) {
   return "coordinate";

@@ -85,7 +85,7 @@ Id type_of(const Text& text, Flavour flavour) {
   if (text.is_fixed_bytes() && flavour != Flavour::netcdf) {
     check(H5Tset_size(type, text.width));
     check(H5Tset_strpad(type, H5T_STR_NULLPAD));
-  } else if (!text.is_bytes || text.width != 1) {
+  } else if (!text.is_characters()) {
     check(H5Tset_size(type, H5T_VARIABLE));
     check(H5Tset_cset(type, H5T_CSET_UTF8));
   }

@@ -58,6 +58,14 @@ Id open_file(const OutputFile& output) {
   }
 }
 
+/// NetCDF wants a _FillValue of its variable's type, and only a list is written as `string`.
+void type_fill_as_string(ArraySpec& spec) {
+  const Attribute* fill = find_attribute(spec.attributes, "_FillValue");
+  const auto* string = fill != nullptr ? std::get_if<std::string>(&fill->value) : nullptr;
+  if (string != nullptr && spec.text && !spec.text->is_characters())
+    set_attribute(spec.attributes, {"_FillValue", std::vector{*string}});
+}
+
 class FileWriter final : public Writer {
  public:
   FileWriter(const std::filesystem::path& path, const WriteOptions& options, Flavour flavour)
@@ -107,13 +115,14 @@ class FileWriter final : public Writer {
     const bool has_dimensions =
         !spec.axis_names.empty() && (netcdf || spec.is_coordinate || !spec.coordinates.empty());
     ArraySpec own = spec;
+    if (netcdf) type_fill_as_string(own);
     if (has_dimensions) {
       locked(target_.context(spec.name), [&] { follow_existing_dimensions(own); });
     } else {
       own.unlimited.clear();
     }
     const auto with_labels = [&](hid_t dataset) {
-      write_attributes(dataset, spec.attributes, target_.flavour);
+      write_attributes(dataset, own.attributes, target_.flavour);
       if (!netcdf) write_labels(dataset, spec.axis_names);
     };
     write_dataset(target_, own, {.write_attributes = with_labels}, fill);

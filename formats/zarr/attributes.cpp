@@ -128,6 +128,7 @@ std::string attributes_text(const ArraySpec& spec) {
   const bool is_bit = spec.dtype == Dtype::bit;
   for (const Attribute& attribute : spec.attributes) {
     if (is_bit && attribute.name == dtype_attribute) continue;
+    if (spec.text && is_fill_attribute(attribute)) continue;
     members.emplace_back(attribute.name, value_text(attribute, spec));
   }
   if (is_bit) members.emplace_back(dtype_attribute, json_string("bit"));
@@ -155,6 +156,10 @@ std::optional<std::string> notes_text(const ArraySpec& spec) {
   }
   JsonMembers notes{{"must_understand", "false"}};
   if (!dtypes.empty()) notes.emplace_back("attribute_dtypes", json_object(dtypes));
+  // As an attribute of text, it would keep xarray from opening the store.
+  if (const Attribute* fill = find_attribute(spec.attributes, "_FillValue");
+      fill != nullptr && spec.text)
+    notes.emplace_back("text_attributes", attributes_text(Attributes{*fill}));
   if (!unlimited.empty()) notes.emplace_back("unlimited_axes", json_list(unlimited));
   return notes.size() > 1 ? std::optional(json_object(notes)) : std::nullopt;
 }
@@ -166,6 +171,10 @@ void restore_from_json(ArrayInfo& info, const std::optional<JsonValue>& notes) {
     const std::optional<JsonValue> noted = dtypes ? dtypes->find(attribute.name) : std::nullopt;
     if (noted && restore_noted_dtype(attribute, *noted)) continue;
     if (!info.text) guess_dtype(attribute, info.dtype, is_scaled);
+  }
+  if (const auto hidden = notes ? notes->find("text_attributes") : std::nullopt) {
+    for (Attribute& attribute : attributes_of(*hidden))
+      set_attribute(info.attributes, std::move(attribute));
   }
   const std::optional<JsonValue> unlimited = notes ? notes->find("unlimited_axes") : std::nullopt;
   if (!unlimited) return;

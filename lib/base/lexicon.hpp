@@ -47,6 +47,7 @@ struct Text {
   std::shared_ptr<Lexicon> lexicon = Lexicon::shared();
 
   [[nodiscard]] bool is_fixed_bytes() const { return is_bytes && width > 0; }
+  [[nodiscard]] bool is_characters() const { return is_bytes && width == 1; }
 };
 
 /// Throws Error if `count` is past max_strings.

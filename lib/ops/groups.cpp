@@ -270,7 +270,7 @@ Groups groups_every(std::string_view operation, const Expr& a, const Dims& axes,
       if (const auto place = place_of(coordinate.axes, int(axis))) own.push_back(*place);
     }
     if (!own.empty()) {
-      if (coordinate.role == Coordinate::Role::bounds) continue;
+      if (coordinate.role == Coordinate::Role::bounds || is_text(coordinate.values)) continue;
       const Expr means = mean(coordinate.values, {.axes = own, .every = length});
       coordinate.values = relabelled(means, means);
     }

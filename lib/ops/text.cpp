@@ -52,7 +52,7 @@ std::string in_quotes(std::string_view string) {
 
 bool is_characters(const Expr& expr) {
   const Text* text = text_in(expr);
-  return text != nullptr && text->is_bytes && text->width == 1 && expr.rank() > 0;
+  return text != nullptr && text->is_characters() && expr.rank() > 0;
 }
 
 bool labels_only(const Coordinate& coordinate, int axis) {

@@ -60,7 +60,7 @@ bool any_array(const Flow& flow, const std::function<bool(const Expr&)>& visit) 
 /// Whether it takes text along its axes, as it does numbers.
 bool only_selects(const Operation& operation) {
   return operation.group == Group::view || operation.group == Group::labels ||
-         operation.name == "take" || operation.name == "roll";
+         operation.name == "take";
 }
 
 class Tracer {

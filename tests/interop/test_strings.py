@@ -123,6 +123,25 @@ def test_hdf5_padding_and_fill_values_are_read_and_types_are_copied(nxa):
         assert all(a[name].id.get_type() == b[name].id.get_type() for name in a)
 
 
+def test_a_fill_value_of_text_comes_back_from_zarr(nxa):
+    with netCDF4.Dataset(nxa.folder / "a.nc", "w") as file:
+        file.createDimension("s", 2)
+        file.createVariable("name", str, ("s",), fill_value="NA")[0] = "a"
+    nxa("convert", "a.nc", "b.zarr")
+    nxa("convert", "b.zarr", "c.nc")
+    found = xr.open_zarr(nxa.folder / "b.zarr", consolidated=False)
+    assert found["name"].values.tolist() == ["a", "NA"]
+    with xr.open_dataset(nxa.folder / "c.nc") as found:
+        assert found["name"].isnull().values.tolist() == [False, True]
+
+
+def test_diff_warns_of_what_is_neither_numbers_nor_text(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file["names"], file["null"] = ["a"], h5py.Empty("f4")
+    assert "not null (a null dataspace)" in nxa.error("diff", "a.h5", "a.h5", "--strict")
+    assert "cannot compare it" in nxa.error("diff", "a.h5:null", "a.h5:null")
+
+
 def test_a_nul_is_refused_where_it_would_end_a_string(nxa):
     np.save(nxa.folder / "a.npy", ["a\0b"])
     assert "NUL" in nxa.error("convert", "a.npy", "b.h5")
@@ -190,6 +209,8 @@ def test_era5_with_its_coordinate_of_text(nxa, suffix):
     check("run", july, "a.nc", "-o", expected=a.isel(valid_time=[1]))
     mean = a.isel(valid_time=[1]).mean("valid_time")
     check("run", july + " | mean(valid_time)", "a.nc", "-o", expected=mean)
+    coarse = a.drop_vars("expver").coarsen(valid_time=3).mean()
+    check("run", "mean(valid_time, every=3)", "a.nc", "-o", expected=coarse)
     check("run", "x", "--cat", "a.nc", "b.nc", "-o", expected=xr.concat([a, b], "valid_time"))
 
 
@@ -228,6 +249,20 @@ def test_stations_are_selected_and_kept_by_name(nxa, chars):
         "Bodø,'=nve,2.0,5.0",
         'Lima,"a, b",3.0,6.0',
     ]
+
+
+@pytest.mark.parametrize("suffix", ["nc", "zarr", "nxa"])
+@pytest.mark.parametrize("chars", [False, True], ids=["string", "char"])
+def test_names_beside_an_unlimited_axis_come_through_a_pipe(nxa, chars, suffix):
+    data = xr.Dataset({"rain": ("station", [1.0, 2.0])}, {"name": ("station", ["Oslo", "Bodø"])})
+    encoding = {"name": {"dtype": "S1"}} if chars else None
+    data.to_netcdf(nxa.folder / "a.nc", encoding=encoding, unlimited_dims=["station"])
+    stream = nxa("run", "x", "--cat", "a.nc", "a.nc", "-o", "-").stdout
+    for pipeline, expected in [("x[1:3]", [1, 0]), ('x[:2] | sel(station="Bodø")', 1)]:
+        nxa("run", pipeline, "-", "-o", f"b.{suffix}", "-O", stdin=stream)
+        nxa("convert", f"b.{suffix}", "c.nc", "-O")
+        with xr.open_dataset(nxa.folder / "c.nc") as found:
+            xr.testing.assert_equal(found, data.isel(station=expected))
 
 
 def test_stations_in_another_order_do_not_meet(nxa):
