@@ -116,8 +116,8 @@ def test_hdf5_padding_and_fill_values_are_read_and_types_are_copied(nxa):
         file.create_dataset("gaps", (3,), chunks=(1,), **options)[1] = "x"
         file.create_dataset("unwritten", (1,), **options)
     nxa("convert", "a.h5", "b.h5", "--compress", "gzip")
-    assert nxa.text("show", "b.h5").split() == (
-        'gaps: ["?", "x", "?"] spaced: ["a b", ""] unwritten: ["?"] utf8: ["ø"]'.split()
+    assert nxa.text("show", "b.h5").replace("\n", " ") == (
+        'gaps: ["?", "x", "?"] spaced: ["a b", ""] unwritten: ["?"] utf8: ["ø"] '
     )
     with h5py.File(nxa.folder / "a.h5") as a, h5py.File(nxa.folder / "b.h5") as b:
         assert all(a[name].id.get_type() == b[name].id.get_type() for name in a)
@@ -269,7 +269,7 @@ def test_stations_in_another_order_do_not_meet(nxa):
     stations(nxa.folder / "a.nc", ["a", "b", "c"])
     stations(nxa.folder / "b.nc", ["c", "b", "a"])
     said = nxa.error("run", "x - y", "a.nc:rain", "-w", "y=b.nc:rain")
-    assert "'station' differ at [0], which is \"a\" in one and \"c\" in the other" in said
+    assert '\'station\' differ at [0], which is "a" in one and "c" in the other' in said
     aligned = "x - sel(y, station=x.station)"
     assert nxa.array("a.nc:rain", "-w", "y=b.nc:rain", pipeline=aligned).tolist() == [-2, 0, 2]
 
