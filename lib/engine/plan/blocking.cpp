@@ -207,6 +207,7 @@ class Search {
         return {whole.shape, false, room};
       }
       // Else tiles of few layers of chunks may be, and then only those layers are held.
+      if (block.empty()) return {any.shape, holds, {}};
       Dims layers = block;
       if (block[0] % grain_.size[0] == 0 && grain_.phase[0] == 0) layers[0] = grain_.size[0];
       for (; layers[0] < block[0]; layers[0] *= 2) {
