@@ -34,7 +34,7 @@ Dims chunks_for(const ArraySpec& spec) {
   const int width = width_of(spec.dtype);
   if (spec.has_input_form && spec.input_chunks) {
     // A small array must not cost the memory of a vast chunk.
-    const Dims useful = ChunkGrid(spec.shape, *spec.input_chunks).useful_chunk();
+    Dims useful = ChunkGrid(spec.shape, *spec.input_chunks).useful_chunk();
     if (product(*spec.input_chunks) <= large_chunk_bytes / width) return *spec.input_chunks;
     if (product(useful) <= most_kept_bytes / width) return useful;
   }
