@@ -4,6 +4,7 @@
 #include "app/cli/job.hpp"
 #include "app/report/print_value.hpp"
 #include "base/fail.hpp"
+#include "ops/text.hpp"
 
 namespace nxa::app {
 namespace {
@@ -19,7 +20,7 @@ int run(const Arguments& arguments, const Options& options) {
   }
   if (destination->pack && job.trace.last.group() == nullptr &&
       kind_of(job.result().dtype()) != Kind::floating) {
-    fail("--pack is for floats, and the result is {}", job.result().dtype());
+    fail("--pack is for floats, and the result is {}", ops::type_name(job.result()));
   }
   Value result = job.to_save(*destination, options);
   if (const auto* array = std::get_if<Variable>(&result);

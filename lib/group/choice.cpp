@@ -41,6 +41,8 @@ std::set<std::string> chosen_names(const Group& group, const Choice& choice) {
   BriefList spared;
   for (const auto& [name, variable] : group.variables) {
     const Kind kind = kind_of(variable.values().dtype());
+    if (is_text(variable) && (!choice.kinds.empty() || !(is_named(name) || group.is_array())))
+      continue;
     if (!choice.kinds.empty() && std::ranges::count(choice.kinds, kind) == 0) continue;
     if (!choice.names.takes(group, name)) continue;
     if (labels.contains(name) && !is_named(name)) {

@@ -26,6 +26,8 @@ target_sources(nxa_core PRIVATE
   sel.cpp
   sources.cpp
   storage.cpp
+  text.cpp
+  text_index.cpp
   times.cpp
   variable.cpp
   vectors.cpp

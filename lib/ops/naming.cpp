@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "nxa/ops.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 
 namespace nxa {
 
@@ -105,6 +106,9 @@ Expr with_coordinate(const Expr& a, const std::string& name, const std::optional
 }
 
 Expr bare(const Expr& a) {
+  if (const Text* text = ops::text_in(a))
+    return ops::with_meaning(ops::plain_numbers(a),
+                             [&](ops::Meaning& meaning) { meaning.text = *text; });
   return ops::labels_of(a) || ops::meaning_of(a) ? ops::with_notes(a, {}) : ops::strong(a);
 }
 

@@ -9,6 +9,7 @@
 #include "ops/label_index.hpp"
 #include "ops/label_values.hpp"
 #include "ops/state.hpp"
+#include "ops/text_index.hpp"
 
 namespace nxa {
 namespace {
@@ -16,11 +17,21 @@ namespace {
 using ops::Hit;
 using Hits = std::vector<Hit>;
 
-ops::LabelIndex index_along(const Expr& a, const std::string& axis, Matching matching) {
-  const std::optional<Expr> labels = ops::index_of(a, int(axis_named(a, axis)));
+using AnyIndex = std::variant<ops::LabelIndex, ops::TextIndex>;
+
+AnyIndex index_along(const Expr& a, const std::string& name, Matching matching) {
+  const auto axis = int(axis_named(a, name));
+  std::optional<Expr> labels = ops::index_of(a, axis);
+  if (!labels) labels = ops::names_along(a, axis);
   if (!labels)
-    fail("sel: the axis '{0}' has no coordinate; select by position, as in x[{0}=0]", axis);
-  return {axis, *labels, matching};
+    fail("sel: the axis '{0}' has no coordinate; select by position, as in x[{0}=0]", name);
+  if (is_text(*labels)) return ops::TextIndex(name, *labels, matching);
+  return ops::LabelIndex(name, *labels, matching);
+}
+
+template <class Labels>
+Hits hits_in(const AnyIndex& index, const Labels& labels) {
+  return std::visit([&](const auto& each) { return each.find(labels); }, index);
 }
 
 template <class Member>
@@ -72,18 +83,19 @@ Expr relabelled(const Expr& a, int axis, const Hits& hits) {
 Expr along_one_axis(const Expr& a, const std::string& name, const Labelling& labelling,
                     Matching matching) {
   const auto axis = int(axis_named(a, name));
-  const ops::LabelIndex index = index_along(a, name, matching);
+  const AnyIndex index = index_along(a, name, matching);
   Hits hits;
   bool removes_axis = false;
   if (const auto* label = std::get_if<Label>(&labelling)) {
-    hits = index.find(*label);
-    removes_axis = !index.is_period(*label);
+    hits = hits_in(index, *label);
+    removes_axis = !std::visit([&](const auto& each) { return each.is_period(*label); }, index);
   } else if (const auto* list = std::get_if<std::vector<Label>>(&labelling)) {
-    for (const Label& each : *list) std::ranges::copy(index.find(each), std::back_inserter(hits));
+    for (const Label& each : *list)
+      std::ranges::copy(hits_in(index, each), std::back_inserter(hits));
   } else if (const auto* range = std::get_if<LabelRange>(&labelling)) {
-    hits = index.find(*range);
+    hits = hits_in(index, *range);
   } else {
-    hits = index.find(std::get<Expr>(labelling));
+    hits = hits_in(index, std::get<Expr>(labelling));
     removes_axis = std::get<Expr>(labelling).rank() == 0;
   }
   const Expr result = relabelled(taken(a, axis, hits), axis, hits);
@@ -100,7 +112,7 @@ class PointSelection {
       : a_(a), like_(points[0].second) {
     std::map<std::int64_t, Expr> by_axis;
     for (const auto& [name, labels] : points) {
-      const Hits hits = index_along(a, name, matching).find(labels);
+      const Hits hits = hits_in(index_along(a, name, matching), labels);
       by_axis.emplace(axis_named(a, name),
                       reshape(column_of(hits, &Hit::index, Dtype::int64), like_.shape()));
     }

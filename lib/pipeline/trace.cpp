@@ -6,6 +6,7 @@
 #include "base/names.hpp"
 #include "ops/arguments.hpp"
 #include "ops/state.hpp"
+#include "ops/text.hpp"
 #include "pipeline/naming.hpp"
 #include "pipeline/parser.hpp"
 
@@ -21,7 +22,8 @@ struct Lineage {
 std::string description_of(const Flow& operand) {
   if (operand.group() != nullptr) return "a group";
   const Expr& array = operand.array();
-  if (ops::literal_of(array) == nullptr) return fmt::format("{} {}", array.dtype(), array.shape());
+  if (ops::literal_of(array) == nullptr)
+    return fmt::format("{} {}", ops::type_name(array), array.shape());
   return array.rank() == 0 ? "a number" : fmt::format("a list of shape {}", array.shape());
 }
 
@@ -53,6 +55,12 @@ bool any_array(const Flow& flow, const std::function<bool(const Expr&)>& visit) 
   return std::ranges::any_of(group->group().variables, [&](const auto& member) {
     return group->is_chosen(member.first) && visit(member.second);
   });
+}
+
+/// Whether it takes text along its axes, as it does numbers.
+bool only_selects(const Operation& operation) {
+  return operation.group == Group::view || operation.group == Group::labels ||
+         operation.name == "take";
 }
 
 class Tracer {
@@ -161,7 +169,13 @@ class Tracer {
     };
     if (call.operation->tests_numbers) check_piped_boolean(operands, array_of);
     if (call.x_may_be_axis) refuse_two_readings(call, array_of(operands[0]));
-    return built(call, array_of);
+    Expr result = built(call, array_of);
+    // Text is what is moved or joined, or else sel's labels. As indices it would pass for numbers.
+    const std::string_view name = call.operation->name;
+    if (name == "sel" || name == "cat" || name == "stack") return result;
+    for (const StepRef step : operands.subspan(is_text(result) ? 1 : 0))
+      ops::refuse_text(array_of(step));
+    return result;
   }
 
   Bundle for_each_array(const Call& call, std::span<const StepRef> operands,
@@ -179,18 +193,20 @@ class Tracer {
     std::erase_if(names, [&](const std::string& name) { return renamed.contains(name); });
     require_known(call, at(operands[0]), names);
 
-    result.change_chosen(
-        [&](const std::string& member, const Variable& variable) -> Variable {
-          const Expr& operand = *array_in(&at(operands[0]), member);
-          const auto is_known = [&](const std::string& name) { return knows(call, operand, name); };
-          if (names_any && std::ranges::none_of(names, is_known)) return variable;
-          const Expr changed = names_any ? applied(narrowed(call, operand), operands, member)
-                                         : applied(call, operands, member);
-          if (is_cast_to_float(call, changed) && result.was_integer_among_floats(member))
-            integers_cast_.insert(member);
-          return changed;
-        },
-        /*keeps_links=*/groups.size() == 1);
+    const auto change = [&](const std::string& member, const Variable& variable) -> Variable {
+      const Expr& operand = *array_in(&at(operands[0]), member);
+      const auto is_known = [&](const std::string& name) { return knows(call, operand, name); };
+      if (names_any && std::ranges::none_of(names, is_known)) return variable;
+      const Expr changed = names_any ? applied(narrowed(call, operand), operands, member)
+                                     : applied(call, operands, member);
+      if (is_cast_to_float(call, changed) && result.was_integer_among_floats(member))
+        integers_cast_.insert(member);
+      return changed;
+    };
+    result.change_chosen(change, /*keeps_links=*/groups.size() == 1);
+    if (names_any && groups.size() == 1 && at(operands[0]).group() != nullptr &&
+        only_selects(*call.operation))
+      result.change_followers(change);
     result.rename_variables(renamed);
     return result;
   }
