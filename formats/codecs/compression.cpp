@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include <iterator>
 
 namespace nxa {
 namespace {
@@ -32,7 +33,7 @@ Compression parse_compression(std::string_view text) {
   const auto* row = std::ranges::find(codec_rows, name, &CodecRow::name);
   if (row == codec_rows.end()) {
     std::vector<std::string_view> names;
-    for (const CodecRow& known : codec_rows) names.push_back(known.name);
+    std::ranges::transform(codec_rows, std::back_inserter(names), &CodecRow::name);
     fail("unknown compression '{}'; use one of {}", name, fmt::join(names, ", "));
   }
   if (colon == text.npos) return {row->codec};

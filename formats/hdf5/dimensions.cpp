@@ -61,7 +61,7 @@ std::optional<bool> has_unlimited_scale(hid_t file, const ArraySpec& array, int 
   return std::nullopt;
 }
 
-Dimensions::Number Dimensions::add(Dimension dimension) {
+Dimensions::Number Dimensions::add(const Dimension& dimension) {
   const auto [known, is_new] =
       numbers_.try_emplace({dimension.path, dimension.length}, entries_.size());
   if (is_new) entries_.push_back({dimension});

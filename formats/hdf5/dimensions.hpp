@@ -43,7 +43,7 @@ class Dimensions {
   [[nodiscard]] Flavour flavour() const { return flavour_; }
 
   /// One of the same path and length is added only once.
-  Number add(Dimension dimension);
+  Number add(const Dimension& dimension);
 
   [[nodiscard]] bool has(const std::string& path) const;
 

@@ -114,7 +114,7 @@ class Relinker {
     } else {
       return std::nullopt;
     }
-    return numbers_[scale.identity] = dimensions.add(std::move(dimension));
+    return numbers_[scale.identity] = dimensions.add(dimension);
   }
 
   /// Where the input's `group` has its dimensions in the output.

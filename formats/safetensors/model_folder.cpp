@@ -41,7 +41,7 @@ std::vector<std::string> entry_files(const Store& store, const std::string& fold
   const std::vector<std::string> indexes = files_ending(store, folder, index_suffix);
   const auto found = std::ranges::find_if(files, has_usual_name);
   if (found == files.end()) return indexes.empty() ? files : indexes;
-  const std::string usual = *found;
+  const std::string& usual = *found;
   if (!indexes.empty()) return {usual};
   std::erase_if(files, [&](const std::string& file) { return is_variant(file, usual); });
   return files;

@@ -41,7 +41,7 @@ std::string xarray_fill_text(const Array& number, Dtype dtype) {
   }
   const Array parts = cast_numbers(number, Dtype::complex128);
   const auto [real, imaginary] = elements_of<std::array<double, 2>>(parts)[0];
-  const std::string first = json_string(encode_fill_attribute(real));
+  std::string first = json_string(encode_fill_attribute(real));
   if (kind_of(dtype) == Kind::floating) return first;
   return json_list({first, json_string(encode_fill_attribute(imaginary))});
 }

@@ -21,7 +21,7 @@ struct ValueBytes {
   }
   std::int64_t operator()(const std::vector<std::string>& texts) const {
     std::int64_t bytes = 0;
-    for (const std::string& text : texts) bytes += std::int64_t(sizeof text + text.size());
+    for (const std::string& text : texts) bytes += std::int64_t(sizeof(std::string) + text.size());
     return bytes;
   }
 };

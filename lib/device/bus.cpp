@@ -94,7 +94,7 @@ void Bus::share_out(std::int64_t bytes, int threads, const CopyStretch& copy) {
   const std::int64_t pieces = ceil_div(bytes, piece_bytes);
   const std::int64_t lanes = std::clamp<std::int64_t>(pieces / 2, 1, std::min(threads, most_lanes));
   const std::int64_t stretch = ceil_div(pieces, lanes) * piece_bytes;
-  const TaskRunner copy_stretch = [&](std::int64_t number) {
+  TaskRunner copy_stretch = [&](std::int64_t number) {
     const std::int64_t start = number * stretch;
     copy(*take_lane(), start, std::min(stretch, bytes - start));
   };

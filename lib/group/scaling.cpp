@@ -22,7 +22,7 @@ Expr repeated(const Expr& factors, int axis, std::int64_t count, std::int64_t ex
 
 /// The factors, so that they broadcast to the weights' `shape`.
 std::optional<Expr> spread(const ops::Scale& scale, const Dims& shape) {
-  const Expr factors = cast(bare(scale.factors), Dtype::float32);
+  Expr factors = cast(bare(scale.factors), Dtype::float32);
   if (factors.size() == 1) return reshape(factors, {});
   const int rank = shape.size();
   if (rank < 2) return std::nullopt;

@@ -127,7 +127,7 @@ Expr in_time_units_of(const Expr& values, const Expr& like) {
 }
 
 Expr as_instants_of(const Expr& values, const Expr& like) {
-  const Expr converted = in_time_units_of(values, like);
+  Expr converted = in_time_units_of(values, like);
   if (&converted.state() == &values.state() || values.shape() != like.shape()) return converted;
   return with_notes(where(differ(like, values), bare(converted), cast(bare(like), Dtype::float64)),
                     converted.state().notes);

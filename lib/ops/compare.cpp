@@ -97,7 +97,7 @@ Expr operator==(const Expr& a, const Expr& b) { return compare({"==", MapOp::equ
 
 /// Like the others, it is false where a value is missing, though NaN is unequal to all.
 Expr operator!=(const Expr& a, const Expr& b) {
-  const Expr unequal = compare({"!=", MapOp::not_equal}, a, b);
+  Expr unequal = compare({"!=", MapOp::not_equal}, a, b);
   const std::optional<Expr> missing = ops::missing_of(unequal);
   if (!missing) return unequal;
   return ops::computed("!=", node_of(logical_and(bare(unequal), !*missing)), unequal.state().notes);

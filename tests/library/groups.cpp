@@ -13,7 +13,7 @@ void check_labels(const nxa::Variable& t2m) {
   const auto coordinates = part.coordinates();
   assert(nxa::to_vector<double>(nxa::evaluate(coordinates.at("lat"))) == (std::vector{30.0, 10.0}));
   assert(coordinates.at("time").rank() == 0);
-  assert(nxa::mean(t2m, {.axes = nxa::Dims{1}}).coordinates().count("lat") == 0);
+  assert(!nxa::mean(t2m, {.axes = nxa::Dims{1}}).coordinates().contains("lat"));
 }
 
 void check_remedy(const nxa::Group& weather) {
