@@ -72,7 +72,7 @@ Ruler::Ruler(const Expr& array, int axis)
 Ruler::Marks Ruler::round_marks(double least) const {
   least = std::max(least, 1.0);
   const Marks by_index{.step = static_cast<std::int64_t>(round_step(least))};
-  if (!coordinate_ || extent_ == 1) return by_index;
+  if (!coordinate_ || is_text(*coordinate_) || extent_ == 1) return by_index;
   const std::vector<double> ends = ends_of(*coordinate_);
   const double each = (ends.back() - ends.front()) / static_cast<double>(extent_ - 1);
   const std::optional<TimeUnits> time = ops::time_units_of(*coordinate_);

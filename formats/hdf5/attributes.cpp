@@ -165,7 +165,8 @@ std::optional<Attribute::Value> read_attribute(hid_t object, const char* name) {
     return strings;
   }
   const std::vector<Field> fields = fields_of(type, std::nullopt);
-  if (fields.size() != 1 || !fields[0].name.empty() || fields[0].obstacle) return std::nullopt;
+  if (fields.size() != 1 || !fields[0].name.empty() || fields[0].obstacle || fields[0].strings)
+    return std::nullopt;
   return read_numbers(attribute, fields[0], shape);
 }
 

@@ -142,6 +142,12 @@ def test_diff_warns_of_what_is_neither_numbers_nor_text(nxa):
     assert "cannot compare it" in nxa.error("diff", "a.h5:null", "a.h5:null")
 
 
+def test_an_attribute_of_an_array_type_of_strings_is_not_taken_for_numbers(nxa):
+    with h5py.File(nxa.folder / "a.h5", "w") as file:
+        file.attrs.create("pair", np.array([b"a", b"b"], "S40"), dtype=np.dtype(("S40", (2,))))
+    assert nxa.info("a.h5")["attributes"] == {}
+
+
 def test_a_nul_is_refused_where_it_would_end_a_string(nxa):
     np.save(nxa.folder / "a.npy", ["a\0b"])
     assert "NUL" in nxa.error("convert", "a.npy", "b.h5")
