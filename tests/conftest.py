@@ -8,6 +8,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import hdf5plugin  # noqa: F401  Its filters must be there before netCDF4 brings its own.
 import numpy as np
 import pytest
 

@@ -67,7 +67,7 @@ Group merged_inputs(std::span<const std::string> texts, const Arguments& argumen
       if (array.name().empty())
         fail("{}: its array has no name to be merged under; bind it with -w, as in {{a: x, b}}",
              group.label());
-      group = {.variables = {{last_part(array.name()), array}}};
+      group = {.variables = {{last_part(array.name()), array}}, .input = group.input};
       for (const auto& [name, values] : array.values().coordinates())
         group.variables.emplace(name, values);
     }

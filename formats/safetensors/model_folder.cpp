@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include <iterator>
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/safetensors/checkpoint.hpp"
@@ -41,10 +42,11 @@ std::vector<std::string> entry_files(const Store& store, const std::string& fold
   const std::vector<std::string> indexes = files_ending(store, folder, index_suffix);
   const auto found = std::ranges::find_if(files, has_usual_name);
   if (found == files.end()) return indexes.empty() ? files : indexes;
-  const std::string& usual = *found;
-  if (!indexes.empty()) return {usual};
-  std::erase_if(files, [&](const std::string& file) { return is_variant(file, usual); });
-  return files;
+  if (!indexes.empty()) return {*found};
+  std::vector<std::string> entries;
+  std::ranges::remove_copy_if(files, std::back_inserter(entries),
+                              [&](const std::string& file) { return is_variant(file, *found); });
+  return entries;
 }
 
 /// None if the index is damaged, which only a run that reads it need tell.

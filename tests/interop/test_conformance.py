@@ -172,7 +172,7 @@ def test_adding_keeps_the_other_arrays(nxa, form):
     before = snapshot(nxa.folder)
     assert b"-O" in write(nxa, f"{name}:one", SECOND, status=2).stderr
     assert snapshot(nxa.folder) == before
-    assert "group/two, one" in nxa.error("show", name)
+    assert "group/two, one" in nxa.error("plot", name)
 
     nxa("run", "transpose", f"{name}:one", "-o", f"{name}:one", "-O")
     assert_holds(nxa, form, f"{name}:one", FIRST.T)
