@@ -28,6 +28,19 @@ bool is_slow_to_encode(const SinkTraits& sink, const Node& values) {
          product(sink.chunks) < product(values.shape());
 }
 
+/// A task writes whole chunks, so a result of a few would leave most threads without one, however
+/// much is read for it. The result is the last of `nodes`.
+bool starves_threads(const SinkTraits& sink, std::span<const NodePtr> nodes,
+                     const Options& options) {
+  const Node& result = *nodes.back();
+  if (sink.chunks.empty() || options.threads == 1 || result.bytes() == 0) return false;
+  const auto is_far_larger = [&](const NodePtr& node) {
+    return node->bytes() > 4 * result.bytes();
+  };
+  return product(result.shape()) / product(sink.chunks) < 2 * std::int64_t{options.threads} &&
+         result.bytes() <= double(options.memory) / 16 && std::ranges::any_of(nodes, is_far_larger);
+}
+
 [[noreturn]] void rethrow_naming(const std::string& target) try { throw; } catch (const BadValue&) {
   if (target.empty()) throw;
   rethrow_in(target);
@@ -97,7 +110,11 @@ class Evaluation::Impl {
     }
     batch_.reset();
     if (!targets_[number].small) do_common_work(number);
-    plan_and_run(lowered(number, number).back(), sink);
+    const std::vector<NodePtr> nodes = lowered(number, number);
+    if (!starves_threads(sink.traits(), nodes, options_)) return plan_and_run(nodes.back(), sink);
+    const KeptStore store = memory_store(nodes.back()->dtype(), nodes.back()->shape());
+    plan_and_run(nodes.back(), *store.sink, /*share=*/0.99);
+    plan_and_run(store.node, sink);
   }
 
   /// Small targets from `first` on.
@@ -136,11 +153,11 @@ class Evaluation::Impl {
     });
   }
 
-  void plan_and_run(const NodePtr& node, Sink& sink) {
+  void plan_and_run(const NodePtr& node, Sink& sink, double share = 1) {
     const Door door("evaluate", arrays_read_by(Subgraph({&node, 1}).nodes()), {},
                     Door::Reach::any_device);
     const std::shared_ptr<Sink> borrowed(std::shared_ptr<void>(), &sink);
-    run(make_plan(node, borrowed, options_, reserved_), 1,
+    run(make_plan(node, borrowed, options_, reserved_), share,
         std::bind_front(&Reporter::warn, &reporter_));
   }
 
