@@ -109,6 +109,24 @@ std::optional<PairSums<double>> pairs_loop(const double* a, const double* b, std
   return PairSums<double>{count_of(finites), sum_of(gaps), sum_of(aa), sum_of(ab), sum_of(bb)};
 }
 
+double squares_loop(const float* values, std::int64_t count) {
+  const Doubles d;
+  const auto lanes = std::int64_t(hn::Lanes(d));
+  const auto squares_at = [&](std::int64_t i) {
+    const Vector x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, Doubles>(), values + i));
+    return hn::Mul(x, x);
+  };
+  Vector sums = hn::Zero(d);
+  std::int64_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    sums = hn::Add(sums, hn::Add(hn::Add(squares_at(i), squares_at(i + lanes)),
+                                 hn::Add(squares_at(i + 2 * lanes), squares_at(i + 3 * lanes))));
+  }
+  double sum = sum_of(sums);
+  for (; i < count; ++i) sum += double{values[i]} * values[i];
+  return sum;
+}
+
 }  // namespace
 }  // namespace nxa::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -127,6 +145,10 @@ Gaps find_gaps(const double* a, const double* b, std::int64_t count, double atol
 
 std::optional<PairSums<double>> sum_pairs(const double* a, const double* b, std::int64_t count) {
   return NXA_SIMD_CHOOSE(pairs_loop)(a, b, count);
+}
+
+double sum_of_squares(const float* values, std::int64_t count) {
+  return NXA_SIMD_CHOOSE(squares_loop)(values, count);
 }
 
 }  // namespace nxa

@@ -52,4 +52,7 @@ struct PairSums {
 [[nodiscard]] std::optional<PairSums<double>> sum_pairs(const double* a, const double* b,
                                                         std::int64_t count);
 
+/// Of any number of values. It is finite just if they all are.
+[[nodiscard]] double sum_of_squares(const float* values, std::int64_t count);
+
 }  // namespace nxa

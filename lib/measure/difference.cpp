@@ -139,6 +139,7 @@ class Comparer {
       : a_(a, tolerance.ulps ? narrower_float(a, b) : std::nullopt),
         b_(b, tolerance.ulps ? narrower_float(a, b) : std::nullopt),
         vectorised_(!a_.complex && !b_.complex && !is_wide_integer(a) && !is_wide_integer(b)),
+        is_float32_(a == Dtype::float32),
         tolerance_(tolerance) {}
 
   [[nodiscard]] std::int64_t most_elements() const {
@@ -165,6 +166,10 @@ class Comparer {
 
   /// For a strip that has the same bytes on both sides.
   void pass_equal(const std::byte* a, std::int64_t count) {
+    const double squares =
+        is_float32_ ? sum_of_squares(reinterpret_cast<const float*>(a), count) : infinity;
+    if (std::isfinite(squares))
+      return add_sums(sums_, PairSums<double>{count, 0, squares, squares, squares});
     a_.parts.load(a, a_.parts_in(count));
     add_to_sums(a_, count, !a_.complex);
   }
@@ -238,6 +243,7 @@ class Comparer {
   Side a_;
   Side b_;
   bool vectorised_;
+  bool is_float32_;
   Tolerance tolerance_;
   Strip<double> misses_;
   PairSums<Exact> sums_;
