@@ -5,9 +5,9 @@
 #include <charconv>
 #include <vector>
 
+#include <iterator>
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include <iterator>
 
 namespace nxa {
 namespace {

@@ -105,7 +105,11 @@ def unfinished_file_of(run):
 
 @pytest.mark.parametrize("suffix", [*NAMED, "nc", "npy"])
 def test_every_dtype_and_shape_passes(nxa, suffix):
-    cases = [(dtype, (3, 2)) for dtype in DTYPES] + [("int8", ()), ("int8", (2, 0))]
+    netcdf_dtypes = [
+        name for name in DTYPES if re.fullmatch("u?int(8|16|32|64)|float(32|64)", name)
+    ]
+    dtypes = netcdf_dtypes if suffix == "nc" else DTYPES  # It widens the others.
+    cases = [(dtype, (3, 2)) for dtype in dtypes] + [("int8", ()), ("int8", (2, 0))]
     for dtype, shape in cases:
         if (suffix, dtype) != ("safetensors", "complex128"):
             write(nxa, f"a.{suffix}", random_array(dtype, shape), "-O", dtype=dtype)
