@@ -22,7 +22,7 @@ using WordOf = WordOfWidth<sizeof(T)>;
 template <class T>
 [[nodiscard]] T load_unaligned(const std::byte* data, std::int64_t index = 0) {
   T value;
-  std::memcpy(&value, data + index * std::int64_t{sizeof(T)}, sizeof(T));
+  std::memcpy(static_cast<void*>(&value), data + index * std::int64_t{sizeof(T)}, sizeof(T));
   return value;
 }
 
