@@ -6,6 +6,7 @@ target_link_libraries(nxa PRIVATE $<BUILD_INTERFACE:nxa_internal>)
 
 add_subdirectory(storage)
 add_subdirectory(codecs)
+add_subdirectory(zip)
 add_subdirectory(elements)
 add_subdirectory(format)
 add_subdirectory(files)

@@ -1,1 +1,1 @@
-target_sources(nxa PRIVATE member.cpp npz.cpp reader.cpp writer.cpp zip.cpp)
+target_sources(nxa PRIVATE npz.cpp reader.cpp writer.cpp)

@@ -1,7 +1,7 @@
 #include "formats/npz/npz.hpp"
 
 #include "base/names.hpp"
-#include "formats/storage/input_file.hpp"
+#include "formats/zip/records.hpp"
 
 namespace nxa {
 
@@ -19,8 +19,7 @@ const Format npz_format{
     .has_names = true,
     .has_text = true,
     .codecs = {Compression::Codec::gzip},
-    .probe =
-        [](InputFile& file) { return file.peek(0, 4) == "PK\3\4" || file.peek(0, 4) == "PK\5\6"; },
+    .probe = zip::is_archive,
     .open = npz::open_reader,
     .create = npz::create_writer,
     .sink_traits = npz::sink_traits,

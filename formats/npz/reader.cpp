@@ -8,34 +8,20 @@
 #include "base/names.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/npy/entry.hpp"
-#include "formats/npz/member.hpp"
 #include "formats/npz/npz.hpp"
+#include "formats/zip/member.hpp"
 
 namespace nxa::npz {
 namespace {
 
 /// macOS's archiver adds a file of that name under this folder for each of the user's.
-bool is_named_as_npy(const ZipEntry& entry) {
+bool is_named_as_npy(const zip::Entry& entry) {
   return entry.name.ends_with(".npy") && !entry.name.starts_with("__MACOSX/");
 }
 
-bool is_decodable(const ZipEntry& entry) {
-  return !entry.encrypted() && (entry.method == stored_method || entry.method == deflate_method);
-}
-
-std::string packing_of(const ZipEntry& entry) {
-  if (entry.encrypted()) return "encrypted data";
-  const std::map<int, std::string_view> names{
-      {9, "Deflate64"}, {12, "bzip2"}, {14, "LZMA"}, {93, "zstd"}};
-  const auto found = names.find(entry.method);
-  return fmt::format(
-      "data behind the zip method {}; unzip it first",
-      found != names.end() ? std::string(found->second) : std::to_string(entry.method));
-}
-
-void refuse_other_archives(const InputFile& file, const std::vector<ZipEntry>& entries) {
+void refuse_other_archives(const InputFile& file, const std::vector<zip::Entry>& entries) {
   if (std::ranges::any_of(entries, is_named_as_npy)) return;
-  for (const ZipEntry& entry : entries) {
+  for (const zip::Entry& entry : entries) {
     const std::string name = last_part(entry.name);
     if (name == "data.pkl") {
       fail(
@@ -49,7 +35,7 @@ void refuse_other_archives(const InputFile& file, const std::vector<ZipEntry>& e
   }
 }
 
-std::string read_start(Member& member, std::int64_t count) {
+std::string read_start(zip::Member& member, std::int64_t count) {
   member.reach(count);
   std::string bytes(count, '\0');
   member.read(0, std::as_writable_bytes(std::span(bytes)));
@@ -61,12 +47,12 @@ class ArchiveReader final : public Reader {
   ArchiveReader(std::shared_ptr<InputFile> file, ReadOptions options)
       : file_(std::move(file)), options_(std::move(options)) {
     file_->spool();
-    entries_ = read_directory(*file_);
+    entries_ = zip::read_directory(*file_);
     refuse_other_archives(*file_, entries_);
-    for (const ZipEntry& entry : entries_) {
+    for (const zip::Entry& entry : entries_) {
       if (entry.name.ends_with('/') && entry.bytes == 0) continue;
       // Of two members with one name, NumPy too reads the later.
-      const ZipEntry*& named = by_name_[array_name(entry.name)];
+      const zip::Entry*& named = by_name_[array_name(entry.name)];
       if (named != nullptr && named->name != entry.name) {
         fail("{}: its members '{}' and '{}' name the same array", file_->name(), named->name,
              entry.name);
@@ -118,8 +104,8 @@ class ArchiveReader final : public Reader {
   }
 
   void verify_rest() override {
-    for (const ZipEntry& entry : entries_) {
-      if (!is_decodable(entry)) continue;
+    for (const zip::Entry& entry : entries_) {
+      if (!entry.is_readable()) continue;
       const auto found = by_name_.find(array_name(entry.name));
       Contents contents;
       if (found != by_name_.end() && found->second == &entry) {
@@ -136,21 +122,23 @@ class ArchiveReader final : public Reader {
   }
 
  private:
-  static void add_storage(ArrayInfo& info, const ZipEntry& entry) {
-    if (entry.method == stored_method) return;
+  static void add_storage(ArrayInfo& info, const zip::Entry& entry) {
+    if (entry.method == zip::stored_method) return;
     info.compression = "gzip";
     const double share = double(info.stored_bytes) / double(entry.bytes);
     info.stored_bytes = std::llround(share * double(entry.stored_bytes));
   }
 
-  [[nodiscard]] std::shared_ptr<Member> bytes_of(const ZipEntry& entry) const {
-    return open_member(file_, entry, label_of(file_->name(), array_name(entry.name)));
+  [[nodiscard]] std::shared_ptr<zip::Member> bytes_of(const zip::Entry& entry) const {
+    return zip::open_member(file_, entry, label_of(file_->name(), array_name(entry.name)));
   }
 
   [[nodiscard]] std::variant<npy::Entry, Unsupported> examine(const std::string& name,
-                                                              const ZipEntry& entry) const {
-    if (!is_decodable(entry)) return Unsupported{name, packing_of(entry), is_named_as_npy(entry)};
-    const std::shared_ptr<Member> member = bytes_of(entry);
+                                                              const zip::Entry& entry) const {
+    if (!entry.is_readable()) {
+      return Unsupported{name, zip::obstacle_of(entry), is_named_as_npy(entry)};
+    }
+    const std::shared_ptr<zip::Member> member = bytes_of(entry);
     const std::string prefix = read_start(*member, std::min(entry.bytes, npy::prefix_bytes));
     if (!prefix.starts_with(npy::magic) && !is_named_as_npy(entry)) {
       return Unsupported{name, "a file that is not npy"};
@@ -174,8 +162,8 @@ class ArchiveReader final : public Reader {
 
   std::shared_ptr<InputFile> file_;
   ReadOptions options_;
-  std::vector<ZipEntry> entries_;
-  std::map<std::string, const ZipEntry*> by_name_;
+  std::vector<zip::Entry> entries_;
+  std::map<std::string, const zip::Entry*> by_name_;
 };
 
 }  // namespace

@@ -13,10 +13,10 @@
 #include "formats/format/additions.hpp"
 #include "formats/format/utf8.hpp"
 #include "formats/npy/payload.hpp"
-#include "formats/npz/crc.hpp"
 #include "formats/npz/npz.hpp"
-#include "formats/npz/zip.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/zip/crc.hpp"
+#include "formats/zip/records.hpp"
 
 namespace nxa::npz {
 namespace {
@@ -51,7 +51,7 @@ class StoredSink final : public FlatSink {
 
  private:
   void put(std::int64_t offset, Bytes bytes) {
-    crc_ ^= crc_share(crc_of(bytes), end_ - offset - std::ssize(bytes));
+    crc_ ^= zip::crc_share(zip::crc_of(bytes), end_ - offset - std::ssize(bytes));
     file_.write_at(offset, bytes);
   }
 
@@ -106,10 +106,10 @@ class DeflatedSink final : public Sink {
 
  private:
   void put(Bytes piece, const WaitForTurn& wait_for_turn) {
-    const std::uint32_t crc = crc_of(piece);
+    const std::uint32_t crc = zip::crc_of(piece);
     const Bytes deflated = deflate_piece(piece, level_);
     wait_for_turn();
-    crc_ = crc_share(crc_, std::ssize(piece)) ^ crc;
+    crc_ = zip::crc_share(crc_, std::ssize(piece)) ^ crc;
     file_.write_at(end_, deflated);
     end_ += std::ssize(deflated);
   }
@@ -128,8 +128,8 @@ class ArchiveWriter final : public Writer {
         overwrite_(options.overwrite) {
     if (!output_.is_copy()) return;
     old_file_.emplace(path);
-    old_ = read_directory(*old_file_);
-    for (const ZipEntry& entry : old_) {
+    old_ = zip::read_directory(*old_file_);
+    for (const zip::Entry& entry : old_) {
       if (!entry.name.ends_with('/')) old_names_.insert(array_name(entry.name));
     }
   }
@@ -137,12 +137,13 @@ class ArchiveWriter final : public Writer {
   void add_array(const ArraySpec& spec, const std::function<void(Sink&)>& fill) override {
     claim_name(spec.name);
     const npy::Payload array = npy::payload_of(spec, fill);
-    ZipEntry entry{.name = spec.name + ".npy",
-                   .method = is_deflated(spec) ? deflate_method : stored_method,
-                   .bytes = std::ssize(array.header) + product(array.shape) * width_of(array.dtype),
-                   .offset = end_};
+    zip::Entry entry{
+        .name = spec.name + ".npy",
+        .method = is_deflated(spec) ? zip::deflate_method : zip::stored_method,
+        .bytes = std::ssize(array.header) + product(array.shape) * width_of(array.dtype),
+        .offset = end_};
     const File& file = output_.file();
-    const std::int64_t start = end_ + std::ssize(local_header(entry));
+    const std::int64_t start = end_ + std::ssize(zip::local_header(entry));
     if (is_deflated(spec)) {
       DeflatedSink sink(file, start, array.header, level_of(*spec.compression));
       array.fill(sink);
@@ -155,13 +156,13 @@ class ArchiveWriter final : public Writer {
       entry.crc = sink.crc();
     }
     entry.stored_bytes = end_ - start;
-    file.write_at(entry.offset, bytes_of(local_header(entry)));
+    file.write_at(entry.offset, bytes_of(zip::local_header(entry)));
     added_.push_back(std::move(entry));
   }
 
   void commit() override {
-    std::vector<ZipEntry> entries;
-    for (ZipEntry& entry : old_) {
+    std::vector<zip::Entry> entries;
+    for (zip::Entry& entry : old_) {
       if (!entry.name.ends_with('/') && names_.contains(array_name(entry.name))) continue;
       const std::int64_t bytes = entry.end - entry.offset;
       copy_bytes(*old_file_, entry.offset, output_.file(), end_, bytes);
@@ -169,7 +170,7 @@ class ArchiveWriter final : public Writer {
       entries.push_back(std::move(entry));
     }
     entries.insert(entries.end(), added_.begin(), added_.end());
-    output_.file().write_at(end_, bytes_of(directory_bytes(entries, end_)));
+    output_.file().write_at(end_, bytes_of(zip::directory_bytes(entries, end_)));
     output_.commit();
   }
 
@@ -186,9 +187,9 @@ class ArchiveWriter final : public Writer {
   std::string name_;
   bool overwrite_;
   std::optional<InputFile> old_file_;  // The archive that is added to.
-  std::vector<ZipEntry> old_;
+  std::vector<zip::Entry> old_;
   std::set<std::string> old_names_;
-  std::vector<ZipEntry> added_;
+  std::vector<zip::Entry> added_;
   std::set<std::string> names_;
   std::int64_t end_ = 0;
 };

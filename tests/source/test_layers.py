@@ -13,7 +13,7 @@ FORMATS = ["csv", "hdf5", "json", "native", "npy", "npz", "raw", "safetensors", 
 LAYERS = [
     *([f"lib/{name}"] for name in ("base", "array", "kernels", "attributes", "device", "engine")),
     *([f"lib/{name}"] for name in ("ops", "measure", "group", "pipeline")),
-    *([f"formats/{name}"] for name in ("storage", "codecs", "elements", "format")),
+    *([f"formats/{name}"] for name in ("storage", "codecs", "zip", "elements", "format")),
     [f"formats/{name}" for name in FORMATS],
     ["formats/files"],
     *([f"app/{name}"] for name in ("report", "plot", "cli", "commands")),

@@ -1,13 +1,14 @@
-#include "formats/npz/zip.hpp"
+#include "formats/zip/records.hpp"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
-namespace nxa::npz {
+namespace nxa::zip {
 namespace {
 
 constexpr std::string_view local_magic = "PK\3\4";
@@ -106,7 +107,7 @@ Directory find_directory(InputFile& file) {
           .limit = at};
 }
 
-void widen_by_extras(ZipEntry& entry, Fields extras) {
+void widen_by_extras(Entry& entry, Fields extras) {
   const auto wide = {&entry.bytes, &entry.stored_bytes, &entry.offset};
   if (std::ranges::none_of(wide, [](auto* value) { return *value == full32; })) return;
   while (!extras.empty()) {
@@ -120,15 +121,15 @@ void widen_by_extras(ZipEntry& entry, Fields extras) {
   }
 }
 
-ZipEntry take_entry(Fields& fields) {
+Entry take_entry(Fields& fields) {
   if (fields.take(4) != entry_magic) fail_damaged("the archive's directory is damaged");
   fields.take(4);
-  ZipEntry entry{.flags = std::uint16_t(fields.number(2)),
-                 .method = std::uint16_t(fields.number(2)),
-                 .time = std::uint32_t(fields.number(4)),
-                 .crc = std::uint32_t(fields.number(4)),
-                 .stored_bytes = fields.number(4),
-                 .bytes = fields.number(4)};
+  Entry entry{.flags = std::uint16_t(fields.number(2)),
+              .method = std::uint16_t(fields.number(2)),
+              .time = std::uint32_t(fields.number(4)),
+              .crc = std::uint32_t(fields.number(4)),
+              .stored_bytes = fields.number(4),
+              .bytes = fields.number(4)};
   const std::int64_t name_bytes = fields.number(2);
   const std::int64_t extra_bytes = fields.number(2);
   const std::int64_t comment_bytes = fields.number(2);
@@ -140,12 +141,12 @@ ZipEntry take_entry(Fields& fields) {
   return entry;
 }
 
-void set_ends(std::vector<ZipEntry>& entries, std::int64_t end) {
-  std::vector<ZipEntry*> last_first;
+void set_ends(std::vector<Entry>& entries, std::int64_t end) {
+  std::vector<Entry*> last_first;
   last_first.reserve(entries.size());
-  for (ZipEntry& entry : entries) last_first.push_back(&entry);
-  std::ranges::sort(last_first, std::greater(), &ZipEntry::offset);
-  for (ZipEntry* entry : last_first) {
+  for (Entry& entry : entries) last_first.push_back(&entry);
+  std::ranges::sort(last_first, std::greater(), &Entry::offset);
+  for (Entry* entry : last_first) {
     if (entry->offset + local_bytes + entry->stored_bytes > end) {
       fail_damaged("the member '{}' overlaps what follows it", entry->name);
     }
@@ -153,7 +154,7 @@ void set_ends(std::vector<ZipEntry>& entries, std::int64_t end) {
   }
 }
 
-std::string directory_entry(const ZipEntry& entry) {
+std::string directory_entry(const Entry& entry) {
   std::string wide;
   for (const std::int64_t value : {entry.bytes, entry.stored_bytes, entry.offset}) {
     if (value >= full32) wide += record("", {{value, 8}});
@@ -173,7 +174,22 @@ std::string directory_entry(const ZipEntry& entry) {
 
 }  // namespace
 
-std::vector<ZipEntry> read_directory(InputFile& file) try {
+std::string obstacle_of(const Entry& entry) {
+  if (entry.encrypted()) return "encrypted data";
+  const std::map<int, std::string_view> names{
+      {9, "Deflate64"}, {12, "bzip2"}, {14, "LZMA"}, {93, "zstd"}};
+  const auto found = names.find(entry.method);
+  return fmt::format(
+      "data behind the zip method {}; unzip it first",
+      found != names.end() ? std::string(found->second) : std::to_string(entry.method));
+}
+
+bool is_archive(InputFile& file) {
+  const std::string magic = file.peek(0, 4);
+  return magic == local_magic || magic == end_magic;
+}
+
+std::vector<Entry> read_directory(InputFile& file) try {
   const Directory directory = find_directory(file);
   if (directory.offset + directory.bytes != directory.limit) {
     fail_damaged("the archive's directory is not where its end record says");
@@ -182,7 +198,7 @@ std::vector<ZipEntry> read_directory(InputFile& file) try {
     fail("the archive's directory is past the limit of {}", size_text(max_directory_bytes));
   }
   const std::string bytes = file.peek(directory.offset, directory.bytes);
-  std::vector<ZipEntry> entries;
+  std::vector<Entry> entries;
   for (Fields fields(bytes); !fields.empty();) entries.push_back(take_entry(fields));
   // Old writers let the count wrap, or stop.
   if ((std::ssize(entries) - directory.count) % (full16 + 1) != 0 && directory.count != full16) {
@@ -194,7 +210,7 @@ std::vector<ZipEntry> read_directory(InputFile& file) try {
   rethrow_in(file.name());
 }
 
-std::int64_t data_offset(InputFile& file, const ZipEntry& entry) {
+std::int64_t data_offset(InputFile& file, const Entry& entry) {
   const std::int64_t name_bytes = std::ssize(entry.name);
   const std::string header = file.peek(entry.offset, local_bytes + name_bytes);
   Fields lengths(std::string_view(header).substr(local_bytes - 4));
@@ -207,7 +223,7 @@ std::int64_t data_offset(InputFile& file, const ZipEntry& entry) {
   return offset;
 }
 
-std::string local_header(const ZipEntry& entry) {
+std::string local_header(const Entry& entry) {
   const std::string wide =
       record("", {{zip64_extra, 2}, {16, 2}, {entry.bytes, 8}, {entry.stored_bytes, 8}});
   // clang-format off
@@ -219,9 +235,9 @@ std::string local_header(const ZipEntry& entry) {
   // clang-format on
 }
 
-std::string directory_bytes(const std::vector<ZipEntry>& entries, std::int64_t offset) {
+std::string directory_bytes(const std::vector<Entry>& entries, std::int64_t offset) {
   std::string bytes;
-  for (const ZipEntry& entry : entries) bytes += directory_entry(entry);
+  for (const Entry& entry : entries) bytes += directory_entry(entry);
   const std::int64_t count = std::ssize(entries);
   const std::int64_t size = std::ssize(bytes);
   // clang-format off
@@ -237,4 +253,4 @@ std::string directory_bytes(const std::vector<ZipEntry>& entries, std::int64_t o
   // clang-format on
 }
 
-}  // namespace nxa::npz
+}  // namespace nxa::zip

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <span>
 
-namespace nxa::npz {
+namespace nxa::zip {
 
 /// Of `bytes`, following others whose CRC is `before`.
 [[nodiscard]] inline std::uint32_t crc_of(std::span<const std::byte> bytes,
@@ -22,4 +22,4 @@ namespace nxa::npz {
   return crc32_combine64(crc, 0, bytes_after);
 }
 
-}  // namespace nxa::npz
+}  // namespace nxa::zip

@@ -1,4 +1,4 @@
-#include "formats/npz/member.hpp"
+#include "formats/zip/member.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -9,9 +9,9 @@
 
 #include "base/fail.hpp"
 #include "formats/codecs/framing.hpp"
-#include "formats/npz/crc.hpp"
+#include "formats/zip/crc.hpp"
 
-namespace nxa::npz {
+namespace nxa::zip {
 namespace {
 
 constexpr std::int64_t buffer_bytes = 256 << 10;
@@ -19,7 +19,7 @@ constexpr std::int64_t buffer_bytes = 256 << 10;
 /// What both kinds of member know.
 class ArchivedMember : public Member {
  public:
-  ArchivedMember(std::shared_ptr<InputFile> file, const ZipEntry& entry, std::string name)
+  ArchivedMember(std::shared_ptr<InputFile> file, const Entry& entry, std::string name)
       : file_(std::move(file)),
         entry_(entry),
         start_(data_offset(*file_, entry)),
@@ -40,7 +40,7 @@ class ArchivedMember : public Member {
   }
 
   std::shared_ptr<InputFile> file_;
-  ZipEntry entry_;
+  Entry entry_;
   std::int64_t start_;
   std::string name_;
   bool checked_ = false;
@@ -182,7 +182,7 @@ class DeflatedMember final : public ArchivedMember {
     }
   }
 
-  /// Little at first, since a listing wants only the npy header.
+  /// Little at first, since a listing wants only a header.
   void take_input() {
     const std::int64_t wanted = state_->taken == 0 ? 1024 : buffer_bytes;
     std::vector<std::byte>& input = state_->input;
@@ -198,7 +198,7 @@ class DeflatedMember final : public ArchivedMember {
 
 }  // namespace
 
-std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const ZipEntry& entry,
+std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const Entry& entry,
                                     std::string name) {
   const bool stored = entry.method == stored_method;
   if (stored ? entry.bytes != entry.stored_bytes
@@ -209,4 +209,4 @@ std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const ZipEn
   return std::make_shared<DeflatedMember>(std::move(file), entry, std::move(name));
 }
 
-}  // namespace nxa::npz
+}  // namespace nxa::zip

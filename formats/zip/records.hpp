@@ -10,7 +10,7 @@
 
 #include "formats/storage/input_file.hpp"
 
-namespace nxa::npz {
+namespace nxa::zip {
 
 inline constexpr std::int64_t max_directory_bytes = 256 << 20;
 
@@ -18,7 +18,7 @@ inline constexpr std::uint16_t stored_method = 0;
 inline constexpr std::uint16_t deflate_method = 8;
 
 /// A member as the central directory has it; a local header may lack the sizes and the CRC.
-struct ZipEntry {
+struct Entry {
   std::string name;
   std::uint16_t flags = 1 << 11;  ///< The name is in UTF-8.
   std::uint16_t method = stored_method;
@@ -32,19 +32,27 @@ struct ZipEntry {
   std::int64_t end = 0;
 
   [[nodiscard]] bool encrypted() const { return (flags & 1) != 0; }
+  [[nodiscard]] bool is_readable() const {
+    return !encrypted() && (method == stored_method || method == deflate_method);
+  }
 };
 
+/// What an entry that is not readable holds, for a message: "encrypted data".
+[[nodiscard]] std::string obstacle_of(const Entry& entry);
+
+/// By its first bytes.
+[[nodiscard]] bool is_archive(InputFile& file);
+
 /// In the directory's order. Throws Damage, also if members overlap. `file` is not a stream.
-[[nodiscard]] std::vector<ZipEntry> read_directory(InputFile& file);
+[[nodiscard]] std::vector<Entry> read_directory(InputFile& file);
 
 /// Where the member's stored bytes start, by its local header. Throws Damage.
-[[nodiscard]] std::int64_t data_offset(InputFile& file, const ZipEntry& entry);
+[[nodiscard]] std::int64_t data_offset(InputFile& file, const Entry& entry);
 
 /// Its length depends on the name alone, so it can be written after the data.
-[[nodiscard]] std::string local_header(const ZipEntry& entry);
+[[nodiscard]] std::string local_header(const Entry& entry);
 
 /// The central directory that starts at `offset`, and the records that end the archive.
-[[nodiscard]] std::string directory_bytes(const std::vector<ZipEntry>& entries,
-                                          std::int64_t offset);
+[[nodiscard]] std::string directory_bytes(const std::vector<Entry>& entries, std::int64_t offset);
 
-}  // namespace nxa::npz
+}  // namespace nxa::zip

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "formats/npz/zip.hpp"
 #include "formats/storage/byte_source.hpp"
+#include "formats/zip/records.hpp"
 
-namespace nxa::npz {
+namespace nxa::zip {
 
 /// The bytes of a stored member, or as a stream those of a deflated one.
 ///
@@ -19,8 +19,8 @@ class Member : public ByteSource {
   virtual void check() = 0;
 };
 
-/// The entry is not encrypted, and has one of those two methods. `name` is for messages.
+/// The entry is readable. `name` is for messages.
 [[nodiscard]] std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file,
-                                                  const ZipEntry& entry, std::string name);
+                                                  const Entry& entry, std::string name);
 
-}  // namespace nxa::npz
+}  // namespace nxa::zip

@@ -1,0 +1,1 @@
+target_sources(nxa PRIVATE member.cpp records.cpp)
