@@ -52,6 +52,12 @@ class Nxa:
         """The pipeline's result as a NumPy array."""
         return np.load(io.BytesIO(self("run", pipeline, source, *flags, "--to", "npy").stdout))
 
+    def run_examples(self, page: str, section: str) -> None:
+        """The commands that open a section of the manual, and need files that nxa cannot make."""
+        text = (ROOT / "man" / page).read_text("utf-8").split(f"\n# {section}\n")[1]
+        for command in text.split("```\n")[1].splitlines():
+            self(*shlex.split(command, comments=True)[1:])
+
 
 @pytest.fixture(scope="session")
 def binary() -> Path:

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/csv/csv.hpp"
+#include "formats/gguf/gguf.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/json/json.hpp"
 #include "formats/native/native.hpp"
@@ -14,14 +15,15 @@
 #include "formats/npz/npz.hpp"
 #include "formats/raw/raw.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/torch/torch.hpp"
 #include "formats/zarr/zarr.hpp"
 
 namespace nxa {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &native_format,      &npy_format, &npz_format, &hdf5_format, &zarr_format,
-      &safetensors_format, &raw_format, &csv_format, &json_format,
+      &native_format,      &npy_format,  &torch_format, &npz_format, &hdf5_format, &zarr_format,
+      &safetensors_format, &gguf_format, &raw_format,   &csv_format, &json_format,
   };
   return formats;
 }
@@ -42,10 +44,11 @@ const Format& format_named(std::string_view name) {
 }
 
 const Format* format_of_suffix(std::string_view path) {
+  const Format* found = nullptr;
   for (const Format* format : all_formats()) {
-    if (format->has_suffix(path)) return format;
+    if (format->has_suffix(path) && (found == nullptr || found->create == nullptr)) found = format;
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace nxa

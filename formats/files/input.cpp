@@ -93,6 +93,19 @@ const Format& choose_format(InputFile& file, const LoadOptions& how) {
   return detect_format(file, /*may_be_raw=*/how.dtype || how.layout);
 }
 
+std::unique_ptr<Reader> open_by_content(const std::shared_ptr<InputFile>& file,
+                                        const ReadOptions& options) {
+  const Format& format = detect_format(*file, /*may_be_raw=*/true);
+  if (!format.has_names) fail_damaged("{}: it is no file of named arrays", file->name());
+  // Else an index could name itself.
+  ReadOptions own = options;
+  own.open_part = [](const std::shared_ptr<InputFile>& part,
+                     const ReadOptions& /*options*/) -> std::unique_ptr<Reader> {
+    fail_damaged("{}: it is a part of a part of the input", part->name());
+  };
+  return format.open(file, own);
+}
+
 }  // namespace
 
 OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& options, bool joins)
@@ -127,10 +140,12 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
                                  .allow_external = how_.allow_external,
                                  .warn = warn_of(options),
                                  .list_only = how_.metadata_only,
+                                 .stored = how_.raw && !how_.metadata_only,
                                  .joins = joins,
                                  .raw = how_.layout,
                                  .threads = options.threads,
-                                 .skip_rows = how_.skip_rows});
+                                 .skip_rows = how_.skip_rows,
+                                 .open_part = open_by_content});
 }
 
 std::string OpenInput::label(std::string_view name) const {

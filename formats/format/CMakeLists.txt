@@ -4,6 +4,7 @@ target_sources(nxa PRIVATE
   losses.cpp
   name_list.cpp
   ome.cpp
+  shards.cpp
   utf8.cpp
   writer.cpp
 )

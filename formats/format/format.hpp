@@ -23,6 +23,7 @@
 namespace nxa {
 
 class InputFile;
+class Reader;
 
 struct ReadOptions {
   std::optional<Dtype> dtype;  ///< Of elements whose type the file does not tell.
@@ -32,10 +33,17 @@ struct ReadOptions {
   /// Whether no array will be opened, so that listing a stream need not keep its data.
   bool list_only = false;
 
+  /// Whether quantised elements, which only their format can decode, are given as their bytes.
+  bool stored = false;
+
   bool joins = false;                   ///< Whether ArrayInfo::chunk_coding is worth its time.
   std::optional<RawLayout> raw;         ///< An error for any other format.
   int threads = 0;                      ///< For parsing text; as in Options.
   std::vector<std::int64_t> skip_rows;  ///< As in LoadOptions.
+
+  /// Opens a file of named arrays that is a part of the input, in the format of its own content.
+  std::unique_ptr<Reader> (*open_part)(const std::shared_ptr<InputFile>& file,
+                                       const ReadOptions& options) = nullptr;
 };
 
 struct OpenArray {

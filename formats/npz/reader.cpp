@@ -23,12 +23,6 @@ void refuse_other_archives(const InputFile& file, const std::vector<zip::Entry>&
   if (std::ranges::any_of(entries, is_named_as_npy)) return;
   for (const zip::Entry& entry : entries) {
     const std::string name = last_part(entry.name);
-    if (name == "data.pkl") {
-      fail(
-          "{}: it is a PyTorch checkpoint, a pickle, which nxa does not read; save it with "
-          "safetensors",
-          file.name());
-    }
     if (name == "zarr.json" || name == ".zarray" || name == ".zgroup") {
       fail("{}: it is a Zarr store in a zip archive; unzip it first", file.name());
     }

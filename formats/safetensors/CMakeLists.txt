@@ -6,6 +6,7 @@ target_sources(nxa PRIVATE
   model_folder.cpp
   model_reader.cpp
   model_writer.cpp
+  pickled_weights.cpp
   reader.cpp
   safetensors.cpp
   stale_weights.cpp

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <optional>
 #include <set>
 
 #include <iterator>
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/format/shards.hpp"
 #include "formats/safetensors/checkpoint.hpp"
+#include "formats/safetensors/pickled_weights.hpp"
 #include "formats/storage/folder_tree.hpp"
 #include "nxa/error.hpp"
 
@@ -49,6 +53,28 @@ std::vector<std::string> entry_files(const Store& store, const std::string& fold
   return entries;
 }
 
+/// Such as the pointer that Git LFS leaves for a file that was not fetched.
+bool is_placeholder(const std::string& address) {
+  const auto is_text = [](unsigned char c) { return std::isprint(c) != 0 || c == '\n'; };
+  const std::string start = InputFile(address).peek(0, 16);
+  return !start.empty() && std::ranges::all_of(start, is_text);
+}
+
+/// The one that transformers, diffusers or PEFT would load in place of safetensors. In a subfolder
+/// a placeholder is a file like any other, so that the rest of the model can be read.
+std::optional<std::string> pickled_entry(const Store& store, const std::string& folder) {
+  for (const std::string stem : {"pytorch_model", "diffusion_pytorch_model", "adapter_model"}) {
+    for (const std::string_view suffix : {pickled_suffix, pickled_index_suffix}) {
+      const std::string key = join_names(folder, stem + std::string(suffix));
+      if (!store.find(key).is_blob()) continue;
+      if (folder.empty() || suffix != pickled_suffix || !is_placeholder(store.address(key))) {
+        return last_part(key);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 /// None if the index is damaged, which only a run that reads it need tell.
 std::set<std::string> shards_named_by(const std::string& index) try {
   InputFile file(index);
@@ -64,7 +90,12 @@ std::set<std::string> shards_named_by(const std::string& index) try {
 /// The keys of the folder's indexes, and of their shards.
 std::set<std::string> indexed_files(const Store& store, const std::string& folder) {
   std::set<std::string> keys;
-  for (const std::string& index : files_ending(store, folder, index_suffix)) {
+  std::vector<std::string> indexes = files_ending(store, folder, index_suffix);
+  if (indexes.empty() && files_ending(store, folder, file_suffix).empty()) {
+    const std::optional<std::string> entry = pickled_entry(store, folder);
+    if (entry && entry->ends_with(pickled_index_suffix)) indexes.push_back(*entry);
+  }
+  for (const std::string& index : indexes) {
     keys.insert(join_names(folder, index));
     for (const std::string& shard : shards_named_by(store.address(join_names(folder, index)))) {
       keys.insert(join_names(folder, shard));
@@ -84,8 +115,10 @@ std::vector<Weights> find_weights(const Store& store) {
   std::set<std::string> shards;  // An index may name some in a subfolder.
   files_below(store, "", [&](const std::string& folder) {
     std::vector<std::string> entries = entry_files(store, folder);
+    const auto pickled = entries.empty() ? pickled_entry(store, folder) : std::nullopt;
+    if (pickled) entries.push_back(*pickled);
     std::erase_if(entries, [&](auto& name) { return shards.contains(join_names(folder, name)); });
-    if (!entries.empty()) found.push_back({folder, std::move(entries)});
+    if (!entries.empty()) found.push_back({folder, std::move(entries), pickled.has_value()});
     std::vector<std::string> below = store.list_if(folder, [&](std::string_view name) {
       return !name.starts_with('.') && store.find(join_names(folder, name)).is_folder();
     });
@@ -98,8 +131,10 @@ std::vector<Weights> find_weights(const Store& store) {
 bool is_model(const Store& store) {
   const std::vector<std::string> entries = entry_files(store, "");
   if (entries.size() > 1) return false;
-  if (entries.empty())
-    return store.find("model_index.json").is_blob() || store.find("modules.json").is_blob();
+  if (entries.empty()) {
+    return store.find("model_index.json").is_blob() || store.find("modules.json").is_blob() ||
+           pickled_entry(store, "");
+  }
   return has_usual_name(entries[0]) || lower_case(entries[0]).ends_with(index_suffix) ||
          store.find("config.json").is_blob() || store.find("adapter_config.json").is_blob();
 }
@@ -130,10 +165,7 @@ bool is_one_of_several_shards(const InputFile& file) {
   const auto folder = file.has_folder() ? open_store_above(file.path()) : nullptr;
   if (!folder) return false;
   const std::string name = file.path().filename();
-  const std::size_t count = name.rfind("-of-0");
-  if (count != name.npos && name.substr(count) != std::string("-of-00001").append(file_suffix)) {
-    return true;
-  }
+  if (is_named_as_one_of_several(file)) return true;
   return std::ranges::any_of(files_ending(*folder, "", index_suffix), [&](auto& index) {
     const std::set<std::string> shards = shards_named_by(folder->address(index));
     return shards.size() > 1 && shards.contains(name);

@@ -14,6 +14,9 @@ struct Weights {
 
   /// The index, or the single file. Several names mean that none stands out.
   std::vector<std::string> entries;
+
+  /// Whether the entry is PyTorch's, which counts only in a folder without safetensors.
+  bool is_pickled = false;
 };
 
 /// What the names of shards start with, for the library that loads the index or file `entry`.

@@ -9,6 +9,7 @@
 #include "base/names.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/safetensors/model_folder.hpp"
+#include "formats/safetensors/pickled_weights.hpp"
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/storage/external.hpp"
 
@@ -70,13 +71,17 @@ class ModelReader final : public Reader {
     return std::nullopt;
   }
 
+  void verify_rest() override {
+    for (const Weights& part : parts_) reader_of(part).verify_rest();
+  }
+
   InputFolder folder(const std::string& name) override {
     InputFolder taken{side_files(*store_, name),
                       [this](const std::string& key) { return open_side_file(key); }};
     std::erase_if(taken.side_files, lies_in_hidden_folder);
     for (const Weights& part : parts_) {
       if (!is_within(part.folder, name) && !is_within(name, part.folder)) continue;
-      taken.checkpoints[part.folder] = checkpoint_of(reader_of(part));
+      taken.checkpoints[part.folder] = reader_of(part).checkpoint();
     }
     taken.is_model = true;
     return taken;
@@ -116,10 +121,11 @@ class ModelReader final : public Reader {
   }
 
   /// Only the last one stays open, since there may be more than a process may open.
-  Reader& reader_of(const Weights& part) {
+  WeightsReader& reader_of(const Weights& part) {
     if (open_part_ != &part) {
-      open_reader_ = open_checkpoint(folder_->open_part(entry_of(part)),
-                                     join_names(store_->name(), part.folder), options_);
+      const auto open_weights = part.is_pickled ? open_pickled : open_checkpoint;
+      open_reader_ = open_weights(folder_->open_part(entry_of(part)),
+                                  join_names(store_->name(), part.folder), options_);
       open_part_ = &part;
     }
     return *open_reader_;
@@ -137,7 +143,7 @@ class ModelReader final : public Reader {
   std::shared_ptr<const Store> store_;
   std::vector<Weights> parts_;
   const Weights* open_part_ = nullptr;
-  std::unique_ptr<Reader> open_reader_;
+  std::unique_ptr<WeightsReader> open_reader_;
 };
 
 }  // namespace
@@ -145,6 +151,7 @@ class ModelReader final : public Reader {
 std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
                                     const ReadOptions& options) {
   if (file->is_folder()) return std::make_unique<ModelReader>(file, options);
+  if (is_pickled_index(*file)) return open_pickled(file, file->name(), options);
   return open_checkpoint(file, file->name(), options);
 }
 

@@ -10,6 +10,7 @@
 #include "base/names.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/format/name_list.hpp"
+#include "formats/format/shards.hpp"
 #include "formats/safetensors/checkpoint.hpp"
 #include "formats/safetensors/config.hpp"
 #include "formats/safetensors/header.hpp"
@@ -108,7 +109,7 @@ Shard read_shard(InputFile& file) {
 }
 
 /// A single file is read as a checkpoint of one shard, named "".
-class CheckpointReader final : public Reader {
+class CheckpointReader final : public WeightsReader {
  public:
   CheckpointReader(std::shared_ptr<InputFile> file, std::string name, ReadOptions options)
       : file_(std::move(file)), name_(std::move(name)), options_(std::move(options)) {
@@ -182,14 +183,11 @@ class CheckpointReader final : public Reader {
 
   InputFolder folder(const std::string& name) override {
     if (!index_.empty()) return {.checkpoints = {{"", checkpoint()}}};
-    if (!name.empty() || !is_one_of_several_shards(*file_)) return {};
-    fail(
-        "{}: it is one shard of several, so the output would be a part of the model; name its "
-        "folder or index instead",
-        name_);
+    if (name.empty() && is_one_of_several_shards(*file_)) refuse_lone_shard(name_);
+    return {};
   }
 
-  InputCheckpoint checkpoint() {
+  InputCheckpoint checkpoint() override {
     add_unlisted();
     InputCheckpoint found{.entry = file_->path().filename()};
     found.stem = usual_stem(found.entry);
@@ -308,13 +306,9 @@ class CheckpointReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file, std::string name,
-                                        const ReadOptions& options) {
+std::unique_ptr<WeightsReader> open_checkpoint(const std::shared_ptr<InputFile>& file,
+                                               std::string name, const ReadOptions& options) {
   return std::make_unique<CheckpointReader>(file, std::move(name), options);
-}
-
-InputCheckpoint checkpoint_of(Reader& reader) {
-  return dynamic_cast<CheckpointReader&>(reader).checkpoint();
 }
 
 }  // namespace nxa::safetensors

@@ -13,12 +13,16 @@ namespace safetensors {
 [[nodiscard]] std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
                                                   const ReadOptions& options);
 
-/// A single file, or an index. `name` is for messages.
-[[nodiscard]] std::unique_ptr<Reader> open_checkpoint(const std::shared_ptr<InputFile>& file,
-                                                      std::string name, const ReadOptions& options);
+/// Of the weights that one folder holds.
+class WeightsReader : public Reader {
+ public:
+  [[nodiscard]] virtual InputCheckpoint checkpoint() = 0;
+};
 
-/// For a reader that open_checkpoint() gave.
-[[nodiscard]] InputCheckpoint checkpoint_of(Reader& reader);
+/// A single file, or an index. `name` is for messages.
+[[nodiscard]] std::unique_ptr<WeightsReader> open_checkpoint(const std::shared_ptr<InputFile>& file,
+                                                             std::string name,
+                                                             const ReadOptions& options);
 
 [[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                                     const WriteOptions& options);

@@ -1,4 +1,5 @@
 target_sources(nxa PRIVATE
+  byte_cursor.cpp
   byte_source.cpp
   descriptor.cpp
   destination.cpp

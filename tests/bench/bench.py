@@ -23,11 +23,13 @@ from format_jobs import FORMAT_JOBS
 from hdf5_jobs import HDF5_JOBS
 from jobs import JOBS, Array, Job
 from join_jobs import JOIN_JOBS
+from model_jobs import MODEL_JOBS
 from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
 from report_jobs import REPORT_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
+ALL_JOBS += MODEL_JOBS
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
@@ -193,6 +195,8 @@ def main() -> None:
                 for contender in contenders:
                     contender.run(job, folder, expected)
             report(job, contenders)
+            if contenders[0].peak_bytes >= job.most_mebibytes * MIB:
+                sys.exit(f"nxa took more than {job.most_mebibytes} MiB")
 
 
 if __name__ == "__main__":

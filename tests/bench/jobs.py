@@ -38,6 +38,7 @@ class Job:
     prepare: Callable[[Path, Array], Array] = lambda folder, x: x
     load: Callable[[Path], Array] = load_npy
     title: str = ""
+    most_mebibytes: float = math.inf  # Past this, the memory that nxa takes is a failure.
     # If given, nxa's arguments for a job that prints. That is checked if `output` is a .json.
     report: tuple[str, ...] = ()
     programs: tuple[tuple[str, ...], ...] = ()  # Its peers, whose output is not checked.

@@ -12,7 +12,7 @@ scripts/install-packages.sh build test clang
 scripts/make-venv.sh
 cmake --preset fuzz
 cmake --build $build --target fuzz nxa_app
-build/venv/bin/python tests/fuzz/seeds.py $build/app/nxa $build/corpus
+PYTHONPATH=tests/interop build/venv/bin/python tests/fuzz/seeds.py $build/app/nxa $build/corpus
 
 corpora=("$build"/corpus/*)
 (($# > 0)) || set -- "${corpora[@]##*/}"

@@ -1,5 +1,7 @@
 """Usage: seeds.py NXA FOLDER. Writes each fuzz target's first inputs to FOLDER/TARGET/."""
 
+import argparse
+import collections
 import gzip
 import hashlib
 import io
@@ -13,11 +15,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import gguf
+import gguf_files
 import h5py
 import hdf5plugin
 import numcodecs
 import numpy as np
 import safetensors.numpy
+import torch_files
 import zarr
 from zarr import codecs
 
@@ -170,6 +175,41 @@ def nxa_seeds(nxa: Path, scratch: Path) -> Seeds:
     yield from (path.read_bytes() for path in ROOT.glob("tests/interop/version1/*.nxa"))
 
 
+def gguf_seeds(_: Path, scratch: Path) -> Seeds:
+    def metadata(writer: Any) -> None:
+        writer.add_array("words", ["a", "bc"])
+        writer.add_array("lists", [[1.5], [2.5, 3.5]])
+        writer.add_uint16("split.count", 2)
+        writer.add_custom_alignment(64)
+
+    for number, (kind, (elements, size)) in enumerate(gguf.GGML_QUANT_SIZES.items()):
+        blocks = (kind, np.arange(2 * size).astype("u1").reshape(2, size))
+        path = scratch / f"{kind.name}.gguf"
+        tensors = {"a": RAMP, "b": blocks if elements > 1 else RAMP[0]}
+        gguf_files.write(path, tensors, metadata, endianess=gguf.GGUFEndian(number % 2))
+        yield path.read_bytes()
+    yield gguf_files.from_fields([(b"a", 0, b"1")] * 2, [(b"w", [2], 0, 0)], bytes(8), version=1)
+
+
+def torch_seeds(_nxa: Path, _scratch: Path) -> Seeds:
+    """Most are of the older form, in which no checksum hides a change from the parser."""
+    weight = torch_files.tensor(RAMP)
+    parameter = torch_files.Call("torch._utils._rebuild_parameter", (weight, True, {}))
+    module = {"_parameters": {"w": parameter}, "_modules": {}, "flat": [weight], "size": 2}
+    loop: list[Any] = [weight]
+    loop.append(loop)
+    values = [
+        weight,
+        collections.OrderedDict(a=weight, b={0: torch_files.tensor(RAMP.astype("u2"))}),
+        torch_files.Call("models.Net", state=module),
+        [*ARRAYS, np.array(["é"]), np.float32(1), np.str_("a"), b"\xff", bytearray(b"a")],
+        {"loop": loop, (1, 2): {2**70, 1j}, "args": argparse.Namespace(**ATTRIBUTES)},
+    ]
+    for value in values:
+        yield from (torch_files.as_legacy(value, protocol) for protocol in (1, 2, 5))
+        yield torch_files.as_zip(value)
+
+
 def output_of(*command: str | Path) -> bytes:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
@@ -179,10 +219,12 @@ def main(nxa: Path, folder: Path) -> None:
     makers = {
         "chunk": chunk_seeds,
         "csv": csv_seeds,
+        "gguf": gguf_seeds,
         "numpy": numpy_seeds,
         "nxa": nxa_seeds,
         "pipeline": pipeline_seeds,
         "safetensors": safetensors_seeds,
+        "torch": torch_seeds,
         "zarr": zarr_seeds,
     }
     for target, make in makers.items():

@@ -1,4 +1,5 @@
-"""What every format that nxa writes and reads must do. A format joins with a row of FORMATS.
+"""What every format that nxa writes and reads must do. A format joins with a row of FORMATS,
+or of READ_ONLY.
 
 Arrays go in and come out as npy, which test_npy.py checks against NumPy.
 """
@@ -8,10 +9,14 @@ import re
 import signal
 import stat
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import gguf
+import gguf_files
 import numpy as np
 import pytest
+import torch_files
 from npy_arrays import DTYPES, as_npy, parts, random_array, write
 
 
@@ -51,6 +56,36 @@ FORMATS = [
     Format("raw", ".raw", told="--from raw --dtype {dtype} --shape {shape}"),
 ]
 
+
+@dataclass(frozen=True)
+class ReadOnly:
+    name: str
+    suffix: str
+    dtypes: str
+    save: Callable  # Writes an array to a path, under the name "a".
+
+    def __str__(self):
+        return self.name + self.suffix
+
+
+def save_gguf(path, array):
+    is_bfloat16 = array.dtype.name == "bfloat16"
+    tensor = (gguf.GGMLQuantizationType.BF16, array.view("u2")) if is_bfloat16 else array
+    gguf_files.write(path, {"a": tensor})
+
+
+def torch_saver(form):
+    return lambda path, array: path.write_bytes(form({"a": torch_files.tensor(array)}))
+
+
+TORCH_DTYPES = " ".join(d for d in DTYPES if d not in ("float4_e2m1fn", "int4", "uint4", "bit"))
+
+READ_ONLY = [
+    ReadOnly("gguf", ".gguf", "float64 float32 float16 bfloat16 int64 int32 int16 int8", save_gguf),
+    ReadOnly("torch", ".pt", TORCH_DTYPES, torch_saver(torch_files.as_zip)),
+    ReadOnly("torch", ".ckpt", TORCH_DTYPES, torch_saver(torch_files.as_legacy)),
+]
+
 # Text does not keep every bit, so these have tests of their own.
 TEXT_FORMATS = {"csv", "json"}
 
@@ -85,7 +120,7 @@ SECOND = np.arange(5, dtype="i2")
 
 def test_every_format_takes_part(nxa):
     known = re.search(r"there are ([^)]*)", nxa.error("run", "arange(1)", "--to", "?"))[1]
-    assert set(known.split(", ")) - TEXT_FORMATS == {form.name for form in FORMATS}
+    assert set(known.split(", ")) - TEXT_FORMATS == {form.name for form in FORMATS + READ_ONLY}
 
 
 @each_storage
@@ -291,3 +326,69 @@ def test_of_two_runs_that_create_one_file_the_later_fails(nxa, form, noise):
         assert b"exists" in slow.communicate(noise[-1:], 120)[1]
     assert slow.returncode == 2
     assert_holds(nxa, form, name, FIRST)
+
+
+# The formats that nxa only reads.
+
+each_read_only = pytest.mark.parametrize("form", READ_ONLY, ids=str)
+
+
+@each_read_only
+def test_every_dtype_is_read_with_its_bits_whatever_the_suffix(nxa, form):
+    for dtype in form.dtypes.split():
+        array = random_array(dtype, (7, 9, 22))
+        form.save(nxa.folder / f"{dtype}{form.suffix}", array)
+        (nxa.folder / f"{dtype}{form.suffix}").rename(nxa.folder / dtype)
+        got = nxa("run", "x", f"{dtype}:a", "--raw", "--to", "npy").stdout
+        assert parts(got) == (dtype, array.shape, array.tobytes())
+    assert nxa.info(dtype)["format"] == form.name
+
+
+@each_read_only
+def test_it_is_read_in_any_order_from_a_file_or_a_pipe(nxa, form):
+    array, path = random_array("int16", (61, 103, 109)), nxa.folder / f"a{form.suffix}"
+    form.save(path, array)
+    flags = ["--raw", "--threads=4", "--memory=1M", "--to=npy"]
+    for source, stdin in ((f"{path}:a", b""), ("-:a", path.read_bytes())):
+        for box in ("3, 2, 1", "1:, ::3, 5:17:2", "::-2, -1, ::-5", ":, 4:4", ":"):
+            got = nxa("run", f"x[{box}] | transpose", source, *flags, stdin=stdin).stdout
+            expected = eval(f"array[{box}]").T
+            assert parts(got) == ("int16", expected.shape, expected.tobytes()), box
+
+
+@each_read_only
+def test_every_command_takes_it(nxa, form):
+    name = f"a{form.suffix}"
+    form.save(nxa.folder / name, FIRST)
+    for command in ("info", "show", "stats", "plot", "verify"):
+        nxa(command, name)
+    nxa("explain", "x + 1", name)
+    nxa("convert", name, "a.nxa")
+    nxa("diff", name, "a.nxa", "--same-dtype")
+    np.testing.assert_equal(nxa.array("--stack", f"{name}:a", f"{name}:a"), np.stack([FIRST] * 2))
+    assert "does not write" in nxa.error("run", "arange(3)", "--to", form.name, "-o", "new")
+
+
+@each_read_only
+def test_it_is_an_error_if_it_is_cut_off(nxa, form):
+    path = nxa.folder / f"a{form.suffix}"
+    form.save(path, random_array("float32", (50, 40)))
+    whole = path.read_bytes()
+    for length in (0, 3, 40, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        assert path.name in nxa.error("run", "x", path)
+        assert "standard input" in nxa.error("run", "x", stdin=whole[:length])
+
+
+@each_read_only
+def test_it_is_an_error_if_it_changes_during_a_run(nxa, form):
+    path = nxa.folder / f"a{form.suffix}"
+    form.save(path, np.ones((1000, 1000), "f4"))
+    os.utime(path, (0, 0))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([nxa.binary, "run", "x", path, "--to", "npy"], **pipes) as run:
+        # It has more to write than a pipe holds, so it cannot end yet.
+        run.stdout.read(1)
+        path.write_bytes(path.read_bytes())
+        said = run.communicate(timeout=120)[1].decode()
+    assert (run.returncode, path.name in said) == (2, True), said

@@ -136,7 +136,7 @@ def test_verify_checks_members_that_are_no_arrays(nxa):
 
 
 def test_other_archives_are_named(nxa):
-    kinds = {"archive/data.pkl": "PyTorch", "a/.zarray": "Zarr", "a.csv": "a.csv (a file that"}
+    kinds = {"a/.zarray": "Zarr", "a.csv": "a.csv (a file that"}
     for member, message in kinds.items():
         zip_up(nxa.folder / "a.zip", {member: b"content"})
         assert message in nxa.error("show", "a.zip")

@@ -7,7 +7,19 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FORMATS = ["csv", "hdf5", "json", "native", "npy", "npz", "raw", "safetensors", "zarr"]
+FORMATS = [
+    "csv",
+    "gguf",
+    "hdf5",
+    "json",
+    "native",
+    "npy",
+    "npz",
+    "raw",
+    "safetensors",
+    "torch",
+    "zarr",
+]
 
 # From the bottom up. Folders in one list do not include each other.
 LAYERS = [

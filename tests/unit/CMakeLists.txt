@@ -9,13 +9,14 @@ target_include_directories(nxa_test_support PUBLIC .)
 target_link_libraries(nxa_test_support PUBLIC nxa_core nxa_internal Catch2::Catch2)
 
 # One program for each folder: unit_array, unit_kernels and so on.
-foreach(area array kernels device engine ops pipeline)
+foreach(area array kernels device engine ops pipeline formats)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   add_executable(unit_${area} ${sources})
   target_link_libraries(unit_${area} PRIVATE nxa_test_support)
   set_property(GLOBAL APPEND PROPERTY NXA_UNIT_TESTS unit_${area})
   add_test(NAME unit_${area} COMMAND unit_${area})
 endforeach()
+target_link_libraries(unit_formats PRIVATE nxa)
 
 # Two PoCL devices, so that arrays also move between devices.
 set_property(TEST unit_device PROPERTY ENVIRONMENT "POCL_DEVICES=pthread pthread"

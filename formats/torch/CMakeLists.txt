@@ -1,0 +1,11 @@
+target_sources(nxa PRIVATE
+  archive.cpp
+  legacy.cpp
+  members.cpp
+  numpy_objects.cpp
+  payload.cpp
+  pickle.cpp
+  plain_values.cpp
+  tensors.cpp
+  torch.cpp
+)
