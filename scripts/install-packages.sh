@@ -10,7 +10,7 @@ packages_of() {
       echo libcli11-dev libfmt-dev libutfcpp-dev nlohmann-json3-dev
       echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
-      echo libbz2-dev liblzma-dev libmatio-dev libtiff-dev
+      echo libbz2-dev liblzma-dev libexpat1-dev libtiff-dev
       echo libhwy-dev libsleef-dev libopenblas0-pthread opencl-c-headers
       echo libpng-dev lowdown
       ;;

@@ -16,6 +16,7 @@ void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& 
   if (stores_apart()) {
     grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
       gather(values.part(piece.in_box, piece.within.count), chunk);
+      trim(piece.chunk, chunk);
       encode_chunk(chunk);
       store_chunk(piece.chunk, chunk.bytes());
     });
@@ -30,6 +31,7 @@ void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& 
   grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
     if (!sizes.empty()) waiting.insert(waiting.end(), chunk.bytes().begin(), chunk.bytes().end());
     gather(values.part(piece.in_box, piece.within.count), chunk);
+    trim(piece.chunk, chunk);
     encode_chunk(chunk);
     sizes.push_back(chunk.size());
   });

@@ -23,6 +23,9 @@ class ChunkedSink : public Sink {
   /// Fills a chunk with what lies past the array's edge; by default, zeros.
   virtual void pad(std::span<std::byte> chunk) const;
 
+  /// Comes before encode_chunk(), for a format that does not store all of a chunk at the edge.
+  virtual void trim(const Dims& /*index*/, ChunkBytes& /*chunk*/) const {}
+
   /// Turns `chunk`, a dense Block of the grid's full chunk shape, padded past the array's edge,
   /// into the bytes to store. Called from many threads at once.
   virtual void encode_chunk(ChunkBytes& chunk) = 0;

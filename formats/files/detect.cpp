@@ -25,7 +25,6 @@ void refuse_foreign(const InputFile& file, std::string_view head) {
   const Foreign kinds[] = {
       {{"CDF\1", "CDF\2", "CDF\5"}, "a NetCDF-3 file", "convert it with `nccopy -k nc4`"},
       {{"\x0e\x03\x13\x01"}, "an HDF4 file", "convert it with h4toh5"},
-      {{"MATLAB 5.0"}, "a MATLAB file older than version 7.3", "save it with -v7.3"},
       {{"\x80\2", "\x80\3", "\x80\4", "\x80\5"}, "a Python pickle", "save it with numpy.save"},
       {{"version https://git-lfs"}, "a Git LFS pointer", "fetch the data with `git lfs pull`"},
       {{"\x1f\x8b"}, "gzip data", pipe_it},

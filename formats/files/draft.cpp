@@ -54,6 +54,7 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
 void describe_axes(ArraySpec& spec, const Expr& values) {
   const ops::LabelsPtr& labels = ops::labels_of(values);
   if (!labels) return;
+  spec.labels = labels;
   for (const ops::Axis& axis : labels->axes) {
     spec.axis_names.push_back(axis.name);
     spec.unlimited.push_back(axis.unlimited);

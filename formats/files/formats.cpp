@@ -10,11 +10,13 @@
 #include "formats/gguf/gguf.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/json/json.hpp"
+#include "formats/mat/mat.hpp"
 #include "formats/native/native.hpp"
 #include "formats/npy/npy.hpp"
 #include "formats/npz/npz.hpp"
 #include "formats/raw/raw.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/tiff/tiff.hpp"
 #include "formats/torch/torch.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -22,8 +24,9 @@ namespace nxa {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &native_format,      &npy_format,  &torch_format, &npz_format, &hdf5_format, &zarr_format,
-      &safetensors_format, &gguf_format, &raw_format,   &csv_format, &json_format,
+      &native_format, &npy_format,         &torch_format, &npz_format,  &hdf5_format,
+      &zarr_format,   &safetensors_format, &gguf_format,  &tiff_format, &mat_format,
+      &raw_format,    &csv_format,         &json_format,
   };
   return formats;
 }

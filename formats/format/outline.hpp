@@ -15,6 +15,10 @@ namespace nxa {
 
 class Reader;
 
+namespace ops {
+struct Labels;
+}
+
 /// How an array that is to be written stands to the one that was read in its place.
 struct Descent {
   const ArrayInfo& original;
@@ -57,6 +61,9 @@ struct ArraySpec {
   std::vector<bool> unlimited;  ///< As in ArrayInfo.
   bool is_coordinate = false;   ///< Whether it only labels or scales another array.
   AxisCoordinates coordinates;  ///< They are in the outline, or in the file that is added to.
+
+  /// Or null. A format without names gets no coordinates in its outline, and may look here.
+  std::shared_ptr<const ops::Labels> labels;
 
   /// Null unless it has just their elements, and no other storage was asked for.
   std::shared_ptr<const Parts> parts;

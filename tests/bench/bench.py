@@ -21,6 +21,7 @@ import numpy as np
 from climate_jobs import CLIMATE_JOBS
 from format_jobs import FORMAT_JOBS
 from hdf5_jobs import HDF5_JOBS
+from image_jobs import IMAGE_JOBS
 from jobs import JOBS, Array, Job
 from join_jobs import JOIN_JOBS
 from model_jobs import MODEL_JOBS
@@ -29,7 +30,7 @@ from neighbour_jobs import NEIGHBOUR_JOBS
 from report_jobs import REPORT_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
-ALL_JOBS += MODEL_JOBS
+ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.

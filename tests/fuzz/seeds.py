@@ -22,6 +22,9 @@ import hdf5plugin
 import numcodecs
 import numpy as np
 import safetensors.numpy
+import scipy.io
+import scipy.sparse
+import tifffile
 import torch_files
 import zarr
 from zarr import codecs
@@ -152,6 +155,38 @@ def csv_seeds(_nxa: Path, _scratch: Path) -> Seeds:
     yield tables[0].encode("utf-16")
 
 
+def tiff_seeds(nxa: Path, _scratch: Path) -> Seeds:
+    pages = np.arange(2 * 5 * 6, dtype="u2").reshape(2, 5, 6)
+    place = [(33550, 12, 3, (1, 2, 0)), (33922, 12, 6, (0, 0, 0, 5, 7, 0)), (42113, 2, 0, "3")]
+    ways: list[tuple[Any, dict[str, Any]]] = [
+        (pages, {"byteorder": ">", "bigtiff": True, "metadata": {"axes": "TYX", "unit": "K"}}),
+        (pages, {"imagej": True, "truncate": True}),
+        (pages, {"ome": True, "metadata": {"axes": "HYX"}}),
+        (pages, {"compression": "zlib", "predictor": True, "rowsperstrip": 2, "metadata": None}),
+        (pages, {"compression": "lzw", "tile": (16, 16), "planarconfig": "separate"}),
+        (pages, {"compression": "packbits", "volumetric": True}),
+        (pages.astype("f4"), {"compression": "zstd", "predictor": True, "extratags": place}),
+        (pages, {"bitspersample": 12, "planarconfig": "contig"}),
+        (pages % 3 == 0, {"rowsperstrip": 3}),
+    ]
+    for array, options in ways:
+        file = io.BytesIO()
+        tifffile.imwrite(file, array, photometric="minisblack", **options)
+        yield file.getvalue()
+    yield output_of(nxa, "run", "arange(3) | axes(day) | attr(range, [1, 2])", "--to", "tiff")
+
+
+def mat_seeds(_nxa: Path, _scratch: Path) -> Seeds:
+    plain = {"a": RAMP, "z": RAMP * 1j, "text": "µm", "sparse": scipy.sparse.eye_array(3).tocsc()}
+    nested = {"s": {"on": RAMP > 1, "cell": np.array([1, "a"], object), "inner": {"none": []}}}
+    ways: list[dict[str, Any]] = [{"format": "4"}, {}, {"do_compression": True}]
+    for options in ways:
+        for content in [plain] if "format" in options else [plain, nested]:
+            file = io.BytesIO()
+            scipy.io.savemat(file, content, **options)
+            yield file.getvalue()
+
+
 def nxa_seeds(nxa: Path, scratch: Path) -> Seeds:
     ways = [
         ("arange(12) | reshape(3, 4)", []),
@@ -220,10 +255,12 @@ def main(nxa: Path, folder: Path) -> None:
         "chunk": chunk_seeds,
         "csv": csv_seeds,
         "gguf": gguf_seeds,
+        "mat": mat_seeds,
         "numpy": numpy_seeds,
         "nxa": nxa_seeds,
         "pipeline": pipeline_seeds,
         "safetensors": safetensors_seeds,
+        "tiff": tiff_seeds,
         "torch": torch_seeds,
         "zarr": zarr_seeds,
     }

@@ -218,6 +218,7 @@ void fuzz(std::string_view target, std::string_view input) {
   if (target == "safetensors" && input.starts_with("model")) return read_folder(input, target);
   if (target == "safetensors") return read_bytes(input, target);
   if (target == "gguf" || target == "torch") return read_bytes(input, target);
+  if (target == "tiff" || target == "mat") return read_bytes(input, target);
   if (target == "csv") return fuzz_csv(input);
   throw std::invalid_argument("$NXA_FUZZ_TARGET names no target");
 }

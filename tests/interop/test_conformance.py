@@ -16,6 +16,7 @@ import gguf
 import gguf_files
 import numpy as np
 import pytest
+import scipy.io
 import torch_files
 from npy_arrays import DTYPES, as_npy, parts, random_array, write
 
@@ -53,6 +54,12 @@ FORMATS = [
     Format(
         "hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip", "--compress zstd")
     ),
+    Format(
+        "tiff",
+        ".tif",
+        lacks="bfloat16 float8_e4m3fn float8_e5m2 float4_e2m1fn int4 uint4 bit",
+        storages=("--compress gzip", "--chunks 1,4,-1 --compress zstd", "--chunks 1,-1,16"),
+    ),
     Format("raw", ".raw", told="--from raw --dtype {dtype} --shape {shape}"),
 ]
 
@@ -74,14 +81,22 @@ def save_gguf(path, array):
     gguf_files.write(path, {"a": tensor})
 
 
+def mat_saver(**options):
+    return lambda path, array: scipy.io.savemat(path, {"a": array.T}, **options)
+
+
 def torch_saver(form):
     return lambda path, array: path.write_bytes(form({"a": torch_files.tensor(array)}))
 
 
 TORCH_DTYPES = " ".join(d for d in DTYPES if d not in ("float4_e2m1fn", "int4", "uint4", "bit"))
 
+MAT_DTYPES = "float64 float32 int64 uint64 int32 uint32 int16 uint16 int8 uint8 complex128 bool"
+
 READ_ONLY = [
     ReadOnly("gguf", ".gguf", "float64 float32 float16 bfloat16 int64 int32 int16 int8", save_gguf),
+    ReadOnly("mat", ".mat", MAT_DTYPES, mat_saver()),
+    ReadOnly("mat", ".v7.mat", MAT_DTYPES, mat_saver(do_compression=True)),
     ReadOnly("torch", ".pt", TORCH_DTYPES, torch_saver(torch_files.as_zip)),
     ReadOnly("torch", ".ckpt", TORCH_DTYPES, torch_saver(torch_files.as_legacy)),
 ]

@@ -18,6 +18,7 @@ import nxa_reader
 import pytest
 import safetensors
 import safetensors.numpy
+import tifffile
 import zarr
 
 DESCRIPTORS = 48
@@ -360,6 +361,7 @@ def test_much_metadata_stays_in_a_safetensors_file(nxa):
 
 SINGLE_READERS = {
     "a.npy": np.load,
+    "a.tif": tifffile.imread,
     "a.raw": lambda path: np.fromfile(path, "i8").reshape(-1, 100),
     "a.csv": lambda path: np.loadtxt(path, "i8", delimiter=","),
     "a.json": lambda path: np.array(json.loads(path.read_text())),
@@ -376,3 +378,15 @@ def test_a_format_of_one_array(nxa, name):
         told = ["--dtype=int64", "--shape=-1,100"] if name == "a.raw" else []
         run(nxa, "run", "x + 1", name, *told, "-o", name, "-O")
         assert np.array_equal(SINGLE_READERS[name](nxa.folder / name), expected + 1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags"),
+    [("-1, 2, 5", ""), ("-1, 2, 5", "--compress=zstd"), ("-1, 10", "--chunks=1,-1")],
+    ids=["pages", "compressed pages", "strips"],
+)
+def test_tiff_has_more_pages_and_strips_than_16_bits_count(nxa, shape, flags):
+    expected = eval(f"np.arange(700_000).reshape({shape})")
+    run(nxa, "run", f"arange({expected.size}) | reshape({shape})", "-o", "a.tif", *flags.split())
+    run(nxa, "run", "x + 1", "a.tif", "-o", "a.tif", "-O", *flags.split())
+    assert np.array_equal(tifffile.imread(nxa.folder / "a.tif", maxworkers=1), expected + 1)

@@ -12,11 +12,13 @@ FORMATS = [
     "gguf",
     "hdf5",
     "json",
+    "mat",
     "native",
     "npy",
     "npz",
     "raw",
     "safetensors",
+    "tiff",
     "torch",
     "zarr",
 ]

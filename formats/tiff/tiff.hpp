@@ -1,0 +1,19 @@
+// TIFF and BigTIFF, with the conventions of ImageJ, OME, tifffile and GeoTIFF.
+#pragma once
+
+#include "formats/format/format.hpp"
+
+namespace nxa {
+
+extern const Format tiff_format;
+
+namespace tiff {
+
+[[nodiscard]] std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& file,
+                                                  const ReadOptions& options);
+[[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
+                                                    const WriteOptions& options);
+[[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+
+}  // namespace tiff
+}  // namespace nxa
