@@ -109,13 +109,14 @@ bool is_at_rest(std::string_view path) {
 }
 
 /// The first input among a line's words; empty if there is none. Text has no names, and would be
-/// parsed whole.
+/// parsed whole, as a compressed file would be decompressed.
 Group input_among(const std::vector<std::string>& words) {
   for (std::size_t i = 2; i < words.size(); ++i) {
     const std::string path = words[i].substr(0, words[i].find(':'));
     const bool is_output =
         words[i - 1] == flags::output.alias || words[i - 1] == flags::output.name;
     if (is_output || !is_at_rest(path) || format_by_suffix(path) == "csv") continue;
+    if (path.ends_with(".gz") || path.ends_with(".zst")) continue;
     try {
       return open(words[i], {.raw = true});
     } catch (const Error&) {

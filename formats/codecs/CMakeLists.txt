@@ -14,16 +14,21 @@ nxa_link_codec(lz4 lz4.h)
 nxa_link_codec(zstd zstd.h)
 nxa_link_codec(deflate libdeflate.h)
 nxa_link_codec(lzf lzf.h)
+nxa_link_codec(bz2 bzlib.h)
+nxa_link_codec(lzma lzma.h)
 
 target_sources(nxa PRIVATE
   bitshuffle.cpp
   blosc.cpp
+  bzip2.cpp
+  compressed_file.cpp
   compression.cpp
   crc32c.cpp
   deflate.cpp
   fletcher32.cpp
   lz4.cpp
   lzf.cpp
+  lzma.cpp
   shuffle.cpp
   zstd.cpp
 )

@@ -40,6 +40,22 @@ void lzf_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 /// One Blosc 1 buffer, with any of its compressors and shuffles.
 void blosc_decode(ChunkBytes& chunk, std::int64_t most_bytes);
 
+/// One bzip2 stream, or several end to end.
+void bzip2_decode(ChunkBytes& chunk, std::int64_t most_bytes);
+
+/// A step of raw LZMA data, with liblzma's number and settings.
+struct LzmaFilter {
+  std::uint64_t id = 0;
+  std::uint32_t literal_context_bits = 3;
+  std::uint32_t literal_position_bits = 0;
+  std::uint32_t position_bits = 2;
+  std::uint32_t distance = 1;
+  std::uint32_t start_offset = 0;
+};
+
+/// Without `filters`, an xz or an lzma container, which names its own.
+void lzma_decode(ChunkBytes& chunk, std::span<const LzmaFilter> filters, std::int64_t most_bytes);
+
 struct Bitshuffle {
   enum class Codec { none, lz4, zstd };
 
@@ -68,7 +84,8 @@ void crc32c_decode(ChunkBytes& chunk);
 /// `to` has room for as many bytes as `from` has.
 void unshuffle(std::span<const std::byte> from, std::byte* to, std::int64_t element_bytes);
 
-/// Both fill exactly `to`.
+/// Each fills exactly `to`. The first takes deflate without a wrapper.
+void inflate_block(std::span<const std::byte> from, std::span<std::byte> to);
 void lz4_decode_block(std::span<const std::byte> from, std::span<std::byte> to);
 void zstd_decode_block(std::span<const std::byte> from, std::span<std::byte> to);
 

@@ -70,4 +70,11 @@ void gzip_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
   decode<libdeflate_gzip_decompress>(chunk, most_bytes);
 }
 
+void inflate_block(std::span<const std::byte> from, std::span<std::byte> to) {
+  if (libdeflate_deflate_decompress(thread_decompressor(), from.data(), from.size(), to.data(),
+                                    to.size(), nullptr) != LIBDEFLATE_SUCCESS) {
+    fail_damaged("its deflate stream is invalid");
+  }
+}
+
 }  // namespace nxa

@@ -44,7 +44,9 @@ namespace highest_ratio {
 inline constexpr std::int64_t lzf = 88;
 inline constexpr std::int64_t lz4 = 255;
 inline constexpr std::int64_t deflate = 1032;
+inline constexpr std::int64_t lzma = 8 << 10;
 inline constexpr std::int64_t zstd = 32 << 10;
+inline constexpr std::int64_t bzip2 = 2 << 20;
 }  // namespace highest_ratio
 
 /// What any stored bytes may decode to. Codecs that are stacked, and a shard that names one inner

@@ -23,12 +23,10 @@ struct Foreign {
 void refuse_foreign(const InputFile& file, std::string_view head) {
   constexpr std::string_view pipe_it = "decompress it, or pipe it in";
   const Foreign kinds[] = {
-      {{"CDF\1", "CDF\2", "CDF\5"}, "a NetCDF-3 file", "convert it with `nccopy -k nc4`"},
       {{"\x0e\x03\x13\x01"}, "an HDF4 file", "convert it with h4toh5"},
       {{"\x80\2", "\x80\3", "\x80\4", "\x80\5"}, "a Python pickle", "save it with numpy.save"},
       {{"version https://git-lfs"}, "a Git LFS pointer", "fetch the data with `git lfs pull`"},
-      {{"\x1f\x8b"}, "gzip data", pipe_it},
-      {{"\x28\xb5\x2f\xfd"}, "zstd data", pipe_it},
+      {{"\x1f\x8b\x08", "\x28\xb5\x2f\xfd"}, "compressed twice", "decompress it once"},
       {{"\3757zXZ\0"sv}, "xz data", pipe_it},
       {{"BZh"}, "bzip2 data", pipe_it},
       {{"<!DOCTYPE html", "<!doctype html", "<html"}, "a web page", "a download may have failed"},
@@ -49,8 +47,9 @@ bool is_text_with_digits(std::string_view head) {
 }  // namespace
 
 const Format& detect_format(InputFile& file, bool may_be_raw) {
-  // A model's weights may lie at any depth, and so among a store's other files.
-  if (file.is_folder() && zarr_format.probe(file)) return zarr_format;
+  // A model's weights may lie at any depth, and so among a store's other files. And any zip
+  // archive passes for npz.
+  if (zarr_format.probe(file)) return zarr_format;
   for (const Format* format : all_formats()) {
     if (format->probe != nullptr && format->probe(file)) return *format;
   }
@@ -58,7 +57,7 @@ const Format& detect_format(InputFile& file, bool may_be_raw) {
   const std::string head = file.peek(0, 4096);
   if (head.empty()) fail_damaged("{}: it is empty", file.name());
   refuse_foreign(file, head);
-  if (const Format* format = format_of_suffix(file.path().native())) return *format;
+  if (const Format* format = format_of_input_suffix(file.path().native())) return *format;
   if (!may_be_raw && is_text_with_digits(head)) return csv_format;
   fail("{}: its content is of no known format; give {} raw or {} csv if it is one of those",
        file.name(), Setting::input_format, Setting::input_format);

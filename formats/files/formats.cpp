@@ -6,12 +6,14 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/codecs/compressed_file.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/gguf/gguf.hpp"
 #include "formats/hdf5/hdf5.hpp"
 #include "formats/json/json.hpp"
 #include "formats/mat/mat.hpp"
 #include "formats/native/native.hpp"
+#include "formats/netcdf3/netcdf3.hpp"
 #include "formats/npy/npy.hpp"
 #include "formats/npz/npz.hpp"
 #include "formats/raw/raw.hpp"
@@ -24,9 +26,9 @@ namespace nxa {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &native_format, &npy_format,         &torch_format, &npz_format,  &hdf5_format,
-      &zarr_format,   &safetensors_format, &gguf_format,  &tiff_format, &mat_format,
-      &raw_format,    &csv_format,         &json_format,
+      &native_format,  &npy_format,  &torch_format,       &npz_format,  &hdf5_format,
+      &netcdf3_format, &zarr_format, &safetensors_format, &gguf_format, &tiff_format,
+      &mat_format,     &raw_format,  &csv_format,         &json_format,
   };
   return formats;
 }
@@ -52,6 +54,10 @@ const Format* format_of_suffix(std::string_view path) {
     if (format->has_suffix(path) && (found == nullptr || found->create == nullptr)) found = format;
   }
   return found;
+}
+
+const Format* format_of_input_suffix(std::string_view path) {
+  return format_of_suffix(without_compression_suffix(path));
 }
 
 }  // namespace nxa

@@ -19,4 +19,7 @@ namespace nxa {
 /// In any letter case. Null if the path ends in no format's suffix.
 [[nodiscard]] const Format* format_of_suffix(std::string_view path);
 
+/// The same for an input, whose format's suffix may come before that of its compression.
+[[nodiscard]] const Format* format_of_input_suffix(std::string_view path);
+
 }  // namespace nxa

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/codecs/compressed_file.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/files/checked_source.hpp"
 #include "formats/files/detect.hpp"
@@ -85,11 +86,23 @@ std::string name_suggestion(const std::string& name, const std::vector<std::stri
        list_text(others));
 }
 
+bool is_told_raw(const InputFile& file, const LoadOptions& how) {
+  if (!how.format.empty()) return &format_named(how.format) == &raw_format;
+  return how.dtype && raw_format.has_suffix(without_compression_suffix(file.path().native()));
+}
+
+/// Raw elements may start like anything, so they count as compressed only by their suffix.
+bool needs_decompressing(InputFile& file, const LoadOptions& how) {
+  const std::string_view path = file.path().native();
+  if (is_told_raw(file, how) && without_compression_suffix(path) == path) return false;
+  return is_compressed(file);
+}
+
 const Format& choose_format(InputFile& file, const LoadOptions& how) {
   const Format* named = how.format.empty() ? nullptr : &format_named(how.format);
   if (file.is_folder()) return detect_format(file);
   if (named != nullptr) return *named;
-  if (how.dtype && raw_format.has_suffix(file.path().native())) return raw_format;
+  if (is_told_raw(file, how)) return raw_format;
   return detect_format(file, /*may_be_raw=*/how.dtype || how.layout);
 }
 
@@ -119,9 +132,10 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
   path_ = std::move(locator.path);
   top_ = how_.name ? clean_name(*how_.name) : locator.name.value_or("");
 
-  const auto file = std::make_shared<InputFile>(path_);
+  auto file = std::make_shared<InputFile>(path_);
   versions_ = file->versions();
   versions_->note(file);
+  if (needs_decompressing(*file, how_)) file = decompressed(file);
   is_stream_ = !file->has_folder();
   format_ = &choose_format(*file, how_);
   if (format_->open == nullptr) {

@@ -72,7 +72,7 @@ std::vector<FileFormat> file_formats() {
 }
 
 std::string_view format_by_suffix(std::string_view path) {
-  const Format* format = format_of_suffix(path);
+  const Format* format = format_of_input_suffix(path);
   return format != nullptr ? format->name : "";
 }
 

@@ -19,6 +19,7 @@
 #include "formats/format/name_list.hpp"
 #include "formats/native/native.hpp"
 #include "formats/safetensors/safetensors.hpp"
+#include "formats/storage/input_file.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/temporary_name.hpp"
 
@@ -67,6 +68,18 @@ void check_options(const Output::State& output) {
   }
 }
 
+/// A format that nxa only reads may share its suffix with the output's.
+void refuse_adding_to_namesake(const Output::State& output) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(output.path, ignored)) return;
+  for (const Format* other : all_formats()) {
+    if (other->create != nullptr || !other->has_suffix(output.path)) continue;
+    if (InputFile file(output.path); !other->probe(file)) continue;
+    fail("{}: it is {}, which nxa reads, but does not add to; convert it first", output.label(),
+         other->name);
+  }
+}
+
 /// Whether the input that users call `text` is the output's file or store, lies in it, or holds it.
 bool overlaps(const Output::State& output, std::string_view text) {
   namespace fs = std::filesystem;
@@ -107,6 +120,7 @@ Output::Output(const std::string& output, const SaveOptions& how) {
     fail("{}: {} holds one array, without a name; leave ':{}' out", state_->label(), format.name,
          *state_->name);
   }
+  if (state_->name) refuse_adding_to_namesake(*state_);
   if (state_->name) state_->check_name(*state_->name);
   check_options(*state_);
   if (!how.compression.empty()) state_->compression = parse_compression(how.compression);

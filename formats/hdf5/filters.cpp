@@ -30,6 +30,7 @@ namespace {
 
 using Values = FilterCodec::Values;
 
+constexpr H5Z_filter_t bzip2_filter = 307;
 constexpr H5Z_filter_t lzf_filter = 32000;
 constexpr H5Z_filter_t blosc_filter = 32001;
 constexpr H5Z_filter_t lz4_filter = 32004;
@@ -72,7 +73,7 @@ constexpr FilterCodec codecs[] = {
     {.id = H5Z_FILTER_NBIT, .name = "nbit", .length = nbit_length},
     {.id = H5Z_FILTER_SCALEOFFSET, .name = "scaleoffset", .length = scale_offset_length},
     {.id = 305, .name = "lzo"},
-    {.id = 307, .name = "bzip2"},
+    {.id = bzip2_filter, .name = "bzip2", .decode = without_values<bzip2_decode>},
     {.id = lzf_filter, .name = "lzf", .decode = without_values<lzf_decode>},
     {.id = blosc_filter, .name = "blosc", .decode = without_values<blosc_decode>},
     {.id = lz4_filter, .name = "lz4", .decode = without_values<lz4_blocks_decode>},
@@ -133,6 +134,7 @@ void register_filter() {
 }  // namespace
 
 void register_filters() {
+  register_filter<bzip2_filter>();
   register_filter<lzf_filter>();
   register_filter<blosc_filter>();
   register_filter<lz4_filter>();
@@ -194,7 +196,8 @@ double Filters::highest_ratio() const {
   if (!decodable()) return std::numeric_limits<double>::infinity();
   double ratio = 1;
   for (const Filter& filter : filters_) {
-    if (filter.codec->compresses) ratio *= highest_ratio::zstd;
+    if (!filter.codec->compresses) continue;
+    ratio *= filter.id == bzip2_filter ? highest_ratio::bzip2 : highest_ratio::zstd;
   }
   return ratio;
 }

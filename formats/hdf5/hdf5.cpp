@@ -23,7 +23,7 @@ bool has_signature(InputFile& file) {
 
 const Format hdf5_format{
     .name = "hdf5",
-    .suffixes = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".nc", ".nc4", ".mat"},
+    .suffixes = {".h5", ".hdf5", ".hdf", ".he5", ".nxs", ".h5ad", ".loom", ".nc", ".nc4", ".mat"},
     .has_names = true,
     .has_attributes = true,
     .has_chunks = true,

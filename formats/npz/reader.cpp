@@ -19,16 +19,6 @@ bool is_named_as_npy(const zip::Entry& entry) {
   return entry.name.ends_with(".npy") && !entry.name.starts_with("__MACOSX/");
 }
 
-void refuse_other_archives(const InputFile& file, const std::vector<zip::Entry>& entries) {
-  if (std::ranges::any_of(entries, is_named_as_npy)) return;
-  for (const zip::Entry& entry : entries) {
-    const std::string name = last_part(entry.name);
-    if (name == "zarr.json" || name == ".zarray" || name == ".zgroup") {
-      fail("{}: it is a Zarr store in a zip archive; unzip it first", file.name());
-    }
-  }
-}
-
 std::string read_start(zip::Member& member, std::int64_t count) {
   member.reach(count);
   std::string bytes(count, '\0');
@@ -42,7 +32,6 @@ class ArchiveReader final : public Reader {
       : file_(std::move(file)), options_(std::move(options)) {
     file_->spool();
     entries_ = zip::read_directory(*file_);
-    refuse_other_archives(*file_, entries_);
     for (const zip::Entry& entry : entries_) {
       if (entry.name.ends_with('/') && entry.bytes == 0) continue;
       // Of two members with one name, NumPy too reads the later.

@@ -32,6 +32,18 @@ void claim_standard_input() {
   if (claimed.test_and_set()) fail("standard input is a stream, so only one input can read it");
 }
 
+class PipeStream final : public ByteStream {
+ public:
+  explicit PipeStream(File pipe) : pipe_(std::move(pipe)) {}
+
+  [[nodiscard]] std::size_t read(std::span<std::byte> to) override { return pipe_.read(to); }
+
+ private:
+  File pipe_;
+};
+
+constexpr std::int64_t most_at_once = 256 << 10;
+
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
@@ -58,7 +70,7 @@ InputFile::InputFile(const std::filesystem::path& path)
     }
     if (path == "-" || path == "/dev/stdin") claim_standard_input();
     enlarge_pipe(file);
-    stream_ = std::move(file);
+    stream_ = std::make_unique<PipeStream>(std::move(file));
   }
   has_folder_ = !is_stream() && !names_a_descriptor(path);
 }
@@ -68,7 +80,15 @@ InputFile::InputFile(std::string name, const File& temporary)
       blob_(std::make_unique<FileBlob>(duplicate(temporary.descriptor(), name_), 0)),
       size_(blob_->size()) {}
 
+InputFile::InputFile(std::shared_ptr<InputFile> outer, std::unique_ptr<ByteStream> decoded)
+    : path_(outer->path_),
+      name_(outer->name_),
+      outer_(std::move(outer)),
+      stream_(std::move(decoded)),
+      versions_(outer_->versions_) {}
+
 std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
+  if (is_stream()) require_ahead(offset);
   if (is_stream() && offset + count > size_) {
     const std::size_t had = peeked_.size();
     peeked_.resize(had + (offset + count - size_));
@@ -77,10 +97,7 @@ std::string InputFile::peek(std::int64_t offset, std::int64_t count) {
     size_ += std::int64_t(got);
   }
   if (offset >= size_) return "";
-  if (is_stream()) {
-    require_ahead(offset);
-    return peeked_.substr(offset - position(), count);
-  }
+  if (is_stream()) return peeked_.substr(offset - position(), count);
   std::string bytes(std::min(count, size_ - offset), '\0');
   read(offset, std::as_writable_bytes(std::span(bytes)));
   return bytes;
@@ -120,7 +137,8 @@ void InputFile::spool_rest() {
   if (!is_stream()) return;
   const File copy = File::temporary();
   copy.write(std::as_bytes(std::span(peeked_)));
-  copy_rest(*stream_, copy);
+  std::vector<std::byte> buffer(most_at_once);
+  while (const std::size_t got = stream_->read(buffer)) copy.write(std::span(buffer).first(got));
   blob_ = std::make_unique<FileBlob>(duplicate(copy.descriptor(), name_), -position());
   stream_.reset();
   update_size();
@@ -165,16 +183,19 @@ std::size_t InputFile::receive(std::span<std::byte> to) {
   return got;
 }
 
-void InputFile::require_ahead(std::int64_t offset) const {
-  if (offset < position()) {
+void InputFile::require_ahead(std::int64_t offset) {
+  if (offset >= position()) return;
+  if (kept_start_ || !stream_->restart()) {
     fail("{}: cannot go back to byte {} of a stream; save it to a file first", name_, offset);
   }
+  size_ = 0;
+  peeked_.clear();
+  if (!pass_to(offset)) fail_changed(name_);
 }
 
 bool InputFile::pass_to(std::int64_t offset) {
   if (offset <= position()) return true;
   peeked_.erase(0, offset - position());
-  constexpr std::int64_t most_at_once = 256 << 10;
   std::vector<std::byte> buffer(std::clamp<std::int64_t>(offset - size_, 0, most_at_once));
   while (size_ < offset) {
     const std::size_t wanted = std::min(offset - size_, most_at_once);

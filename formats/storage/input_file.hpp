@@ -11,6 +11,7 @@
 
 #include "base/file.hpp"
 #include "formats/storage/byte_source.hpp"
+#include "formats/storage/byte_stream.hpp"
 #include "formats/storage/input_versions.hpp"
 #include "formats/storage/store.hpp"
 
@@ -28,13 +29,16 @@ class InputFile final : public ByteSource {
   /// Of a temporary file, which messages call `name`.
   InputFile(std::string name, const File& temporary);
 
+  /// The stream that `decoded` makes of the bytes of `outer`, whose name and path it takes.
+  InputFile(std::shared_ptr<InputFile> outer, std::unique_ptr<ByteStream> decoded);
+
   /// For messages: the path, or "standard input".
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// A folder reads as a file of no bytes.
   [[nodiscard]] bool is_folder() const { return !blob_ && !stream_; }
-  [[nodiscard]] bool is_stream() const override { return stream_.has_value(); }
+  [[nodiscard]] bool is_stream() const override { return stream_ != nullptr; }
   [[nodiscard]] ReadPrice price() const override { return blob_ ? blob_->price() : ReadPrice(); }
 
   /// What a folder holds.
@@ -98,14 +102,15 @@ class InputFile final : public ByteSource {
   /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
   [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
   [[nodiscard]] std::size_t receive(std::span<std::byte> to);
-  void require_ahead(std::int64_t offset) const;
+  void require_ahead(std::int64_t offset);
   [[nodiscard]] bool pass_to(std::int64_t offset);
   [[noreturn]] void fail_cut_off(std::int64_t needed) const;
 
   std::filesystem::path path_;
   std::string name_;
   std::unique_ptr<const Blob> blob_;  // Null for a folder or a stream.
-  std::optional<File> stream_;
+  std::shared_ptr<InputFile> outer_;  // Stays open, so that it is checked as any open input.
+  std::unique_ptr<ByteStream> stream_;
   bool has_folder_ = false;
   std::int64_t size_ = 0;
   std::string peeked_;

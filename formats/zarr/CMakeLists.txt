@@ -6,6 +6,7 @@ target_sources(nxa PRIVATE
   consolidated.cpp
   elements.cpp
   encoding.cpp
+  filters.cpp
   keys.cpp
   metadata.cpp
   ome_upgrade.cpp

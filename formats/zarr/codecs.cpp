@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <ranges>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -62,6 +63,27 @@ Dims inverse_order(const Dims& order) {
   return inverse;
 }
 
+/// None unless the data is raw, as a container names its own.
+std::vector<LzmaFilter> lzma_filters(const JsonValue& settings) {
+  constexpr std::int64_t raw = 3;
+  const std::optional<JsonValue> container = settings.find("format");
+  std::vector<LzmaFilter> filters;
+  if (!container || container->integer() != raw) return filters;
+  for (const JsonValue& stated : settings.at("filters").list()) {
+    LzmaFilter& filter = filters.emplace_back();
+    filter.id = stated.at("id").integer();
+    const auto take = [&](std::string_view key, std::uint32_t& value) {
+      if (const std::optional<JsonValue> found = stated.find(key)) value = found->integer();
+    };
+    take("lc", filter.literal_context_bits);
+    take("lp", filter.literal_position_bits);
+    take("pb", filter.position_bits);
+    take("dist", filter.distance);
+    take("start_offset", filter.start_offset);
+  }
+  return filters;
+}
+
 /// An offset and a length for each inner chunk.
 Dims index_shape(Dims counts) {
   counts.push_back(2);
@@ -74,23 +96,30 @@ Codecs Codecs::of_v2(const JsonValue& array, const ElementType& type, const Dims
   Codecs codecs(type, chunk);
   codecs.big_endian_ = type.big_endian;
   if (choice(array, "order", {"C", "F"}) == 1) std::ranges::reverse(codecs.order_);
+  codecs.check_size();
   if (const std::optional<JsonValue> filters = array.find("filters")) {
+    ElementType given = type;
     for (const JsonValue& filter : filters->list()) {
       const std::string name = filter.at("id").string();
       if (codecs.has_counted_strings() && name.starts_with("vlen-")) continue;
-      if (name != "bitround") codecs.add_byte_codec(name, filter);  // It only acts on writing.
+      if (const std::optional<NumberFilter> numbers = NumberFilter::named(name, filter, given)) {
+        codecs.add_filter(name, *numbers);
+        given = numbers->encoded();
+      } else if (name != "bitround") {  // That only acts on writing.
+        codecs.add_byte_codec(name, filter);
+      }
     }
   }
   if (const std::optional<JsonValue> compressor = array.find("compressor")) {
     codecs.add_byte_codec(compressor->at("id").string(), *compressor);
   }
-  codecs.check_size();
   return codecs;
 }
 
 Codecs Codecs::of_v3(const JsonValue& list, const ElementType& type, const Dims& chunk) {
   Codecs codecs(type, chunk);
   bool serialized = false;
+  std::vector<std::pair<std::string, NumberFilter>> filters;
   for (const JsonValue& codec : list.list()) {
     const std::string name = name_in(codec);
     const JsonValue settings = settings_of(codec);
@@ -103,10 +132,23 @@ Codecs Codecs::of_v3(const JsonValue& list, const ElementType& type, const Dims&
       if (!order.text().empty() && choice(settings, "order", {"C", "F"}) == 1) {
         std::ranges::reverse(axes);
       }
+      const auto is_ordered = [](const auto& each) { return each.second.depends_on_order(); };
+      if (std::ranges::any_of(filters, is_ordered)) refuse_codec("transpose after delta");
       codecs.add_transpose(axes);
+    } else if (const std::optional<NumberFilter> numbers =
+                   NumberFilter::named(short_name(name), settings,
+                                       filters.empty() ? type : filters.back().second.encoded())) {
+      filters.emplace_back(short_name(name), *numbers);
     } else if (short_name(name) != "bitround") {
+      if (!filters.empty() && name != "bytes")
+        refuse_codec(name + " after " + filters.back().first);
       serialized = codecs.set_serializer(name, settings);
       if (!serialized) refuse_codec(name);
+      for (auto& [filter_name, filter] : filters) {
+        const bool is_last = &filter == &filters.back().second;
+        filter.set_stored_order(is_last && std::exchange(codecs.big_endian_, false));
+        codecs.add_filter(filter_name, filter);
+      }
     }
   }
   if (!serialized) fail_damaged("none of its codecs turns elements into bytes");
@@ -153,6 +195,12 @@ void Codecs::add_byte_codec(const std::string& name, const JsonValue& settings) 
     codec.decode = zlib_decode;
   } else if (name == "lz4") {
     codec.decode = lz4_decode;
+  } else if (name == "bz2") {
+    codec.decode = bzip2_decode;
+  } else if (name == "lzma") {
+    codec.decode = [filters = lzma_filters(settings)](ChunkBytes& chunk, std::int64_t most_bytes) {
+      lzma_decode(chunk, filters, most_bytes);
+    };
   } else if (name == "crc32c" || name == "fletcher32") {
     if (choice(settings, "location", {"end", "start"}) == 1) refuse_codec(name + " at the start");
     const auto check = name == "crc32c" ? crc32c_decode : fletcher32_decode;
@@ -164,13 +212,25 @@ void Codecs::add_byte_codec(const std::string& name, const JsonValue& settings) 
   } else {
     refuse_codec(name);
   }
+  codec.filtered_bytes = filtered_bytes_;
   byte_codecs_.push_back(std::move(codec));
+}
+
+void Codecs::add_filter(const std::string& name, const NumberFilter& filter) {
+  check_size();
+  byte_codecs_.push_back({.name = name,
+                          .decode = std::bind_front(&NumberFilter::decode, filter),
+                          .compresses = false,
+                          .is_filter = true,
+                          .filtered_bytes = filtered_bytes_});
+  filtered_bytes_ = filter.encoded_bytes(filtered_bytes_.value_or(serialized_bytes()));
+  check_size();
 }
 
 void Codecs::check_size() const {
   const std::int64_t width =
       std::max<std::int64_t>(width_of(dtype_), text_ ? padded_bytes(*text_) : 0);
-  if (product(chunk_) <= max_chunk_bytes / width) return;
+  if (product(chunk_) <= max_chunk_bytes / width && filtered_bytes_ <= max_chunk_bytes) return;
   throw Unreadable(fmt::format("chunks of more than the limit of {}", size_text(max_chunk_bytes)),
                    true);
 }
@@ -198,10 +258,14 @@ std::int64_t Codecs::serialized_bytes() const {
 }
 
 std::int64_t Codecs::most_stored_bytes() const {
+  return with_slack(filtered_bytes_.value_or(serialized_bytes()));
+}
+
+std::int64_t Codecs::with_slack(std::int64_t bytes) const {
   // Each inner chunk may bring its codecs' headers.
   constexpr std::int64_t framing = 1024;
   const std::int64_t pieces = sharding_ ? product(sharding_->counts()) : 1;
-  return 2 * serialized_bytes() + pieces * framing + (64 << 10);
+  return 2 * bytes + pieces * framing + (64 << 10);
 }
 
 void Codecs::decode(ChunkBytes& chunk) const {
@@ -228,12 +292,15 @@ void Codecs::decode_parts(ChunkBytes& chunk, const VisitPart& visit) const {
 void Codecs::decode_bytes(ChunkBytes& chunk) const {
   const std::int64_t stored_bytes = chunk.size();
   for (const ByteCodec& codec : std::views::reverse(byte_codecs_)) {
-    const bool gives_elements = &codec == byte_codecs_.data() && !sharding_;
-    std::int64_t most_bytes = gives_elements ? serialized_bytes() : most_stored_bytes();
+    const bool gives_elements =
+        !sharding_ && std::all_of(byte_codecs_.data(), &codec, std::mem_fn(&ByteCodec::is_filter));
+    std::int64_t most_bytes = codec.filtered_bytes.value_or(serialized_bytes());
+    if (!gives_elements) most_bytes = with_slack(most_bytes);
     if (has_counted_strings() && codec.name == "zstd")
       most_bytes = std::int64_t(
           std::min<std::uint64_t>(zstd_stated_bytes(chunk.bytes(), most_bytes), most_bytes));
     if (codec.compresses) check_expansion(stored_bytes, chunk, most_bytes);
+    if (codec.is_filter) check_expansion(stored_bytes, most_bytes);
     codec.decode(chunk, most_bytes);
   }
 }
@@ -283,7 +350,7 @@ Sharding::Sharding(const JsonValue& settings, const ElementType& type, const Dim
       index_(Codecs::of_v3(settings.at("index_codecs"), {Dtype::uint64}, index_shape(counts_))),
       index_first_(choice(settings, "index_location", {"end", "start"}) == 1) {
   inner_.check_size();
-  if (index_.sharding_ || !index_.compression().empty()) {
+  if (index_.sharding_ || index_.filtered_bytes_ || !index_.compression().empty()) {
     fail_damaged("its shards' index has no fixed size");
   }
 }

@@ -12,6 +12,7 @@
 #include "attributes/json_value.hpp"
 #include "formats/codecs/chunk_bytes.hpp"
 #include "formats/zarr/elements.hpp"
+#include "formats/zarr/filters.hpp"
 #include "kernels/block.hpp"
 
 namespace nxa::zarr {
@@ -65,6 +66,8 @@ class Codecs {
     std::function<void(ChunkBytes&, std::int64_t most_bytes)> decode;
     bool compresses = true;
     int added_bytes = 0;
+    bool is_filter = false;
+    std::optional<std::int64_t> filtered_bytes = {};  ///< As below, of the filters before it.
   };
 
   Codecs(const ElementType& type, const Dims& chunk)
@@ -78,6 +81,8 @@ class Codecs {
   void add_transpose(const Dims& order);
   [[nodiscard]] bool set_serializer(const std::string& name, const JsonValue& settings);
   void add_byte_codec(const std::string& name, const JsonValue& settings);
+  void add_filter(const std::string& name, const NumberFilter& filter);
+  [[nodiscard]] std::int64_t with_slack(std::int64_t bytes) const;
   void check_size() const;
   void decode_bytes(ChunkBytes& chunk) const;
   void deserialize(ChunkBytes& chunk) const;
@@ -91,6 +96,7 @@ class Codecs {
   bool packed_ = false;
   int bytes_before_ = 0;  // Packed bits may have a count of their padding on either side.
   int bytes_after_ = 0;
+  std::optional<std::int64_t> filtered_bytes_;  // What number filters make of the serialized ones.
   std::shared_ptr<const Sharding> sharding_;
   std::vector<ByteCodec> byte_codecs_;  // In the order of encoding.
 };

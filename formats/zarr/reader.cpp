@@ -15,6 +15,7 @@
 #include "formats/zarr/side_files.hpp"
 #include "formats/zarr/source.hpp"
 #include "formats/zarr/zarr.hpp"
+#include "formats/zip/store.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -40,6 +41,9 @@ class StoreReader final : public Reader {
         versions_(folder.versions()),
         void_dtype_(options.dtype),
         allow_external_(options.allow_external) {}
+
+  StoreReader(const std::shared_ptr<const zip::ArchiveStore>& archive, const ReadOptions& options)
+      : store_(archive), archive_(archive.get()), void_dtype_(options.dtype) {}
 
   Contents list(const std::string& name) override {
     Listing listing;
@@ -72,8 +76,13 @@ class StoreReader final : public Reader {
 
   InputFolder folder(const std::string& name) override {
     return {side_files(*store_, name), [this](const std::string& key) {
+              if (archive_ != nullptr) return archive_->extract(key);
               return open_external(InputFile(store_->address("")), key, allow_external_);
             }};
+  }
+
+  void verify_rest() override {
+    if (archive_ != nullptr) archive_->verify();
   }
 
  private:
@@ -102,6 +111,7 @@ class StoreReader final : public Reader {
 
   /// Nothing unless the array `name` is a level of an OME image.
   std::optional<std::vector<std::string>> ome_axes(const std::string& name) {
+    if (name.empty() && archive_ != nullptr) return std::nullopt;
     const OmeLevels& levels =
         name.empty() ? levels_[""] = levels_around(*store_) : levels_from(parent_name(name));
     const auto found = levels.find(name);
@@ -160,20 +170,23 @@ class StoreReader final : public Reader {
   }
 
   std::shared_ptr<const Store> store_;
-  std::shared_ptr<InputVersions> versions_;
+  const zip::ArchiveStore* archive_ = nullptr;  // The store, if it is one.
+  std::shared_ptr<InputVersions> versions_;     // Null then, as all of it is one file.
   std::optional<Dtype> void_dtype_;
   std::map<std::string, OmeLevels> levels_;  // By group, as its metadata may be large.
-  bool allow_external_;
+  bool allow_external_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const std::shared_ptr<InputFile>& folder,
                                     const ReadOptions& options) {
-  if (!folder->is_folder()) {
-    fail("{}: it is a file, and a Zarr store is read by naming its folder", folder->name());
+  if (folder->is_folder()) return std::make_unique<StoreReader>(*folder, options);
+  if (!zip::is_archive(*folder)) {
+    fail("{}: it is a file, and a Zarr store is read by naming its folder or its zip archive",
+         folder->name());
   }
-  return std::make_unique<StoreReader>(*folder, options);
+  return std::make_unique<StoreReader>(std::make_shared<zip::ArchiveStore>(folder), options);
 }
 
 }  // namespace nxa::zarr

@@ -1,1 +1,1 @@
-target_sources(nxa PRIVATE member.cpp records.cpp)
+target_sources(nxa PRIVATE member.cpp records.cpp store.cpp)

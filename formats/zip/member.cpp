@@ -198,14 +198,19 @@ class DeflatedMember final : public ArchivedMember {
 
 }  // namespace
 
-std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const Entry& entry,
-                                    std::string name) {
-  const bool stored = entry.method == stored_method;
-  if (stored ? entry.bytes != entry.stored_bytes
-             : entry.bytes / highest_ratio::deflate > entry.stored_bytes) {
+void check_sizes(const Entry& entry, const std::string& name) {
+  if (entry.method == stored_method ? entry.bytes != entry.stored_bytes
+                                    : entry.bytes / highest_ratio::deflate > entry.stored_bytes) {
     fail_damaged("{}: the member's {} bytes cannot hold {}", name, entry.stored_bytes, entry.bytes);
   }
-  if (stored) return std::make_shared<StoredMember>(std::move(file), entry, std::move(name));
+}
+
+std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file, const Entry& entry,
+                                    std::string name) {
+  check_sizes(entry, name);
+  if (entry.method == stored_method) {
+    return std::make_shared<StoredMember>(std::move(file), entry, std::move(name));
+  }
   return std::make_shared<DeflatedMember>(std::move(file), entry, std::move(name));
 }
 

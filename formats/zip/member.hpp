@@ -19,6 +19,9 @@ class Member : public ByteSource {
   virtual void check() = 0;
 };
 
+/// Throws Damage if a readable entry's stored bytes cannot give as many as it claims.
+void check_sizes(const Entry& entry, const std::string& name);
+
 /// The entry is readable. `name` is for messages.
 [[nodiscard]] std::shared_ptr<Member> open_member(std::shared_ptr<InputFile> file,
                                                   const Entry& entry, std::string name);

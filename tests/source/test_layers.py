@@ -14,6 +14,7 @@ FORMATS = [
     "json",
     "mat",
     "native",
+    "netcdf3",
     "npy",
     "npz",
     "raw",

@@ -112,7 +112,7 @@ struct FileFormat {
 
 [[nodiscard]] std::vector<FileFormat> file_formats();
 
-/// The name of the format whose suffix `path` has; "" if there is none.
+/// The name of the format whose suffix `path` has, perhaps before .gz or .zst; "" if there is none.
 [[nodiscard]] std::string_view format_by_suffix(std::string_view path);
 
 }  // namespace nxa
