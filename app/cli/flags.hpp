@@ -91,6 +91,11 @@ inline constexpr Flag to{"--to", "", "FORMAT",
 inline constexpr Flag chunks{"--chunks", "", "64,64,-1",
                              "The shape of the output's chunks; -1 is a whole axis. With "
                              "time=-1,lat=10 the other axes are automatic."};
+inline constexpr Flag shards{"--shards", "", "512,512,-1",
+                             "Put Zarr's chunks together in files of this shape, a multiple of "
+                             "theirs. It takes -1 and names as --chunks does."};
+inline constexpr Flag zarr_format{"--zarr-format", "", "2|3",
+                                  "The version of a new Zarr store; by default 3."};
 inline constexpr Flag compress{"--compress", "", "CODEC", "none, gzip[:LEVEL] or zstd[:LEVEL]."};
 inline constexpr Flag keep_layout{
     "--keep-layout", "", "", "Store a view as that view, in no more bytes than its source (nxa)."};

@@ -32,10 +32,12 @@ std::string_view flag_spelling(Setting setting) {
     case Setting::overwrite: return flags::overwrite.alias;
     case Setting::shape: return flags::shape.name;
     case Setting::shard_size: return flags::shard_size.name;
+    case Setting::shards: return flags::shards.name;
     case Setting::skip: return flags::skip.name;
     case Setting::stack: return flags::stack.name;
     case Setting::unpack: return flags::unpack.name;
     case Setting::where: return flags::where.name;
+    case Setting::zarr_format: return flags::zarr_format.name;
   }
   return "";
 }

@@ -73,11 +73,12 @@ const Command convert_command{
         "-e, --attr and --pack apply to the arrays that --where, --except and --kind choose, by "
         "default all but the coordinates, which follow their arrays. The others are copied as they "
         "are. --chunks applies to the arrays of its rank.",
-    .flags = with_input_flags({&flags::pipeline, &flags::with, &flags::attr, &flags::pack,
-                               &flags::where, &flags::except, &flags::kind, &flags::include,
-                               &flags::exclude, &flags::overwrite, &flags::in_place, &flags::to,
-                               &flags::chunks, &flags::compress, &flags::keep_layout,
-                               &flags::shard_size, &flags::rename, &flags::allow_loss}),
+    .flags = with_input_flags(
+        {&flags::pipeline,    &flags::with,       &flags::attr,        &flags::pack,
+         &flags::where,       &flags::except,     &flags::kind,        &flags::include,
+         &flags::exclude,     &flags::overwrite,  &flags::in_place,    &flags::to,
+         &flags::chunks,      &flags::shards,     &flags::zarr_format, &flags::compress,
+         &flags::keep_layout, &flags::shard_size, &flags::rename,      &flags::allow_loss}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

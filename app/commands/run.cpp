@@ -51,13 +51,14 @@ const Command run_command{
         "Every write is all or nothing, and an existing output is refused without -O. "
         "PATH:NAME adds the array to an existing file and keeps its others. The result keeps the "
         "input's name, its coordinates, and the attributes that are still true.",
-    .flags =
-        with_input_flags({&flags::output,  &flags::overwrite,  &flags::in_place,    &flags::to,
-                          &flags::chunks,  &flags::compress,   &flags::keep_layout, &flags::attr,
-                          &flags::pack,    &flags::allow_loss, &flags::shard_size,  &flags::include,
-                          &flags::exclude, &flags::where,      &flags::except,      &flags::kind,
-                          &flags::rename,  &flags::table,      &flags::full,        &flags::with,
-                          &flags::stack,   &flags::cat,        &flags::merge,       &flags::axis}),
+    .flags = with_input_flags(
+        {&flags::output,      &flags::overwrite, &flags::in_place,    &flags::to,
+         &flags::chunks,      &flags::shards,    &flags::zarr_format, &flags::compress,
+         &flags::keep_layout, &flags::attr,      &flags::pack,        &flags::allow_loss,
+         &flags::shard_size,  &flags::include,   &flags::exclude,     &flags::where,
+         &flags::except,      &flags::kind,      &flags::rename,      &flags::table,
+         &flags::full,        &flags::with,      &flags::stack,       &flags::cat,
+         &flags::merge,       &flags::axis}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",

@@ -170,6 +170,7 @@ void describe(Table::Row& row, const Variable& array, std::optional<Dtype> decod
       {std::string(ops::type_name(array)), shape_text(array), size_text(own.bytes),
        own.stored_text(), layout_text(layout_of(array)),
        encoding.chunks ? to_string(*encoding.chunks) : "", compression_text(array, own)});
+  if (encoding.shards) row.notes.push_back(fmt::format("in shards of {}", *encoding.shards));
   if (decoded != array.values().dtype()) {
     row.notes.push_back(decoded ? fmt::format("decodes to {}", *decoded) : "cannot be decoded");
   }

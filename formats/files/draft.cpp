@@ -28,6 +28,7 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
   // An array by itself gets the usual message for chunks of another rank.
   if (chunks && (is_alone || chunks->size() == spec.shape.size())) spec.chunks = chunks;
   if (std::optional<Dims> named = output.chunks_by_name(spec)) spec.chunks = std::move(named);
+  spec.shards = output.shards_for(spec, is_alone);
   spec.compression = output.compression;
 
   if (const ops::MeaningPtr& meaning = ops::meaning_of(variable)) {
@@ -38,10 +39,14 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
       if (meaning->format == format.name) {
         spec.input_compression = encoding.compression;
         spec.has_input_form = meaning->encoded_shape == spec.shape;
+        spec.input_shards = encoding.shards;
         spec.input_fill_value = encoding.fill_value;
       }
     } else {
       if (!spec.chunks && format.has_chunks) spec.chunks = encoding.chunks;
+      if (!spec.shards && encoding.shards && spec.chunks == encoding.chunks) {
+        spec.shards = output.fit_shards(*encoding.shards, spec.shape);
+      }
       if (!spec.compression && !encoding.compression.empty() && !format.codecs.empty()) {
         spec.compression = parse_compression(encoding.compression);
       }
@@ -119,8 +124,10 @@ class GroupDrafter {
     draft_.outline.arrays.reserve(arrays.size());
     for (const Outgoing& array : arrays) add_array(array);
     if (arrays.size() == 1 && stays_bare()) draft_.outline.arrays[0].name.clear();
-    require_chunks_applied();
-    require_chunked_axes();
+    require_rank_of(output_.how.chunks, Setting::chunks);
+    require_rank_of(output_.how.shards, Setting::shards);
+    require_axes_of(output_.how.axis_chunks, Setting::chunks);
+    require_axes_of(output_.how.axis_shards, Setting::shards);
     add_groups();
     for (const auto& [name, object] : group_.carried) {
       draft_.outline.carried.push_back({group_.full_name(name), object.reason, object.numeric});
@@ -130,28 +137,27 @@ class GroupDrafter {
   }
 
  private:
-  void require_chunks_applied() const {
-    const std::optional<Dims>& chunks = output_.how.chunks;
+  void require_rank_of(const std::optional<Dims>& extents, Setting setting) const {
     const auto has_rank = [&](const ArraySpec& spec) {
-      return spec.shape.size() == chunks->size();
+      return spec.shape.size() == extents->size();
     };
-    if (!chunks || std::ranges::any_of(draft_.outline.arrays, has_rank)) return;
-    fail("{}: {} {} is for arrays of {} axes, and there is none", label(), Setting::chunks, *chunks,
-         chunks->size());
+    if (!extents || std::ranges::any_of(draft_.outline.arrays, has_rank)) return;
+    fail("{}: {} {} is for arrays of {} axes, and there is none", label(), setting, *extents,
+         extents->size());
   }
 
-  void require_chunked_axes() const {
-    if (output_.how.axis_chunks.empty()) return;
+  void require_axes_of(const std::map<std::string, std::int64_t>& named, Setting setting) const {
+    if (named.empty()) return;
     std::set<std::string> known;
     for (const ArraySpec& spec : draft_.outline.arrays) {
       if (!spec.view) known.insert(spec.axis_names.begin(), spec.axis_names.end());
     }
     known.erase("");
-    for (const auto& [name, extent] : output_.how.axis_chunks) {
+    for (const auto& [name, extent] : named) {
       if (known.contains(name)) continue;
       BriefList names(12);
       for (const std::string& each : known) names.add(each);
-      fail("{}: {} names the axis '{}', but {}", output_.label(), Setting::chunks, name,
+      fail("{}: {} names the axis '{}', but {}", output_.label(), setting, name,
            names.empty() ? "no axis has a name" : "there are only " + names.text());
     }
   }

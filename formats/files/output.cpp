@@ -22,6 +22,7 @@
 #include "formats/storage/input_file.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/temporary_name.hpp"
+#include "formats/zarr/zarr.hpp"
 
 namespace nxa {
 namespace {
@@ -66,6 +67,52 @@ void check_options(const Output::State& output) {
   if (how.shard_size > 0 && !format.has_shards) {
     fail("{}: {} does not apply to {}", output.label(), Setting::shard_size, format.name);
   }
+  const bool asks_for_shards = how.shards || !how.axis_shards.empty();
+  if ((asks_for_shards || how.zarr_format) && &format != &zarr_format) {
+    fail("{}: {} does not apply to {}, only to zarr", output.label(),
+         asks_for_shards ? Setting::shards : Setting::zarr_format, format.name);
+  }
+  if (how.zarr_format && how.zarr_format != 2 && how.zarr_format != 3) {
+    fail("{} takes 2 or 3, not {}", Setting::zarr_format, *how.zarr_format);
+  }
+}
+
+/// Of a "chunk" or a "shard". Those of -1, or past the array's, become the array's.
+Dims fit_extents(const std::string& label, std::string_view piece, Dims extents,
+                 const Dims& shape) {
+  if (extents.size() != shape.size()) {
+    fail("{}: the {}s {} do not fit shape {}; give one extent for each of its {} axes", label,
+         piece, extents, shape, shape.size());
+  }
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] < 1 && extents[axis] != -1) {
+      fail("{}: a {}'s extent along axis {} is {}; give at least 1, or -1 for the whole axis",
+           label, piece, axis, extents[axis]);
+    }
+    const std::int64_t whole = std::max<std::int64_t>(shape[axis], 1);
+    extents[axis] = extents[axis] == -1 ? whole : std::min(extents[axis], whole);
+  }
+  return extents;
+}
+
+/// The same for those that are given by their axes' names, with 0 for the other axes. Nothing if
+/// the array has none of those names.
+std::optional<Dims> fit_named_extents(const std::string& label, std::string_view piece,
+                                      const std::map<std::string, std::int64_t>& named,
+                                      const ArraySpec& spec) {
+  if (named.empty() || spec.view) return std::nullopt;
+  Dims asked = Dims::filled(spec.shape.size(), 1);
+  Dims is_named = Dims::filled(spec.shape.size(), 0);
+  for (int axis = 0; axis < std::ssize(spec.axis_names); ++axis) {
+    const auto found = named.find(spec.axis_names[axis]);
+    if (found == named.end()) continue;
+    asked[axis] = found->second;
+    is_named[axis] = 1;
+  }
+  if (std::ranges::count(is_named, 1) == 0) return std::nullopt;
+  Dims extents = fit_extents(label, piece, asked, spec.shape);
+  for (int axis = 0; axis < extents.size(); ++axis) extents[axis] *= is_named[axis];
+  return extents;
 }
 
 /// A format that nxa only reads may share its suffix with the output's.
@@ -166,38 +213,30 @@ Dims Output::State::fit_chunks(Dims chunks, const Dims& shape) const {
   if (!format->has_chunks) {
     fail("{}: {} has no chunks; leave {} out", label(), format->name, Setting::chunks);
   }
-  if (chunks.size() != shape.size()) {
-    fail("{}: the chunks {} do not fit shape {}; give one extent for each of its {} axes", label(),
-         chunks, shape, shape.size());
-  }
-  for (int axis = 0; axis < chunks.size(); ++axis) {
-    if (chunks[axis] < 1 && chunks[axis] != -1) {
-      fail("{}: a chunk's extent along axis {} is {}; give at least 1, or -1 for the whole axis",
-           label(), axis, chunks[axis]);
-    }
-    const std::int64_t whole = std::max<std::int64_t>(shape[axis], 1);
-    chunks[axis] = chunks[axis] == -1 ? whole : std::min(chunks[axis], whole);
-  }
-  return chunks;
+  return fit_extents(label(), "chunk", std::move(chunks), shape);
+}
+
+Dims Output::State::fit_shards(const Dims& shards, const Dims& shape) const {
+  return fit_extents(label(), "shard", shards, shape);
 }
 
 std::optional<Dims> Output::State::chunks_by_name(const ArraySpec& spec) const {
-  if (how.axis_chunks.empty() || spec.view) return std::nullopt;
-  Dims asked = Dims::filled(spec.shape.size(), 1);
+  std::optional<Dims> named = fit_named_extents(label(), "chunk", how.axis_chunks, spec);
+  if (!named) return std::nullopt;
+  Dims& chunks = *named;
   Dims left = spec.shape;
-  bool has_any = false;
-  for (int axis = 0; axis < std::ssize(spec.axis_names); ++axis) {
-    const auto found = how.axis_chunks.find(spec.axis_names[axis]);
-    if (found == how.axis_chunks.end()) continue;
-    asked[axis] = found->second;
-    left[axis] = 1;
-    has_any = true;
+  for (int axis = 0; axis < chunks.size(); ++axis) {
+    (chunks[axis] > 0 ? left : chunks)[axis] = 1;
   }
-  if (!has_any) return std::nullopt;
-  Dims chunks = fit_chunks(asked, spec.shape);
   const Dims automatic = automatic_chunks(left, product(chunks) * width_of(spec.dtype));
   for (int axis = 0; axis < chunks.size(); ++axis) chunks[axis] *= automatic[axis];
-  return chunks;
+  return named;
+}
+
+std::optional<Dims> Output::State::shards_for(const ArraySpec& spec, bool is_alone) const {
+  if (auto named = fit_named_extents(label(), "shard", how.axis_shards, spec)) return named;
+  if (!how.shards || (!is_alone && how.shards->size() != spec.shape.size())) return std::nullopt;
+  return fit_shards(*how.shards, spec.shape);
 }
 
 void Output::State::check_codec(Compression::Codec codec) const {
@@ -216,6 +255,7 @@ std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder
                          .in_place = how.in_place,
                          .is_model = is_model,
                          .shard_size = how.shard_size,
+                         .zarr_format = how.zarr_format,
                          .lock = lock,
                          .warn = warn,
                          .input = std::move(input)});

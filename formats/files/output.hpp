@@ -37,8 +37,14 @@ struct Output::State {
   /// Extents of -1, or past the array's, become the array's. Throws Error if the format has none.
   [[nodiscard]] Dims fit_chunks(Dims chunks, const Dims& shape) const;
 
+  /// The same, but any format passes.
+  [[nodiscard]] Dims fit_shards(const Dims& shards, const Dims& shape) const;
+
   /// Those that `axis_chunks` asks for; nothing if the array has none of its axes.
   [[nodiscard]] std::optional<Dims> chunks_by_name(const ArraySpec& spec) const;
+
+  /// Those that the options ask for, if any. `is_alone` makes those of another rank an error.
+  [[nodiscard]] std::optional<Dims> shards_for(const ArraySpec& spec, bool is_alone) const;
 
   /// Throws Error if the format lacks it.
   void check_codec(Compression::Codec codec) const;

@@ -16,12 +16,12 @@ namespace nxa {
 namespace {
 
 ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
-  auto meaning = std::make_shared<ops::Meaning>(
-      ops::Meaning{.name = info.name,
-                   .encoding = {info.chunks, info.compression, info.stored_bytes, info.fill_value},
-                   .format = format,
-                   .encoded_shape = info.layout.shape(),
-                   .text = info.text});
+  auto meaning = std::make_shared<ops::Meaning>(ops::Meaning{
+      .name = info.name,
+      .encoding = {info.chunks, info.compression, info.stored_bytes, info.fill_value, info.shards},
+      .format = format,
+      .encoded_shape = info.layout.shape(),
+      .text = info.text});
   if (!info.attributes.empty()) meaning->attributes = std::make_shared<Attributes>(info.attributes);
   if (info.is_netcdf || !info.scale_block.empty()) {
     meaning->implied =

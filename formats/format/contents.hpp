@@ -30,10 +30,11 @@ struct ArrayInfo {
   std::optional<Array> fill_value;      ///< As in Encoding.
   bool is_netcdf = false;               ///< Whether NetCDF's default fill applies.
   AxisCoordinates coordinates;          ///< If the file tells them other than by their names.
-  std::string chunk_coding;  ///< Of an open array: unless empty, the same where stored chunks can
-                             ///< change places.
-  Dims scale_block;          ///< The elements that share one scale, if the file tells.
-  std::optional<Text> text;  ///< If the elements are the numbers of strings.
+  std::string chunk_coding;    ///< Of an open array: unless empty, the same where stored chunks can
+                               ///< change places.
+  Dims scale_block;            ///< The elements that share one scale, if the file tells.
+  std::optional<Text> text;    ///< If the elements are the numbers of strings.
+  std::optional<Dims> shards;  ///< As in Encoding.
 };
 
 struct GroupInfo {

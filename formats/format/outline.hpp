@@ -49,6 +49,12 @@ struct ArraySpec {
   /// Those of the input, if it has the same shape. Automatic chunks fit into them.
   std::optional<Dims> input_chunks;
 
+  /// As `chunks`, for the files that hold many of them; along an axis with 0 they hold one.
+  std::optional<Dims> shards;
+
+  /// Those of the input, if it has the same shape and format.
+  std::optional<Dims> input_shards;
+
   /// What it was compressed with, if it was read from a file of the output's format.
   std::string input_compression;
 

@@ -126,7 +126,6 @@ File OutputFolder::create(const std::string& key) const {
   const auto open_new = [&] {
     return open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   };
-  const std::string name = name_.ends_with('/') ? name_ + key : name_ + '/' + key;
   int descriptor = open_new();
   if (descriptor < 0 && errno == ENOENT) {
     const std::size_t start = path.size() - key.size();
@@ -136,8 +135,19 @@ File OutputFolder::create(const std::string& key) const {
     }
     descriptor = open_new();
   }
-  if (descriptor < 0) File(-1, name).fail_to("create");
-  return {descriptor, name};
+  if (descriptor < 0) File(-1, name_of_blob(key)).fail_to("create");
+  return {descriptor, name_of_blob(key)};
+}
+
+File OutputFolder::reopen(const std::string& key) const {
+  std::string name = name_of_blob(key);
+  File blob(openat(folder_->descriptor(), key.c_str(), O_RDWR | O_CLOEXEC), std::move(name));
+  if (blob.descriptor() < 0) blob.fail_to("write");
+  return blob;
+}
+
+std::string OutputFolder::name_of_blob(const std::string& key) const {
+  return name_.ends_with('/') ? name_ + key : name_ + '/' + key;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): its destructor is what closes it.

@@ -53,6 +53,9 @@ class OutputFolder {
   static void close(File blob);
   void write(const std::string& key, std::span<const std::byte> bytes) const;
 
+  /// Opens again a blob that has been closed, so that few need be open at a time.
+  [[nodiscard]] File reopen(const std::string& key) const;
+
   /// In place of a copy of the input's.
   void write_side_file(const std::string& key, std::span<const std::byte> bytes);
 
@@ -67,6 +70,7 @@ class OutputFolder {
   void commit(const std::string& key = "");
 
  private:
+  [[nodiscard]] std::string name_of_blob(const std::string& key) const;
   void take_lock();
   void check_destination() const;
   void copy_side_files() const;

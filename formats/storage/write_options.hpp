@@ -37,6 +37,8 @@ struct WriteOptions {
   /// If not 0, each of its files holds at most this many bytes of arrays, or else one array.
   std::int64_t shard_size = 0;
 
+  std::optional<std::int64_t> zarr_format;  ///< As in SaveOptions.
+
   /// The destination's lock, if the run holds it already.
   std::shared_ptr<const FileLock> lock;
 

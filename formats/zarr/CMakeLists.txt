@@ -9,9 +9,12 @@ target_sources(nxa PRIVATE
   filters.cpp
   keys.cpp
   metadata.cpp
-  ome_upgrade.cpp
+  new_metadata.cpp
+  ome_versions.cpp
   reader.cpp
+  shard_files.cpp
   side_files.cpp
+  sink.cpp
   source.cpp
   stored_chunks.cpp
   writer.cpp

@@ -46,10 +46,10 @@ std::string xarray_fill_text(const Array& number, Dtype dtype) {
   return json_list({first, json_string(encode_fill_attribute(imaginary))});
 }
 
-std::string value_text(const Attribute& attribute, const ArraySpec& spec) {
+std::string value_text(const Attribute& attribute, const ArraySpec& spec, Version version) {
   const auto* numbers = std::get_if<Array>(&attribute.value);
-  if (numbers != nullptr && is_fill_attribute(attribute) && numbers->size() == 1 &&
-      (opens_in_xarray(spec) || kind_of(spec.dtype) == Kind::integer)) {
+  if (version == Version::v3 && numbers != nullptr && is_fill_attribute(attribute) &&
+      numbers->size() == 1 && (opens_in_xarray(spec) || kind_of(spec.dtype) == Kind::integer)) {
     return xarray_fill_text(*numbers, spec.dtype);
   }
   std::string text = to_json(with_wide_floats(attribute.value));
@@ -123,13 +123,16 @@ bool has_axis_names(const ArraySpec& spec) {
                              [](const std::string& name) { return !name.empty(); });
 }
 
-std::string attributes_text(const ArraySpec& spec) {
+std::string attributes_text(const ArraySpec& spec, Version version, bool is_told_by_fill) {
   JsonMembers members;
+  const bool names_axes = version == Version::v2 && opens_in_xarray(spec);
+  if (names_axes) members.emplace_back(dimensions_attribute, to_json(spec.axis_names));
   const bool is_bit = spec.dtype == Dtype::bit;
   for (const Attribute& attribute : spec.attributes) {
     if (is_bit && attribute.name == dtype_attribute) continue;
-    if (spec.text && is_fill_attribute(attribute)) continue;
-    members.emplace_back(attribute.name, value_text(attribute, spec));
+    if (names_axes && attribute.name == dimensions_attribute) continue;
+    if ((spec.text || (names_axes && is_told_by_fill)) && is_fill_attribute(attribute)) continue;
+    members.emplace_back(attribute.name, value_text(attribute, spec, version));
   }
   if (is_bit) members.emplace_back(dtype_attribute, json_string("bit"));
   return json_object(members);

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "formats/format/ome.hpp"
 #include "formats/zarr/attributes.hpp"
-#include "formats/zarr/ome_upgrade.hpp"
+#include "formats/zarr/ome_versions.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -31,11 +31,11 @@ void name_unnamed_axes(ArraySpec& array) {
 
 }  // namespace
 
-Completion::Completion(const Outline& outline, Losses& losses)
-    : names_axes_(std::ranges::any_of(outline.arrays, has_axis_names)) {
+Completion::Completion(const Outline& outline, Version version, Losses& losses)
+    : version_(version), names_axes_(std::ranges::any_of(outline.arrays, has_axis_names)) {
   for (const GroupSpec& spec : outline.groups) {
     const OmeImage image = ome_image(spec.group.attributes);
-    if (is_too_old(image)) {
+    if (version == Version::v3 && is_too_old(image)) {
       losses.lose(fmt::format("the OME metadata{} (of version {}, and only 0.4 can be upgraded)",
                               spec.input_name.empty() ? "" : " of '" + spec.input_name + "'",
                               image.version));
@@ -48,15 +48,20 @@ Completion::Completion(const Outline& outline, Losses& losses)
 
 void Completion::complete(GroupInfo& group) const {
   if (ome_axes_.empty()) return;
-  if (is_too_old(ome_image(group.attributes))) remove_ome_image(group.attributes);
-  upgrade_ome(group.attributes, group.name);
+  if (is_too_old(ome_image(group.attributes))) {
+    if (version_ == Version::v2) return;
+    remove_ome_image(group.attributes);
+  }
+  upgrade_ome(group.attributes, group.name);  // That also parses what HDF5 has held as text.
+  if (version_ == Version::v2) downgrade_ome(group.attributes);
 }
 
 void Completion::complete(ArraySpec& array) const {
   const auto level = ome_axes_.find(array.name);
   if (level != ome_axes_.end() && std::ssize(level->second) == array.shape.size()) {
     array.axis_names = level->second;
-  } else if (names_axes_ && !array.name.empty() && !array.has_input_form) {
+  } else if ((names_axes_ && !array.name.empty() && !array.has_input_form) ||
+             (version_ == Version::v2 && has_axis_names(array))) {  // That has all names, or none.
     name_unnamed_axes(array);
   }
 }

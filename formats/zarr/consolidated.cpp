@@ -1,5 +1,7 @@
 #include "formats/zarr/consolidated.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -24,47 +26,67 @@ std::string with_member(const JsonValue& object, std::string_view key,
   return json_object(members);
 }
 
-void set_copy(const Store& store, const std::string& group, std::optional<std::string> copy) {
-  const std::string key = join_names(group, v3_key);
-  const std::string text =
-      with_member(read_json(store, key).value(), copy_key, std::move(copy)) + '\n';
+/// In version 2 it is a file of its own.
+std::optional<JsonValue> copy_in(const Store& store, Version version, const std::string& group) {
+  if (version == Version::v2) return read_json(store, join_names(group, v2_consolidated_key));
+  const std::optional<JsonValue> json = read_json(store, join_names(group, v3_key));
+  return json ? json->find(copy_key) : std::nullopt;
+}
+
+void set_copy(const Store& store, Version version, const std::string& group,
+              std::optional<std::string> copy) {
+  const std::string key = join_names(group, version == Version::v2 ? v2_consolidated_key : v3_key);
+  if (version == Version::v3) {
+    copy = with_member(read_json(store, key).value(), copy_key, std::move(copy));
+  }
+  if (!copy) {
+    if (unlink(store.address(key).c_str()) == 0) return;
+    File(-1, join_names(store.name(), key)).fail_to("replace");
+  }
+  *copy += '\n';
   OutputFile output(store.address(key), {.overwrite = true}, {.text = true});
-  output.file().write(std::as_bytes(std::span(text)));
+  output.file().write(std::as_bytes(std::span(*copy)));
   output.commit();
 }
 
 }  // namespace
 
-Consolidated::Consolidated(const Store& store, const Changes& changes) : store_(store) {
+Consolidated::Consolidated(const Store& store, Version version, const Changes& changes)
+    : store_(store), version_(version) {
   std::set<std::string> groups;
-  for (const auto& [name, text] : changes) {
+  for (const auto& [name, files] : changes) {
     for (std::string group = name; groups.insert(group).second;) group = parent_name(group);
   }
   for (const std::string& group : groups) {
-    const std::optional<JsonValue> json = read_json(store, join_names(group, v3_key));
-    const std::optional<JsonValue> copy = json ? json->find(copy_key) : std::nullopt;
+    const std::optional<JsonValue> copy = copy_in(store, version, group);
     if (copy && copy->find("metadata")) copies_.emplace(group, *copy);
   }
-  for (const auto& [group, copy] : copies_) set_copy(store, group, std::nullopt);
+  for (const auto& [group, copy] : copies_) set_copy(store, version, group, std::nullopt);
 }
 
 void Consolidated::restore(const Changes& changes) {
+  // Version 2 has an entry for each file, the group's own too. Version 3 has one for each node.
+  const bool is_v2 = version_ == Version::v2;
   for (const auto& [group, copy] : copies_) {
-    JsonMembers nodes;
-    for (const JsonValue& node : copy.at("metadata").members()) {
-      if (changes.contains(join_names(group, node.key()))) continue;
-      nodes.emplace_back(node.key(), json_text(node));
+    std::vector<std::pair<std::string, std::string>> entries;
+    for (const JsonValue& entry : copy.at("metadata").members()) {
+      const std::string key(entry.key());
+      if (changes.contains(join_names(group, is_v2 ? parent_name(key) : key))) continue;
+      entries.emplace_back(key, json_text(entry));
     }
-    for (const auto& [name, text] : changes) {
-      if (name == group || !is_within(name, group)) continue;
-      const auto below = std::string_view(name).substr(group.empty() ? 0 : group.size() + 1);
-      nodes.emplace_back(below, json_text(parse_json(text)));
+    for (const auto& [name, files] : changes) {
+      if (!is_within(name, group) || (name == group && !is_v2)) continue;
+      const std::string below = name_below(name, group);
+      for (const auto& [file, text] : files) {
+        entries.emplace_back(is_v2 ? join_names(below, file) : below, json_text(parse_json(text)));
+      }
     }
     // zarr-python expects the members of a group to be next to each other.
-    std::ranges::stable_sort(nodes, {}, [](const auto& node) {
-      return std::pair(std::ranges::count(node.first, '/'), parent_name(node.first));
+    std::ranges::stable_sort(entries, {}, [](const auto& entry) {
+      return std::pair(std::ranges::count(entry.first, '/'), parent_name(entry.first));
     });
-    set_copy(store_, group, with_member(copy, "metadata", json_object(nodes)));
+    const std::string all = json_object({entries.begin(), entries.end()});
+    set_copy(store_, version_, group, with_member(copy, "metadata", all));
   }
 }
 
@@ -72,7 +94,8 @@ std::optional<std::string> consolidated_above(const std::string& address) {
   for (std::shared_ptr<const Store> store = open_store_above(address);
        store && has_metadata(*store); store = open_store_above(store->name())) {
     const std::optional<JsonValue> json = read_json(*store, std::string(v3_key));
-    if (json ? json->find(copy_key).has_value() : store->open(".zmetadata") != nullptr) {
+    if (json ? json->find(copy_key).has_value()
+             : store->open(std::string(v2_consolidated_key)) != nullptr) {
       return store->name();
     }
   }

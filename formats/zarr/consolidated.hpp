@@ -9,20 +9,21 @@
 
 namespace nxa::zarr {
 
-/// The text of each new or changed zarr.json, by the name of its node.
-using Changes = std::map<std::string, std::string>;
+/// The metadata of each new or changed node, by its name.
+using Changes = std::map<std::string, MetadataFiles>;
 
 /// Keeps those copies true while nodes are added. The store is whole after each step.
 class Consolidated {
  public:
   /// Takes the copies out of the groups above `changes`.
-  Consolidated(const Store& store, const Changes& changes);
+  Consolidated(const Store& store, Version version, const Changes& changes);
 
   /// Puts them back, with `changes` if these were made.
   void restore(const Changes& changes);
 
  private:
   const Store& store_;
+  Version version_;
   std::map<std::string, JsonValue> copies_;  // By the name of their group.
 };
 

@@ -1,21 +1,36 @@
-// How nxa stores an array in version 3: its metadata, and its chunks.
+// How nxa stores an array: what its metadata and its chunks must agree on.
 #pragma once
 
-#include <memory>
-#include <string>
+#include <optional>
 
-#include "formats/format/format.hpp"
-#include "formats/format/utf8.hpp"
-#include "formats/storage/output_folder.hpp"
+#include "formats/format/outline.hpp"
+#include "formats/zarr/metadata.hpp"
 
 namespace nxa::zarr {
 
-/// The text of a zarr.json.
-[[nodiscard]] std::string array_metadata(const ArraySpec& spec);
-[[nodiscard]] std::string group_metadata(const Attributes& attributes);
+struct Tiling {
+  Dims chunk;
+  std::optional<Dims> shard;  ///< A multiple of the chunk.
+};
 
-/// Throws Error if the chunks are too large to read back. `folder` must outlive the sink.
-[[nodiscard]] std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec,
-                                               Recoder& recoder);
+struct ArrayEncoding {
+  Version version = Version::v3;
+  Tiling tiling;
+  ChunkKeys keys;
+  Compression::Codec codec = Compression::Codec::zstd;
+  int level = 0;
+
+  /// What the chunks that are left out hold; for text, the number of "".
+  /// Without one, all are written.
+  std::optional<Array> fill;
+
+  /// Whether readers take the fill value for the `_FillValue`, so that it needs no attribute.
+  bool fill_marks_missing = false;
+};
+
+/// Both throw Error, without a name, for chunks and shards that do not fit each other or the
+/// version, or are too large to read back.
+[[nodiscard]] Tiling tiling_of(const ArraySpec& spec, Version version);
+[[nodiscard]] ArrayEncoding encoding_of(const ArraySpec& spec, Version version, bool is_ome_level);
 
 }  // namespace nxa::zarr

@@ -10,7 +10,7 @@ namespace nxa::zarr {
 
 bool is_metadata_file(std::string_view name) {
   return name == v3_key || name == v2_array_key || name == v2_group_key ||
-         name == v2_attributes_key || name == ".zmetadata";
+         name == v2_attributes_key || name == v2_consolidated_key;
 }
 
 bool is_node(const Store& store, const std::string& name) {

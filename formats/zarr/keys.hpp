@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,10 +13,16 @@
 
 namespace nxa::zarr {
 
+enum class Version { v2 = 2, v3 = 3 };
+
 inline constexpr std::string_view v3_key = "zarr.json";
 inline constexpr std::string_view v2_array_key = ".zarray";
 inline constexpr std::string_view v2_group_key = ".zgroup";
 inline constexpr std::string_view v2_attributes_key = ".zattrs";
+inline constexpr std::string_view v2_consolidated_key = ".zmetadata";
+
+/// The text of each of a node's metadata files, by those names.
+using MetadataFiles = std::map<std::string_view, std::string>;
 
 [[nodiscard]] bool is_metadata_file(std::string_view name);
 

@@ -44,9 +44,18 @@ Dims chunks_of(const JsonValue& extents, const Dims& shape) {
   return chunk;
 }
 
+/// Gives `info` the type, which one of its attributes may narrow.
+void settle_type(ElementType& type, ArrayInfo& info) {
+  const auto note = take_attribute(info.attributes, dtype_attribute);
+  if (note && type.dtype == Dtype::boolean && to_json(*note) == R"("bit")") type.dtype = Dtype::bit;
+  info.dtype = type.dtype;
+  info.text = type.text;
+}
+
 ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, ChunkKeys keys) {
   const Sharding* sharding = codecs.plain_sharding();
   info.chunks = sharding != nullptr ? sharding->inner().chunk() : codecs.chunk();
+  if (sharding != nullptr) info.shards = codecs.chunk();
   info.compression = codecs.compression();
   restore_from_json(info, json.find(notes_key));
   if (std::ssize(info.axis_names) != info.layout.rank()) info.axis_names.clear();
@@ -61,14 +70,13 @@ ArrayNode make_array(const JsonValue& json, ArrayInfo info, Codecs codecs, Chunk
 
 ArrayNode parse_v2_array(const JsonValue& json, ArrayInfo info, std::optional<Dtype> void_dtype) {
   check_version(json, 2);
-  const ElementType type = parse_v2_dtype(json, void_dtype);
-  info.dtype = type.dtype;
-  info.text = type.text;
+  ElementType type = parse_v2_dtype(json, void_dtype);
+  settle_type(type, info);
   info.layout = Layout(json.at("shape").shape());
   const Dims chunk = chunks_of(json.at("chunks"), info.layout.shape());
 
   // xarray names the axes in an attribute, and keeps its _FillValue as the fill value.
-  const auto dimensions = take_attribute(info.attributes, "_ARRAY_DIMENSIONS");
+  const auto dimensions = take_attribute(info.attributes, dimensions_attribute);
   if (const auto* names =
           dimensions ? std::get_if<std::vector<std::string>>(&*dimensions) : nullptr) {
     info.axis_names = *names;
@@ -128,10 +136,7 @@ ArrayNode parse_v3_array(const JsonValue& json, ArrayInfo info, std::optional<Dt
       info.axis_names.push_back(name.type() == Type::null ? "" : name.string());
     }
   }
-  const auto note = take_attribute(info.attributes, dtype_attribute);
-  if (note && type.dtype == Dtype::boolean && to_json(*note) == R"("bit")") type.dtype = Dtype::bit;
-  info.dtype = type.dtype;
-  info.text = type.text;
+  settle_type(type, info);
   Codecs codecs = Codecs::of_v3(json.at("codecs"), type, chunk);
   return make_array(json, std::move(info), std::move(codecs),
                     parse_chunk_keys(json.at("chunk_key_encoding")));

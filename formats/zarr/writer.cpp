@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -13,9 +14,10 @@
 #include "formats/zarr/attributes.hpp"
 #include "formats/zarr/completion.hpp"
 #include "formats/zarr/consolidated.hpp"
-#include "formats/zarr/encoding.hpp"
 #include "formats/zarr/metadata.hpp"
+#include "formats/zarr/new_metadata.hpp"
 #include "formats/zarr/side_files.hpp"
+#include "formats/zarr/sink.hpp"
 #include "formats/zarr/zarr.hpp"
 
 namespace nxa::zarr {
@@ -39,14 +41,19 @@ class StoreWriter final : public Writer {
           "store, with the name after a colon",
           output_.name(), *above);
     }
-    if (old_ && !old_->open(std::string(v3_key))) {
-      fail("{}: nxa does not add to a store of Zarr version 2; convert it to a new one first",
-           output_.name());
+    if (options.zarr_format) version_ = Version(*options.zarr_format);
+    if (!old_) return;
+    const Version held = old_->open(std::string(v3_key)) ? Version::v3 : Version::v2;
+    if (options.zarr_format && held != version_) {
+      fail("{}: it is a store of version {}; leave {} out, or convert it first", output_.name(),
+           int(held), Setting::zarr_format);
     }
+    version_ = held;
   }
 
   Intake prepare(const Outline& outline, Losses& losses) override {
-    completion_ = Completion(outline, losses);
+    for (const ArraySpec& spec : outline.arrays) check_tiling(spec);
+    completion_ = Completion(outline, version_, losses);
     if (old_ && options_.overwrite) {
       for (const ArraySpec& spec : outline.arrays) check_old_image(spec, outline, losses);
     }
@@ -62,7 +69,7 @@ class StoreWriter final : public Writer {
     recoder_.recode(added.attributes, label_of(output_.name(), group.name));
     completion_.complete(added);
     const bool complete = merge_attributes(attributes, added.attributes, options_.overwrite);
-    changes_[group.name] = group_metadata(attributes);
+    changes_[group.name] = group_metadata(attributes, version_);
     return complete;
   }
 
@@ -73,9 +80,10 @@ class StoreWriter final : public Writer {
       if (std::holds_alternative<GroupInfo>(*old)) refuse(spec.name, "is a group");
       if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
     }
+    const ArrayEncoding encoding = encoding_of(spec, version_, completion_.is_level(spec.name));
     // Attributes may be large, so the text is kept only for an old store's consolidated metadata.
-    const std::string text = array_metadata(as_stored(spec));
-    if (!changes_.emplace(spec.name, old_ ? text : "").second) {
+    const MetadataFiles files = array_metadata(as_stored(spec), encoding);
+    if (!changes_.emplace(spec.name, old_ ? files : MetadataFiles()).second) {
       refuse(spec.name, "is taken by a group or another array");
     }
     arrays_.insert(spec.name);
@@ -86,27 +94,26 @@ class StoreWriter final : public Writer {
                       output_.name(), spec.dtype,
                       kind_of(spec.dtype) == Kind::floating ? Dtype::float32 : Dtype::int8));
     }
-    fill(*chunk_sink(output_, spec, recoder_));
-    output_.write(join_names(spec.name, v3_key), std::as_bytes(std::span(text)));
+    fill(*chunk_sink(output_, spec, encoding, recoder_));
+    write_metadata(spec.name, files);
   }
 
   void commit() override {
     if (arrays_.empty()) make_group("");
-    for (const auto& [name, text] : changes_) {
-      if (arrays_.contains(name)) continue;
-      output_.write(join_names(name, v3_key), std::as_bytes(std::span(text)));
+    for (const auto& [name, files] : changes_) {
+      if (!arrays_.contains(name)) write_metadata(name, files);
     }
     if (!old_) return output_.commit();
     if (changes_.empty()) return;
 
     // One swap must bring all the changes, so it is of the smallest folder that holds them.
     std::string top = changes_.begin()->first;
-    for (const auto& [name, text] : changes_) {
+    for (const auto& [name, files] : changes_) {
       while (!is_within(name, top)) top = parent_name(top);
     }
     const bool is_old_group = !arrays_.contains(top) && old_node(top);
     const Uninterrupted step;
-    Consolidated consolidated(*old_, changes_);
+    Consolidated consolidated(*old_, version_, changes_);
     try {
       if (is_old_group) {
         output_.keep_rest(top, [&](const std::string& name) { return arrays_.contains(name); });
@@ -122,6 +129,18 @@ class StoreWriter final : public Writer {
  private:
   [[noreturn]] void refuse(const std::string& name, std::string_view state) const {
     fail("{}: it {}; choose another name", label_of(output_.name(), name), state);
+  }
+
+  void check_tiling(const ArraySpec& spec) const try {
+    std::ignore = tiling_of(spec, version_);
+  } catch (const Error&) {
+    rethrow_in(label_of(output_.name(), spec.name));
+  }
+
+  void write_metadata(const std::string& node, const MetadataFiles& files) const {
+    for (const auto& [key, text] : files) {
+      output_.write(join_names(node, key), std::as_bytes(std::span(text)));
+    }
   }
 
   [[nodiscard]] ArraySpec as_stored(ArraySpec spec) {
@@ -188,7 +207,7 @@ class StoreWriter final : public Writer {
     losses.lose(false_ome_metadata(group, last_part(spec.name)));
     false_images_.insert(group);
     old_levels_[group].clear();
-    changes_[group] = group_metadata(old_attributes(group));
+    changes_[group] = group_metadata(old_attributes(group), version_);
   }
 
   /// With the groups above it.
@@ -198,7 +217,7 @@ class StoreWriter final : public Writer {
     if (!name.empty()) make_group(parent_name(name));
     const std::optional<Node> old = old_node(name);
     if (!old) {
-      changes_[name] = group_metadata({});
+      changes_[name] = group_metadata({}, version_);
     } else if (!std::holds_alternative<GroupInfo>(*old)) {
       refuse(name, "is an array, so it cannot hold others");
     }
@@ -208,6 +227,7 @@ class StoreWriter final : public Writer {
   WriteOptions options_;
   Recoder recoder_;
   std::shared_ptr<const Store> old_ = output_.added_to();
+  Version version_ = Version::v3;
   Completion completion_;
   Changes changes_;
   std::map<std::string, OmeLevels> old_levels_;
@@ -221,6 +241,12 @@ class StoreWriter final : public Writer {
 
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                       const WriteOptions& options) {
+  if (lower_case(path.extension().native()) == ".zip") {
+    fail(
+        "{}: nxa reads zipped Zarr stores, but does not write them; write a .zarr folder, and zip "
+        "that",
+        path.string());
+  }
   return std::make_unique<StoreWriter>(path, options);
 }
 

@@ -4,8 +4,8 @@
 
 namespace nxa {
 
-/// A folder of groups and arrays, with a file for each chunk. Versions 2 and 3 are read, and 3 is
-/// written.
+/// A folder of groups and arrays, with a file for each chunk or shard, in version 2 or 3. It is
+/// also read from a zip archive.
 extern const Format zarr_format;
 
 namespace zarr {

@@ -65,11 +65,13 @@ std::string_view library_spelling(Setting setting) {
     case Setting::raw: return "`raw`";
     case Setting::shape: return "`shape`";
     case Setting::shard_size: return "`shard_size`";
+    case Setting::shards: return "`shards`";
     case Setting::skip: return "`skip`";
     case Setting::skip_rows: return "`skip_rows`";
     case Setting::stack: return "`stack`";
     case Setting::unpack: return "`unpack`";
     case Setting::where: return "`where`";
+    case Setting::zarr_format: return "`zarr_format`";
   }
   return "";
 }

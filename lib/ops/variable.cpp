@@ -51,7 +51,7 @@ void Variable::set_attributes(Attributes attributes) {
 Encoding Variable::encoding() const {
   const ops::Meaning& meaning = meaning_or_none(values_);
   Encoding encoding = meaning.encoding;
-  if (meaning.encoded_shape != values_.shape()) encoding.chunks.reset();
+  if (meaning.encoded_shape != values_.shape()) encoding.chunks = encoding.shards = std::nullopt;
   return encoding;
 }
 

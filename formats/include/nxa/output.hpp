@@ -38,6 +38,16 @@ struct SaveOptions {
   /// Write CSV with a header and a row for each element: its coordinates, then the value of each
   /// data array. Saving to "-" prints that.
   bool table = false;
+
+  /// For Zarr: the shape of the files that each hold many chunks, a multiple of theirs. It applies
+  /// as `chunks` does. By default a copy that keeps its chunks keeps its shards.
+  std::optional<Dims> shards = {};
+
+  /// As `axis_chunks`. Along the other axes a shard holds one chunk.
+  std::map<std::string, std::int64_t> axis_shards = {};
+
+  /// 2 or 3. By default that of the store that is added to, or else 3.
+  std::optional<std::int64_t> zarr_format = {};
 };
 
 /// Where and how arrays are saved: PATH, or PATH:NAME to add to a file and keep what it holds. The

@@ -40,6 +40,8 @@ enum class Setting {
   stack,
   unpack,
   where,
+  shards,
+  zarr_format,
 };
 
 /// How a program calls the settings before its own users.

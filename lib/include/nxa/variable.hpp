@@ -18,6 +18,7 @@ struct Encoding {
   std::string compression = {};  ///< A codec's name, such as "gzip", or "".
   std::int64_t stored_bytes = 0;
   std::optional<Array> fill_value = {};  ///< What Zarr's absent chunks hold. It masks nothing.
+  std::optional<Dims> shards = {};       ///< The shape of Zarr's files, if each has many chunks.
 };
 
 /// How stored numbers stand for an array's values, by the CF conventions.

@@ -10,4 +10,7 @@ namespace nxa::zarr {
 /// Moves the OME attributes of the group `name` into the attribute "ome", with the one version.
 void upgrade_ome(Attributes& attributes, const std::string& name);
 
+/// The reverse, for version 0.5.
+void downgrade_ome(Attributes& attributes);
+
 }  // namespace nxa::zarr
