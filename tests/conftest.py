@@ -48,6 +48,14 @@ class Nxa:
         """What `info --json` reports."""
         return json.loads(self.text("info", "--json", source))
 
+    def bytes_read(self, *arguments: object) -> int:
+        """Of its inputs, by a run that succeeds."""
+        trace = ["strace", "-f", "-qq", "-e", "trace=pread64", "-o", "reads", self.binary]
+        quiet = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # That cannot work under a tracer.
+        command = [*trace, *map(str, arguments)]
+        subprocess.run(command, cwd=self.folder, env=quiet, check=True, capture_output=True)
+        return sum(map(int, re.findall(r"= (\d+)$", (self.folder / "reads").read_text(), re.M)))
+
     def array(self, source: object, *flags: object, pipeline: str = "x"):
         """The pipeline's result as a NumPy array."""
         return np.load(io.BytesIO(self("run", pipeline, source, *flags, "--to", "npy").stdout))

@@ -1,2 +1,2 @@
 target_sources(nxa PRIVATE
-  cell.cpp csv.cpp parse.cpp records.cpp row_numbers.cpp rows.cpp table.cpp)
+  cell.cpp columns.cpp csv.cpp parse.cpp records.cpp row_numbers.cpp rows.cpp table.cpp)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/names.hpp"
+#include "formats/csv/columns.hpp"
 #include "formats/csv/parse.hpp"
 #include "formats/csv/rows.hpp"
 #include "formats/elements/spooled_source.hpp"
@@ -26,7 +27,12 @@ class CsvReader final : public Reader {
     file_->spool();
   }
 
-  Contents list(const std::string& name) override { return {.arrays = {open(name)->info}}; }
+  Contents list(const std::string& name) override {
+    if (options_.list_only && name.empty()) {
+      if (std::optional<Contents> columns = csv::list_columns(*file_, options_)) return *columns;
+    }
+    return {.arrays = {open(name)->info}};
+  }
 
   std::optional<OpenArray> open(const std::string& name) override {
     if (parsed_ && parsed_->info.name == name) return parsed_;

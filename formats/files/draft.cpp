@@ -260,6 +260,7 @@ class GroupDrafter {
       if (listed_ != nullptr && output_.format->has_attributes) {
         attributes =
             without_false_metadata(std::move(attributes), name, group_, listed_->contents, losses_);
+        if (!may_adopt()) demote_record_array(attributes, group_.full_name(name), losses_);
       }
       const std::string full_name = group_.full_name(name);
       const std::string new_name = join_names(draft_.outline.original.new_top, name);

@@ -43,4 +43,11 @@ Attributes without_false_metadata(Attributes attributes, const std::string& name
   return attributes;
 }
 
+void demote_record_array(Attributes& attributes, const std::string& name, Losses& losses) {
+  if (text_of(attributes, "encoding-type") != "rec-array") return;
+  losses.lose(fmt::format("the record type of '{}' (which would become a dict of arrays)", name));
+  set_attribute(attributes, {"encoding-type", std::string("dict")});
+  set_attribute(attributes, {"encoding-version", std::string("0.1.0")});
+}
+
 }  // namespace nxa

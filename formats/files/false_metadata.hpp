@@ -11,4 +11,8 @@ namespace nxa {
                                                 const Group& group, const Contents& input,
                                                 Losses& losses);
 
+/// An AnnData record array is read as a group of its members, and only a copy as it is stored stays
+/// what its `attributes` say. This makes the group `name` a dict instead, and tells `losses`.
+void demote_record_array(Attributes& attributes, const std::string& name, Losses& losses);
+
 }  // namespace nxa

@@ -3,6 +3,7 @@
 #include "array/axes.hpp"
 #include "formats/elements/fill.hpp"
 #include "formats/elements/flat.hpp"
+#include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/chunk_source.hpp"
 #include "formats/hdf5/matlab.hpp"
 
@@ -48,7 +49,14 @@ Dataset::Dataset(Object opened, std::optional<Dtype> opaque_dtype)
       fields(fields_of(type, opaque_dtype)) {
   const Id space(H5Dget_space(object.id));
   if (H5Sget_simple_extent_type(space) == H5S_NULL) {
-    throw Obstacle("a null dataspace", Obstacle::Kind::not_numeric);
+    // That is AnnData's None, which in Zarr it stores as one False.
+    if (text_attribute(object.id, "encoding-type") != "null" || fields.size() != 1) {
+      throw Obstacle("a null dataspace", Obstacle::Kind::not_numeric);
+    }
+    stands_for_zeros = true;
+    fields[0].number = {Dtype::boolean};
+    fields[0].strings.reset();
+    return;
   }
   shape = shape_of(space);
   if (!chunk.empty() && (chunk.size() != shape.size() || product(chunk) == 0)) {
@@ -56,7 +64,7 @@ Dataset::Dataset(Object opened, std::optional<Dtype> opaque_dtype)
                    Obstacle::Kind::damage);
   }
   if (const std::optional<EmptyArray> empty = matlab_empty_array(object.id, shape)) {
-    stands_for_empty = true;
+    stands_for_zeros = true;
     shape = empty->shape;
     chunk = {};
     fields[0].number = {empty->dtype};
@@ -79,7 +87,7 @@ Dims with_extents(Dims outer, const Field& field) {
 
 std::shared_ptr<Source> field_source(const Dataset& dataset, const Field& field, const Dims& shape,
                                      const std::string& name) {
-  if (const Dtype dtype = field.number.dtype; dataset.stands_for_empty) {
+  if (const Dtype dtype = field.number.dtype; dataset.stands_for_zeros) {
     return fill_source(name, shape, {dtype, std::vector<std::byte>(width_of(dtype))});
   }
   if (const auto storage = flat_storage(dataset, field); storage && shape == dataset.shape) {

@@ -32,7 +32,7 @@ struct Dataset {
   Dims chunk;  ///< Empty unless it is stored in chunks.
   Filters filters;
   std::vector<Field> fields;
-  bool stands_for_empty = false;  ///< Whether it stores only the extents of an empty array.
+  bool stands_for_zeros = false;  ///< Whether what it stores, if anything, is not its elements.
 };
 
 /// `outer`, then the field's own extents.

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import huggingface_hub
+import netCDF4
 import numpy as np
 import safetensors.numpy
 import zarr
@@ -11,6 +12,7 @@ from jobs import Array, Job
 from zarr.codecs import ZstdCodec
 
 CHUNKS = (512, 512)
+SHARDS = (4096, 4096)
 CHECKPOINT = "distilbert/distilgpt2"
 
 
@@ -34,15 +36,28 @@ def zarr_reading_script(body: str) -> str:
     return f"import numpy as np, zarr\nz = zarr.open_array('in.zarr')\n{body}"
 
 
-def zarr_writing_script(mode: str | None) -> str:
+def zarr_writing_script(mode: str | None, shards: tuple[int, int] | None = None) -> str:
     """With nxa's level and checksum."""
     return f"""
 import numpy as np, zarr
 x = np.load('field.npy', mmap_mode={mode!r})
 codec = zarr.codecs.ZstdCodec(level=1, checksum=True)
-z = zarr.create_array('out.zarr', shape=x.shape, dtype=x.dtype, chunks={CHUNKS}, compressors=codec)
+storage = dict(chunks={CHUNKS}, shards={shards}, compressors=codec)
+z = zarr.create_array('out.zarr', shape=x.shape, dtype=x.dtype, **storage)
 z[...] = x
 """
+
+
+def make_classic_netcdf(folder: Path, x: Array) -> Array:
+    """Each row is a record, beside its time."""
+    with netCDF4.Dataset(folder / "in.nc", "w", format="NETCDF3_64BIT_OFFSET") as file:
+        file.set_fill_off()
+        file.createDimension("time", None)
+        file.createDimension("cell", x.shape[1])
+        time = file.createVariable("time", "f8", ("time",))
+        file.createVariable("a", "f4", ("time", "cell"))[:] = x
+        time[:] = np.arange(len(x))
+    return x
 
 
 def fetch_checkpoint(folder: Path, _: Array) -> Array:
@@ -106,6 +121,34 @@ with open('out.npy', 'wb') as file:
         expected=lambda x: x,
         peers={
             "zarr-python": {"load": zarr_writing_script(None), "mmap": zarr_writing_script("r")}
+        },
+    ),
+    Job(
+        "x",
+        title="write Zarr in shards",
+        source="field.npy",
+        output="out.zarr",
+        flags=("--chunks", ",".join(map(str, CHUNKS)), "--shards", ",".join(map(str, SHARDS))),
+        prepare=make_field,
+        load=lambda path: np.asarray(zarr.open_array(path)[...]),
+        expected=lambda x: x,
+        peers={"zarr-python": {"mmap": zarr_writing_script("r", SHARDS)}},
+    ),
+    Job(
+        "x",
+        title="read classic NetCDF",
+        source="in.nc",
+        prepare=make_classic_netcdf,
+        expected=lambda x: x,
+        peers={
+            "netCDF4": {
+                "whole": """
+import netCDF4, numpy as np
+file = netCDF4.Dataset('in.nc')
+file.set_auto_mask(False)
+np.save('out.npy', file['a'][:])
+"""
+            }
         },
     ),
     Job(

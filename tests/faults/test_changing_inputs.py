@@ -1,5 +1,6 @@
 """An input that changes during a run gives its old values, or an error that names the file."""
 
+import gzip
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 import nxa_reader
 import pytest
@@ -96,7 +98,26 @@ def save_nxa(nxa, output, values, *flags):
     nxa("run", "x", "values.npy", "-o", output, "--compress=none", *flags)
 
 
+def save_netcdf3(path, values):
+    with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_DATA") as file:
+        file.createDimension("n", values.size)
+        file.createVariable("a", "i8", ("n",))[:] = values.ravel()
+
+
+def save_zipped_zarr(path, values):
+    with zarr.storage.ZipStore(path, mode="w") as store:
+        zarr.create_array(store, data=values, chunks=(9000,), compressors=None)
+
+
+def save_gzipped(path, values):
+    np.save("values.npy", values)
+    Path(path).write_bytes(gzip.compress(Path("values.npy").read_bytes(), compresslevel=0))
+
+
 SAVERS = {
+    "nc": lambda nxa, path, values: save_netcdf3(path, values),
+    "zip": lambda nxa, path, values: save_zipped_zarr(path, values),
+    "npy.gz": lambda nxa, path, values: save_gzipped(path, values),
     "npy": lambda nxa, path, values: np.save(path, values),
     "npz": lambda nxa, path, values: np.savez(path, a=values),
     "raw": lambda nxa, path, values: values.tofile(path),

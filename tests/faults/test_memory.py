@@ -127,3 +127,10 @@ def test_attributes_of_every_kind_come_back_from_outside_memory(nxa):
     nxa("convert", "a.zarr", "b.zarr", "--attr=text=new")
     assert zarr.open_group(nxa.folder / "b.zarr/g").attrs.asdict() == kinds
     assert zarr.open_array(nxa.folder / "b.zarr/g/a").attrs.asdict() == {**kinds, "text": "new"}
+
+
+def test_a_shard_is_written_without_being_held(nxa):
+    flags = ["--chunks=256,256", "--shards=-1,-1", "--compress=none", "-o", "a.zarr"]
+    within(nxa, 64, "run", "arange(25000000) | reshape(5000, -1) | transpose", *flags)
+    assert (nxa.folder / "a.zarr/c/0/0").stat().st_size > 190 * MIB
+    assert zarr.open_array(nxa.folder / "a.zarr")[1, -2:].tolist() == [24990001, 24995001]

@@ -66,6 +66,13 @@ WRITES = [
     Write("plain", "out.nxa", "run x ../in.npy --compress none -o out.nxa"),
     Write("deflated", "out.npz", "run x ../in.npy --compress gzip -o out.npz"),
     Write("chunks", "out.h5", "run x ../in.npy --compress zstd --chunks 15,40 -o out.h5"),
+    Write("sharded", "out.zarr", "run x ../in.npy --chunks 15,20 --shards 30,20 -o out.zarr"),
+    Write(
+        "add-to-version-2",
+        "out.zarr",
+        "convert ../in.npz out.zarr:more",
+        (f"run {OLD} -o out.zarr:kept --zarr-format 2",),
+    ),
     Write("copy", "out.h5", "convert ../in.h5 out.h5"),
 ]
 

@@ -1,16 +1,19 @@
 """Usage: seeds.py NXA FOLDER. Writes each fuzz target's first inputs to FOLDER/TARGET/."""
 
 import argparse
+import bz2
 import collections
 import gzip
 import hashlib
 import io
 import json
+import lzma
 import re
 import subprocess
 import sys
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +22,7 @@ import gguf
 import gguf_files
 import h5py
 import hdf5plugin
+import netCDF4
 import numcodecs
 import numpy as np
 import safetensors.numpy
@@ -27,6 +31,7 @@ import scipy.sparse
 import tifffile
 import torch_files
 import zarr
+import zstandard
 from zarr import codecs
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -43,6 +48,14 @@ def packed(folder: Path) -> bytes:
     return b"\n====\n".join(
         bytes(path.relative_to(folder)) + b"\n" + path.read_bytes() for path in files
     )
+
+
+def zipped(folder: Path, method: int) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    return file.getvalue()
 
 
 def with_extremes(text: bytes) -> Seeds:
@@ -69,6 +82,8 @@ def numpy_seeds(_nxa: Path, _scratch: Path) -> Seeds:
         for _ in range(1 + number % 2):
             np.lib.format.write_array(file, array, version=(1 + number % 3, 0))
         yield file.getvalue()
+    yield gzip.compress(file.getvalue()[:50]) + gzip.compress(file.getvalue()[50:])
+    yield zstandard.compress(file.getvalue())
     for save in (np.savez, np.savez_compressed):
         for arrays in ({}, {"a": RAMP}, {"a/b": RAMP[0], "é": records}):
             file = io.BytesIO()
@@ -96,6 +111,8 @@ def zarr_seeds(_nxa: Path, scratch: Path) -> Seeds:
 
     inner = codecs.ShardingCodec(chunk_shape=(1, 3), index_codecs=[codecs.BytesCodec()])
     transpose = codecs.TransposeCodec(order=(1, 0))
+    scaled = numcodecs.FixedScaleOffset(offset=1, scale=2, dtype="i2", astype="u1")
+    raw_lzma = [{"id": lzma.FILTER_DELTA, "dist": 2}, {"id": lzma.FILTER_LZMA1, "lc": 3}]
     ways: list[dict[str, Any]] = [
         {"dimension_names": ["y", "x"], "attributes": ATTRIBUTES},
         {"filters": [transpose], "serializer": codecs.BytesCodec(endian="big")},
@@ -107,6 +124,9 @@ def zarr_seeds(_nxa: Path, scratch: Path) -> Seeds:
         {"zarr_format": 2, "order": "F", "attributes": {"_ARRAY_DIMENSIONS": ["y", "x"]}},
         {"zarr_format": 2, "compressors": numcodecs.LZ4(), "filters": [numcodecs.Shuffle(2)]},
         {"zarr_format": 2, "compressors": None, "dtype": "?"},
+        {"zarr_format": 2, "compressors": None, "filters": [scaled, numcodecs.Delta("u1", "i2")]},
+        {"zarr_format": 2, "compressors": numcodecs.LZMA(lzma.FORMAT_RAW, filters=raw_lzma)},
+        {"filters": [{"name": "numcodecs.delta", "configuration": {"dtype": "i2"}}]},
     ]
     for number, way in enumerate(ways):
         folder = scratch / str(number)
@@ -116,6 +136,23 @@ def zarr_seeds(_nxa: Path, scratch: Path) -> Seeds:
         array = zarr.create_array(folder, name="a" if number % 7 == 0 else None, **settings)
         array[:2] = RAMP[:2].astype(array.dtype)
         yield from with_extremes(re.sub(rb"\n +", b"", packed(folder)))
+        yield zipped(folder, zipfile.ZIP_DEFLATED if number % 2 else zipfile.ZIP_STORED)
+
+
+def netcdf3_seeds(_nxa: Path, scratch: Path) -> Seeds:
+    kinds: list[Any] = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"]
+    for kind in kinds:
+        for with_records in range(3):
+            with netCDF4.Dataset(scratch / "a.nc", "w", format=kind) as file:
+                file.setncatts({"title": "notes", "range": [0, 1.5]})
+                file.createDimension("t", None)
+                file.createDimension("x", 3)
+                for number, dtype in enumerate(["i2", "S1", "f8"]):
+                    axes = ("t", "x") if number < with_records else ("x", "x")
+                    variable = file.createVariable(f"v{number}", dtype, axes)
+                    variable[:] = RAMP[:3, :3].astype(dtype)
+                    variable.units = "K"
+            yield (scratch / "a.nc").read_bytes()
 
 
 def chunk_seeds(_nxa: Path, scratch: Path) -> Seeds:
@@ -141,6 +178,9 @@ def chunk_seeds(_nxa: Path, scratch: Path) -> Seeds:
     yield b"e\0\0" + b"123456789" + (0xE3069283).to_bytes(4, "little")
     yield b"g\0\0" + gzip.compress(values.tobytes())
     yield b"i\0\0" + numcodecs.LZ4().encode(values)
+    yield b"n\0\0" + bz2.compress(values.tobytes())
+    for container in (lzma.FORMAT_XZ, lzma.FORMAT_ALONE):
+        yield b"o\0\0" + lzma.compress(values.tobytes(), container, preset=0)
 
 
 def csv_seeds(_nxa: Path, _scratch: Path) -> Seeds:
@@ -149,7 +189,7 @@ def csv_seeds(_nxa: Path, _scratch: Path) -> Seeds:
         'a,"b ""c""\n"\r\n1.5e3,-inf\r\n,nan\r\n',
         "\ufeff# n\n 1,true\n\n2,NA",
     ]
-    for table in [*tables, "18446744073709551615,-0x1f,1+2j\n"]:
+    for table in [*tables, "name,a,b\nx,1,2.5\ny,,3\n", "18446744073709551615,-0x1f,1+2j\n"]:
         for separator in ",;\t ":
             yield table.replace(",", separator).encode()
     yield tables[0].encode("utf-16")
@@ -256,6 +296,7 @@ def main(nxa: Path, folder: Path) -> None:
         "csv": csv_seeds,
         "gguf": gguf_seeds,
         "mat": mat_seeds,
+        "netcdf3": netcdf3_seeds,
         "numpy": numpy_seeds,
         "nxa": nxa_seeds,
         "pipeline": pipeline_seeds,

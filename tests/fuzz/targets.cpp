@@ -107,6 +107,9 @@ void fuzz_csv(std::string_view text) {
   const File file = file_of(text);
   const std::string path = path_of(file);
   read_path(path, "csv");
+  attempt([&] {
+    std::ignore = OpenInput(path, {.format = "csv", .metadata_only = true}, options()).list();
+  });
   read_path(path + ":b,a", "csv", Dtype::int8);
 }
 
@@ -205,6 +208,8 @@ void fuzz_chunk(std::string_view input) {
     case 'j': return lzf_decode(chunk, most_bytes);
     case 'k': return unshuffle(chunk, setting(1) + 1);
     case 'l': return zlib_decode(chunk, most_bytes);
+    case 'n': return bzip2_decode(chunk, most_bytes);
+    case 'o': return lzma_decode(chunk, {}, most_bytes);
     default: return zstd_decode(chunk, most_bytes);
   }
 }
@@ -212,6 +217,8 @@ void fuzz_chunk(std::string_view input) {
 void fuzz(std::string_view target, std::string_view input) {
   if (target == "pipeline") return fuzz_pipeline(input);
   if (target == "chunk") return fuzz_chunk(input);
+  if (target == "netcdf3") return read_bytes(input, target);
+  if (target == "zarr" && input.starts_with("PK")) return read_bytes(input, target);
   if (target == "zarr") return read_folder(input, target);
   if (target == "nxa") return read_bytes(resealed(std::string(input)), target);
   if (target == "numpy") return read_bytes(input, input.starts_with("PK") ? "npz" : "npy");

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import gguf
 import gguf_files
+import netCDF4
 import numpy as np
 import pytest
 import scipy.io
@@ -49,7 +50,10 @@ FORMATS = [
         ".zarr",
         named=True,
         folder=True,
-        storages=(CHUNKS, f"{CHUNKS} --compress gzip", f"{CHUNKS} --compress none"),
+        storages=(
+            *(CHUNKS, f"{CHUNKS} --compress gzip", f"{CHUNKS} --compress none"),
+            *(f"{CHUNKS} --shards 6,4,-1", f"{CHUNKS} --zarr-format 2"),
+        ),
     ),
     Format(
         "hdf5", ".h5", named=True, storages=(CHUNKS, f"{CHUNKS} --compress gzip", "--compress zstd")
@@ -85,10 +89,17 @@ def mat_saver(**options):
     return lambda path, array: scipy.io.savemat(path, {"a": array.T}, **options)
 
 
+def save_netcdf3(path, array):
+    with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_DATA") as file:
+        axes = [file.createDimension(f"d{k}", k and n) for k, n in enumerate(array.shape)]
+        file.createVariable("a", array.dtype, axes)[:] = array
+
+
 def torch_saver(form):
     return lambda path, array: path.write_bytes(form({"a": torch_files.tensor(array)}))
 
 
+INTEGERS = "int8 int16 int32 int64 uint8 uint16 uint32 uint64"
 TORCH_DTYPES = " ".join(d for d in DTYPES if d not in ("float4_e2m1fn", "int4", "uint4", "bit"))
 
 MAT_DTYPES = "float64 float32 int64 uint64 int32 uint32 int16 uint16 int8 uint8 complex128 bool"
@@ -97,6 +108,7 @@ READ_ONLY = [
     ReadOnly("gguf", ".gguf", "float64 float32 float16 bfloat16 int64 int32 int16 int8", save_gguf),
     ReadOnly("mat", ".mat", MAT_DTYPES, mat_saver()),
     ReadOnly("mat", ".v7.mat", MAT_DTYPES, mat_saver(do_compression=True)),
+    ReadOnly("netcdf3", ".cdf", f"float32 float64 {INTEGERS}", save_netcdf3),
     ReadOnly("torch", ".pt", TORCH_DTYPES, torch_saver(torch_files.as_zip)),
     ReadOnly("torch", ".ckpt", TORCH_DTYPES, torch_saver(torch_files.as_legacy)),
 ]

@@ -267,9 +267,9 @@ def test_one_warning_names_what_is_left_out(nxa):
 def test_numbers_that_cannot_be_read_are_copied_or_refused(nxa):
     with h5py.File("a.h5", "w") as file:
         file["x"] = RAMP
-        file.create_dataset("odd", data=np.zeros(999), **hdf5plugin.BZip2())
+        file.create_dataset("odd", data=np.zeros(999), **hdf5plugin.Blosc2())
     assert "--exclude" in nxa.error("convert", "a.h5", "out.npy")
-    assert "bzip2" in nxa.error("convert", "a.h5", "out.h5", "-e", "x + 1")
+    assert "blosc2" in nxa.error("convert", "a.h5", "out.h5", "-e", "x + 1")
     convert(nxa, "a.h5", "out.npy", "--exclude", "odd")
     convert(nxa, "a.h5", "out.h5", "-e", "x + 1", "--where", "x")
     with h5py.File("out.h5") as file:

@@ -232,3 +232,17 @@ def test_rows_may_be_longer_than_a_task(nxa):
     array = np.random.default_rng(2).normal(size=(3, 40_000))
     np.savetxt(nxa.folder / "wide.txt", array)
     assert_same(np.load(io.BytesIO(nxa("run", "x", "wide.txt", "--to", "npy").stdout)), array)
+
+
+def test_a_table_with_text_is_listed_by_its_columns(nxa):
+    rows = [f'"Car, no. {n}",{n},{n},{"NA" if n else 1},{n}' for n in range(30_000)]
+    rows[-1] = 'Last,7,0.5,1,"see notes"'
+    (nxa.folder / "t.csv").write_text("model,doors,m/s,year,rank\n" + "\n".join(rows))
+    report = nxa.info("t.csv")
+    assert [column["name"] for column in report["unsupported"]] == ["model", "rank"]
+    listed = {each["name"]: (each["dtype"], each["shape"]) for each in report["arrays"]}
+    assert sorted(listed) == ["doors", "m/s", "year"]
+    for name, (dtype, shape) in listed.items():
+        column = nxa.array(f"t.csv:{name}")
+        assert (column.dtype, list(column.shape)) == (dtype, shape)
+    assert "pick the others by name" in nxa.error("run", "sum", "t.csv")

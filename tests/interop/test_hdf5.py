@@ -34,6 +34,7 @@ FILTERS = {
     "fletcher32": {"fletcher32": True},
     "lzf": {"compression": "lzf", "shuffle": True},
     "zstd": hdf5plugin.Zstd(),
+    "bzip2": hdf5plugin.BZip2(),
     "lz4": hdf5plugin.LZ4(),
     "lz4 blocks": hdf5plugin.LZ4(nbytes=1000),
     "bitshuffle": hdf5plugin.Bitshuffle(cname="none"),
@@ -285,11 +286,11 @@ def test_the_librarys_own_filters_are_read_and_others_named(nxa):
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("scaled", data=array, scaleoffset=0, chunks=(7, 30))
         file.create_dataset("szip", data=array, compression="szip", chunks=(16, 64))
-        file.create_dataset("bzip2", data=array, **hdf5plugin.BZip2())
+        file.create_dataset("blosc2", data=array, **hdf5plugin.Blosc2())
     assert_same(load(nxa, "a.h5:scaled"), array)
     assert_same(load(nxa, "a.h5:szip"), array)
-    assert "307 (bzip2)" in nxa.error("show", "a.h5:bzip2")
-    assert "bzip2" in info(nxa, "a.h5")["unsupported"]
+    assert "32026 (blosc2)" in nxa.error("show", "a.h5:blosc2")
+    assert "blosc2" in info(nxa, "a.h5")["unsupported"]
 
 
 def test_unwritten_elements_are_the_fill_value(nxa):

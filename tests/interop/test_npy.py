@@ -216,8 +216,8 @@ def test_a_header_that_lies_is_refused(nxa, content, message):
     ("content", "kind"),
     [
         (pickle.dumps(RAMP), "pickle"),
-        (b"\x1f\x8b\x08\0", "gzip"),
-        (b"CDF\1\0\0\0\0", "NetCDF-3"),
+        (b"BZh9", "bzip2"),
+        (b"\x0e\x03\x13\x01", "HDF4"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b"", "empty"),
     ],

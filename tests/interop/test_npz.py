@@ -136,10 +136,8 @@ def test_verify_checks_members_that_are_no_arrays(nxa):
 
 
 def test_other_archives_are_named(nxa):
-    kinds = {"a/.zarray": "Zarr", "a.csv": "a.csv (a file that"}
-    for member, message in kinds.items():
-        zip_up(nxa.folder / "a.zip", {member: b"content"})
-        assert message in nxa.error("show", "a.zip")
+    zip_up(nxa.folder / "a.zip", {"a.csv": b"content"})
+    assert "a.csv (a file that" in nxa.error("show", "a.zip")
     np.savez(nxa.folder / "empty.npz")
     assert nxa.info("empty.npz")["arrays"] == []
 

@@ -252,6 +252,11 @@ LOADS = [
     Load("arrays.safetensors", lambda: many_arrays(5_000, 5_000)),
     Load("chunks.zarr", lambda: one_array(40, 50), "--chunks=1,1"),
     Load("arrays.zarr", lambda: many_arrays(5 * DESCRIPTORS, 5 * DESCRIPTORS)),
+    # All 100 shards are under way at once, and an index may be longer than 64 KiB.
+    Load("shards.zarr", lambda: one_array(3, 200), "--chunks=1,1 --shards=3,2"),
+    Load("index.zarr", lambda: one_array(5_000), "--chunks=1 --shards=-1"),
+    Load("chunks2.zarr", lambda: one_array(20, 25), "--chunks=1,1 --zarr-format=2"),
+    Load("arrays2.zarr", lambda: many_arrays(2 * DESCRIPTORS, 2 * DESCRIPTORS), "--zarr-format=2"),
     Load("attributes.zarr", lambda: many_attributes(70_000)),
 ]
 
@@ -289,7 +294,8 @@ def test_a_new_file_and_one_that_replaces_its_input(nxa, source_of, load):
 )
 def test_much_is_added_to_little_and_then_little_to_much(nxa, source_of, load, way):
     source, held = source_of(load.make)
-    run(nxa, "run", "arange(5)", "-o", f"{load.output}:before")
+    version = [flag for flag in load.flags.split() if flag.startswith("--zarr-format")]
+    run(nxa, "run", "arange(5)", "-o", f"{load.output}:before", *version)
     run(nxa, "convert", source, f"{load.output}:much", *load.flags.split(), *way.split())
     run(nxa, "run", "arange(7)", "-o", f"{load.output}:after", *way.split())
     expected = held.within("much").plus("before", np.arange(5)).plus("after", np.arange(7))

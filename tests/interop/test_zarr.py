@@ -208,8 +208,8 @@ def test_extensions_are_read(nxa, metadata, chunk, expected):
 @pytest.mark.parametrize(
     ("metadata", "reason"),
     [
-        ({"codecs": ["bytes", named("numcodecs.bz2")]}, "bz2"),
-        ({"codecs": [named("numcodecs.delta"), "bytes"]}, "delta"),
+        ({"codecs": ["bytes", named("numcodecs.adler32")]}, "adler32"),
+        ({"codecs": [named("numcodecs.delta", dtype="M8[s]"), "bytes"]}, "delta"),
         ({"data_type": "float8_e4m3"}, "float8_e4m3"),
         ({"later": 1}, "later"),
         ({"storage_transformers": [named("cipher")]}, "cipher"),
@@ -299,7 +299,7 @@ def test_adding_replaces_nothing_but_an_array(nxa):
     (nxa.folder / "a.zarr/link").symlink_to("../old.zarr")
     before = files_in(nxa.folder)
     names = [f"a.zarr:{name}" for name in ("g", "g/x/c", "notes", "link/x")]
-    for output in [*names, "old.zarr:x", "photos.zarr", "photos.zarr:x"]:
+    for output in [*names, "photos.zarr", "photos.zarr:x"]:
         nxa.error("run", "arange(3)", "-o", output, "-O")
     assert files_in(nxa.folder) == before
 

@@ -105,3 +105,12 @@ def test_other_conventions_are_left_alone(nxa, other):
     root.create_array("0", data=np.arange(4))
     nxa("convert", "a.zarr", "b.zarr", "-e", "x[::2]")
     assert json.loads((nxa.folder / "b.zarr/zarr.json").read_text())["attributes"] == attributes
+
+
+@pytest.mark.parametrize("between", ["b.zarr", "b.h5"])
+def test_version_2_of_zarr_gets_version_4(nxa, image, between):
+    nxa("convert", "a.zarr", between)
+    nxa("convert", between, "c.zarr", "--zarr-format=2", "--strict")
+    assert attributes_of(nxa, "c.zarr") == dict(image.attrs)
+    assert (nxa.folder / "c.zarr/0/0/0").is_file()
+    nxa("diff", "a.zarr", "c.zarr")
