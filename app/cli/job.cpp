@@ -84,10 +84,10 @@ void refuse_cast_of_integers(const std::set<std::string>& arrays, const Argument
 
 BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                              Applied applied)
-    : pipeline_(std::move(pipeline)) {
+    : pipeline_(std::move(pipeline)), options_(options) {
   for (const auto& [name, input] : arguments.pairs(flags::with)) {
     LoadOptions how = bound_options(input, arguments);
-    how.reread = how.reread || applied == Applied::repeatedly;
+    how.reread = how.reread || applied == Applied::repeatedly || may_count();
     named_.emplace(name, pipeline::Flow::of(open_value(input, how, options)));
   }
 }
@@ -109,13 +109,13 @@ bool BoundPipeline::binds_groups() const {
 }
 
 Job BoundPipeline::apply(std::optional<pipeline::Flow> input) const {
-  pipeline::Trace trace = pipeline::trace(pipeline_, input, named_);
+  pipeline::Trace trace = pipeline::trace(pipeline_, input, named_, options_);
   return {std::move(input), std::move(trace)};
 }
 
 Job BoundPipeline::apply(const Variable& input, const std::string& member) const {
   const std::optional<pipeline::Flow> x = input.values();
-  return {x, pipeline::trace(pipeline_, x, named_, member)};
+  return {x, pipeline::trace(pipeline_, x, named_, options_, member)};
 }
 
 Expr BoundPipeline::result_for(const Variable& input, const Group& group,
@@ -123,6 +123,13 @@ Expr BoundPipeline::result_for(const Variable& input, const Group& group,
   return apply(input, member.empty() ? input.name() : member).result();
 } catch (const Error&) {
   rethrow_in(group.label(member));
+}
+
+LoadOptions operand_options(const std::string& text, const Arguments& arguments,
+                            const std::optional<BoundPipeline>& pipeline) {
+  LoadOptions how = operand_options(text, arguments);
+  how.reread = how.reread || (pipeline && pipeline->may_count());
+  return how;
 }
 
 Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
@@ -138,7 +145,8 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
     return bound.apply(std::nullopt);
   }
   // The members of a group are printed one after another.
-  const bool may_reread = destination == nullptr && pipeline.find('{') != pipeline.npos;
+  const bool may_reread =
+      bound.may_count() || (destination == nullptr && pipeline.find('{') != pipeline.npos);
   Value value = open_operands(inputs, arguments, options, may_reread);
   auto* group = std::get_if<Group>(&value);
   const Choice choice = choice_of(arguments);

@@ -9,6 +9,7 @@
 #include "app/cli/arguments.hpp"
 #include "app/cli/destination.hpp"
 #include "base/message.hpp"
+#include "nxa/io.hpp"
 #include "pipeline/trace.hpp"
 
 namespace nxa::app {
@@ -43,6 +44,9 @@ class BoundPipeline {
 
   [[nodiscard]] bool binds_groups() const;
 
+  /// If so, its input is read twice.
+  [[nodiscard]] bool may_count() const { return pipeline::may_count(pipeline_); }
+
   /// Checks dtypes and shapes.
   [[nodiscard]] Job apply(std::optional<pipeline::Flow> input) const;
 
@@ -55,8 +59,13 @@ class BoundPipeline {
 
  private:
   Pipeline pipeline_;
+  Options options_;
   pipeline::NamedFlows named_;
 };
+
+/// Those of an operand that may go through the pipeline of -e.
+[[nodiscard]] LoadOptions operand_options(const std::string& text, const Arguments& arguments,
+                                          const std::optional<BoundPipeline>& pipeline);
 
 /// Parses the pipeline, then opens the arrays of --with and `inputs`, and checks dtypes and shapes.
 /// Without inputs, a pipeline that uses `x` gets standard input. A `destination` that is among

@@ -24,8 +24,8 @@ int convert_file(const Arguments& arguments, const Options& options) {
   destination.output.lock_if_among(all_inputs({&input, 1}, arguments));
   const std::optional<BoundPipeline> pipeline = BoundPipeline::of_flag(arguments, options);
 
-  Group group =
-      selected_part(open(input, operand_options(input, arguments), options), arguments, options);
+  Group group = selected_part(open(input, operand_options(input, arguments, pipeline), options),
+                              arguments, options);
 
   if (pipeline && pipeline->binds_groups()) {
     // The names of one array may each have another counterpart.

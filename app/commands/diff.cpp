@@ -18,11 +18,12 @@ namespace {
 
 /// The flags for raw files pass over a file of another suffix, so that it can be compared with a
 /// raw one.
-Group open_side(std::size_t number, const Arguments& arguments, const Options& options) {
+Group open_side(std::size_t number, const Arguments& arguments,
+                const std::optional<BoundPipeline>& pipeline, const Options& options) {
   const auto is_raw = [&](std::size_t side) {
     return format_by_suffix(arguments.operands[side]) == "raw";
   };
-  LoadOptions how = operand_options(arguments.operands[number], arguments);
+  LoadOptions how = operand_options(arguments.operands[number], arguments, pipeline);
   if (how.format.empty() && !is_raw(number) && is_raw(1 - number)) how.layout.reset();
   return open(arguments.operands[number], how, options);
 }
@@ -82,8 +83,8 @@ int diff(const Arguments& arguments, const Options& options) {
   const Tolerance tolerance = tolerance_of(arguments);
   std::ignore = all_inputs(arguments.operands, arguments);
   const std::optional<BoundPipeline> pipeline = BoundPipeline::of_flag(arguments, options);
-  Group a = open_side(0, arguments, options);
-  Group b = open_side(1, arguments, options);
+  Group a = open_side(0, arguments, pipeline, options);
+  Group b = open_side(1, arguments, pipeline, options);
   std::vector<Comparison> pairs;
   for (const Match& match : pair_up(a, b, selection_of(arguments), warn_of(options)))
     pairs.push_back({match});

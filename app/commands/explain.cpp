@@ -77,9 +77,9 @@ int explain(const Arguments& arguments, const Options& options) {
   }
   stages.insert(stages.end(), job.trace.stages.begin(), job.trace.stages.end());
   if (arguments.has(flags::json)) {
-    print_explanation_as_json(stages, plan);
+    print_explanation_as_json(stages, job.trace.counted, plan);
   } else {
-    print_explanation(stages, job.input.has_value(), plan);
+    print_explanation(stages, job.input.has_value(), job.trace.counted, plan);
   }
   return exit_success;
 }
@@ -98,7 +98,9 @@ const Command explain_command{
         "position of each element in its buffer is drawn. Without INPUT, --shape describes one, of "
         "float32 unless --dtype is given.\n"
         "The plan is that of writing all of the result to an npy file, or with -o to that "
-        "output, which is not touched. For a group it is that of each array by itself.",
+        "output, which is not touched. For a group it is that of each array by itself. Where a "
+        "shape "
+        "depends on values, as with a mask, the pass that counts them is run.",
     .flags = with_input_flags(
         {&flags::json,      &flags::strides, &flags::offset,  &flags::with,     &flags::output,
          &flags::overwrite, &flags::to,      &flags::chunks,  &flags::compress, &flags::keep_layout,

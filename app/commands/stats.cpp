@@ -51,7 +51,7 @@ int stats(const Arguments& arguments, const Options& options) {
     summaries[group.full_name(name)] = {values.dtype(),
                                         summarize(values, stretches.next(bytes_of(array)))};
   };
-  for_each_variable(input, check, add, operand_options(input, arguments), options);
+  for_each_variable(input, check, add, operand_options(input, arguments, pipeline), options);
   arguments.has(flags::json) ? print_summaries_as_json(summaries) : print_summaries(summaries);
   return exit_success;
 }

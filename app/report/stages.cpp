@@ -142,19 +142,26 @@ void print_plan(const PlanSummary& plan) {
 
 }  // namespace
 
-void print_explanation(const std::vector<Stage>& stages, bool has_input, const PlanSummary& plan) {
+void print_explanation(const std::vector<Stage>& stages, bool has_input,
+                       const std::vector<std::string>& counted, const PlanSummary& plan) {
   print_stages(stages, has_input);
   print_reasons(stages);
   print_grids(stages);
   print_plan(plan);
+  for (const std::string& text : counted) {
+    print_wrapped(
+        fmt::format("before those, a pass has just been run to count the result of {}", text));
+  }
 }
 
-void print_explanation_as_json(const std::vector<Stage>& stages, const PlanSummary& plan) {
+void print_explanation_as_json(const std::vector<Stage>& stages,
+                               const std::vector<std::string>& counted, const PlanSummary& plan) {
   std::vector<Json> entries(stages.size());
   std::ranges::transform(stages, entries.begin(), json_of);
   const Json report = Json::object({
       {"stages", Json::list(entries)},
       {"passes", static_cast<std::int64_t>(plan.passes.size())},
+      {"counting_passes", std::ssize(counted)},
       {"bytes_read", plan.bytes_read},
       {"peak_memory", plan.peak_memory},
       {"spill_bytes", plan.spill_bytes},

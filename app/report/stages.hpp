@@ -8,10 +8,11 @@
 
 namespace nxa::app {
 
-/// The first stage is the input's, if `has_input`.
+/// The first stage is the input's, if `has_input`. `counted` is as in a Trace.
 void print_explanation(const std::vector<pipeline::Stage>& stages, bool has_input,
-                       const PlanSummary& plan);
+                       const std::vector<std::string>& counted, const PlanSummary& plan);
 
-void print_explanation_as_json(const std::vector<pipeline::Stage>& stages, const PlanSummary& plan);
+void print_explanation_as_json(const std::vector<pipeline::Stage>& stages,
+                               const std::vector<std::string>& counted, const PlanSummary& plan);
 
 }  // namespace nxa::app

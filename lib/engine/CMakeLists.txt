@@ -7,15 +7,19 @@ target_sources(nxa_core PRIVATE
   device/crossing.cpp
   device/placement.cpp
   device/traffic.cpp
+  distinct.cpp
   entries.cpp
   evaluation.cpp
   execute.cpp
   grid.cpp
   grouping.cpp
+  matrix.cpp
   node.cpp
   nodes/apply.cpp
   nodes/assembly.cpp
+  nodes/bin_counts.cpp
   nodes/bitcast.cpp
+  nodes/compress.cpp
   nodes/deferred.cpp
   nodes/fold.cpp
   nodes/gather.cpp
@@ -27,10 +31,14 @@ target_sources(nxa_core PRIVATE
   nodes/matmul.cpp
   nodes/merge.cpp
   nodes/program.cpp
+  nodes/quantile.cpp
   nodes/reduce.cpp
   nodes/reduce_job.cpp
   nodes/scan_job.cpp
   nodes/scatter.cpp
+  nodes/search.cpp
+  nodes/sort.cpp
+  nodes/sorted_runs.cpp
   nodes/sorted_scatter.cpp
   nodes/view.cpp
   overlap.cpp
@@ -50,6 +58,7 @@ target_sources(nxa_core PRIVATE
   sink.cpp
   source.cpp
   store.cpp
+  stored_mask.cpp
   subgraph.cpp
   targets/batch.cpp
   targets/common_work.cpp

@@ -19,7 +19,10 @@
 namespace nxa {
 
 class Node;
+class StoredMask;
 struct GroupedAxis;
+struct Ordering;
+struct Quantiles;
 using NodePtr = std::shared_ptr<const Node>;
 
 namespace graph {
@@ -96,6 +99,29 @@ using HostFunction =
 
 /// The running ReduceOp::sum or ReduceOp::prod along `axis`.
 [[nodiscard]] NodePtr scan(const NodePtr& operand, ReduceOp op, int axis);
+
+/// The first `count` of each row along `axis` once that is sorted. The operand has an ordered
+/// dtype.
+[[nodiscard]] NodePtr sort(const NodePtr& operand, int axis, std::int64_t count,
+                           const Ordering& ordering);
+
+/// Removes `axes`, which increase and hold elements, and appends one for the quantiles.
+[[nodiscard]] NodePtr quantiles(const NodePtr& operand, const Quantiles& quantiles,
+                                const Dims& axes);
+
+/// As search_sorted. `sorted` has rank 1, and the result the shape of `values`.
+[[nodiscard]] NodePtr search(const NodePtr& sorted, const NodePtr& values, bool after_equals);
+
+/// How often each number below `bins` is among `numbers`, which are int64 and not empty. Others are
+/// left out. Each task holds all the bins.
+[[nodiscard]] NodePtr bin_counts(const NodePtr& numbers, std::int64_t bins);
+
+/// The operand's slices along `axis` where the mask is true.
+[[nodiscard]] NodePtr compress(const NodePtr& operand, int axis,
+                               std::shared_ptr<const StoredMask> mask);
+
+/// The indices at which it is true.
+[[nodiscard]] NodePtr true_indices(std::shared_ptr<const StoredMask> mask);
 
 /// Lays each of `pieces`, which have one dtype, at its place, later ones over earlier ones. The
 /// places have the pieces' shapes, may be empty, and together cover `shape`.

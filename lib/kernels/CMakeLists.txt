@@ -18,17 +18,20 @@ target_sources(nxa_core PRIVATE
   elementwise_transcendental.cpp
   fold_loops.cpp
   index.cpp
+  key_loops.cpp
   matmul.cpp
   matmul_blas.cpp
   matmul_loops.cpp
   measure.cpp
   number_text.cpp
   pack.cpp
+  quantiles.cpp
   reduce.cpp
   scan.cpp
   shuffle.cpp
   simd.cpp
   small_float.cpp
+  sorter.cpp
   transpose.cpp
 )
 
@@ -37,6 +40,10 @@ set_source_files_properties(
   elementwise_arithmetic.cpp elementwise_complex.cpp elementwise_transcendental.cpp
   cast_loops.cpp fold_loops.cpp pack.cpp scan.cpp TARGET_DIRECTORY nxa_core
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
+
+# GCC would copy Highway's tables to the stack at each use, which makes a sort six times slower.
+set_source_files_properties(key_loops.cpp TARGET_DIRECTORY nxa_core
+  PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fmerge-all-constants")
 
 # A matrix product is no exactly specified result, so it may fuse multiplications and additions.
 set_source_files_properties(matmul_loops.cpp TARGET_DIRECTORY nxa_core

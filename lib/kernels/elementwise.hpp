@@ -15,7 +15,7 @@ enum class MapOp {
   neg,
   abs,  ///< Of complex: the dtype of its parts.
   sign,
-  recip,  ///< From here to `tanh`: floats and complex.
+  recip,  ///< From here to `atan`: floats and complex.
   sqrt,
   exp,
   exp2,
@@ -26,7 +26,16 @@ enum class MapOp {
   cos,
   tan,
   tanh,
-  floor,  ///< From here to `round`: floats.
+  sinh,
+  cosh,
+  asin,
+  acos,
+  atan,
+  log1p,  ///< From here to `round`: floats.
+  expm1,
+  erf,
+  sigmoid,
+  floor,
   ceil,
   trunc,
   round,
@@ -53,8 +62,9 @@ enum class MapOp {
   fmod,
   maximum,
   minimum,
-  atan2,  ///< This and `hypot`: floats.
+  atan2,  ///< From here to `copysign`: floats.
   hypot,
+  copysign,
   equal,  ///< To bool.
   not_equal,
   less,  ///< Floats and integers, to bool. Swap the operands for "greater".

@@ -156,6 +156,11 @@ MapKernel complex_kernel(MapOp op) {
     case MapOp::cos: return kernel<T>([](C a) { return std::cos(a); });
     case MapOp::tan: return kernel<T>([](C a) { return std::tan(a); });
     case MapOp::tanh: return kernel<T>([](C a) { return std::tanh(a); });
+    case MapOp::sinh: return kernel<T>([](C a) { return std::sinh(a); });
+    case MapOp::cosh: return kernel<T>([](C a) { return std::cosh(a); });
+    case MapOp::asin: return kernel<T>([](C a) { return std::asin(a); });
+    case MapOp::acos: return kernel<T>([](C a) { return std::acos(a); });
+    case MapOp::atan: return kernel<T>([](C a) { return std::atan(a); });
     case MapOp::isnan: return kernel<T>([](C a) { return std::isunordered(a.real(), a.imag()); });
     case MapOp::isinf: return kernel<T>([](C a) { return is_infinite(a); });
     case MapOp::isfinite: return kernel<T>([](C a) { return is_finite(a); });

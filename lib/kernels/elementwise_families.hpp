@@ -9,7 +9,7 @@ namespace nxa {
 
 /// Arithmetic, comparisons and logic on real numbers, and `where`.
 [[nodiscard]] MapKernel find_arithmetic_kernel(MapOp op, Dtype dtype);
-/// `exp` to `tanh`, `pow`, `atan2` and `hypot`, on float32 and float64.
+/// `exp` to `sigmoid`, `pow`, and `atan2` to `copysign`, on float32 and float64.
 [[nodiscard]] MapKernel find_transcendental_kernel(MapOp op, Dtype dtype);
 [[nodiscard]] MapKernel find_complex_kernel(MapOp op, Dtype dtype);
 

@@ -70,6 +70,14 @@ NXA_SLEEF_UNARY(sin)
 NXA_SLEEF_UNARY(cos)
 NXA_SLEEF_UNARY(tan)
 NXA_SLEEF_UNARY(tanh)
+NXA_SLEEF_UNARY(sinh)
+NXA_SLEEF_UNARY(cosh)
+NXA_SLEEF_UNARY(asin)
+NXA_SLEEF_UNARY(acos)
+NXA_SLEEF_UNARY(atan)
+NXA_SLEEF_UNARY(log1p)
+NXA_SLEEF_UNARY(expm1)
+NXA_SLEEF_UNARY(erf)
 NXA_SLEEF_BINARY(pow)
 NXA_SLEEF_BINARY(atan2)
 
@@ -127,21 +135,40 @@ struct Kernels {
   using Binary = Vector(Vector, Vector);
   static constexpr T largest = std::numeric_limits<T>::max();
 
-  // SLEEF overflows a little too early, in `exp` and `pow`.
-  static void exp(const std::byte* const* operands, std::byte* result, std::int64_t count) {
-    map<T, Unary, sleef::exp>(operands, result, count);
-    if constexpr (std::same_as<T, double>) {
-      const T* a = elements_at<T>(operands[0]);
-      T* out = elements_at<T>(result);
-      repair(
-          out, count, [=](std::int64_t i) { return out[i] > largest; },
-          [=](std::int64_t i) { return std::exp(a[i]); });
-    }
+  /// SLEEF overflows a little too early, in `pow` and in these.
+  template <Unary* fast, T (*exact)(T)>
+  static void growing(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    map<T, Unary, fast>(operands, result, count);
+    const T* a = elements_at<T>(operands[0]);
+    T* out = elements_at<T>(result);
+    repair(
+        out, count, [=](std::int64_t i) { return std::abs(out[i]) > largest; },
+        [=](std::int64_t i) { return exact(a[i]); });
   }
 
-  /// SLEEF halves the argument, which loses the smallest numbers.
-  static void tan(const std::byte* const* operands, std::byte* result, std::int64_t count) {
-    map<T, Unary, sleef::tan>(operands, result, count);
+  static void exp(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    if constexpr (std::same_as<T, float>) return map<T, Unary, sleef::exp>(operands, result, count);
+    growing<sleef::exp, std::exp>(operands, result, count);
+  }
+
+  /// The power is at most 1, so that neither tail is lost.
+  static Vector sigmoid(Vector a) {
+    const Vector power = sleef::exp(a < 0 ? a : -a);
+    return (a < 0 ? power : 1) / (1 + power);
+  }
+
+  static void copysign(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    const T* a = elements_at<T>(operands[0]);
+    const T* b = elements_at<T>(operands[1]);
+    T* out = elements_at<T>(result);
+    NXA_INDEPENDENT
+    for (std::int64_t i = 0; i < count; ++i) out[i] = std::copysign(a[i], b[i]);
+  }
+
+  /// For a function that is its argument near 0. SLEEF halves that, and loses the smallest numbers.
+  template <MapKernel kernel>
+  static void odd(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+    kernel(operands, result, count);
     const T* a = elements_at<T>(operands[0]);
     T* out = elements_at<T>(result);
     repair(
@@ -192,8 +219,18 @@ struct Kernels {
       case MapOp::log10: return map<T, Unary, sleef::log10>;
       case MapOp::sin: return map<T, Unary, sleef::sin>;
       case MapOp::cos: return map<T, Unary, sleef::cos>;
-      case MapOp::tan: return tan;
+      case MapOp::tan: return odd<map<T, Unary, sleef::tan>>;
       case MapOp::tanh: return map<T, Unary, sleef::tanh>;
+      case MapOp::sinh: return growing<sleef::sinh, std::sinh>;
+      case MapOp::cosh: return growing<sleef::cosh, std::cosh>;
+      case MapOp::asin: return map<T, Unary, sleef::asin>;
+      case MapOp::acos: return map<T, Unary, sleef::acos>;
+      case MapOp::atan: return map<T, Unary, sleef::atan>;
+      case MapOp::log1p: return odd<growing<sleef::log1p, std::log1p>>;
+      case MapOp::expm1: return growing<sleef::expm1, std::expm1>;
+      case MapOp::erf: return map<T, Unary, sleef::erf>;
+      case MapOp::sigmoid: return map<T, Unary, sigmoid>;
+      case MapOp::copysign: return copysign;
       case MapOp::pow: return pow;
       case MapOp::atan2: return map<T, Binary, sleef::atan2>;
       case MapOp::hypot: return hypot;

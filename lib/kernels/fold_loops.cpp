@@ -119,33 +119,13 @@ Dtype ranked_dtype(Dtype dtype) {
   return dtype == Dtype::boolean || is_sub_byte(dtype) ? Dtype::uint8 : dtype;
 }
 
-/// The bits of infinity, or of the largest value where there is none.
-std::int64_t greatest_magnitude(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::float64: return 0x7ff0000000000000;
-    case Dtype::float32: return 0x7f800000;
-    case Dtype::float16: return 0x7c00;
-    case Dtype::bfloat16: return 0x7f80;
-    case Dtype::float8_e5m2: return 0x7c;
-    case Dtype::float8_e4m3fn: return 0x7e;
-    default: return 0;
-  }
-}
-
 template <class Key>
 FoldLoops* ranking_loops(const Reduction& reduction, Dtype dtype) {
-  constexpr Key lowest = std::numeric_limits<Key>::min();
-  constexpr Key highest = std::numeric_limits<Key>::max();
   const ReduceOp op = reduction.op;
   const bool is_arg = op == ReduceOp::argmax || op == ReduceOp::argmin;
   const bool is_least = op == ReduceOp::min || op == ReduceOp::argmin || op == ReduceOp::all;
-  const bool is_float = kind_of(dtype) == Kind::floating;
-  const fold::Ranking<Key> ranking{
-      .magnitude_bits = is_float ? highest : Key{0},
-      .greatest_magnitude = static_cast<Key>(greatest_magnitude(dtype)),
-      .nan_key = reduction.skip_nan ? lowest : highest,
-      .flip = static_cast<Key>((is_signed(dtype) ? 0 : lowest) ^ (is_least ? -1 : 0)),
-      .zero_gap = is_float && is_arg};
+  const Ranking<Key> ranking = ranking_of<Key>(
+      dtype, {.reversed = is_least, .nan_is_lowest = reduction.skip_nan, .zeros_tie = is_arg});
   if (is_arg) return loops_of(fold::ExtremeNumber<Key>{ranking}, dtype, Dtype::int64);
   return loops_of(fold::Extreme<Key>{ranking}, dtype,
                   dtype == Dtype::boolean ? Dtype::uint8 : dtype);
@@ -227,6 +207,8 @@ FoldLoops* new_loops(const Reduction& reduction, Dtype dtype) {
     case ReduceOp::min:
     case ReduceOp::argmax:
     case ReduceOp::argmin: return extreme_loops(reduction, ranked_dtype(dtype));
+    case ReduceOp::norm:
+      return loops_of(fold::Norm{{!reduction.skip_nan}}, Dtype::float64, Dtype::float64);
     default: return arithmetic_loops(reduction, dtype);
   }
 }

@@ -17,6 +17,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "kernels/ranking.hpp"
+
 namespace nxa::fold {
 
 struct Complex {
@@ -107,6 +109,45 @@ template <class Real>
 struct Tally : FloatSum<Real, true, Filter> {
   static Complex result(const typename Tally::State& state) {
     return {Tally::has_error ? compensated(state[0], state[1]) : state[0], state.back()};
+  }
+};
+
+/// The root of the sum of squares. Large and small float64 are scaled and summed apart, so that no
+/// square leaves the range of normal numbers (Blue's method).
+struct Norm {
+  using Value = double;
+  using State = std::array<double, 4>;  // The ordinary squares, their error, large and small ones.
+  static constexpr State empty{};
+  static constexpr double scale = 0x1p600;
+
+  Filter filter;
+
+  template <std::size_t n>
+  void add(State& state, const std::array<double, n>& batch) const {
+    State squares = empty;
+    for (const double value : batch) {
+      const double size = filter.pick(value, std::abs(value), 0.0);
+      const double large = size > 0x1p480 ? size : 0;
+      const double small = size < 0x1p-480 ? size : 0;
+      const double ordinary = large + small == 0 ? size : 0;
+      squares[0] += ordinary * ordinary;
+      squares[2] += (large * (1 / scale)) * (large * (1 / scale));
+      squares[3] += (small * scale) * (small * scale);
+    }
+    merge(state, squares);
+  }
+
+  static void merge(State& a, const State& b) {
+    add_compensated(a[0], a[1], b[0]);
+    for (std::size_t k = 1; k < a.size(); ++k) a[k] += b[k];
+  }
+
+  static double result(const State& state) {
+    const auto& [sum, error, large, small] = state;
+    const double ordinary = compensated(sum, error);
+    if (large > 0) return std::sqrt(large + ordinary / scale / scale) * scale;
+    if (ordinary == 0) return std::sqrt(small) / scale;
+    return std::sqrt(ordinary + small / scale / scale);
   }
 };
 
@@ -383,29 +424,6 @@ struct ComplexProduct {
 
   static Complex result(const State& state) {
     return {scaled(state[0], state[2]), scaled(state[1], state[2])};
-  }
-};
-
-/// Maps the bits of integers or floats to signed keys, of which the greatest wins. So one loop
-/// serves for the maximum and the minimum of every dtype of a width.
-template <class Key>
-struct Ranking {
-  Key magnitude_bits = 0;      ///< All but the sign for floats; none for integers.
-  Key greatest_magnitude = 0;  ///< Those above it are NaN.
-  Key nan_key = 0;
-  Key flip = 0;      ///< The bits to invert: the sign of unsigned integers, and all for a minimum.
-  Key zero_gap = 0;  ///< 1 closes the gap between -0 and +0.
-
-  [[nodiscard]] Key key(Key bits) const {
-    const Key ordered = bits < 0 ? static_cast<Key>((bits ^ magnitude_bits) + zero_gap) : bits;
-    const auto magnitude = static_cast<Key>(bits & magnitude_bits);
-    return magnitude > greatest_magnitude ? nan_key : static_cast<Key>(ordered ^ flip);
-  }
-
-  /// The inverse, if the zeros differ. For floats, the lowest and the highest key give NaNs.
-  [[nodiscard]] Key bits(Key key) const {
-    const auto ordered = static_cast<Key>(key ^ flip);
-    return ordered < 0 ? static_cast<Key>(ordered ^ magnitude_bits) : ordered;
   }
 };
 

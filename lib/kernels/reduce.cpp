@@ -322,6 +322,7 @@ Dtype reduce_result_dtype(ReduceOp op, Dtype dtype) {
     case ReduceOp::prod:
       if (!is_exact) return widened;
       return kind_of(dtype) == Kind::integer && !is_signed(dtype) ? Dtype::uint64 : Dtype::int64;
+    case ReduceOp::norm:
     case ReduceOp::mean: return is_exact ? Dtype::float64 : widened;
     case ReduceOp::var:
     case ReduceOp::std: return is_exact ? Dtype::float64 : part_of(widened);

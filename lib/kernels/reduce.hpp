@@ -8,8 +8,9 @@
 
 namespace nxa {
 
-/// `tally` is of real values: a complex128 that holds their sum and then their count.
-enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin, tally };
+/// `tally` and `norm` are of real values. The first is a complex128 that holds their sum and then
+/// their count.
+enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin, tally, norm };
 
 struct Reduction {
   ReduceOp op{};

@@ -4,8 +4,10 @@ target_sources(nxa_core PRIVATE
   arithmetic.cpp
   assembly.cpp
   compare.cpp
+  counting.cpp
   expr.cpp
   functions.cpp
+  group_sizes.cpp
   groups.cpp
   indexing.cpp
   label_index.cpp
@@ -13,17 +15,22 @@ target_sources(nxa_core PRIVATE
   labels.cpp
   literal.cpp
   map.cpp
+  masks.cpp
   matmul.cpp
   meaning.cpp
   meeting.cpp
   naming.cpp
+  ordering.cpp
   patches.cpp
   promote.cpp
+  quantile.cpp
   random.cpp
   rearrange.cpp
   reduce.cpp
   reduced_axes.cpp
   sel.cpp
+  shifts.cpp
+  softmax.cpp
   sources.cpp
   storage.cpp
   text.cpp

@@ -24,6 +24,11 @@ Dims checked_axes(std::string_view operation, const Dims& axes, const Dims& shap
   return checked;
 }
 
+void require_order(std::string_view operation, Dtype dtype) {
+  if (kind_of(dtype) != Kind::complex) return;
+  fail("{}: {} has no order; use real, imag or abs first", operation, dtype);
+}
+
 Dims one_per_axis(std::string_view operation, std::string_view param, const Dims& values,
                   int count) {
   if (values.size() == 1) return Dims::filled(count, values[0]);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "nxa/dtype.hpp"
 
 namespace nxa::ops {
 
@@ -32,6 +33,14 @@ template <class... Args>
 /// Throws ArgumentError, for `param`, if one is out of range or repeated.
 [[nodiscard]] Dims checked_axes(std::string_view operation, const Dims& axes, const Dims& shape,
                                 std::string_view param = "axis", int added = 0);
+
+[[nodiscard]] inline int checked_axis(std::string_view operation, std::int64_t axis,
+                                      const Dims& shape) {
+  return static_cast<int>(checked_axes(operation, {axis}, shape)[0]);
+}
+
+/// Throws Error if values of `dtype` have no order.
+void require_order(std::string_view operation, Dtype dtype);
 
 /// `values`, of which one may serve all `count` axes of a window.
 [[nodiscard]] Dims one_per_axis(std::string_view operation, std::string_view param,

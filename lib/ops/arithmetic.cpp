@@ -106,6 +106,10 @@ Expr hypot(const Expr& a, const Expr& b) {
       .apply(MapOp::hypot);
 }
 
+Expr copysign(const Expr& a, const Expr& b) {
+  return Map("copysign", {a, b}).up_to(Kind::floating).floating().apply(MapOp::copysign);
+}
+
 Expr logical_and(const Expr& a, const Expr& b) { return logic("and", MapOp::logical_and, a, b); }
 Expr logical_or(const Expr& a, const Expr& b) { return logic("or", MapOp::logical_or, a, b); }
 Expr logical_xor(const Expr& a, const Expr& b) { return logic("xor", MapOp::logical_xor, a, b); }

@@ -71,7 +71,7 @@ Expr cat(const std::vector<Expr>& arrays, std::int64_t axis) {
   if (std::ranges::any_of(arrays, [](const Expr& array) { return array.rank() == 0; })) {
     fail("cat: a single value has no axis to join along; use stack, and give an axis as axis=N");
   }
-  const auto along = static_cast<int>(ops::checked_axes("cat", {axis}, first)[0]);
+  const int along = ops::checked_axis("cat", axis, first);
   const Dims others = other_axes(first.size(), {along});
   for (std::size_t i = 1; i < arrays.size(); ++i) {
     const Dims& shape = arrays[i].shape();

@@ -13,6 +13,10 @@ Expr float_function(std::string_view name, MapOp op, const Expr& a) {
   return Map(name, {a}).floating().apply(op);
 }
 
+Expr real_function(std::string_view name, MapOp op, const Expr& a) {
+  return Map(name, {a}).up_to(Kind::floating).floating().apply(op);
+}
+
 /// The factor is not rounded to a 16-bit dtype, as a weak number would be.
 Expr converted_angle(std::string_view name, const Expr& a, double factor) {
   Map map(name, {a});
@@ -60,6 +64,16 @@ Expr sin(const Expr& a) { return float_function("sin", MapOp::sin, a); }
 Expr cos(const Expr& a) { return float_function("cos", MapOp::cos, a); }
 Expr tan(const Expr& a) { return float_function("tan", MapOp::tan, a); }
 Expr tanh(const Expr& a) { return float_function("tanh", MapOp::tanh, a); }
+Expr sinh(const Expr& a) { return float_function("sinh", MapOp::sinh, a); }
+Expr cosh(const Expr& a) { return float_function("cosh", MapOp::cosh, a); }
+Expr asin(const Expr& a) { return float_function("asin", MapOp::asin, a); }
+Expr acos(const Expr& a) { return float_function("acos", MapOp::acos, a); }
+Expr atan(const Expr& a) { return float_function("atan", MapOp::atan, a); }
+
+Expr log1p(const Expr& a) { return real_function("log1p", MapOp::log1p, a); }
+Expr expm1(const Expr& a) { return real_function("expm1", MapOp::expm1, a); }
+Expr erf(const Expr& a) { return real_function("erf", MapOp::erf, a); }
+Expr sigmoid(const Expr& a) { return real_function("sigmoid", MapOp::sigmoid, a); }
 
 Expr radians(const Expr& a) { return converted_angle("radians", a, std::numbers::pi / 180); }
 Expr degrees(const Expr& a) { return converted_angle("degrees", a, 180 / std::numbers::pi); }

@@ -11,7 +11,7 @@ namespace {
 using ops::fail_in;
 
 IndexedAxis indexed_axis(std::string_view name, const Expr& a, std::int64_t axis) {
-  const auto along = static_cast<int>(ops::checked_axes(name, {axis}, a.shape())[0]);
+  const int along = ops::checked_axis(name, axis, a.shape());
   return {name, along, a.shape()[along]};
 }
 
@@ -21,7 +21,7 @@ NodePtr index_node(const Expr& indices, const IndexedAxis& along) {
   if (kind_of(indices.dtype()) != Kind::integer && (literal == nullptr || indices.size() > 0)) {
     const bool mask = kind_of(indices.dtype()) == Kind::boolean;
     fail_in("indices", "{}: indices must be integers, not {}; {}", along.operation, indices.dtype(),
-            mask ? "to choose by a mask, use where" : "cast them first");
+            mask ? "to choose by a mask, write x[mask]" : "cast them first");
   }
   if (literal != nullptr) {
     for (const ops::Number& number : literal->numbers) {

@@ -156,11 +156,27 @@ std::optional<Expr> missing_of(const Expr& expr) {
   return meaning_of(expr)->missing;
 }
 
+std::optional<Expr> gaps_in(const Expr& expr) {
+  return kind_of(expr.dtype()) >= Kind::floating ? isnan(bare(expr)) : missing_of(expr);
+}
+
 MeaningPtr with_missing(const MeaningPtr& meaning, std::optional<Expr> missing) {
   if (!meaning || (!meaning->missing && !missing)) return meaning;
   auto result = std::make_shared<Meaning>(*meaning);
   result->missing = std::move(missing);
   return result;
+}
+
+MeaningPtr unmasked(const MeaningPtr& meaning) {
+  if (!meaning || !meaning->masked) return meaning;
+  auto result = std::make_shared<Meaning>(*meaning);
+  result->masked = false;
+  result->missing.reset();
+  return result;
+}
+
+MeaningPtr counted_meaning(const Expr& operand) {
+  return unmasked(derived_meaning({&operand, 1}, Effect::transforms));
 }
 
 bool same_packing(const Packing& a, const Packing& b) {

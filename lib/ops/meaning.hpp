@@ -110,7 +110,16 @@ using Assemble = std::function<Expr(const std::vector<Expr>&)>;
 /// Where its values are missing; nothing if none can be.
 [[nodiscard]] std::optional<Expr> missing_of(const Expr& expr);
 
+/// Where they are missing or NaN; likewise.
+[[nodiscard]] std::optional<Expr> gaps_in(const Expr& expr);
+
 [[nodiscard]] MeaningPtr with_missing(const MeaningPtr& meaning, std::optional<Expr> missing);
+
+/// That of values of which none is missing.
+[[nodiscard]] MeaningPtr unmasked(const MeaningPtr& meaning);
+
+/// That of counts or indices of the operand's values. Throws Error for text.
+[[nodiscard]] MeaningPtr counted_meaning(const Expr& operand);
 
 [[nodiscard]] bool same_packing(const Packing& a, const Packing& b);
 

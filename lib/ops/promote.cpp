@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "array/dtype.hpp"
+#include "kernels/reduce.hpp"
 #include "ops/state.hpp"
 
 namespace nxa::ops {
@@ -93,5 +94,12 @@ Dtype compute_dtype(Dtype dtype) {
   if (dtype == Dtype::uint4) return Dtype::uint8;
   return dtype == Dtype::bit ? Dtype::boolean : dtype;
 }
+
+Dtype ordered_dtype(Dtype dtype) {
+  if (bits_of(dtype) >= 32) return dtype;
+  return kind_of(dtype) == Kind::floating ? Dtype::float32 : Dtype::int32;
+}
+
+Dtype mean_dtype(Dtype dtype) { return reduce_result_dtype(ReduceOp::mean, dtype); }
 
 }  // namespace nxa::ops

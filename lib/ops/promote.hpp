@@ -30,4 +30,10 @@ namespace nxa::ops {
 /// The dtype in which kernels compute values of `dtype`.
 [[nodiscard]] Dtype compute_dtype(Dtype dtype);
 
+/// The narrowest of 32 or 64 bits that holds each value of a real `dtype`.
+[[nodiscard]] Dtype ordered_dtype(Dtype dtype);
+
+/// The float in which they are averaged or interpolated.
+[[nodiscard]] Dtype mean_dtype(Dtype dtype);
+
 }  // namespace nxa::ops

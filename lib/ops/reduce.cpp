@@ -34,9 +34,7 @@ void check_options(std::string_view name, ReduceOp op, const ReduceOptions& opti
 }
 
 void check_has_extreme(std::string_view name, const Expr& a, const Dims& axes) {
-  if (kind_of(a.dtype()) == Kind::complex) {
-    fail("{}: {} has no order; use real, imag or abs first", name, a.dtype());
-  }
+  ops::require_order(name, a.dtype());
   for (const std::int64_t axis : axes) {
     if (a.shape()[axis] == 0) {
       fail("{}: axis {} of shape {} is empty, so it has no extreme", name, axis, a.shape());
@@ -45,11 +43,6 @@ void check_has_extreme(std::string_view name, const Expr& a, const Dims& axes) {
 }
 
 bool can_skip_nan(ReduceOp op) { return !is_arg(op) && op != ReduceOp::any && op != ReduceOp::all; }
-
-/// Where a reduction that skips values does so; nothing if nowhere.
-std::optional<Expr> gaps_in(const Expr& a) {
-  return kind_of(a.dtype()) >= Kind::floating ? isnan(bare(a)) : ops::missing_of(a);
-}
 
 /// The value that changes no result.
 Expr neutral_value(ReduceOp op, Dtype dtype) {
@@ -65,7 +58,8 @@ Expr neutral_value(ReduceOp op, Dtype dtype) {
 /// `a` as the kernel must see it, to skip its gaps or to give NaN for them.
 Expr without_gaps(ReduceOp op, const Expr& a, const Expr& gaps, bool skips) {
   const bool is_float = kind_of(a.dtype()) >= Kind::floating;
-  if (!is_float && is_moment(op)) return cast(a, Dtype::float64);  // Which has NaN for them.
+  if (!is_float && (is_moment(op) || op == ReduceOp::norm))
+    return cast(a, Dtype::float64);  // Which has NaN for them.
   if (!skips || (is_float && can_skip_nan(op))) return a;
   return where(gaps, neutral_value(op, a.dtype()), bare(a));
 }
@@ -82,7 +76,7 @@ Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptio
   const ops::ReducedAxes axes(name, a, options);
   if (is_extreme(op)) check_has_extreme(name, a, axes.whole());
   const bool skips = options.skipna.value_or(ops::is_masked(a));
-  const std::optional<Expr> gaps = skips ? gaps_in(a) : ops::missing_of(a);
+  const std::optional<Expr> gaps = skips ? ops::gaps_in(a) : ops::missing_of(a);
   Reduction reduction{.op = op, .ddof = options.ddof};
   const auto unweighted = [&] {
     const Expr values = gaps ? without_gaps(op, a, *gaps, skips) : a;
@@ -95,8 +89,7 @@ Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptio
 
   ops::MeaningPtr meaning = reduced_meaning(op, a);
   const bool is_float = kind_of(values.dtype()) >= Kind::floating;
-  const bool gives_nan_anyway =
-      is_float && (!skips || (op != ReduceOp::sum && op != ReduceOp::prod));
+  const bool gives_nan_anyway = is_float && (!skips || is_moment(op) || is_extreme(op));
   if (gaps && ops::is_masked(a) && !gives_nan_anyway) {
     const Expr missing = axes.reduce(*gaps, {.op = skips ? ReduceOp::all : ReduceOp::any});
     if (skips && !is_float) values = where(missing, false, values);
@@ -107,7 +100,7 @@ Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptio
 
 Expr scan(std::string_view name, ReduceOp op, const Expr& a, std::optional<std::int64_t> axis) {
   if (!axis) return scan(name, op, flatten(a), 0);
-  const auto along = static_cast<int>(ops::checked_axes(name, {*axis}, a.shape())[0]);
+  const int along = ops::checked_axis(name, *axis, a.shape());
   ops::Notes notes = ops::notes_after(a, ops::Effect::transforms);
   const std::optional<Expr> gaps = ops::missing_of(a);
   if (!gaps) return ops::computed(name, graph::scan(node_of(a), op, along), std::move(notes));
@@ -153,6 +146,17 @@ Expr any(const Expr& a, const ReduceOptions& options) {
 
 Expr all(const Expr& a, const ReduceOptions& options) {
   return reduce("all", ReduceOp::all, a, options);
+}
+
+Expr count(const Expr& a, const ReduceOptions& options) {
+  ops::refuse_sum_options("count", options);
+  const ops::ReducedAxes axes("count", a, options);
+  const ops::MeaningPtr meaning = ops::counted_meaning(a);
+  return axes.result(axes.reduce(!isnan(a), {.op = ReduceOp::sum}), meaning);
+}
+
+Expr norm(const Expr& a, const ReduceOptions& options) {
+  return reduce("norm", ReduceOp::norm, kind_of(a.dtype()) == Kind::complex ? abs(a) : a, options);
 }
 
 Expr argmax(const Expr& a, const ReduceOptions& options) {

@@ -5,8 +5,14 @@
 
 #include "array/axes.hpp"
 #include "ops/arguments.hpp"
+#include "ops/group_sizes.hpp"
 
 namespace nxa::ops {
+
+void refuse_sum_options(std::string_view operation, const ReduceOptions& options) {
+  if (options.ddof != 0) fail("{}: takes no ddof", operation);
+  if (options.weights) fail("{}: takes no weights", operation);
+}
 
 ReducedAxes::ReducedAxes(std::string_view operation, const Expr& a, const ReduceOptions& options)
     : operation_(operation),
@@ -27,25 +33,35 @@ Expr ReducedAxes::reduce(const Expr& values, const Reduction& reduction) const {
                                   : graph::reduce_groups(node, reduction, whole_, grouped()));
 }
 
-Expr ReducedAxes::spread(const Expr& compact) const {
-  if (!keepdims_ && !groups_.has_rest) return compact;
+Expr ReducedAxes::reduce(const Expr& values, const PlainReduction& reduction) const {
+  return reduce_by_size(bare(values), whole_, grouped(), reduction);
+}
+
+Expr ReducedAxes::per_element(const Expr& compact) const {
   Expr values = unsqueeze(compact, whole_);
-  if (keepdims_) {
-    for (const auto& [axis, grouping] : grouped()) {
-      values = take(values, group_numbers(grouping), axis);
-    }
-    return values;
+  for (const auto& [axis, grouping] : grouped()) {
+    values = take(values, group_numbers(grouping), axis);
   }
+  return values;
+}
+
+Expr ReducedAxes::spread(const Expr& compact) const {
+  if (keepdims_) return per_element(compact);
+  if (!groups_.has_rest) return compact;
+  const Expr values = unsqueeze(compact, whole_);
   Box labelled = whole_box(values.shape());
   --labelled.count[grouped()[0].axis];
   return squeeze(moved(values, Slice{labelled.start, labelled.count, labelled.step}), whole_);
 }
 
-LabelsPtr ReducedAxes::labels() const {
-  if (!keepdims_) return rearranged(groups_.labels, kept(other_axes(operand_.rank(), whole_)));
-  LabelsPtr labels = labels_of(operand_);
-  for (const std::int64_t axis : whole_) labels = selected(labels, int(axis));
-  return labels;
+LabelsPtr ReducedAxes::labels(int rank) const {
+  LabelsPtr labels = keepdims_ ? labels_of(operand_) : groups_.labels;
+  if (keepdims_) {
+    for (const std::int64_t axis : whole_) labels = selected(labels, int(axis));
+  }
+  AxisMap from = kept(other_axes(operand_.rank(), keepdims_ ? Dims() : whole_));
+  from.resize(rank);
+  return rearranged(labels, from);
 }
 
 Expr ReducedAxes::result(const Expr& compact, MeaningPtr meaning) const {
@@ -61,7 +77,7 @@ Expr ReducedAxes::result(const Expr& compact, MeaningPtr meaning) const {
     masked->missing = masked->missing ? logical_or(*masked->missing, unlabelled) : unlabelled;
     meaning = std::move(masked);
   }
-  return computed(operation_, node_of(values), {labels(), std::move(meaning)});
+  return computed(operation_, node_of(values), {labels(values.rank()), std::move(meaning)});
 }
 
 }  // namespace nxa::ops

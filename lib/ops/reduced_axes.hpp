@@ -4,10 +4,17 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "ops/groups.hpp"
 #include "ops/state.hpp"
 
 namespace nxa::ops {
+
+/// Removes `axes`, which increase. It may append others.
+using PlainReduction = std::function<Expr(const Expr& values, const Dims& axes)>;
+
+/// Throws Error if there are weights or a ddof.
+void refuse_sum_options(std::string_view operation, const ReduceOptions& options);
 
 /// An axis is kept, reduced whole, or grouped. A reduction computes its *compact* values, which
 /// lack the whole axes and have one index for each group, and hands them to result().
@@ -27,12 +34,19 @@ class ReducedAxes {
   /// grouped axes.
   [[nodiscard]] Expr reduce(const Expr& values, const Reduction& reduction) const;
 
+  /// The same for a reduction that cannot group. It is given the groups of each size together.
+  [[nodiscard]] Expr reduce(const Expr& values, const PlainReduction& reduction) const;
+
+  /// Each element's compact value, in a shape that broadcasts to the operand's.
+  [[nodiscard]] Expr per_element(const Expr& compact) const;
+
   /// With the shape and labels that the options ask for. The mask of `meaning` is compact too.
+  /// Further axes at the end stay there.
   [[nodiscard]] Expr result(const Expr& compact, MeaningPtr meaning) const;
 
  private:
   [[nodiscard]] Expr spread(const Expr& compact) const;
-  [[nodiscard]] LabelsPtr labels() const;
+  [[nodiscard]] LabelsPtr labels(int rank) const;
 
   std::string_view operation_;
   Expr operand_;

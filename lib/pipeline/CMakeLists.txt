@@ -3,6 +3,7 @@ target_sources(nxa_core PRIVATE
   call.cpp
   constant.cpp
   flow.cpp
+  hints.cpp
   lexer.cpp
   naming.cpp
   operations.cpp
@@ -13,6 +14,8 @@ target_sources(nxa_core PRIVATE
   table_assembly.cpp
   table_elementwise.cpp
   table_labels.cpp
+  table_masks.cpp
+  table_ordering.cpp
   table_random.cpp
   table_reductions.cpp
   table_sources.cpp

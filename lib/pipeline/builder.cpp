@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "ops/map.hpp"
 #include "pipeline/constant.hpp"
+#include "pipeline/hints.hpp"
 #include "pipeline/terms.hpp"
 
 namespace nxa::pipeline {
@@ -15,40 +16,6 @@ namespace {
 
 /// The most numbers that all of a pipeline's operators on constants may compute.
 constexpr std::int64_t most_numbers_computed = 1 << 21;
-
-/// What NumPy and PyTorch call an operation, where spelling alone would not lead to it.
-struct Synonym {
-  std::string_view theirs;
-  std::string_view ours;
-};
-
-constexpr std::array synonyms{
-    Synonym{"T", "transpose"},
-    Synonym{"absolute", "abs"},
-    Synonym{"arctan2", "atan2"},
-    Synonym{"astype", "cast"},
-    Synonym{"average", "mean"},
-    Synonym{"broadcast_to", "broadcast"},
-    Synonym{"clamp", "clip"},
-    Synonym{"col2im", "fold"},
-    Synonym{"concat", "cat"},
-    Synonym{"concatenate", "cat"},
-    Synonym{"divide", "div"},
-    Synonym{"dot", "matmul"},
-    Synonym{"expand_dims", "unsqueeze"},
-    Synonym{"im2col", "unfold"},
-    Synonym{"index_select", "take"},
-    Synonym{"ln", "log"},
-    Synonym{"multiply", "mul"},
-    Synonym{"power", "pow"},
-    Synonym{"put_along_axis", "scatter"},
-    Synonym{"rand", "uniform"},
-    Synonym{"randn", "normal"},
-    Synonym{"ravel", "flatten"},
-    Synonym{"reciprocal", "recip"},
-    Synonym{"subtract", "sub"},
-    Synonym{"take_along_axis", "gather"},
-};
 
 [[noreturn]] void fail_unknown(std::string_view what, std::string_view name, Place place,
                                std::vector<std::string_view> known) {
@@ -62,22 +29,6 @@ constexpr std::array synonyms{
 }
 
 }  // namespace
-
-std::string hint_for(std::string_view name, std::vector<std::string_view> known) {
-  for (const Operation& operation : all_operations()) {
-    if (is_identifier(operation.name)) known.push_back(operation.name);
-  }
-  // Any one letter is a near miss of any other.
-  std::string hint = name.size() > 1 || name == "X" ? suggestion(name, known) : "";
-  for (const auto& [theirs, ours] : synonyms) {
-    if (name == theirs) hint = fmt::format("; did you mean '{}'?", ours);
-  }
-  if (name.starts_with("nan") && find_operation(name.substr(3)) != nullptr) {
-    hint = fmt::format("; did you mean {}(skipna=true)?", name.substr(3));
-  }
-  if (is_dtype(name)) hint = fmt::format("; did you mean cast({})?", name);
-  return hint;
-}
 
 Term term_of(const Token& token) {
   if (token.type == Token::Type::number) return {token.place, ops::Literal{{}, {token.number}}};
@@ -230,8 +181,16 @@ Term Builder::infix(const Token& symbol, const Term& left, const Term& right) {
   return {place, add({symbol.place, call})};
 }
 
-Term Builder::subscripted(const Term& term, const Argument& subscripts) {
-  const Call call{find_operation("[]"), {{term.place, array(term)}, subscripts}};
+Term Builder::subscripted(const Term& term, const Argument& subscripts,
+                          const std::optional<ArrayIndex>& index) {
+  Call call{find_operation(index ? "[mask]" : "[]"), {{term.place, array(term)}, subscripts}};
+  if (index) {
+    const Place place = index->array.place;
+    const auto* number = std::get_if<std::int64_t>(&index->position);
+    call.arguments.push_back({place, array(index->array)});
+    call.arguments.push_back(number != nullptr ? Argument{place, Dims{*number}}
+                                               : Argument{place, AxisList{index->position}});
+  }
   return {term.place.through(subscripts.place), add({subscripts.place, call})};
 }
 
@@ -257,11 +216,11 @@ Term Builder::updated(const Term& group, Place place, Path path, const std::opti
 Term Builder::assigned(const Term& target, const Token& equals, const Term& value) {
   const auto* step = target.as<StepRef>();
   const auto* part = step != nullptr ? std::get_if<Call>(&steps_[step->index].action) : nullptr;
-  if (part == nullptr || part->operation != find_operation("[]") || !scope_.x ||
+  if (part == nullptr || !part->operation->name.starts_with('[') || !scope_.x ||
       std::get<StepRef>(part->arguments[0].value).index != scope_.x->index) {
     fail_at(equals.place, "only x[...] and .name can be assigned to; write '==' to compare");
   }
-  Call call{find_operation("[]="), part->arguments};
+  Call call{find_operation(fmt::format("{}=", part->operation->name)), part->arguments};
   call.arguments.push_back({value.place, array(value)});
   const Place place = target.place.through(value.place);
   return {place, add({place, std::move(call)})};

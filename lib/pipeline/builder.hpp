@@ -67,6 +67,12 @@ class Builder {
     bool used = false;
   };
 
+  /// The subscript that is an array, and its place among the others or the name of its axis.
+  struct ArrayIndex {
+    Term array;
+    AxisList::value_type position;
+  };
+
   explicit Builder(std::span<const std::string> names) : names_(names) {}
 
   [[nodiscard]] Scope& scope() { return scope_; }
@@ -95,7 +101,8 @@ class Builder {
   [[nodiscard]] Term list(Place place, std::span<const Term> items);
   [[nodiscard]] Term prefix(const Token& symbol, Term operand);
   [[nodiscard]] Term infix(const Token& symbol, const Term& left, const Term& right);
-  [[nodiscard]] Term subscripted(const Term& term, const Argument& subscripts);
+  [[nodiscard]] Term subscripted(const Term& term, const Argument& subscripts,
+                                 const std::optional<ArrayIndex>& index);
   [[nodiscard]] Term member(const Term& of, Place place, Path path);
   [[nodiscard]] Term gathered(Place place, std::vector<std::pair<std::string, StepRef>> members);
 
@@ -133,8 +140,5 @@ class Builder {
 /// arrays.
 [[nodiscard]] Call bind_arguments(const Operation& operation, Place place,
                                   std::span<const Given> given, Builder& builder);
-
-/// What else users may have meant by a name that is unknown: "; did you mean 'abs'?", or "".
-[[nodiscard]] std::string hint_for(std::string_view name, std::vector<std::string_view> known);
 
 }  // namespace nxa::pipeline

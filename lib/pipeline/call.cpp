@@ -92,6 +92,7 @@ class Binder {
         return has_words(term) ? Bound(axes_from(term, what)) : Bound(integers_from(term, what));
       case ParamType::pairs: return pairs_from(term, what);
       case ParamType::number: return real_from(term, what);
+      case ParamType::numbers: return reals_from(term, what);
       case ParamType::flag: return flag_from(term, what);
       case ParamType::dtype:
         return at_place(term.place, [&] { return parse_dtype(word_from(term, what)); });
@@ -235,7 +236,9 @@ class Binder {
   [[noreturn]] void fail_extra(std::span<const Term> terms, const Param& main) const {
     const auto* first = terms[0].as<ops::Literal>();
     const bool takes_numbers = main.type == ParamType::integer ||
-                               main.type == ParamType::integers || takes_axes(main.type);
+                               main.type == ParamType::integers ||
+                               main.type == ParamType::numbers ||
+                               main.type == ParamType::grouping || takes_axes(main.type);
     const bool meant_operand =
         has_operand() && first != nullptr && (!takes_numbers || !first->shape.empty());
     if (meant_operand) {
@@ -284,7 +287,10 @@ class Binder {
               param.takes_none ? ", and None leaves it out" : "");
     }
     if (param.fallback.empty()) return;
-    set(i, place_, value_of(param, term_of(tokenize(param.fallback).front())));
+    const std::vector<Token> tokens = tokenize(param.fallback);
+    const Term term =
+        tokens[0].is("-") ? builder_.prefix(tokens[0], term_of(tokens[1])) : term_of(tokens[0]);
+    set(i, place_, value_of(param, term));
   }
 
   const Operation& operation_;

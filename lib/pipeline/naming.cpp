@@ -86,6 +86,8 @@ Call with_operand(Call call, StepRef operand) {
   axes.erase(axes.begin());
   if (axes.empty() && !main->optional) fail("{}: {} is missing", call.operation->name, main->name);
   if (axes.empty()) value = {};
+  if (axes.empty() && !main->fallback.empty())
+    value = std::int64_t{std::stoi(std::string(main->fallback))};
   call.arguments[0].value = operand;
   call.operand_instead = nullptr;
   return call;
@@ -122,9 +124,9 @@ std::vector<StepRef> operands_of(const Call& call) {
   return operands;
 }
 
-Expr built(const Call& call, const Arguments::ArrayOf& array_of) {
+Expr built(const Call& call, const Arguments::ArrayOf& array_of, Counting& counting) {
   if (std::ranges::none_of(call.arguments, has_names))
-    return call.operation->build(Arguments(call, array_of));
+    return call.operation->build(Arguments(call, array_of, counting));
 
   const Expr& operand = array_of(operands_of(call)[0]);
   Call numbered = call;
@@ -143,7 +145,7 @@ Expr built(const Call& call, const Arguments::ArrayOf& array_of) {
       ops::fail_in(param.name, "{}", error.message());
     }
   }
-  Expr result = call.operation->build(Arguments(numbered, array_of));
+  Expr result = call.operation->build(Arguments(numbered, array_of, counting));
   if (fresh.empty()) return result;
   std::vector<std::string> names = result.axis_names();
   std::ranges::copy(fresh, names.begin());

@@ -27,6 +27,6 @@ void refuse_two_readings(const Call& call, const Expr& operand);
 [[nodiscard]] std::vector<StepRef> operands_of(const Call& call);
 
 /// Its result, once the names of its axes are numbers.
-[[nodiscard]] Expr built(const Call& call, const Arguments::ArrayOf& array_of);
+[[nodiscard]] Expr built(const Call& call, const Arguments::ArrayOf& array_of, Counting& counting);
 
 }  // namespace nxa::pipeline

@@ -21,7 +21,7 @@ std::string spelling_of(const Param& param) {
   if (param.type == ParamType::extents) return "NAME=extent...";
   if (param.type == ParamType::values) return "NAME=value...";
   if (param.type == ParamType::labels) return "AXIS=labels...";
-  if (param.passing != Passing::named) return std::string(param.name);
+  if (param.passing != Passing::named && param.fallback.empty()) return std::string(param.name);
   return fmt::format("{}={}", param.name, param.fallback);
 }
 
@@ -32,7 +32,7 @@ std::span<const Operation> all_operations() {
     std::vector<Operation> rows;
     for (const auto part :
          {view_and_storage_rows, label_rows, time_rows, elementwise_rows, reduction_rows,
-          assembly_rows, algebra_rows, source_rows, random_rows}) {
+          ordering_rows, assembly_rows, mask_rows, algebra_rows, source_rows, random_rows}) {
       std::ranges::move(part(), std::back_inserter(rows));
     }
     return rows;
@@ -76,6 +76,7 @@ std::string_view title_of(Group group) {
                               "Labels",
                               "Elementwise",
                               "Reductions and scans",
+                              "Sorting and counting",
                               "Assembly and indexing",
                               "Linear algebra",
                               "Sources",

@@ -17,6 +17,7 @@ enum class Group {
   labels,
   elementwise,
   reduction,
+  ordering,
   assembly,
   algebra,
   source,
@@ -31,6 +32,7 @@ enum class ParamType {
   integers,    ///< A list, or one alone.
   pairs,       ///< A list of lists of two integers, or one integer alone.
   number,      ///< An integer or a float.
+  numbers,     ///< A list of those, or one alone.
   flag,        ///< true or false.
   dtype,       ///< A word.
   word,        ///< Bare or quoted.
@@ -82,6 +84,8 @@ struct Operation {
   bool needs_every_operand = false;  ///< The first may not be left out.
   bool renames = false;              ///< Its values name axes, coordinates or a group's arrays.
   bool tests_numbers = false;        ///< On a piped-in boolean, a sign that `|` was meant as `or`.
+  bool selects = false;              ///< It takes text along its axes, as views do.
+  bool may_count = false;            ///< It may read its operands to learn its shape.
 };
 
 /// Ordered by group.

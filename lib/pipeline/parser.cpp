@@ -316,7 +316,8 @@ class Parser {
   }
 
   [[nodiscard]] bool starts_with_name() const {
-    return (peek().type == Type::name || peek().type == Type::string) && peek(1).is("=");
+    const bool is_word = peek().type == Type::name || peek().type == Type::string;
+    return (is_word || peek().text == "nan") && peek(1).is("=");
   }
 
   Term subscripted(const Term& term) {
@@ -324,31 +325,43 @@ class Parser {
     if (peek(1).is("]")) fail_at(peek(1).place, "the subscript is empty; [...] takes everything");
     std::vector<Subscript> subscripts;
     NamedSubscripts named;
+    std::optional<Builder::ArrayIndex> array;
+    // An array leaves its axis whole for now.
+    const auto next = [&](AxisList::value_type position) -> Subscript {
+      auto item = subscript();
+      const auto* indices = std::get_if<Term>(&item);
+      if (indices == nullptr) return std::get<Subscript>(item);
+      if (array) {
+        fail_at(indices->place,
+                "subscript: only one may be an array; write x[a][:, b] for their rows and columns, "
+                "or use gather");
+      }
+      array = {*indices, std::move(position)};
+      return Range{};
+    };
     items("]", [&] {
-      if (!starts_with_name()) return subscripts.push_back(subscript());
+      if (!starts_with_name()) return subscripts.push_back(next(std::ssize(subscripts)));
       const Token& name = take();
       take();
-      if (!named.emplace(name.text, subscript()).second)
+      if (!named.emplace(name.text, next(std::string(name.text))).second)
         fail_at(name.place, "'{}' is there twice", name.text);
     });
-    if (named.empty()) return builder_.subscripted(term, {since(open), std::move(subscripts)});
+    if (named.empty())
+      return builder_.subscripted(term, {since(open), std::move(subscripts)}, array);
     if (!subscripts.empty()) fail_at(since(open), "subscript: name all of the axes, or none");
-    return builder_.subscripted(term, {since(open), std::move(named)});
+    return builder_.subscripted(term, {since(open), std::move(named)}, array);
   }
 
-  Subscript subscript() {
+  /// A term is an array or a list.
+  std::variant<Subscript, Term> subscript() {
     if (accept("...")) return Ellipsis{};
     const std::optional<Term> start = bound();
+    if (start && peek().is("|"))
+      fail_at(peek().place, "write 'or' to join conditions, or put a pipeline in parentheses here");
     if (!accept(":")) {
-      if (!start) fail_expected("an index, a range, '...' or None");
+      if (!start) fail_expected("an index, a range, an array, '...' or None");
       if (start->as<None>() != nullptr) return NewAxis{};
-      const auto* literal = start->as<ops::Literal>();
-      if (start->as<StepRef>() != nullptr || start->as<Listed>() != nullptr ||
-          (literal != nullptr && !literal->shape.empty())) {
-        fail_at(start->place,
-                "subscript: an index must be one constant integer; take(x, indices) picks several, "
-                "and where(mask, x, 0) applies a mask");
-      }
+      if (number_of(*start) == nullptr && start->as<Word>() == nullptr) return *start;
       const ops::Integer index = integer_from(*start, "subscript: an index");
       if (!ops::range_of(Dtype::int64).holds(index)) {
         fail_at(start->place, "subscript: no axis has an index {}", index);

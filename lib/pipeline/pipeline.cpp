@@ -45,18 +45,21 @@ bool Pipeline::uses(std::string_view name) const {
   });
 }
 
-Expr Pipeline::apply(const std::optional<Expr>& x, const NamedArrays& named) const {
-  const pipeline::Flow result = pipeline::trace(*this, x, {named.begin(), named.end()}).last;
+Expr Pipeline::apply(const std::optional<Expr>& x, const NamedArrays& named,
+                     const Options& options) const {
+  const pipeline::Flow result =
+      pipeline::trace(*this, x, {named.begin(), named.end()}, options).last;
   if (result.group() != nullptr)
     fail("the pipeline gives a group, which only apply_to() can return");
   return result.array();
 }
 
-Value Pipeline::apply_to(const std::optional<Value>& x,
-                         const std::map<std::string, Value>& named) const {
+Value Pipeline::apply_to(const std::optional<Value>& x, const std::map<std::string, Value>& named,
+                         const Options& options) const {
   pipeline::NamedFlows flows;
   for (const auto& [name, value] : named) flows.emplace(name, pipeline::Flow::of(value));
-  return pipeline::trace(*this, x ? std::optional(pipeline::Flow::of(*x)) : std::nullopt, flows)
+  return pipeline::trace(*this, x ? std::optional(pipeline::Flow::of(*x)) : std::nullopt, flows,
+                         options)
       .last.settled();
 }
 

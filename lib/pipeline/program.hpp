@@ -99,13 +99,26 @@ struct Step {
   std::variant<Load, Expr, Call, Pipe, Member, Gather, Update> action;  ///< An Expr is a constant.
 };
 
+/// For the operations whose shape depends on values.
+struct Counting {
+  const Options& options;
+  bool took_place = false;
+};
+
 /// A call's arguments, as an operation's row reads them.
 class Arguments {
  public:
   using ArrayOf = std::function<const Expr&(StepRef)>;
 
   /// The call's axes are numbers. `array_of` gives the results of earlier steps.
-  Arguments(const Call& call, const ArrayOf& array_of) : call_(call), array_of_(array_of) {}
+  Arguments(const Call& call, const ArrayOf& array_of, Counting& counting)
+      : call_(call), array_of_(array_of), counting_(counting) {}
+
+  /// For an operation that is about to read its operands.
+  [[nodiscard]] const Options& options_to_count() const {
+    counting_.took_place = true;
+    return counting_.options;
+  }
 
   /// The array that parameter `i` takes.
   [[nodiscard]] const Expr& operator[](std::size_t i) const {
@@ -160,6 +173,7 @@ class Arguments {
  private:
   const Call& call_;
   const ArrayOf& array_of_;
+  Counting& counting_;
 };
 
 }  // namespace pipeline

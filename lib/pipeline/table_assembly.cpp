@@ -93,6 +93,37 @@ std::vector<Operation> assembly_rows() {
            [](const Arguments& args) {
              return pad(args[0], margins_of(args.get<Dims>("width"), args[0].rank()), args[2]);
            }},
+      {.name = "roll",
+       .group = Group::assembly,
+       .params = {operand(), main_param("shift", integer, "how far; negative goes back"),
+                  option("axis", ParamType::axis, "", "one axis; without it, all in C order")},
+       .summary = "Shift the elements along an axis, and wrap them around.",
+       .detail = "The axis's coordinates roll with them.",
+       .examples = {{"[1, 2, 3] | roll(1)", "[3, 1, 2]"}},
+       .build =
+           [](const Arguments& args) {
+             return roll(args[0], args.get<std::int64_t>("shift"), args.find<std::int64_t>("axis"));
+           },
+       .selects = true},
+      {.name = "repeat",
+       .group = Group::assembly,
+       .params = {operand(), main_param("count", integer, "how many times"),
+                  option("axis", ParamType::axis, "", "one axis; without it, a is flattened")},
+       .summary = "Repeat each element along an axis.",
+       .examples = {{"[1, 2] | repeat(2)", "[1, 1, 2, 2]"}},
+       .build =
+           [](const Arguments& args) {
+             return repeat(args[0], args.get<std::int64_t>("count"),
+                           args.find<std::int64_t>("axis"));
+           },
+       .selects = true},
+      {.name = "tile",
+       .group = Group::assembly,
+       .params = {operand(),
+                  main_param("counts", integers, "the copies along each of the last axes")},
+       .summary = "Lay copies of the whole array side by side.",
+       .examples = {{"[1, 2] | tile(2, 2)", "[[1, 2, 1, 2],\n [1, 2, 1, 2]]"}},
+       .build = [](const Arguments& args) { return tile(args[0], args.get<Dims>("counts")); }},
       {.name = "take",
        .group = Group::assembly,
        .params = {operand(), index_array, index_axis},
@@ -103,7 +134,8 @@ std::vector<Operation> assembly_rows() {
        .build =
            [](const Arguments& args) {
              return take(args[0], args[1], args.get<std::int64_t>("axis"));
-           }},
+           },
+       .selects = true},
       {.name = "gather",
        .group = Group::assembly,
        .params = {operand(), index_array, index_axis},

@@ -5,22 +5,26 @@
 namespace nxa::pipeline {
 namespace {
 
-template <Expr (*Function)(const Dims&, std::uint64_t, Dtype)>
-Expr drawn(const Arguments& args) {
+std::uint64_t seed_of(const Arguments& args) {
   const Expr given = args.get<Expr>("seed");
   const auto* seed = std::get_if<ops::Integer>(ops::literal_of(given)->numbers.data());
   if (seed == nullptr || !ops::range_of(Dtype::uint64).holds(*seed)) {
     ops::fail_in("seed", "the seed must be an integer from 0 to 2 ** 64 - 1");
   }
-  return Function(args.get<Dims>("shape"), std::uint64_t(*seed), args.get<Dtype>("dtype"));
+  return std::uint64_t(*seed);
+}
+
+template <Expr (*Function)(const Dims&, std::uint64_t, Dtype)>
+Expr drawn(const Arguments& args) {
+  return Function(args.get<Dims>("shape"), seed_of(args), args.get<Dtype>("dtype"));
 }
 
 }  // namespace
 
 std::vector<Operation> random_rows() {
+  constexpr Param seed = option("seed", ParamType::number, "0", "an integer from 0 to 2 ** 64 - 1");
   const std::vector<Param> params{
-      main_param("shape", ParamType::integers, "the extents"),
-      option("seed", ParamType::number, "0", "an integer from 0 to 2 ** 64 - 1"),
+      main_param("shape", ParamType::integers, "the extents"), seed,
       option("dtype", ParamType::dtype, "float32", "float32 or float64")};
   return {
       {.name = "uniform",
@@ -40,6 +44,17 @@ std::vector<Operation> random_rows() {
                  "cos(2 * pi * w1 / 2 ** 32), computed in float64.",
        .examples = {{"normal(100000) | std | round(x * 10)", "10.0"}},
        .build = drawn<normal>},
+      {.name = "permutation",
+       .group = Group::random,
+       .params = {main_param("n", ParamType::integer, "how many"), seed},
+       .summary = "The integers below n, in a random order.",
+       .detail =
+           "It is argsort of uniform(n, seed=seed, dtype=f64). x[permutation(n)] shuffles n rows.",
+       .examples = {{"permutation(4, seed=7)", "[2, 3, 1, 0]"}},
+       .build =
+           [](const Arguments& args) {
+             return permutation(args.get<std::int64_t>("n"), seed_of(args));
+           }},
       {.name = "threefry",
        .group = Group::random,
        .params = {operand("counter", "int32 or uint32 pairs along the last axis"),

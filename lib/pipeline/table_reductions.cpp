@@ -23,8 +23,7 @@ decltype(ReduceOptions::every) every_of(const Arguments& args) {
   ops::fail_in("every", "every takes a period or an integer; to group by an array, use by");
 }
 
-template <Expr (*Function)(const Expr&, const ReduceOptions&)>
-Expr reduction(const Arguments& args) {
+ReduceOptions reduce_options(const Arguments& args) {
   ReduceOptions options{.axes = args.find<Dims>("axis"),
                         .keepdims = args.get<bool>("keepdims"),
                         .skipna = args.find<bool>("skipna"),
@@ -35,7 +34,25 @@ Expr reduction(const Arguments& args) {
   if (const auto ddof = args.find<Expr>("ddof")) {
     options.ddof = ops::real_of(ops::literal_of(*ddof)->numbers[0]);
   }
-  return Function(args[0], options);
+  return options;
+}
+
+template <Expr (*Function)(const Expr&, const ReduceOptions&)>
+Expr reduction(const Arguments& args) {
+  return Function(args[0], reduce_options(args));
+}
+
+Expr build_quantile(const Arguments& args) {
+  const Expr given = args.get<Expr>("q");
+  std::vector<double> q;
+  for (const ops::Number& each : ops::literal_of(given)->numbers) q.push_back(ops::real_of(each));
+  return given.rank() == 0 ? quantile(args[0], q[0], reduce_options(args))
+                           : quantiles(args[0], q, reduce_options(args));
+}
+
+template <Expr (*Function)(const Expr&, std::int64_t)>
+Expr along_axis(const Arguments& args) {
+  return Function(args[0], args.get<std::int64_t>("axis"));
 }
 
 template <Expr (*Function)(const Expr&, std::optional<std::int64_t>)>
@@ -115,6 +132,41 @@ std::vector<Operation> reduction_rows() {
        .detail = moments,
        .examples = {{"[1, 5] | std", "2.0"}},
        .build = reduction<stddev>},
+      {.name = "median",
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
+       .summary = "The middle value along axes: quantile(0.5).",
+       .detail = moments,
+       .examples = {{"[[1, 9, 2], [4, 3, 8]] | median(1)", "[2.0, 4.0]"},
+                    {"[1, 2, 3, 10] | median", "2.5"}},
+       .build = reduction<median>},
+      {.name = "quantile",
+       .params = {operand(), main_param("q", numbers, "from 0 to 1; one number, or a list"),
+                  option("axis", ParamType::axes, "", reduced_axes.help), keepdims, skipna, by,
+                  every},
+       .summary = "The value below which a share q of the values lie, along axes.",
+       .detail = "It is exact at any size, and interpolates linearly between neighbours, as NumPy "
+                 "does. A list adds a first axis, named quantile and labelled by q. The dtype is "
+                 "that of mean. NaN gives NaN unless it is skipped.",
+       .examples = {{"arange(101) | quantile([0.1, 0.9])", "[10.0, 90.0]"},
+                    {"[[1, 2], [3, 6]] | quantile(0.25, axis=0)", "[1.5, 3.0]"}},
+       .build = build_quantile},
+      {.name = "count",
+       .params = {operand(), reduced_axes, keepdims, by, every},
+       .summary = "How many values along axes are neither NaN nor missing.",
+       .examples = {{"[[1, nan], [2, nan]] | count(0)", "[2, 0]"}},
+       .build = reduction<count>},
+      {.name = "norm",
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
+       .summary = "The Euclidean norm along axes.",
+       .detail = "Nothing overflows on the way. The dtype is that of std.",
+       .examples = {{"[[3, 4], [5, 12]] | norm(1)", "[5.0, 13.0]"}},
+       .build = reduction<norm>},
+      {.name = "logsumexp",
+       .params = {operand(), reduced_axes, keepdims, skipna, by, every},
+       .summary = "log(sum(exp(a))) along axes, without overflow on the way.",
+       .detail = "For reals. The dtype is that of mean, and an empty axis gives -inf.",
+       .examples = {{"[1000, -inf] | logsumexp", "1000.0"}},
+       .build = reduction<logsumexp>},
       {.name = "max",
        .params = {operand(), reduced_axes, keepdims, skipna, by, every},
        .summary = "The greatest value along axes.",
@@ -161,6 +213,19 @@ std::vector<Operation> reduction_rows() {
        .detail = totals,
        .examples = {{"[1, 2, 3] | cumprod", "[1, 2, 6]"}},
        .build = scan<cumprod>},
+      {.name = "diff",
+       .params = {operand(), last_axis},
+       .summary = "Each value less the one before it, along an axis.",
+       .detail =
+           "The axis loses its first index, and its label. Booleans give whether they differ.",
+       .examples = {{"[1, 4, 9] | diff", "[3, 5]"}},
+       .build = along_axis<diff>},
+      {.name = "softmax",
+       .params = {operand(), last_axis},
+       .summary = "exp(a), scaled to add up to 1 along an axis.",
+       .detail = "For reals. The dtype is that of exp, and nothing overflows on the way.",
+       .examples = {{"[900, 900, -inf] | softmax", "[0.5, 0.5, 0.0]"}},
+       .build = along_axis<softmax>},
   };
   for (Operation& row : rows) row.group = Group::reduction;
   return rows;

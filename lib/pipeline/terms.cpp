@@ -86,6 +86,14 @@ Expr real_from(const Term& term, std::string_view what) {
   return ops::weak(*term.as<ops::Literal>());
 }
 
+Expr reals_from(const Term& term, std::string_view what) {
+  const auto* literal = term.as<ops::Literal>();
+  if (literal == nullptr || literal->shape.size() > 1 || literal->kind() == Kind::complex) {
+    fail_type(term, what, "a constant real number or a list of them");
+  }
+  return ops::weak(*literal);
+}
+
 bool flag_from(const Term& term, std::string_view what) {
   const ops::Number* number = number_of(term);
   if (number == nullptr || ops::kind_of(*number) != Kind::boolean) {

@@ -19,6 +19,7 @@ namespace nxa::pipeline {
 [[nodiscard]] Dims pairs_from(const Term& term, std::string_view what);
 
 [[nodiscard]] Expr real_from(const Term& term, std::string_view what);
+[[nodiscard]] Expr reals_from(const Term& term, std::string_view what);
 [[nodiscard]] bool flag_from(const Term& term, std::string_view what);
 [[nodiscard]] std::string_view word_from(const Term& term, std::string_view what);
 

@@ -59,26 +59,28 @@ bool any_array(const Flow& flow, const std::function<bool(const Expr&)>& visit) 
 
 /// Whether it takes text along its axes, as it does numbers.
 bool only_selects(const Operation& operation) {
-  return operation.group == Group::view || operation.group == Group::labels ||
-         operation.name == "take";
+  return operation.group == Group::view || operation.group == Group::labels || operation.selects;
 }
 
 class Tracer {
  public:
   Tracer(const Pipeline::Program& program, const std::optional<Flow>& x, const NamedFlows& named,
-         const std::optional<std::string>& counterpart)
-      : program_(program), x_(x), named_(named), counterpart_(counterpart) {}
+         const Options& options, const std::optional<std::string>& counterpart)
+      : program_(program), x_(x), named_(named), counterpart_(counterpart), counting_{options} {}
 
   Trace run() && {
     results_.reserve(program_.steps.size() + 1);
     for (const Step& step : program_.steps) {
       try {
         std::visit([&](const auto& action) { perform(action, step.place); }, step.action);
+        if (std::exchange(counting_.took_place, false))
+          counted_.emplace_back(step.place.in(program_.text));
       } catch (const Error& error) {
         fail_showing(program_.text, place_of(error, step), error.message(), note_on(step));
       }
     }
-    return {results_.back(), std::move(stages_), casts_input_to_float_, std::move(integers_cast_)};
+    return {results_.back(), std::move(stages_), casts_input_to_float_, std::move(integers_cast_),
+            std::move(counted_)};
   }
 
  private:
@@ -163,13 +165,13 @@ class Tracer {
 
   /// Of a group, it takes the array `member`.
   [[nodiscard]] Expr applied(const Call& call, std::span<const StepRef> operands,
-                             const std::string& member) const {
+                             const std::string& member) {
     const Arguments::ArrayOf array_of = [&](StepRef step) -> const Expr& {
       return *array_in(&at(step), member);
     };
     if (call.operation->tests_numbers) check_piped_boolean(operands, array_of);
     if (call.x_may_be_axis) refuse_two_readings(call, array_of(operands[0]));
-    Expr result = built(call, array_of);
+    Expr result = built(call, array_of, counting_);
     // Text is what is moved or joined, or else sel's labels. As indices it would pass for numbers.
     const std::string_view name = call.operation->name;
     if (name == "sel" || name == "cat" || name == "stack") return result;
@@ -311,6 +313,8 @@ class Tracer {
   const std::optional<Flow>& x_;
   const NamedFlows& named_;
   const std::optional<std::string>& counterpart_;
+  Counting counting_;
+  std::vector<std::string> counted_;
   std::vector<Flow> results_;
   std::vector<Lineage> lineages_;
   std::optional<std::size_t> flowing_;  // The latest top-level stage.
@@ -331,14 +335,23 @@ Place first_stage(const Pipeline::Program& program) {
 }  // namespace
 
 Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x, const NamedFlows& named,
-            const std::optional<std::string>& counterpart) {
+            const Options& options, const std::optional<std::string>& counterpart) {
   const Pipeline::Program& program = pipeline.program();
   if (x && !pipeline.uses("x")) {
     fail_showing(program.text, first_stage(program),
                  fmt::format("the pipeline ignores its input; {}", advice_on_ignored_input),
                  "given " + description_of(*x));
   }
-  return Tracer(program, x, named, counterpart).run();
+  return Tracer(program, x, named, options, counterpart).run();
+}
+
+bool may_count(const Pipeline& pipeline) {
+  return std::ranges::any_of(pipeline.program().steps, [](const Step& step) {
+    const auto* call = std::get_if<Call>(&step.action);
+    return call != nullptr &&
+           (call->operation->may_count ||
+            (call->operand_instead && call->operand_instead->operation->may_count));
+  });
 }
 
 }  // namespace nxa::pipeline

@@ -31,6 +31,9 @@ struct Trace {
   /// The members of a group that it casts to floats, which were of integers among floats.
   std::set<std::string> integers_cast;
 
+  /// The text of each operation that has read its operands to learn its shape.
+  std::vector<std::string> counted;
+
   [[nodiscard]] const Expr& result() const { return last.array(); }
 };
 
@@ -39,7 +42,10 @@ using NamedFlows = std::map<std::string, Flow>;
 /// As Pipeline::apply. With a `counterpart`, a named group stands for its array of that name,
 /// unless a member is taken of it.
 [[nodiscard]] Trace trace(const Pipeline& pipeline, const std::optional<Flow>& x,
-                          const NamedFlows& named = {},
+                          const NamedFlows& named = {}, const Options& options = {},
                           const std::optional<std::string>& counterpart = {});
+
+/// Whether applying it may evaluate its arrays, which must then bear being read again.
+[[nodiscard]] bool may_count(const Pipeline& pipeline);
 
 }  // namespace nxa::pipeline

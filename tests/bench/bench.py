@@ -27,10 +27,11 @@ from join_jobs import JOIN_JOBS
 from model_jobs import MODEL_JOBS
 from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
+from order_jobs import ORDER_JOBS
 from report_jobs import REPORT_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
-ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS]
+ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS, *ORDER_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.

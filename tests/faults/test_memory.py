@@ -134,3 +134,29 @@ def test_a_shard_is_written_without_being_held(nxa):
     within(nxa, 64, "run", "arange(25000000) | reshape(5000, -1) | transpose", *flags)
     assert (nxa.folder / "a.zarr/c/0/0").stat().st_size > 190 * MIB
     assert zarr.open_array(nxa.folder / "a.zarr")[1, -2:].tolist() == [24990001, 24995001]
+
+
+@pytest.fixture(scope="module")
+def far_past_the_budget(tmp_path_factory):
+    """Sixteen times the budget of 8 MiB, as a file, and what it holds."""
+    path = tmp_path_factory.mktemp("large") / "x.npy"
+    x = np.random.default_rng(0).permutation(32 * MIB).astype("i4")
+    np.save(path, x)
+    return path, x
+
+
+ORDERED = {
+    "sort": lambda x, got: np.array_equal(got, np.arange(x.size)),
+    "argsort": lambda x, got: np.array_equal(x[got], np.arange(x.size)),
+    "median": lambda x, got: got == (x.size - 1) / 2,
+    "x[x % 8 > 0]": lambda x, got: np.array_equal(got, x[x % 8 > 0]),
+    "unique": lambda x, got: np.array_equal(got, np.arange(x.size)),
+}
+
+
+@pytest.mark.parametrize("pipeline", ORDERED)
+def test_ordering_stays_within_the_budget(nxa, far_past_the_budget, pipeline):
+    path, x = far_past_the_budget
+    arguments = ["run", pipeline, path, "-o", "out.npy", "--memory=8M"]
+    capped(nxa, *arguments, status=0, mebibytes=8 + 24, seconds=60)
+    assert ORDERED[pipeline](x, np.load(nxa.folder / "out.npy"))

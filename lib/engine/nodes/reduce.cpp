@@ -29,8 +29,23 @@ void AlongAxesNode::follow_operands_unless_declined(std::string_view prefix, Red
 bool AlongAxesNode::needs_own_pass(const Box& /*region*/, const BlockLimits& limits) const {
   if (is_partial_products(operand())) return true;
   // Whole rows are read in long runs, but whole columns only when they are short.
-  const bool rows = axes_.empty() || axes_[0] + axes_.size() == operand().rank();
-  return length() > std::min<std::int64_t>(rows ? 1 << 15 : 64, limits.elements);
+  return length() > std::min<std::int64_t>(are_rows() ? 1 << 15 : 64, limits.elements);
+}
+
+Box AlongAxesNode::rows_of(const Box& box) const {
+  Box rows = whole_box(operand().shape());
+  const Dims kept = other_axes(operand().rank(), axes_);
+  for (int k = 0; k < kept.size(); ++k) {
+    rows.set(static_cast<int>(kept[k]), box.start[k], box.count[k], box.step[k]);
+  }
+  return rows;
+}
+
+Grain AlongAxesNode::kept_grain(const Grain& operand_grain) const {
+  Grain grain(rank());
+  const Dims kept = other_axes(operand().rank(), axes_);
+  for (int k = 0; k < kept.size(); ++k) grain.coarsen(k, operand_grain, static_cast<int>(kept[k]));
+  return grain;
 }
 
 ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const Dims& axes)
@@ -41,6 +56,8 @@ ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const
       bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {
   if (reduction.weighted || reduction.op == ReduceOp::tally) {
     follow_operands("a weighted reduction", operand->dtype(), "there is no kernel for it");
+  } else if (reduction.op == ReduceOp::norm) {
+    follow_operands("norm", operand->dtype(), "there is no kernel for it");
   } else {
     follow_operands_unless_declined("", reduction.op);
   }
@@ -56,11 +73,7 @@ NodePtr ReduceNode::with_operands(std::vector<NodePtr> operands) const {
 
 std::vector<Need> ReduceNode::needs(const Box& box) const {
   if (length() == 0) return {};
-  Box all = whole_box(operand().shape());
-  for (int k = 0; k < rank(); ++k) {
-    all.set(static_cast<int>(kept_axes_[k]), box.start[k], box.count[k], box.step[k]);
-  }
-  return {{0, all}};
+  return {{0, rows_of(box)}};
 }
 
 Cost ReduceNode::cost(const Box& box) const {
@@ -72,11 +85,7 @@ Cost ReduceNode::cost(const Box& box) const {
   return cost;
 }
 
-Grain ReduceNode::grain(std::span<const Grain> operands) const {
-  Grain grain(rank());
-  for (int k = 0; k < rank(); ++k) grain.coarsen(k, operands[0], static_cast<int>(kept_axes_[k]));
-  return grain;
-}
+Grain ReduceNode::grain(std::span<const Grain> operands) const { return kept_grain(operands[0]); }
 
 std::string ReduceNode::pass_key(const Box& region) const {
   return fmt::format("reduce {} along {} {} {} {} {}", operand().shape(), axes(), region.start,

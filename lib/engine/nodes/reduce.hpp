@@ -27,6 +27,15 @@ class AlongAxesNode : public Node {
   /// `prefix` and the name of `op` name the operation.
   void follow_operands_unless_declined(std::string_view prefix, ReduceOp op);
 
+  /// Whether those axes are the operand's last.
+  [[nodiscard]] bool are_rows() const {
+    return axes_.empty() || axes_[0] + axes_.size() == operand().rank();
+  }
+
+  // For a node whose first axes are the operand's others.
+  [[nodiscard]] Box rows_of(const Box& box) const;
+  [[nodiscard]] Grain kept_grain(const Grain& operand_grain) const;
+
  private:
   Dims axes_;
 };

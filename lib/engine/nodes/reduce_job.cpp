@@ -89,12 +89,7 @@ class ReduceJob final : public Job {
 
   /// Returns whether `own` now holds complete results.
   bool merge(const Task& task, Accumulators& own) {
-    bool first = true;
-    bool last = true;
-    for (const std::int64_t axis : axes_) {
-      first = first && task.block.start[axis] == 0;
-      last = last && task.block.last(static_cast<int>(axis)) + 1 == task.domain.count[axis];
-    }
+    const auto [first, last] = task.ends_along(axes_);
     if (first && last) return true;
     task.carry_turns.enter(task.number);
     if (!first) {

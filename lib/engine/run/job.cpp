@@ -47,6 +47,14 @@ void Task::for_each_tile(const std::function<void(const Box&, const Dims&)>& vis
   }
 }
 
+std::pair<bool, bool> Task::ends_along(const Dims& axes) const {
+  const auto starts = [&](std::int64_t axis) { return block.start[axis] == 0; };
+  const auto ends = [&](std::int64_t axis) {
+    return block.last(int(axis)) + 1 == domain.count[axis];
+  };
+  return {std::ranges::all_of(axes, starts), std::ranges::all_of(axes, ends)};
+}
+
 void Task::fill(const Block& to) const {
   for_each_tile([&](const Box& box, const Dims& first) {
     space.fill(*roots[0], box, to.part(first, box.count));

@@ -27,6 +27,9 @@ struct Task {
   /// starts in the block.
   void for_each_tile(const std::function<void(const Box&, const Dims&)>& visit) const;
 
+  /// Whether the block is the domain's first along all of `axes`, and whether it is the last.
+  [[nodiscard]] std::pair<bool, bool> ends_along(const Dims& axes) const;
+
   /// Writes the block of the first root to `to`, a tile at a time.
   void fill(const Block& to) const;
 

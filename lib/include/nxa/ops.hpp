@@ -1,7 +1,9 @@
 // The operations on expressions. Each means what it does in a pipeline: operands promote and
-// broadcast as in NumPy 2, and axes may be negative. None reads an element but those of
-// coordinates, which it compares, and the labels by which it groups. Each throws Error, naming
-// itself and the numbers, if its operands' dtypes or shapes do not fit.
+// broadcast as in NumPy 2, and axes may be negative. Each throws Error, naming itself and
+// the numbers, if its operands' dtypes or shapes do not fit.
+//
+// Those that take Options evaluate an operand at once, since its values decide their shape. The
+// others read no element but those of coordinates, and the labels by which they group.
 #pragma once
 
 #include <cstdint>
@@ -150,6 +152,15 @@ enum class TimePart { year, month, day, hour, dayofyear, season };
 [[nodiscard]] Expr cos(const Expr& a);
 [[nodiscard]] Expr tan(const Expr& a);
 [[nodiscard]] Expr tanh(const Expr& a);
+[[nodiscard]] Expr sinh(const Expr& a);
+[[nodiscard]] Expr cosh(const Expr& a);
+[[nodiscard]] Expr asin(const Expr& a);
+[[nodiscard]] Expr acos(const Expr& a);
+[[nodiscard]] Expr atan(const Expr& a);
+[[nodiscard]] Expr log1p(const Expr& a);
+[[nodiscard]] Expr expm1(const Expr& a);
+[[nodiscard]] Expr erf(const Expr& a);
+[[nodiscard]] Expr sigmoid(const Expr& a);
 [[nodiscard]] Expr radians(const Expr& a);
 [[nodiscard]] Expr degrees(const Expr& a);
 [[nodiscard]] Expr floor(const Expr& a);
@@ -163,6 +174,9 @@ enum class TimePart { year, month, day, hour, dayofyear, season };
 [[nodiscard]] Expr isfinite(const Expr& a);
 [[nodiscard]] Expr conj(const Expr& a);
 [[nodiscard]] Expr angle(const Expr& a);
+
+/// With `nan` in place of each NaN or missing value. The result is not masked.
+[[nodiscard]] Expr nan_to_num(const Expr& a, const Expr& nan = 0);
 
 // Arithmetic. Integers wrap, and an integer divided by 0 gives 0.
 
@@ -189,6 +203,7 @@ enum class TimePart { year, month, day, hour, dayofyear, season };
 
 /// `sqrt(a * a + b * b)`, without overflow or underflow on the way.
 [[nodiscard]] Expr hypot(const Expr& a, const Expr& b);
+[[nodiscard]] Expr copysign(const Expr& a, const Expr& b);
 
 // Comparisons give bool. Integers compare by value, whatever their dtypes.
 
@@ -270,6 +285,19 @@ struct ReduceOptions {
 [[nodiscard]] Expr any(const Expr& a, const ReduceOptions& options = {});
 [[nodiscard]] Expr all(const Expr& a, const ReduceOptions& options = {});
 
+/// How many values are neither NaN nor missing.
+[[nodiscard]] Expr count(const Expr& a, const ReduceOptions& options = {});
+
+/// The Euclidean norm, and `log(sum(exp(a)))`. Neither overflows on the way.
+[[nodiscard]] Expr norm(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr logsumexp(const Expr& a, const ReduceOptions& options = {});
+
+/// Exact, with linear interpolation. Several `q` add a first axis, "quantile", which they label.
+[[nodiscard]] Expr median(const Expr& a, const ReduceOptions& options = {});
+[[nodiscard]] Expr quantile(const Expr& a, double q, const ReduceOptions& options = {});
+[[nodiscard]] Expr quantiles(const Expr& a, const std::vector<double>& q,
+                             const ReduceOptions& options = {});
+
 /// The number, in C order, of the first extreme or the first NaN.
 [[nodiscard]] Expr argmax(const Expr& a, const ReduceOptions& options = {});
 [[nodiscard]] Expr argmin(const Expr& a, const ReduceOptions& options = {});
@@ -277,6 +305,67 @@ struct ReduceOptions {
 /// Without an axis, these two flatten.
 [[nodiscard]] Expr cumsum(const Expr& a, std::optional<std::int64_t> axis = {});
 [[nodiscard]] Expr cumprod(const Expr& a, std::optional<std::int64_t> axis = {});
+
+/// `exp(a)`, scaled to add up to 1 along the axis.
+[[nodiscard]] Expr softmax(const Expr& a, std::int64_t axis = -1);
+
+/// Each element less the one before it; for booleans, whether they differ.
+[[nodiscard]] Expr diff(const Expr& a, std::int64_t axis = -1);
+
+// Ordering and counting, for real values. NaN and missing values go last in both directions.
+
+struct SortOptions {
+  std::int64_t axis = -1;
+  bool descending = false;
+};
+
+/// Of equal values, argsort puts the earliest first.
+[[nodiscard]] Expr sort(const Expr& a, const SortOptions& options = {});
+[[nodiscard]] Expr argsort(const Expr& a, const SortOptions& options = {});
+
+struct TopkOptions {
+  std::int64_t axis = -1;
+  bool smallest = false;
+};
+
+/// The first `k` of a sort, which is descending unless the smallest are wanted.
+[[nodiscard]] Expr topk(const Expr& a, std::int64_t k, const TopkOptions& options = {});
+[[nodiscard]] Expr argtopk(const Expr& a, std::int64_t k, const TopkOptions& options = {});
+
+enum class SearchSide { left, right };
+
+/// Where each of `values` would go in `a`, which has one axis. Unless that is sorted, the
+/// evaluation fails.
+[[nodiscard]] Expr searchsorted(const Expr& a, const Expr& values,
+                                SearchSide side = SearchSide::left);
+
+/// The different values, sorted, with at most one NaN.
+[[nodiscard]] Expr unique(const Expr& a, const Options& options = {});
+
+/// How often each integer from 0 on occurs. A negative one is an error.
+[[nodiscard]] Expr bincount(const Expr& a, std::int64_t minlength = 0, const Options& options = {});
+
+struct HistogramOptions {
+  std::variant<std::int64_t, Expr> bins = 10;  ///< How many of one width, or all their edges.
+  std::optional<Expr> range = {};              ///< Two numbers; by default the values' extremes.
+};
+
+/// Counts, along an axis "bin" that the left edges label. Only the last bin holds its right edge.
+[[nodiscard]] Expr histogram(const Expr& a, const HistogramOptions& options = {});
+
+// Masks are booleans. One covers as many axes as it has, from `axis` on, and is false where it is
+// missing.
+
+/// `a[mask]`: the covered axes become one, which holds what the mask selects in C order.
+[[nodiscard]] Expr compress(const Expr& a, const Expr& mask, std::int64_t axis = 0,
+                            const Options& options = {});
+
+/// `a[mask] = value`, where the value is broadcast to all of `a`, and cast.
+[[nodiscard]] Expr assign_where(const Expr& a, const Expr& mask, const Expr& value,
+                                std::int64_t axis = 0);
+
+/// The indices of the values that are not zero, one to a row.
+[[nodiscard]] Expr argwhere(const Expr& a, const Options& options = {});
 
 // Assembly and indexing. Indices are integers, and may be negative. One that is out of range fails
 // the evaluation.
@@ -288,6 +377,13 @@ struct ReduceOptions {
 /// These two join along an existing axis and a new one. Dtypes promote.
 [[nodiscard]] Expr cat(const std::vector<Expr>& arrays, std::int64_t axis = 0);
 [[nodiscard]] Expr stack(const std::vector<Expr>& arrays, std::int64_t axis = 0);
+
+/// Without an axis, these two go by C order: roll keeps the shape, and repeat flattens.
+[[nodiscard]] Expr roll(const Expr& a, std::int64_t shift, std::optional<std::int64_t> axis = {});
+[[nodiscard]] Expr repeat(const Expr& a, std::int64_t count, std::optional<std::int64_t> axis = {});
+
+/// So many copies of `a` along each of the last axes.
+[[nodiscard]] Expr tile(const Expr& a, const Dims& counts);
 
 struct Margin {
   std::int64_t before = 0;
@@ -337,6 +433,9 @@ struct PatchOptions {
 /// In [0, 1). These two give float32 or float64.
 [[nodiscard]] Expr uniform(const Dims& shape, std::uint64_t seed = 0, Dtype dtype = Dtype::float32);
 [[nodiscard]] Expr normal(const Dims& shape, std::uint64_t seed = 0, Dtype dtype = Dtype::float32);
+
+/// The integers below `n`, as argsort orders `uniform({n}, seed, Dtype::float64)`.
+[[nodiscard]] Expr permutation(std::int64_t n, std::uint64_t seed = 0);
 
 /// Threefry-2x32 with 20 rounds, on int32 or uint32 pairs along the last axis. The result has the
 /// counter's dtype.

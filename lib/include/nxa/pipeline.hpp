@@ -27,14 +27,17 @@ class Pipeline {
   /// Whether the result depends on the array of this name; the input is "x".
   [[nodiscard]] bool uses(std::string_view name) const;
 
-  /// The result for these arrays. Reads only coordinates. Throws Error if a dtype or shape does not
-  /// fit, if an array that the pipeline uses is missing, or if there is an `x` and it is not used.
-  [[nodiscard]] Expr apply(const std::optional<Expr>& x = {}, const NamedArrays& named = {}) const;
+  /// The result for these arrays. Reads only coordinates and, under `options`, the values that
+  /// decide a shape, as in `x[x > 0]`. Throws Error if a dtype or shape does not fit, if an array
+  /// that the pipeline uses is missing, or if there is an `x` and it is not used.
+  [[nodiscard]] Expr apply(const std::optional<Expr>& x = {}, const NamedArrays& named = {},
+                           const Options& options = {}) const;
 
   /// The same where any of them, or the result, may be a group. Operations then apply to each of
-  /// its data arrays. Reads only coordinates.
+  /// its data arrays.
   [[nodiscard]] Value apply_to(const std::optional<Value>& x,
-                               const std::map<std::string, Value>& named = {}) const;
+                               const std::map<std::string, Value>& named = {},
+                               const Options& options = {}) const;
 
   /// Private to the library.
   struct Program;

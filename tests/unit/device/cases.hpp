@@ -73,6 +73,11 @@ inline constexpr KernelCase kernel_cases[] = {
     {Dtype::float64,
      "cos(x) + tan(x) ** 2 + tanh(x) + atan2(x, y) + 9 + 1.5 ** x + abs(x + y * 1j)",
      KernelCase::small_integers, 1e-14},
+    {Dtype::float32,
+     "sinh(x) + cosh(x) * 2 + asin(x / 9) + acos(x / 9) + atan(y) + log1p(x + 9) + expm1(y) + "
+     "erf(x) + "
+     "sigmoid(y) + copysign(x, y) + 20",
+     KernelCase::small_integers, 1e-6},
     {Dtype::float32, "hypot(x * 1e30, y * 1e30) / 1e30 + degrees(radians(x + 20))",
      KernelCase::small_integers, 1e-6},
     {Dtype::float64,

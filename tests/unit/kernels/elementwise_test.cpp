@@ -286,6 +286,16 @@ Real real_result(MapOp op, Real a, Real b, const Format& format) {
     case cos: return std::cos(a);
     case tan: return std::tan(a);
     case tanh: return std::tanh(a);
+    case sinh: return std::sinh(a);
+    case cosh: return std::cosh(a);
+    case asin: return std::asin(a);
+    case acos: return std::acos(a);
+    case atan: return std::atan(a);
+    case log1p: return std::log1p(a);
+    case expm1: return std::expm1(a);
+    case erf: return std::erf(a);
+    case sigmoid: return 1 / (1 + std::exp(-a));
+    case copysign: return std::copysign(a, b);
     case floor: return std::floor(a);
     case ceil: return std::ceil(a);
     case trunc: return std::trunc(a);
@@ -314,7 +324,7 @@ Real real_result(MapOp op, Real a, Real b, const Format& format) {
 }
 
 Real allowed_ulps(MapOp op) {
-  if ((op >= exp && op <= tanh) || op == pow || op == atan2 || op == hypot) return 4;
+  if ((op >= exp && op <= sigmoid) || op == pow || op == atan2 || op == hypot) return 4;
   // The reference is itself rounded, to 11 more bits.
   return op == floordiv ? 2 : 0.5 + 0x1p-11;
 }
@@ -382,10 +392,11 @@ TEST_CASE("float kernels are as accurate as promised, over the whole range") {
   const std::vector operands{format.encoded(a), format.encoded(b)};
 
   for (const MapOp op :
-       {neg,      abs,     sign,  recip, sqrt,  exp,  exp2,      log,       log2,  log10,
-        sin,      cos,     tan,   tanh,  floor, ceil, trunc,     round,     isnan, isinf,
-        isfinite, add,     sub,   mul,   div,   pow,  mod,       floordiv,  idiv,  fmod,
-        maximum,  minimum, atan2, hypot, equal, less, not_equal, less_equal}) {
+       {neg,      abs,     sign,  recip, sqrt,  exp,  exp2,      log,        log2,  log10,
+        sin,      cos,     tan,   tanh,  floor, ceil, trunc,     round,      isnan, isinf,
+        isfinite, add,     sub,   mul,   div,   pow,  mod,       floordiv,   idiv,  fmod,
+        maximum,  minimum, atan2, hypot, equal, less, not_equal, less_equal, sinh,  cosh,
+        asin,     acos,    atan,  log1p, expm1, erf,  sigmoid,   copysign}) {
     CAPTURE(format.dtype, int(op));
     std::vector<Real> exact(a.size());
     for (std::size_t i = 0; i < a.size(); ++i) exact[i] = real_result(op, a[i], b[i], format);
@@ -440,6 +451,11 @@ Complex complex_result(MapOp op, Complex a, Complex b) {
     case cos: return std::cos(a);
     case tan: return std::tan(a);
     case tanh: return std::tanh(a);
+    case sinh: return std::sinh(a);
+    case cosh: return std::cosh(a);
+    case asin: return std::asin(a);
+    case acos: return std::acos(a);
+    case atan: return std::atan(a);
     case isnan:
     case isinf: return 0;
     case isfinite: return 1;
@@ -468,9 +484,9 @@ TEST_CASE("complex kernels are accurate on finite numbers") {
     if (a.size() % 14 == 0) b.back() = 0;
   }
   // These kernels are the same for every SIMD target.
-  for (const MapOp op :
-       {neg,  abs,   sign,  recip,    sqrt, exp,   exp2, log, log2, log10, sin, cos,   tan,
-        tanh, isnan, isinf, isfinite, conj, angle, add,  sub, mul,  div,   pow, equal, not_equal}) {
+  for (const MapOp op : {neg, abs, sign,  recip,     sqrt,  exp,      exp2, log,   log2, log10, sin,
+                         cos, tan, tanh,  isnan,     isinf, isfinite, conj, angle, add,  sub,   mul,
+                         div, pow, equal, not_equal, sinh,  cosh,     asin, acos,  atan}) {
     CAPTURE(dtype, int(op));
     const Bytes results = apply(op, dtype, {format.encoded(a), format.encoded(b)});
     const Dtype result = map_result_dtype(op, dtype);
