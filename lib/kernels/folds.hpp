@@ -122,14 +122,20 @@ struct Norm {
 
   Filter filter;
 
+  /// Else 0. A choice would become a branch here.
+  static double kept_if(bool condition, double value) {
+    return std::bit_cast<double>(std::bit_cast<std::int64_t>(value) & -std::int64_t{condition});
+  }
+
   template <std::size_t n>
   void add(State& state, const std::array<double, n>& batch) const {
     State squares = empty;
+#pragma GCC unroll 4
     for (const double value : batch) {
-      const double size = filter.pick(value, std::abs(value), 0.0);
-      const double large = size > 0x1p480 ? size : 0;
-      const double small = size < 0x1p-480 ? size : 0;
-      const double ordinary = large + small == 0 ? size : 0;
+      const double size = kept_if(int{filter.keeps_nan} | int{!std::isnan(value)}, std::abs(value));
+      const double large = kept_if(size > 0x1p480, size);
+      const double small = kept_if(size < 0x1p-480, size);
+      const double ordinary = kept_if(large + small == 0, size);
       squares[0] += ordinary * ordinary;
       squares[2] += (large * (1 / scale)) * (large * (1 / scale));
       squares[3] += (small * scale) * (small * scale);
@@ -139,7 +145,9 @@ struct Norm {
 
   static void merge(State& a, const State& b) {
     add_compensated(a[0], a[1], b[0]);
-    for (std::size_t k = 1; k < a.size(); ++k) a[k] += b[k];
+    a[1] += b[1];
+    a[2] += b[2];
+    a[3] += b[3];
   }
 
   static double result(const State& state) {

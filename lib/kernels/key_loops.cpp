@@ -173,15 +173,18 @@ struct Keys {
   }
 
   /// The searches take each step together, so that they wait for memory at the same time.
-  static void search(const Ranking<Key>& given, const Key* sorted, std::int64_t count,
+  static void search(const Ranking<Key>& ranking, const Key* sorted, std::int64_t count,
                      bool after_equals, std::span<const Key> keys, std::int64_t* places) {
-    const Ranking<Key> ranking = given;
+    const std::int64_t sought = std::ssize(keys);
+    std::array<Key, key_strip> passed;
     const auto advance = [&](std::int64_t step) {
-      const std::int64_t sought = std::ssize(keys);
+      for (std::int64_t i = 0; i < sought; ++i) passed[i] = sorted[places[i] + step - 1];
+      keys_of(ranking, passed.data(), passed.data(), sought);
+      const Key tie = after_equals ? 1 : 0;
       NXA_INDEPENDENT
       for (std::int64_t i = 0; i < sought; ++i) {
-        const Key passed = ranking.key(sorted[places[i] + step - 1]);
-        places[i] += (passed < keys[i]) | (after_equals & (passed == keys[i])) ? step : 0;
+        places[i] +=
+            step & -std::int64_t{Key{passed[i] < keys[i]} | (tie & Key{passed[i] == keys[i]})};
       }
     };
     std::fill_n(places, keys.size(), 0);

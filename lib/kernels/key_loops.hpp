@@ -22,6 +22,9 @@ struct WideRecord {
 /// The columns that sort_columns takes.
 inline constexpr int network_lanes = 32;
 
+/// The keys that are made at a time, to stay in the fastest cache.
+inline constexpr std::int64_t key_strip = 1024;
+
 /// Those of the current SIMD target.
 template <class Key>
 struct KeyLoops {
@@ -44,7 +47,7 @@ struct KeyLoops {
   void (*select)(Key* keys, Key* scratch, std::int64_t count, std::span<const std::int64_t> ranks,
                  Key* found);
 
-  /// As search_sorted, for the bits of `count` sorted values and some keys.
+  /// As search_sorted, for the bits of `count` sorted values and a strip of keys.
   void (*search)(const Ranking<Key>& ranking, const Key* sorted, std::int64_t count,
                  bool after_equals, std::span<const Key> keys, std::int64_t* places);
 };

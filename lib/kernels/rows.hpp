@@ -76,10 +76,9 @@ void for_each_network(const ConstBlock& matrix, const KeyLoops<Key>& loops,
 template <class Key, class Visit>
 void for_each_strip_of_keys(const Key* bits, std::int64_t count, const KeyLoops<Key>& loops,
                             const Ranking<Key>& ranking, Visit visit) {
-  constexpr std::int64_t strip = 1024;
-  alignas(64) Key keys[strip];
-  for (std::int64_t first = 0; first < count; first += strip) {
-    const std::int64_t length = std::min(strip, count - first);
+  alignas(64) Key keys[key_strip];
+  for (std::int64_t first = 0; first < count; first += key_strip) {
+    const std::int64_t length = std::min(key_strip, count - first);
     loops.keys_of(ranking, bits + first, keys, length);
     visit(first, length, static_cast<const Key*>(keys));
   }

@@ -76,7 +76,7 @@ def test_smooth_reductions(nxa, dtype):
             got = run(nxa, f"{name}({axis})", x)
             assert got.dtype == x.dtype
             tolerance = 8 * np.finfo(dtype).eps
-            np.testing.assert_allclose(got, reference(x.astype("f8"), axis=axis), tolerance, 1e-36)
+            np.testing.assert_allclose(got, reference(x.astype("g"), axis=axis), tolerance, 1e-36)
 
 
 def test_a_permutation_orders_uniform_numbers(nxa):
@@ -150,7 +150,7 @@ def test_coordinates_follow(nxa):
     series = data.tas[:, 0, 0]
     for pipeline, expected in {
         "x[.lat > 10]": data.tas.isel(lat=data.lat > 10),
-        "x[lon=[4, 0], time=(x[:, 2, 2] > 280)]": data.tas[data.tas[:, 2, 2] > 280][..., [4, 0]],
+        "x[time=(x[:, 2, 2] > 280)][lon=[4, 0]]": data.tas[data.tas.values[:, 2, 2] > 280, :, [4, 0]],
         "x[:, 0, 0] | topk(3)": series.sortby(-series)[:3],
         "x[:, 0, 0] | sort": series.sortby(series),
         "diff(time)": data.tas.diff("time"),
