@@ -126,7 +126,8 @@ const Command diff_command{
         "are differences; other attributes are not compared. Two single arrays are compared "
         "whatever their names. -e applies to the data of both sides.\n"
         "The exit status is 0 if all is equal and 1 if not. It is 2 if there is nothing to "
-        "compare, or if a numeric array cannot be read.",
+        "compare, or if a numeric array cannot be read.\n"
+        "For the operation of this name, see: nxa help 'diff()'",
     .flags =
         with_input_flags({&flags::atol, &flags::rtol, &flags::ulp, &flags::same_dtype, &flags::json,
                           &flags::pipeline, &flags::with, &flags::include, &flags::exclude}),

@@ -188,7 +188,8 @@ int help(const Arguments& arguments, const Options& /*options*/) {
     print_dtypes();
   } else if (const Command* command = find_command(*topic)) {
     print_command(*command);
-  } else if (const Operation* operation = pipeline::find_operation(*topic)) {
+  } else if (const Operation* operation =
+                 pipeline::find_operation(topic->substr(0, topic->find("()")))) {
     print_operation(*operation);
   } else {
     fail_on_unknown_topic(*topic);

@@ -155,6 +155,11 @@ FoldLoops* real_loops(const Reduction& reduction) {
   if (reduction.op == ReduceOp::prod) {
     return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
   }
+  if (reduction.op == ReduceOp::norm) {
+    return std::is_same_v<Real, float>
+               ? loops_of(fold::NarrowNorm{{filter}}, Dtype::float32, Dtype::float64)
+               : loops_of(fold::Norm{filter}, Dtype::float64, Dtype::float64);
+  }
   if (reduction.op == ReduceOp::tally) {
     const Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
     return loops_of(fold::Tally<Real>{{filter}}, value, Dtype::complex128);
@@ -207,8 +212,6 @@ FoldLoops* new_loops(const Reduction& reduction, Dtype dtype) {
     case ReduceOp::min:
     case ReduceOp::argmax:
     case ReduceOp::argmin: return extreme_loops(reduction, ranked_dtype(dtype));
-    case ReduceOp::norm:
-      return loops_of(fold::Norm{{!reduction.skip_nan}}, Dtype::float64, Dtype::float64);
     default: return arithmetic_loops(reduction, dtype);
   }
 }

@@ -112,8 +112,21 @@ struct Tally : FloatSum<Real, true, Filter> {
   }
 };
 
-/// The root of the sum of squares. Large and small float64 are scaled and summed apart, so that no
-/// square leaves the range of normal numbers (Blue's method).
+/// The root of the sum of squares of float32, all of which float64 holds.
+struct NarrowNorm : FloatSum<float, false, Filter> {
+  template <std::size_t n>
+  void add(State& state, const std::array<float, n>& batch) const {
+    for (const float value : batch) {
+      const double term = filter.pick(value, value, 0.0F);
+      state[0] += term * term;
+    }
+  }
+
+  static double result(const State& state) { return std::sqrt(state[0]); }
+};
+
+/// That of float64. Large and small values are scaled and summed apart, so that no square leaves
+/// the range of normal numbers (Blue's method).
 struct Norm {
   using Value = double;
   using State = std::array<double, 4>;  // The ordinary squares, their error, large and small ones.

@@ -31,7 +31,7 @@ def test_every_operation_has_examples_that_print_what_they_say(nxa):
     names = listed(nxa.text("help", "operations"))
     assert {"reshape", "cast", "sqrt", "sum", "arange"} <= set(names)
     for name in names:
-        examples = nxa.text("help", "--", name).split("  $ nxa ")[1:]
+        examples = nxa.text("help", "--", name + "()" * (name == "diff")).split("  $ nxa ")[1:]
         assert examples, name
         for example in examples:
             command, _, output = example.partition("\n")

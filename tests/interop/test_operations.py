@@ -150,7 +150,9 @@ def test_coordinates_follow(nxa):
     series = data.tas[:, 0, 0]
     for pipeline, expected in {
         "x[.lat > 10]": data.tas.isel(lat=data.lat > 10),
-        "x[time=(x[:, 2, 2] > 280)][lon=[4, 0]]": data.tas[data.tas.values[:, 2, 2] > 280, :, [4, 0]],
+        "x[time=(x[:, 2, 2] > 280)][lon=[4, 0]]": data.tas[
+            data.tas.values[:, 2, 2] > 280, :, [4, 0]
+        ],
         "x[:, 0, 0] | topk(3)": series.sortby(-series)[:3],
         "x[:, 0, 0] | sort": series.sortby(series),
         "diff(time)": data.tas.diff("time"),
