@@ -33,7 +33,7 @@ void choose_encoding(ArraySpec& spec, const Variable& variable, const Output::St
 
   if (const ops::MeaningPtr& meaning = ops::meaning_of(variable)) {
     Encoding encoding = variable.encoding();
-    if (spec.view) encoding.chunks.reset();
+    if (spec.view) encoding.chunks = encoding.shards = std::nullopt;
     if (!meaning->format.empty()) {
       spec.input_chunks = encoding.chunks;
       if (meaning->format == format.name) {

@@ -1,4 +1,4 @@
-// Saves a table and a model through the public headers, for test_groups.py.
+// Saves a table, a model and Zarr stores through the public headers, for test_groups.py.
 #include <cassert>
 #include <nxa/nxa.hpp>
 
@@ -30,11 +30,27 @@ void save_quantised_model() {
   nxa::save("quantised", nxa::renamed(model, {{"^", "layer."}}));
 }
 
+/// Each save reads the compressed file again from its start.
+void save_stores() {
+  const nxa::Expr ramp = nxa::load_lazy("ramp.npy.gz");
+  nxa::save("shards.zarr", ramp, {.chunks = nxa::Dims{10}, .shards = nxa::Dims{500}});
+  nxa::save("version2.zarr", ramp, {.zarr_format = 2});
+
+  nxa::Variable sharded = nxa::open_variable("shards.zarr");
+  nxa::Encoding encoding = sharded.encoding();
+  assert(encoding.shards == nxa::Dims{500});
+  encoding.shards = nxa::Dims{250};
+  encoding.compression = "gzip";
+  sharded.set_encoding(encoding);
+  nxa::save("smaller.zarr", sharded);
+}
+
 }  // namespace
 
 int main() try {
   save_table();
   save_quantised_model();
+  save_stores();
 } catch (const std::exception&) {
   return 1;
 }

@@ -1,5 +1,6 @@
 """Whole files through the library, with netCDF4, h5py and zarr-python as the readers."""
 
+import gzip
 import json
 import subprocess
 from pathlib import Path
@@ -63,7 +64,15 @@ def test_a_group_becomes_a_table_and_a_model_gets_scales(run, nxa):
     weights = np.array([[1, 2], [4, 896]], "f4")
     save_file(dict.fromkeys("abc", weights), "all.safetensors")
     nxa("convert", "all.safetensors", "model", "--shard-size=16")
+    with gzip.open("ramp.npy.gz", "wb") as file:
+        np.save(file, np.arange(1000))
     run("library_outputs")
+
+    stores = {"shards": (3, (500,)), "smaller": (3, (250,)), "version2": (2, None)}
+    for name, storage in stores.items():
+        array = zarr.open_array(f"{name}.zarr")
+        assert (array.metadata.zarr_format, array.shards) == storage
+        assert_array_equal(array, np.arange(1000))
 
     table = np.genfromtxt("table.csv", delimiter=",", names=True)
     time, lat = np.meshgrid([0, 6], [10, 20, 30], indexing="ij")
