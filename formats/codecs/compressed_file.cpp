@@ -16,7 +16,7 @@ namespace {
 
 bool starts_gzip(std::string_view head) {
   // A safetensors header of 559,903 bytes starts alike, and has its brace where gzip has none.
-  return head.starts_with("\x1f\x8b\x08") && !(head.size() > 8 && head[8] == '{');
+  return head.starts_with("\x1f\x8b\x08") && (head.size() <= 8 || head[8] != '{');
 }
 
 bool starts_zstd(std::string_view head) {
