@@ -136,7 +136,12 @@ void add_scales(std::vector<Outgoing>& arrays, const Output::State& output, bool
 std::vector<Outgoing> outgoing_arrays(const Group& group, const Output::State& output,
                                       const Existing& existing) {
   const Format& format = *output.format;
-  if (!format.has_names) return {only_array(group, format)};
+  if (!format.has_names) {
+    Outgoing array = only_array(group, format);
+    // There is no place for its scales.
+    if (scale_of(array.variable) != nullptr) array.variable = unpacked(array.variable);
+    return {array};
+  }
 
   const Naming naming{group, output.name.value_or(group.name)};
   std::vector<Outgoing> arrays;

@@ -119,6 +119,10 @@ class TextSource final : public FlatSource {
       : FlatSource(std::move(traits)), matrix_(std::move(matrix)) {}
 
   void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
+    if (matrix_.real.bytes == 0) {
+      std::fill_n(to, count * width_of(traits().dtype), std::byte{0});  // The number of "".
+      return;
+    }
     const std::scoped_lock lock(mutex_);
     if (numbers_.empty()) numbers_ = read_strings();
     std::ranges::copy(std::as_bytes(std::span(numbers_).subspan(position, count)), to);
@@ -149,7 +153,6 @@ class TextSource final : public FlatSource {
   [[nodiscard]] std::vector<std::int64_t> read_strings() const {
     const std::int64_t count = traits().layout.size();
     check_string_count(count);
-    if (matrix_.real.bytes == 0) return std::vector<std::int64_t>(count);
     const std::u32string units = read_units(count * matrix_.characters);
     std::vector<std::int64_t> numbers(count);
     std::string string;

@@ -313,6 +313,7 @@ class Walk {
     const std::vector<std::uint32_t> lengths = cursor.words_in(cursor.next_bytes(4, "a length"));
     const std::string names = cursor.next_bytes(max_all_name_bytes, "its list of fields");
     if (names.empty()) return;
+    allowance_.spend(file_, names);
     if (lengths.empty() || lengths[0] == 0 || lengths[0] > max_name_bytes) {
       cursor.fail_damaged_by("the names of a struct's fields have no valid length");
     }

@@ -22,7 +22,7 @@ void append_fraction(std::string& bytes, double value) {
     const double whole = std::floor(rest);
     const double next_above = whole * above[1] + above[0];
     const double next_below = whole * below[1] + below[0];
-    if (!(next_above <= UINT32_MAX && next_below <= UINT32_MAX)) break;
+    if (std::isinf(whole) || next_above > UINT32_MAX || next_below > UINT32_MAX) break;
     above = {above[1], next_above};
     below = {below[1], next_below};
     rest = 1 / (rest - whole);

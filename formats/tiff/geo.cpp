@@ -45,8 +45,8 @@ class SpacedSource final : public FlatSource {
 const ops::Coordinate* coordinate_along(const ArraySpec& spec, int axis) {
   if (!spec.labels) return nullptr;
   const auto found = std::ranges::find_if(spec.labels->coordinates, [&](const auto& coordinate) {
-    return coordinate.role == ops::Coordinate::Role::axis &&
-           coordinate.axes == ops::AxisMap{axis} && !is_text(coordinate.values);
+    return coordinate.role == ops::Coordinate::Role::axis && coordinate.axes.size() == 1 &&
+           coordinate.axes[0] == axis && !is_text(coordinate.values);
   });
   return found != spec.labels->coordinates.end() ? &*found : nullptr;
 }

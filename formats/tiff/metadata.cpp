@@ -72,6 +72,20 @@ std::vector<std::string> names_of(std::string_view letters) {
   return names;
 }
 
+/// Tells GDAL how the numbers are packed; "" if they are not.
+std::string scaling_for_gdal(const Attributes& attributes, const Form& form) {
+  std::string items;
+  for (const auto& [attribute, role] :
+       {std::pair{"scale_factor", "scale"}, {"add_offset", "offset"}}) {
+    const std::vector<double> numbers = numbers_named(attributes, attribute);
+    for (std::int64_t sample = 0; sample < form.samples() && numbers.size() == 1; ++sample) {
+      items += fmt::format(R"(<Item name="{0}" sample="{1}" role="{0}">{2}</Item>)", role, sample,
+                           numbers[0]);
+    }
+  }
+  return items.empty() ? "" : "<GDALMetadata>" + items + "</GDALMetadata>";
+}
+
 // Reading.
 
 /// Whether it tells what goes without saying.
@@ -185,32 +199,25 @@ void take_colours(Attributes& attributes, const Form& form, bool has_bands,
   if (others > 0) add(Tag::extra_samples, extra);
 }
 
-/// GDAL trusts the statistics that it finds, which a pipeline may have made false.
-std::string without_statistics(std::string_view xml) {
+/// Leaves out the items of GDAL's metadata that a pipeline may have made false: statistics, and the
+/// scale of floats, which have likely been multiplied by it.
+std::string still_true(std::string_view xml, Dtype dtype, Losses& losses) {
+  constexpr std::string_view closing = "</Item>";
   std::string kept;
-  for (std::size_t item = 0; (item = xml.find("<Item name=\"STATISTICS_")) != xml.npos;) {
-    const std::size_t end = xml.find("</Item>", item);
-    if (end == xml.npos) break;
-    kept += xml.substr(0, item);
-    xml.remove_prefix(end + std::string_view("</Item>").size());
+  bool has_lost_scale = false;
+  for (std::size_t end = 0; (end = xml.find(closing)) != xml.npos;) {
+    const std::size_t start = std::min(xml.substr(0, end).find("<Item "), end);
+    const std::string_view item = xml.substr(start, end - start);
+    const auto has = [&](std::string_view part) { return item.find(part) != item.npos; };
+    const bool scales =
+        kind_of(dtype) == Kind::floating && ((has("role=\"scale\"") && !item.ends_with(">1")) ||
+                                             (has("role=\"offset\"") && !item.ends_with(">0")));
+    has_lost_scale = has_lost_scale || scales;
+    kept += xml.substr(0, scales || has("name=\"STATISTICS_") ? start : end + closing.size());
+    xml.remove_prefix(end + closing.size());
   }
+  if (has_lost_scale) losses.leave_out("the scale and offset in GDAL_METADATA", "");
   return kept += xml;
-}
-
-/// Tells GDAL how the numbers are packed, unless it has metadata of its own.
-void add_scaling(Attributes& attributes, const Form& form) {
-  std::string items;
-  for (const auto& [attribute, role] :
-       {std::pair{"scale_factor", "scale"}, {"add_offset", "offset"}}) {
-    const std::vector<double> numbers = numbers_named(attributes, attribute);
-    for (std::int64_t sample = 0; sample < form.samples() && numbers.size() == 1; ++sample) {
-      items += fmt::format(R"(<Item name="{0}" sample="{1}" role="{0}">{2}</Item>)", role, sample,
-                           numbers[0]);
-    }
-  }
-  std::string xml = without_statistics(text_of(attributes, name_of(Tag::gdal_metadata)));
-  if (xml.empty() && !items.empty()) xml = "<GDALMetadata>" + items + "</GDALMetadata>";
-  if (!xml.empty()) set_attribute(attributes, {std::string(name_of(Tag::gdal_metadata)), xml});
 }
 
 void take_fill_value(Attributes& attributes, Dtype dtype, std::vector<Entry>& entries) {
@@ -294,6 +301,10 @@ void read_metadata(Container& container, const Series& series, ArrayInfo& info) 
     break;
   }
   read_tags(container, directory, series.form(), info.attributes);
+  const std::string_view gdal = name_of(Tag::gdal_metadata);
+  if (text_of(info.attributes, gdal) == scaling_for_gdal(info.attributes, series.form())) {
+    remove_attribute(info.attributes, gdal);
+  }
 
   const std::string no_data = container.text(directory.find(Tag::gdal_no_data));
   if (no_data.empty()) return;
@@ -318,7 +329,10 @@ Metadata metadata_of(const ArraySpec& spec, Attributes attributes, const Form& f
   Metadata metadata;
   take_colours(attributes, form, terms.has_bands, metadata.entries);
   take_fill_value(attributes, spec.dtype, metadata.entries);
-  add_scaling(attributes, form);
+  const std::string_view gdal = name_of(Tag::gdal_metadata);
+  std::string xml = still_true(text_of(attributes, gdal), spec.dtype, losses);
+  if (xml.empty()) xml = scaling_for_gdal(attributes, form);
+  if (!xml.empty()) set_attribute(attributes, {std::string(gdal), xml});
   for (const KeptTag& kept : kept_tags) {
     if (kept.counts_pixels && !terms.has_own_pixels) leave_out(kept.name);
     if (std::optional<Entry> entry = entry_of(kept, attributes)) {

@@ -280,7 +280,8 @@ Pages::Pages(Container& container) {
     chain_.push_back(is_full ? add(container, directory) : nullptr);
     if (!is_full) reduced.push_back(directory.offset);
     for (const double below : container.numbers(directory.find(Tag::subdirectories))) {
-      if (!(below >= 8 && below < 0x1p53) || seen.contains(std::int64_t(below))) continue;
+      const bool is_offset = below >= 8 && below < 0x1p53;
+      if (!is_offset || seen.contains(std::int64_t(below))) continue;
       const Directory sub = container.directory(std::int64_t(below));
       if (sub.find(Tag::width) == nullptr || is_reduced(container, sub)) continue;
       std::ignore = add(container, sub);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
@@ -16,9 +17,41 @@
 namespace nxa::tiff {
 namespace {
 
+/// Adds to each lane all that come before it, in steps that double.
+template <std::size_t apart = 1, class Vector, std::size_t... lane>
+Vector running_sums(Vector words, std::index_sequence<lane...> lanes) {
+  if constexpr (apart < sizeof...(lane)) {
+    words += __builtin_shufflevector(Vector{}, words, (sizeof...(lane) - apart + lane)...);
+    return running_sums<2 * apart>(words, lanes);
+  } else {
+    return words;
+  }
+}
+
+/// Sums the row's whole vectors, and returns how many words those are.
+template <class Word>
+std::int64_t accumulate_vectors(std::span<std::byte> row) {
+  using Vector [[gnu::vector_size(16)]] = Word;
+  constexpr int lanes = sizeof(Vector) / sizeof(Word);
+  const auto count = std::int64_t(row.size() / sizeof(Vector));
+  Vector before{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    Vector words;
+    std::memcpy(&words, &row[i * sizeof(Vector)], sizeof(Vector));
+    const Vector sums = running_sums(words, std::make_index_sequence<lanes>());
+    words = sums + before;
+    std::memcpy(&row[i * sizeof(Vector)], &words, sizeof(Vector));
+    before += sums[lanes - 1];
+  }
+  return count * lanes;
+}
+
 /// Adds to each word the one that lies `apart` before it.
 template <class Word>
 void accumulate(std::span<std::byte> row, std::int64_t apart) {
+  if (apart == 1 && row.size() >= 16) {
+    row = row.subspan((accumulate_vectors<Word>(row) - 1) * sizeof(Word));
+  }
   std::byte* data = row.data();
   const std::int64_t count = std::ssize(row) / std::int64_t{sizeof(Word)};
   // A sum that stays in a register need not wait for the store before it.

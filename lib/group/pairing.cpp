@@ -29,6 +29,20 @@ std::vector<std::string> selected_names(const Group& group, const Selection& sel
   return names;
 }
 
+/// An array without a name that has companions, as a map has coordinates, is "data" in a copy.
+void meet_named(Group& side, const Group& other) {
+  if (!side.variables.contains("") || side.variables.size() == 1 || other.variables.contains("")) {
+    return;
+  }
+  if (!other.variables.contains("data") || side.variables.contains("data")) {
+    side = with_data_alone(std::move(side));
+    return;
+  }
+  auto unnamed = side.variables.extract("");
+  unnamed.key() = "data";
+  side.variables.insert(std::move(unnamed));
+}
+
 void narrow(Group& side, const Group& other, const Selection& selection, const Warn& warn) {
   // The patterns may be there to choose a single array's partner, whose name is another.
   const bool has_partner =
@@ -50,6 +64,10 @@ void narrow(Group& side, const Group& other, const Selection& selection, const W
 }  // namespace
 
 std::vector<Match> pair_up(Group& a, Group& b, const Selection& selection, const Warn& warn) {
+  if (selection.include.empty()) {
+    meet_named(a, b);
+    meet_named(b, a);
+  }
   if (is_one_array(a) && selection.include.empty()) b = with_data_alone(std::move(b));
   if (is_one_array(b) && selection.include.empty()) a = with_data_alone(std::move(a));
   const bool single = (has_one_array(a) && has_one_array(b)) || is_one_array(a) || is_one_array(b);

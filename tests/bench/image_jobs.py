@@ -60,10 +60,8 @@ IMAGE_JOBS = [
         expected=lambda x: x,
         floor=("cp", "--reflink=never", "in.tif", "out.npy"),
         peers={
-            "tifffile": {
-                "default": reading_script("None"),
-                "all threads": reading_script("os.cpu_count()"),
-            }
+            "tifffile": {"its default": reading_script("None")},
+            "tifffile tuned": {"all threads": reading_script("os.cpu_count()")},
         },
     ),
     Job(

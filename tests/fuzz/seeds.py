@@ -213,7 +213,7 @@ def tiff_seeds(nxa: Path, _scratch: Path) -> Seeds:
         file = io.BytesIO()
         tifffile.imwrite(file, array, photometric="minisblack", **options)
         yield file.getvalue()
-    yield output_of(nxa, "run", "arange(3) | axes(day) | attr(range, [1, 2])", "--to", "tiff")
+    yield output_of(nxa, "run", "arange(3) | axes(day) | attr(step=2)", "--to", "tiff")
 
 
 def mat_seeds(_nxa: Path, _scratch: Path) -> Seeds:

@@ -361,6 +361,7 @@ def test_a_map_keeps_its_place_exactly(nxa, between, interleave):
     save_with_gdal("a.tif", ramp(5, 20, 30), interleave=interleave, **MAP)
     assert nxa("convert", "a.tif", between).stderr == b""
     assert nxa("convert", between, "c.tif", "--compress=zstd").stderr == b""
+    nxa("diff", "a.tif", between)
     nxa("diff", "a.tif", "c.tif")
     with rasterio.open("c.tif") as file:
         assert (file.transform, file.crs) == (NORTH_UP, "EPSG:4326")
@@ -408,11 +409,25 @@ def test_a_packed_netcdf_variable_becomes_a_map_with_bands(nxa):
         "a.nc", encoding={"t": packing}
     )
     nxa("convert", "a.nc", "a.tif")
+    nxa("diff", "a.nc", "a.tif")
     np.testing.assert_equal(nxa.array("a.tif"), values, strict=True)
     assert arrays_in(nxa, "a.tif")[""]["attributes"]["units"] == "K"
     with rasterio.open("a.tif") as file:
         assert (file.count, file.nodata, file.scales) == (3, -1, (0.25,) * 3)
         assert file.transform.almost_equals(Affine(1, 0, -0.5, 0, -0.1, 3.35))
+    assert nxa("convert", "a.tif", "b.tif", "--unpack").stderr == b""
+    with rasterio.open("b.tif") as file:
+        assert file.scales == (1,) * 3
+
+
+def test_gdals_scale_stays_with_integers_only(nxa):
+    save_with_gdal("a.tif", ramp(1, 4, 5), **MAP)
+    with rasterio.open("a.tif", "r+") as file:
+        file.scales = [0.5]
+    nxa("run", "x[1:]", "a.tif", "-o", "part.tif")
+    assert b"scale" in nxa("run", "x * 0.5", "a.tif", "-o", "scaled.tif").stderr
+    with rasterio.open("part.tif") as part, rasterio.open("scaled.tif") as scaled:
+        assert (part.scales, scaled.scales) == ((0.5,), (1,))
 
 
 def test_statistics_are_not_passed_on_but_other_metadata_is(nxa):
@@ -467,6 +482,13 @@ def test_libtiff_reads_each_page(nxa, flags, tile):
             assert_same(np.asarray(image), page)
     write(nxa, "b.tif", array, *flags.split(), "--threads=1")
     assert (nxa.folder / "a.tif").read_bytes() == (nxa.folder / "b.tif").read_bytes()
+
+
+def test_scaled_weights_are_written_decoded(nxa):
+    nxa("run", "[[1, 2], [3, 4]] | cast(float8_e4m3fn)", "-o", "a.safetensors:w")
+    nxa("run", "[0.5, 10] | cast(f32)", "-o", "a.safetensors:w_scale")
+    nxa("run", "x", "a.safetensors:w", "-o", "a.tif")
+    assert_same(tifffile.imread("a.tif"), np.float32([[0.5, 1], [30, 40]]))
 
 
 def test_chunks_that_are_no_tiles_are_refused_with_some_that_are(nxa):
