@@ -1,5 +1,6 @@
 target_sources(nxa PRIVATE
   archive.cpp
+  attribute_maker.cpp
   legacy.cpp
   members.cpp
   numpy_objects.cpp
@@ -8,4 +9,5 @@ target_sources(nxa PRIVATE
   plain_values.cpp
   tensors.cpp
   torch.cpp
+  trail.cpp
 )

@@ -29,9 +29,7 @@ class AppendedStorages final : public Storages {
     }
     std::int64_t end = keys.end();
     for (const Value& key : sequence_in(keys.root())) {
-      const auto* number = std::get_if<std::int64_t>(&key);
-      const auto found =
-          places_.find(number != nullptr ? std::to_string(*number) : std::string(word_in(key)));
+      const auto found = places_.find(storage_key_in(key));
       if (found == places_.end()) refuse("it lists a storage that nothing refers to");
       Extent& place = found->second;
       place.offset = end + count_bytes;

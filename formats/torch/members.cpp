@@ -5,27 +5,14 @@
 #include <unordered_set>
 #include <utility>
 
-#include "attributes/attributes.hpp"
-#include "attributes/json_text.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
-#include "base/text.hpp"
+#include "formats/torch/attribute_maker.hpp"
 #include "formats/torch/numpy_objects.hpp"
-#include "formats/torch/plain_values.hpp"
 #include "formats/torch/tensors.hpp"
-#include "kernels/number_text.hpp"
 
 namespace nxa::torch {
 namespace {
-
-constexpr std::size_t max_nesting = 60;
-
-// An object that is shared appears under each of its names, so a few bytes could ask for any amount
-// of work. It is counted in about the bytes that it makes.
-constexpr std::int64_t free_work = 32 << 20;
-constexpr std::int64_t work_per_pickled_byte = 64;
-constexpr std::int64_t work_per_member = 512;
-constexpr std::int64_t work_per_item = 8;
 
 /// The dicts in which a torch.nn.Module keeps what its state dict has.
 bool is_registry(std::string_view key) {
@@ -58,15 +45,12 @@ struct Place {
 
 class Walk {
  public:
-  Walk(const Pickle& pickle, std::optional<Dtype> bits_as)
-      : pickle_(pickle),
-        bits_as_(bits_as),
-        most_work_(free_work + work_per_pickled_byte * pickle.bytes()) {}
+  Walk(const Pickle& pickle, std::optional<Dtype> bits_as) : pickle_(pickle), bits_as_(bits_as) {}
 
   Members run() && {
     const std::optional<Container> top = container_in(pickle_.root());
     if (top && top->has_keys) {
-      const Visit visit(*this, pickle_.root());
+      const Trail::Visit visit(trail_, pickle_.root());
       add_items(*top, {});
     } else {
       add(pickle_.root(), {});
@@ -75,53 +59,21 @@ class Walk {
   }
 
  private:
-  /// Keeps an object on the path while what it holds is walked.
-  struct Visit {
-    Visit(Walk& of, const Value& value) : walk(of) { walk.path_.push_back(object_in(value)); }
-    Visit(const Visit&) = delete;
-    ~Visit() { walk.path_.pop_back(); }
-    Walk& walk;
-  };
-
-  void charge(std::int64_t work) {
-    work_ += work;
-    if (work_ <= most_work_) return;
-    fail("{}: its pickle shares objects so often that they pass the limit of {} when spelled out",
-         pickle_.name(), size_text(most_work_));
-  }
-
-  /// Why what it holds cannot be walked from here; "" if it can.
-  [[nodiscard]] std::string obstacle_for(const Value& value) const {
-    if (std::ranges::count(path_, object_in(value)) > 0) return "a reference to what holds it";
-    if (path_.size() < max_nesting) return "";
-    return fmt::format("values that are nested deeper than the limit of {}", max_nesting);
-  }
-
-  [[nodiscard]] std::optional<Container> open(const Value& value) {
-    const Object* object = object_in(value);
-    if (object == nullptr) return std::nullopt;
-    const bool is_call = object->kind == Object::Kind::call;
-    const Values given = is_call ? sequence_in(item_of(object->arguments(), 0)) : Values();
-    std::optional<Container> container = container_in(value);
-    charge(work_per_item * (container ? std::ssize(container->items)
-                                      : std::ssize(object->items) + std::ssize(given)));
-    return container;
-  }
-
   void add(const Value& value, const Place& place) {
-    charge(work_per_item + std::ssize(place.group) + std::ssize(place.key));
+    trail_.charge(Trail::work_per_item + std::ssize(place.group) + std::ssize(place.key));
     if (place.scope != Scope::data && !holds_arrays(value, place.scope)) return;
     if (add_array(value, place)) return;
-    if (std::optional<Attribute::Value> plain = plain_value(value)) {
+    if (std::optional<Attribute::Value> plain = maker_.plain_value(value)) {
       return add_attribute(place, *std::move(plain));
     }
-    if (const std::string obstacle = obstacle_for(value); !obstacle.empty()) {
-      const bool is_cycle = std::ranges::count(path_, object_in(value)) > 0;
+    if (const std::string obstacle = trail_.obstacle_for(value); !obstacle.empty()) {
+      const bool is_cycle = trail_.is_on_path(value);
       if (is_cycle && place.scope != Scope::data) return;
       return add_unread(place, {"", obstacle, !is_cycle && holds_arrays(value)});
     }
-    const Visit visit(*this, value);
-    if (const std::optional<Container> container = open(value)) return add_items(*container, place);
+    const Trail::Visit visit(trail_, value);
+    if (const std::optional<Container> container = trail_.open(value))
+      return add_items(*container, place);
     if (is_module(value)) return add_module(value, place);
     const std::string_view type = class_of(value);
     add_unread(place, {"", compose("a Python object{}{}", type.empty() ? "" : " made by ", type),
@@ -136,14 +88,19 @@ class Walk {
     });
   }
 
+  /// A key that is not plain, as a tensor is, is an item too, and its value goes by its number.
   template <class Use>
   void for_each_item(const Container& container, Use use) {
-    const std::size_t step = container.has_keys ? 2 : 1;
-    for (std::size_t i = 0; i < container.items.size(); i += step) {
-      std::optional<std::string> key =
-          container.has_keys ? key_of(container.items[i]) : std::nullopt;
-      use(key ? *std::move(key) : fmt::format("{}{}", step == 2 ? "#" : "", i / step),
-          container.items[i + step - 1]);
+    const std::vector<Value>& items = container.items;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (!container.has_keys) {
+        use(std::to_string(i), items[i]);
+        continue;
+      }
+      std::optional<std::string> key = maker_.key_of(items[i]);
+      if (!key) use(fmt::format("#{}.key", i / 2), items[i]);
+      const std::string name = key ? *std::move(key) : fmt::format("#{}", i / 2);
+      use(name, items[++i]);
     }
   }
 
@@ -153,7 +110,7 @@ class Walk {
     const Object* call = object_in(value, Object::Kind::call);
     const Object* state = call != nullptr ? object_in(call->state(), Object::Kind::dict) : nullptr;
     if (state == nullptr || !call->added().empty()) return false;
-    charge(std::ssize(state->items));
+    trail_.charge(std::ssize(state->items));
     const auto has = [&](std::string_view key) {
       return object_in(entry_of(call->state(), key)) != nullptr;
     };
@@ -169,14 +126,18 @@ class Walk {
       add(member, own.dotted(key, Scope::registered));
     };
     std::vector<std::pair<std::string, Value>> others;
-    for_each_item(*open(object_in(module)->state()), [&](std::string key, const Value& item) {
-      const std::optional<Container> container = open(item);
-      if (container && is_registry(key)) return for_each_item(*container, add_registered);
-      if (is_scripted(module) && !container && holds_arrays(item)) return add_registered(key, item);
-      others.emplace_back(std::move(key), item);
-    });
+    for_each_item(*trail_.open(object_in(module)->state()),
+                  [&](std::string key, const Value& item) {
+                    const std::optional<Container> container = trail_.open(item);
+                    if (container && is_registry(key))
+                      return for_each_item(*container, add_registered);
+                    if (is_scripted(module) && !container && holds_arrays(item))
+                      return add_registered(key, item);
+                    others.emplace_back(std::move(key), item);
+                  });
     for (const auto& [key, item] : others) {
-      if (auto setting = is_outermost && !key.starts_with('_') ? plain_value(item) : std::nullopt) {
+      if (auto setting =
+              is_outermost && !key.starts_with('_') ? maker_.plain_value(item) : std::nullopt) {
         add_attribute({own.group, key}, *std::move(setting));
       } else {
         add(item, own.dotted(key, Scope::loose));
@@ -198,9 +159,9 @@ class Walk {
     }
     members_.arrays.emplace(claim_name(place), std::get<StoredArray>(std::move(reading)));
     const Value attributes = attributes_of_tensor(value);
-    if (holds_arrays(attributes) && obstacle_for(value).empty()) {
-      const Visit visit(*this, value);
-      const std::optional<Container> all = open(attributes);
+    if (holds_arrays(attributes) && trail_.obstacle_for(value).empty()) {
+      const Trail::Visit visit(trail_, value);
+      const std::optional<Container> all = trail_.open(attributes);
       if (!all) add(attributes, place.dotted("state", Scope::loose));
       for_each_item(all.value_or(Container()), [&](const std::string& key, const Value& item) {
         add(item, place.dotted(key, Scope::loose));
@@ -213,7 +174,7 @@ class Walk {
     const std::optional<Payload> bytes =
         string_in(value) == nullptr ? payload_in(value) : std::nullopt;
     if (bytes) {
-      charge(bytes->is_spelled ? bytes->stored_bytes : 0);
+      trail_.charge(bytes->is_spelled ? bytes->stored_bytes : 0);
       return StoredArray{Dtype::uint8, Layout({bytes_in(pickle_, *bytes)}), *bytes};
     }
     try {
@@ -242,14 +203,14 @@ class Walk {
         return false;
       }
       if (seen.insert(object).second) queue.push_back(object);
-      charge(work_per_item);
+      trail_.charge(Trail::work_per_item);
       const bool is_storage =
           object->kind == Object::Kind::persistent && word_in(object->items[0]) == "storage";
       return is_storage || makes_numpy_array(class_of(next));
     };
     if (reach(value)) return true;
     for (std::size_t i = 0; i < queue.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
-      charge(std::ssize(queue[i]->items));
+      trail_.charge(std::ssize(queue[i]->items));
       if (std::ranges::any_of(queue[i]->items, reach)) return true;
     }
     without.merge(seen);
@@ -258,13 +219,13 @@ class Walk {
 
   void add_unread(const Place& place, Unsupported object) {
     object.name = claim_name(place);
-    charge(std::ssize(object.reason.text()));
+    trail_.charge(std::ssize(object.reason.text()));
     members_.unread.emplace(object.name, object);
   }
 
   [[nodiscard]] std::string claim_name(const Place& place) {
     std::string name = place.name();
-    charge(work_per_member + std::ssize(name));
+    trail_.charge(Trail::work_per_member + std::ssize(name));
     if (members_.arrays.contains(name) || members_.unread.contains(name)) fail_repeated(name);
     return name;
   }
@@ -273,95 +234,20 @@ class Walk {
     fail("{}: two of its values would be named '{}'", pickle_.name(), name);
   }
 
-  // Plain values.
-
   void add_attribute(const Place& place, Attribute::Value value) {
     const std::string name = place.key.empty() ? "value" : place.key;
-    charge(work_per_member);
+    trail_.charge(Trail::work_per_member);
     if (!attribute_names_.emplace(place.group, name).second) fail_repeated(place.name());
     members_.attributes[place.group].push_back({name, std::move(value)});
   }
 
-  [[nodiscard]] std::optional<Attribute::Value> single(const Value& value) {
-    std::optional<Attribute::Value> found = single_value(pickle_, value);
-    if (const auto* text = found ? std::get_if<std::string>(&*found) : nullptr) {
-      charge(std::ssize(*text));
-    }
-    return found;
-  }
-
-  [[nodiscard]] std::optional<Attribute::Value> plain_value(const Value& value) {
-    if (std::optional<Attribute::Value> found = single(value)) return found;
-    std::string json;
-    const std::int64_t before = wide_integers_;
-    if (!append_json(value, json)) return std::nullopt;
-    // An array of floats would round them.
-    return wide_integers_ > before ? JsonText{std::move(json)} : parse_attribute_value(json);
-  }
-
-  /// Text as it is, and any other plain value as JSON.
-  [[nodiscard]] std::optional<std::string> key_of(const Value& value) {
-    if (const auto* index = std::get_if<std::int64_t>(&value)) return std::to_string(*index);
-    const std::optional<Attribute::Value> key = plain_value(value);
-    if (!key) return std::nullopt;
-    const auto* text = std::get_if<std::string>(&*key);
-    return text != nullptr ? *text : to_json(*key);
-  }
-
-  /// Returns whether it is plain throughout.
-  [[nodiscard]] bool append_json(const Value& value, std::string& json) {
-    const std::size_t before = json.size();
-    // A list may have millions of these two.
-    if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-      json += std::to_string(*integer);
-      wide_integers_ += *integer > max_elements || *integer < -max_elements ? 1 : 0;
-    } else if (const auto* real = std::get_if<double>(&value)) {
-      float_text_.append(reinterpret_cast<const std::byte*>(real), json);
-    } else if (const std::optional<Attribute::Value> found = single(value)) {
-      json += to_json(*found);
-      wide_integers_ += object_in(value, Object::Kind::big_integer) != nullptr ? 1 : 0;
-    } else {
-      const Object* object = object_in(value);
-      if (!not_plain_.contains(object) && append_container(value, json)) return true;
-      not_plain_.insert(object);
-      return false;
-    }
-    charge(std::int64_t(json.size() - before));
-    return true;
-  }
-
-  [[nodiscard]] bool append_container(const Value& value, std::string& json) {
-    const auto container = obstacle_for(value).empty() ? open(value) : std::nullopt;
-    if (!container) return false;
-    const Visit visit(*this, value);
-    const std::vector<Value>& items = container->items;
-    json += container->has_keys ? '{' : '[';
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (i > 0) json += ", ";
-      if (container->has_keys) {
-        const std::optional<std::string> key = key_of(items[i++]);
-        if (!key) return false;
-        append_json_string(json, *key);
-        json += ": ";
-        charge(std::ssize(*key));
-      }
-      if (!append_json(items[i], json)) return false;
-    }
-    json += container->has_keys ? '}' : ']';
-    return true;
-  }
-
   const Pickle& pickle_;
   std::optional<Dtype> bits_as_;
-  std::int64_t most_work_;
-  std::int64_t work_ = 0;
-  std::int64_t wide_integers_ = 0;  // Those past 2^53 that have been written as JSON.
-  NumberText float_text_{Dtype::float64, NumberStyle::json};
+  Trail trail_{pickle_};
+  AttributeMaker maker_{pickle_, trail_};
 
   Members members_;
   std::set<std::pair<std::string, std::string>> attribute_names_;
-  std::vector<const Object*> path_;
-  std::unordered_set<const Object*> not_plain_;
   std::unordered_set<const Object*> without_arrays_;
   std::unordered_set<const Object*> listed_;  // And what leads to no other array than those.
 };

@@ -126,7 +126,7 @@ std::optional<Attribute::Value> numpy_plain_value(const Pickle& pickle, const Va
   const int word = type.text ? 4 : alignment_of(*type.dtype);
   if (type.big_endian) swap_bytes(bytes.data(), type.bytes / word, word);
   if (type.text) return std::string(type.text->lexicon->at(number_of_padded(stored, *type.text)));
-  const Array number(*type.dtype, {});
+  Array number(*type.dtype, {});
   std::ranges::copy(bytes, Claim(number.buffer()).writable_bytes().begin());
   return number;
 }

@@ -154,6 +154,11 @@ Reading strided_tensor(Values arguments, bool tells_dtype, std::optional<Dtype> 
 
 }  // namespace
 
+std::string storage_key_in(const Value& value) {
+  const auto* number = std::get_if<std::int64_t>(&value);
+  return number != nullptr ? std::to_string(*number) : std::string(word_in(value));
+}
+
 std::optional<Storage> storage_in(const Object& object) {
   // ("storage", class, key, device, elements), and in the older form perhaps (key, first, count).
   if (object.kind != Object::Kind::persistent || word_in(object.items[0]) != "storage") {
@@ -165,10 +170,8 @@ std::optional<Storage> storage_in(const Object& object) {
   if (type.empty() || type.ends_with('.') || row == std::end(element_types)) {
     fail("it has a storage of the unknown class '{}'", type);
   }
-  const Value key = item_of(object.items, 2);
-  const auto* number = std::get_if<std::int64_t>(&key);
-  Storage storage{number != nullptr ? std::to_string(*number) : std::string(word_in(key)),
-                  row->name, row->width, count_in(item_of(object.items, 4))};
+  Storage storage{storage_key_in(item_of(object.items, 2)), row->name, row->width,
+                  count_in(item_of(object.items, 4))};
   const Values part = sequence_in(item_of(object.items, 5));
   storage.first = part.empty() ? 0 : count_in(item_of(part, 1));
   storage.count = part.empty() ? storage.elements : count_in(item_of(part, 2));

@@ -22,6 +22,9 @@ struct Storage {
   std::int64_t count = 0;
 };
 
+/// Most writers give it as text, and some as a number.
+[[nodiscard]] std::string storage_key_in(const Value& value);
+
 /// Nothing for any other object. Throws Error if it is of an unknown class, or malformed.
 [[nodiscard]] std::optional<Storage> storage_in(const Object& object);
 

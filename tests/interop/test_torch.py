@@ -173,6 +173,11 @@ def test_a_pickle_is_never_run_and_what_is_not_read_is_listed(nxa, form):
     assert not (nxa.folder / "ran").exists()
 
 
+def test_a_tensor_that_is_a_key_is_read_too(nxa):
+    name = save(nxa, as_zip({"state": {"a": 1, tensor(RAMP): {"mean": tensor(RAMP[0])}}}))
+    assert_same(arrays_in(nxa, name), {"state/#1.key": RAMP, "state/#1/mean": RAMP[0]})
+
+
 def test_a_module_has_the_names_of_its_state_dict(nxa):
     weight = tensor(RAMP)
     inner = module({"weight": weight, "bias": None}, flat=[weight], mask=tensor(RAMP[0]), size=6)
