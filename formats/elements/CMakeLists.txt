@@ -3,6 +3,7 @@ target_sources(nxa PRIVATE
   chunked_sink.cpp
   chunked_source.cpp
   computed_source.cpp
+  exponent_source.cpp
   fill.cpp
   flat_sink.cpp
   flat_source.cpp

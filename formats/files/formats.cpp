@@ -26,9 +26,9 @@ namespace nxa {
 
 std::span<const Format* const> all_formats() {
   static constexpr std::array formats{
-      &native_format,  &npy_format,  &torch_format,       &npz_format,  &hdf5_format,
-      &netcdf3_format, &zarr_format, &safetensors_format, &gguf_format, &tiff_format,
-      &mat_format,     &raw_format,  &csv_format,         &json_format,
+      &native_format, &npy_format,     &gguf_format, &torch_format,       &npz_format,
+      &hdf5_format,   &netcdf3_format, &zarr_format, &safetensors_format, &tiff_format,
+      &mat_format,    &raw_format,     &csv_format,  &json_format,
   };
   return formats;
 }

@@ -38,6 +38,7 @@ const Format* output_format(const std::string& path, const SaveOptions& how) {
 [[noreturn]] void fail_without_format(const std::string& path) {
   std::vector<std::string_view> suffixes;
   for (const Format* format : all_formats()) {
+    if (format->create == nullptr) continue;
     suffixes.insert(suffixes.end(), format->suffixes.begin(), format->suffixes.end());
   }
   fail("{}: its suffix names no format; use one of {}, or give {}", path, fmt::join(suffixes, " "),

@@ -2,12 +2,11 @@
 #include <map>
 #include <utility>
 
-#include <cmath>
-#include <cstring>
 #include "array/axes.hpp"
 #include "array/memory.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "formats/elements/exponent_source.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/format/shards.hpp"
@@ -47,27 +46,6 @@ class NarrowSource final : public FlatSource {
  private:
   std::shared_ptr<FlatSource> wide_;
   CastKernel narrow_;
-};
-
-/// The powers of two that E8M0's bytes stand for, as float32.
-class ExponentSource final : public FlatSource {
- public:
-  ExponentSource(SourceTraits traits, std::shared_ptr<FlatSource> bytes)
-      : FlatSource(std::move(traits)), bytes_(std::move(bytes)) {}
-
-  void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
-    thread_local Scratch scratch;
-    std::byte* stored = scratch.take(count);
-    bytes_->read_run(position, count, stored);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const int exponent = std::to_integer<int>(stored[i]);
-      const float value = exponent == 255 ? std::nanf("") : std::ldexp(1.0F, exponent - 127);
-      std::memcpy(to + i * sizeof value, &value, sizeof value);
-    }
-  }
-
- private:
-  std::shared_ptr<FlatSource> bytes_;
 };
 
 /// A tensor under nxa's name for it.
@@ -170,12 +148,11 @@ class CheckpointReader final : public WeightsReader {
     std::shared_ptr<FlatSource> source =
         flat_source(open_shard(member->shard).bytes, {std::move(label), stored, info.layout},
                     {.offset = offset, .packed = true});
-    if (stored != *dtype) {
+    if (is_exponent) {
+      source = exponent_source(std::move(source));
+    } else if (stored != *dtype) {
       SourceTraits traits = source->traits();
       traits.dtype = *dtype;
-      if (is_exponent)
-        return OpenArray{std::move(info),
-                         std::make_shared<ExponentSource>(std::move(traits), source)};
       source = std::make_shared<NarrowSource>(std::move(traits), source);
     }
     return OpenArray{std::move(info), std::move(source)};

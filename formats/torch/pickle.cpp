@@ -248,8 +248,8 @@ class Unpickler {
   }
 
   void remember(std::int64_t number) {
-    // Picklers count up from 0 or 1, so a table has no more entries than there are instructions.
-    if (number > instructions_ + 255) refuse("a reference that is out of order");
+    // Picklers count up from 0 or 1, and remember only objects.
+    if (number > 2 * std::ssize(objects_) + 255) refuse("a reference that is out of order");
     if (number >= std::ssize(memo_)) memo_.resize(number + 1);
     memo_[number] = top();
   }

@@ -20,6 +20,8 @@ struct StoredArray {
 
   /// For strings. The dtype is then that of their characters, which lie along one more axis.
   std::optional<Text> text;
+
+  bool is_exponent = false;  ///< Whether the elements are E8M0's bytes, which are read as float32.
 };
 
 /// What an object of the pickle is to nxa: nothing if it is no array. An Unsupported has no name.

@@ -122,12 +122,19 @@ Reading view_of(const Storage& storage, std::string_view dtype, std::int64_t fir
     fail_damaged("it needs {} bytes, but its storage has {}", needed,
                  storage.count * storage.width);
   }
-  if (!type->dtype && (!bits_as || bits_of(*bits_as) != 8 * type->width)) {
+  StoredArray array{Dtype::uint8, layout, storage.key,
+                    storage.first * storage.width + first * type->width};
+  if (type->dtype) {
+    array.dtype = *type->dtype;
+  } else if (bits_as && bits_of(*bits_as) == 8 * type->width) {
+    array.dtype = *bits_as;
+  } else if (dtype == "float8_e8m0fnu") {
+    array.is_exponent = true;
+  } else {
     return unread_numbers(compose("elements of {}; {} uint{} gives their bits", dtype,
                                   Setting::dtype, 8 * type->width));
   }
-  return StoredArray{type->dtype ? *type->dtype : *bits_as, layout, storage.key,
-                     storage.first * storage.width + first * type->width};
+  return array;
 }
 
 /// Each version adds to (storage, offset, shape, strides): the second requires_grad, hooks and

@@ -6,6 +6,7 @@
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "formats/elements/exponent_source.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/elements/strings.hpp"
 #include "formats/format/name_list.hpp"
@@ -29,6 +30,7 @@ ArrayInfo info_of(const std::string& name, const StoredArray& array) {
   // An expanded tensor stores fewer than it has.
   const std::int64_t stored = std::min(layout.size(), layout.span().hi) * width_of(array.dtype);
   ArrayInfo info{.name = name, .dtype = array.dtype, .layout = layout, .stored_bytes = stored};
+  if (array.is_exponent) info.dtype = Dtype::float32;
   if (!array.text) return info;
   info.dtype = Dtype::int64;
   info.layout = Layout(Dims(layout.shape().begin(), layout.shape().end() - 1));
@@ -80,11 +82,12 @@ class CheckpointReader final : public Reader {
     const Region region =
         key != nullptr ? storages_->open(*key)
                        : Region{open_payload(pickle_bytes_, std::get<Payload>(array.place), label)};
-    std::shared_ptr<Source> source = flat_source(
+    std::shared_ptr<FlatSource> source = flat_source(
         region.bytes, {std::move(label), array.dtype, array.layout},
         {region.offset + array.offset, key != nullptr ? big_endian_ : array.big_endian});
-    if (array.text) source = padded_strings(std::move(source), *array.text);
-    return OpenArray{info_of(name, array), std::move(source)};
+    if (array.is_exponent) source = exponent_source(std::move(source));
+    return OpenArray{info_of(name, array),
+                     array.text ? padded_strings(source, *array.text) : source};
   }
 
   void verify_rest() override { storages_->verify(); }

@@ -153,6 +153,11 @@ def test_old_versions_and_repeated_keys(nxa, version):
     np.testing.assert_equal(load_file(nxa.folder / "a.safetensors"), expected)
 
 
+def test_a_count_of_tensors_that_looks_like_safetensors(nxa):
+    write(nxa.folder / "a", {f"w{n}": RAMP for n in range(ord("{"))})
+    assert nxa.info("a")["format"] == "gguf"
+
+
 def test_a_tokenizer_and_thousands_of_tensors_are_converted(nxa):
     tokens = [f"▁to{n}\n" for n in range(130_000)]
 

@@ -173,6 +173,14 @@ def test_a_pickle_is_never_run_and_what_is_not_read_is_listed(nxa, form):
     assert not (nxa.folder / "ran").exists()
 
 
+def test_weights_are_decoded_by_their_scales(nxa):
+    weights = np.array([[1, 2], [3, 4]], ml_dtypes.float8_e4m3fn)
+    scales = np.array([0.5, 8], ml_dtypes.float8_e8m0fnu)
+    name = save(nxa, as_zip({"w": tensor(weights), "w_scale": tensor(scales)}))
+    assert nxa.array(f"{name}:w", pipeline="x + 0").tolist() == [[0.5, 1], [24, 32]]
+    assert nxa.array(f"{name}:w_scale", "--dtype=uint8").tolist() == [126, 130]
+
+
 def test_a_tensor_that_is_a_key_is_read_too(nxa):
     name = save(nxa, as_zip({"state": {"a": 1, tensor(RAMP): {"mean": tensor(RAMP[0])}}}))
     assert_same(arrays_in(nxa, name), {"state/#1.key": RAMP, "state/#1/mean": RAMP[0]})
