@@ -11,6 +11,7 @@ packages_of() {
       echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
       echo libbz2-dev liblzma-dev libexpat1-dev libtiff-dev
+      echo libcurl4-openssl-dev libssl-dev
       echo libhwy-dev libsleef-dev libopenblas0-pthread opencl-c-headers
       echo libpng-dev lowdown
       ;;

@@ -11,6 +11,7 @@
 #include "app/report/words.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "nxa/io.hpp"
 
 namespace nxa::app {
 namespace {
@@ -147,8 +148,8 @@ std::vector<std::pair<std::string, std::string>> Arguments::pairs(const Flag& fl
   std::set<std::string> names;
   for (const std::string& text : given.at(&flag)) {
     const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      fail("{} takes {}, not '{}'", flag.name, flag.value, text);
+    if (equals == 0 || equals == std::string::npos || without_secrets(text) != text) {
+      fail("{} takes {}, not '{}'", flag.name, flag.value, without_secrets(text));
     }
     const auto& [name, value] = pairs.emplace_back(text.substr(0, equals), text.substr(equals + 1));
     if (!names.insert(name).second) fail("{} names '{}' twice", flag.name, name);

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "nxa/io.hpp"
 
 namespace nxa::app {
 namespace {
@@ -67,7 +68,7 @@ Arguments split(const std::vector<std::string>& words) {
     } else if (!flags_ended && looks_like_flag(word)) {
       fail_on_unknown_flag(word, known);
     } else {
-      arguments.operands.push_back(std::move(word));
+      arguments.operands.push_back(without_secrets(word));
     }
   }
   return arguments;

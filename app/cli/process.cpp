@@ -89,7 +89,7 @@ void prepare_process() {
 
 void report_breakdown_as_damage() { breakdown_is_damage = true; }
 
-int run_each(std::size_t count, const std::function<int(std::size_t)>& step) {
+int run_for_each(std::size_t count, const std::function<int(std::size_t)>& step) {
   if (count == 1) return step(0);
 
   // A child takes the steps, and if it ends early, the next goes on from there.

@@ -57,6 +57,7 @@ void add_plan(PlanSummary& total, const PlanSummary& plan) {
   total.peak_memory = std::max(total.peak_memory, plan.peak_memory);
   total.spill_bytes = std::max(total.spill_bytes, plan.spill_bytes);
   total.bytes_crossed += plan.bytes_crossed;
+  total.requests += plan.requests;
   total.copies += plan.copies;
   total.declined.insert(total.declined.end(), plan.declined.begin(), plan.declined.end());
 }

@@ -30,7 +30,7 @@ int with_listing(const std::string& input, const Arguments& arguments, const Opt
 }
 
 int info_as_json(const Arguments& arguments, const Options& options) {
-  return run_each(arguments.operands.size(), [&](std::size_t number) {
+  return run_for_each(arguments.operands.size(), [&](std::size_t number) {
     const int status =
         with_listing(arguments.operands[number], arguments, options,
                      [](const Group& group) { print_listing_as_json(group, flag_spelling); });

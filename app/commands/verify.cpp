@@ -4,6 +4,7 @@
 #include "app/cli/inputs.hpp"
 #include "app/cli/process.hpp"
 #include "app/cli/spelling.hpp"
+#include "app/report/listing.hpp"
 #include "app/report/terminal.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -27,10 +28,12 @@ int verify_input(const std::string& input, const Arguments& arguments, const Opt
     check_dtype_applied(group, arguments);
     if (status != exit_success) return status;
 
-    std::int64_t bytes = 0;
-    for (const auto& [name, array] : group.variables) bytes += array.encoding().stored_bytes;
-    print_line(fmt::format("{}: {}, {}, {}", printable(input), styled("ok", Style::green),
-                           counted(std::ssize(group.variables), "array"), size_text(bytes)));
+    Totals totals;
+    for (const auto& [name, array] : group.variables) totals.add(array);
+    print_line(
+        fmt::format("{}: {}, {}, {}", printable(input), styled("ok", Style::green),
+                    counted(totals.arrays, "array"),
+                    size_text(totals.stored_bytes < 0 ? totals.bytes : totals.stored_bytes)));
   } catch (const Error& error) {
     report(error);
   }
@@ -39,7 +42,7 @@ int verify_input(const std::string& input, const Arguments& arguments, const Opt
 
 int verify(const Arguments& arguments, const Options& options) {
   report_breakdown_as_damage();
-  return run_each(arguments.operands.size(), [&](std::size_t number) {
+  return run_for_each(arguments.operands.size(), [&](std::size_t number) {
     const int status = verify_input(arguments.operands[number], arguments, options);
     flush_output();
     return status;

@@ -49,7 +49,7 @@ Json array_json(const std::string& name, const Variable& array, std::optional<Dt
       {"offset", layout.offset()},
       {"chunks", encoding.chunks ? Json(*encoding.chunks) : Json()},
       {"compression", encoding.compression.empty() ? Json() : Json(encoding.compression)},
-      {"stored_bytes", encoding.stored_bytes},
+      {"stored_bytes", encoding.stored_bytes < 0 ? Json() : Json(encoding.stored_bytes)},
       {"attributes", array.attributes()},
   });
 }
@@ -155,7 +155,7 @@ std::string layout_text(const Layout& layout) {
 
 std::string compression_text(const Variable& array, const Totals& own) {
   const Encoding encoding = array.encoding();
-  if (encoding.compression.empty() || own.stored_bytes == 0 || is_text(array))
+  if (encoding.compression.empty() || own.stored_bytes <= 0 || is_text(array))
     return encoding.compression;
   const double ratio = static_cast<double>(own.bytes) / static_cast<double>(own.stored_bytes);
   return fmt::format("{} {:.{}f}x", encoding.compression, ratio, ratio < 100 ? 1 : 0);
@@ -227,14 +227,16 @@ void Totals::add(const Variable& array) {
   const Expr& values = array.values();
   ++arrays;
   grow(elements, values.size());
+  const std::int64_t stored = array.encoding().stored_bytes;
   // Only reading them would tell what strings take.
-  grow(bytes, is_text(values) ? array.encoding().stored_bytes
+  grow(bytes, is_text(values) ? std::max<std::int64_t>(stored, 0)
                               : packed_bytes(values.dtype(), values.size()));
-  grow(stored_bytes, array.encoding().stored_bytes);
+  if (stored < 0) stored_bytes = -1;
+  if (stored_bytes >= 0) grow(stored_bytes, stored);
 }
 
 std::string Totals::stored_text() const {
-  return stored_bytes == bytes ? "" : size_text(stored_bytes);
+  return stored_bytes == bytes || stored_bytes < 0 ? "" : size_text(stored_bytes);
 }
 
 Listing::Listing(Spelling spelling)

@@ -131,6 +131,10 @@ void print_plan(const PlanSummary& plan) {
                   plan.spill_bytes == 0 ? "nothing" : size_text(plan.spill_bytes));
   print_line();
   print_wrapped(totals, Style::bold);
+  if (plan.requests > 0) {
+    print_wrapped(fmt::format("from servers: about {}", counted(plan.requests, "request")),
+                  Style::bold);
+  }
   if (plan.copies > 0) {
     print_wrapped(
         fmt::format("between host and device: about {} in {} {}", size_text(plan.bytes_crossed),
@@ -165,6 +169,7 @@ void print_explanation_as_json(const std::vector<Stage>& stages,
       {"bytes_read", plan.bytes_read},
       {"peak_memory", plan.peak_memory},
       {"spill_bytes", plan.spill_bytes},
+      {"requests", plan.requests},
   });
   print_line(report.text());
 }

@@ -17,6 +17,7 @@
 #include "formats/format/name_list.hpp"
 #include "formats/raw/raw.hpp"
 #include "formats/storage/input_file.hpp"
+#include "formats/storage/remote/remote.hpp"
 
 namespace nxa {
 namespace {
@@ -24,7 +25,7 @@ namespace {
 /// Also takes "run.h5/grid/temp", where a file stands in a folder's place.
 Locator locate(std::string_view text) {
   Locator locator = split_at_colon(text);
-  if (locator.name) return locator;
+  if (locator.name || remote::is_url(text)) return locator;
   for (auto slash = text.find('/'); slash != text.npos; slash = text.find('/', slash + 1)) {
     std::error_code ignored;
     if (std::filesystem::is_regular_file(text.substr(0, slash), ignored)) {
@@ -127,11 +128,13 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
     fail("{} and {} are opposites; give one of them", Setting::raw, Setting::unpack);
   Locator locator = locate(text);
   if (how_.name && locator.name) {
-    fail("{}: it names an array, and so does {}; leave one out", text, Setting::name);
+    fail("{}: it names an array, and so does {}; leave one out", remote::without_secrets(text),
+         Setting::name);
   }
   path_ = std::move(locator.path);
   top_ = how_.name ? clean_name(*how_.name) : locator.name.value_or("");
 
+  if (remote::is_url(path_)) remote::forget(path_);
   auto file = std::make_shared<InputFile>(path_);
   versions_ = file->versions();
   versions_->note(file);

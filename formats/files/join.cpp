@@ -21,6 +21,7 @@ class InputPool {
  public:
   InputPool(std::vector<std::string> inputs, LoadOptions how, int threads)
       : inputs_(std::move(inputs)), how_(std::move(how)), threads_(threads) {
+    for (std::string& input : inputs_) input = without_secrets(input);
     if (inputs_.empty()) fail("there is nothing to join");
     how_.unpack = how_.unpack && how_.raw;  // Each input's packing must be known.
   }

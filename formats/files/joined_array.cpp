@@ -73,7 +73,9 @@ void JoinedArray::add(const OpenInput& input, const OpenArray& array, const Vari
     chunk_coding_ = array.info.chunk_coding;
   }
   check_fit(traits);
-  stored_bytes_ += array.info.stored_bytes;
+  stored_bytes_ = std::min(stored_bytes_, array.info.stored_bytes) < 0
+                      ? -1
+                      : stored_bytes_ + array.info.stored_bytes;
   if (array.info.chunk_coding != chunk_coding_) chunk_coding_.clear();
 
   Piece& piece = pieces_.emplace_back(

@@ -21,6 +21,7 @@
 #include "formats/safetensors/safetensors.hpp"
 #include "formats/storage/input_file.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/storage/remote/remote.hpp"
 #include "formats/storage/temporary_name.hpp"
 #include "formats/zarr/zarr.hpp"
 
@@ -131,6 +132,7 @@ void refuse_adding_to_namesake(const Output::State& output) {
 /// Whether the input that users call `text` is the output's file or store, lies in it, or holds it.
 bool overlaps(const Output::State& output, std::string_view text) {
   namespace fs = std::filesystem;
+  if (remote::is_url(text) || remote::is_url(output.path)) return false;
   const std::string input = split_at_colon(text).path;
   if (input == "-" || output.path == "-") return false;
   std::error_code ignored;
@@ -154,6 +156,7 @@ void wait_for_standard_input() {
 
 Output::Output(const std::string& output, const SaveOptions& how) {
   Locator locator = split_at_colon(output);
+  if (remote::is_url(locator.path)) remote::forget(locator.path);
   const Format* told = output_format(locator.path, how);
   const Format& format = told != nullptr ? *told : safetensors_format;
   state_ = std::make_shared<State>(
@@ -264,7 +267,7 @@ std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder
 
 void save_bytes(const std::string& path, bool overwrite,
                 const std::function<std::vector<std::byte>()>& make) {
-  OutputFile output(path, {.overwrite = overwrite}, {});
+  OutputFile output(remote::without_secrets(path), {.overwrite = overwrite}, {});
   output.file().write(make());
   output.commit();
 }

@@ -11,6 +11,8 @@
 #include "formats/files/draft.hpp"
 #include "formats/files/variables.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/storage/remote/url.hpp"
+#include "formats/storage/store.hpp"
 #include "nxa/output.hpp"
 
 namespace nxa {
@@ -57,12 +59,15 @@ InputFolder folder_of(const Input* input, const Output::State& output) {
   return folder;
 }
 
+bool holds_anything(const std::string& path) {
+  if (remote::is_url(path)) return is_taken(path);
+  std::error_code absent;
+  return !std::filesystem::is_empty(path, absent) && !absent;
+}
+
 /// Looks into the file that is added to, which from the first look on no other run changes.
 Existing contents_of(Output::State& output, const Options& options) {
-  std::error_code absent;
-  if (!output.name || output.path == "-" || std::filesystem::is_empty(output.path, absent) ||
-      absent)
-    return {};
+  if (!output.name || output.path == "-" || !holds_anything(output.path)) return {};
   struct Opened {
     std::shared_ptr<const OpenInput> file;
     FindVariable find;
@@ -133,9 +138,7 @@ void Output::save(const Group& group, const Options& options) const {
   const Input* input = group.input.get();
   InputFolder folder = folder_of(input, output);
   output.require_format(folder);
-  std::error_code ignored;
-  const bool is_input =
-      input != nullptr && std::filesystem::equivalent(input->path(), output.path, ignored);
+  const bool is_input = input != nullptr && is_same_place(input->path(), output.path);
   if (output.how.in_place && is_input) {
     fail("{}: it cannot change while it is being converted; leave {} out", output.path,
          Setting::in_place);

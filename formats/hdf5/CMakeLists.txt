@@ -41,6 +41,7 @@ target_sources(nxa PRIVATE
   reader.cpp
   references.cpp
   relink_scales.cpp
+  remote_driver.cpp
   scales.cpp
   storage.cpp
   stored_chunks.cpp

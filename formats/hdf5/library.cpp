@@ -5,6 +5,7 @@
 
 #include "array/axes.hpp"
 #include "base/fail.hpp"
+#include "formats/hdf5/remote_driver.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -50,6 +51,7 @@ Lock::Lock(std::string_view place, std::int64_t bytes)
 }
 
 void check_disk() {
+  rethrow_remote_failure();
   note_disk_error();
   if (disk_error != 0) throw Obstacle(std::generic_category().message(disk_error));
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/names.hpp"
+#include "formats/hdf5/remote_driver.hpp"
 #include "formats/storage/destination.hpp"
 #include "formats/storage/external.hpp"
 
@@ -34,16 +35,17 @@ hid_t open_with_lock_if_any(const fs::path& path, bool unnamed) {
   return check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
 }
 
-Id open_for_reading(const fs::path& path, bool unnamed) {
+Id open_for_reading(InputFile& input) {
   try {
-    return Id(open_with_lock_if_any(path, unnamed));
+    return Id(input.is_remote()
+                  ? open_remote(input, file_access(/*unnamed=*/true))
+                  : open_with_lock_if_any(input.seekable_path(), !input.has_folder()));
   } catch (const Obstacle& obstacle) {
     const std::string_view cause = obstacle.what();
     if (const std::size_t at = cause.find("stored_eof = "); at != std::string_view::npos) {
-      throw Obstacle(
-          fmt::format("the file is cut off: it has {} bytes, but needs {}", fs::file_size(path),
-                      cause.substr(cause.find_first_of("0123456789", at))),
-          Obstacle::Kind::damage);
+      throw Obstacle(fmt::format("the file is cut off: it has {} bytes, but needs {}", input.size(),
+                                 cause.substr(cause.find_first_of("0123456789", at))),
+                     Obstacle::Kind::damage);
     }
     if (cause.find("lock file") != std::string_view::npos) {
       throw Obstacle(
@@ -172,8 +174,13 @@ OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)
       allow_external_(allow_external),
       cached_version_(share_cached_version(*input_)),
       object_access_(H5Pcreate(H5P_DATASET_ACCESS)) {
+  input_->spool();
+  id_ = open_for_reading(*input_);
+  if (input_->is_remote()) {
+    identity_ = {~std::uint64_t{0}, std::hash<std::string>()(input_->name())};
+    return;
+  }
   const fs::path path = input_->seekable_path();
-  id_ = open_for_reading(path, !input_->has_folder());
   if (input_->has_folder()) check(H5Pset_efile_prefix(object_access_, "${ORIGIN}"));
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) throw Obstacle(std::generic_category().message(errno));
@@ -185,9 +192,14 @@ OpenFile::OpenFile(std::shared_ptr<InputFile> input, bool allow_external)
   identity_ = {status.st_dev, status.st_ino};
 }
 
-void OpenFile::check_length() const { std::ignore = input_->peek(input_->size() - 1, 1); }
+void OpenFile::check_length() const {
+  if (!input_->is_remote()) std::ignore = input_->peek(input_->size() - 1, 1);
+}
 
 std::optional<std::int64_t> OpenFile::raw_file_size(const std::string& name) const {
+  // The library would look for it in the local file system.
+  if (input_->is_remote())
+    throw Obstacle(fmt::format("data in the file '{}', beside a remote one", name));
   if (!find(name)) return std::nullopt;
   const fs::path path = input_->has_folder() ? input_->path().parent_path() / name : fs::path(name);
   const std::optional<FileVersion> version = FileVersion::at(path);
@@ -204,6 +216,17 @@ std::optional<fs::path> OpenFile::find(const std::string& name) const {
 }
 
 std::shared_ptr<OpenFile> OpenFile::open_linked(const std::string& name) const {
+  const auto open = [&](const fs::path& path) {
+    try {
+      return std::make_shared<OpenFile>(input_->open_part(path), allow_external_);
+    } catch (const Error& error) {
+      throw Obstacle(compose("the linked file '{}': {}", name, error.message()));
+    }
+  };
+  if (input_->is_remote()) {
+    const auto address = find(name.starts_with('/') ? last_part(name) : name);
+    return address ? open(*address) : nullptr;
+  }
   // The library looks in these places for a virtual dataset's sources, so the file that it will
   // find is the one that must pass the rule. Files that were moved together keep their links.
   std::error_code ignored;
@@ -217,11 +240,7 @@ std::shared_ptr<OpenFile> OpenFile::open_linked(const std::string& name) const {
       input_->versions()->note(path, std::nullopt);
       continue;
     }
-    try {
-      return std::make_shared<OpenFile>(input_->open_part(path), allow_external_);
-    } catch (const Error& error) {
-      throw Obstacle(compose("the linked file '{}': {}", name, error.message()));
-    }
+    return open(path);
   }
   return nullptr;
 }

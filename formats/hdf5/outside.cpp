@@ -64,14 +64,23 @@ void examine_raw_files(const Object& dataset, hid_t properties) {
   }
 }
 
+bool can_grow(const Object& dataset) {
+  std::array<hsize_t, H5S_MAX_RANK> most{};
+  check(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset.id)), nullptr, most.data()));
+  return std::ranges::count(most, H5S_UNLIMITED) > 0;
+}
+
 class Examination {
  public:
   explicit Examination(bool decodes_sources) : decodes_sources_(decodes_sources) {}
 
   OutsideData run(const Object& dataset) {
     examine(dataset, Id(H5Dget_create_plist(dataset.id)), 0);
-    if (can_follow_mappings_ &&
-        (has_raw_sources_ || found_.filtered || files_.size() > most_files_for_library)) {
+    if (has_remote_sources_ && (!can_follow_mappings_ || can_grow(dataset))) {
+      throw Obstacle("a nested or growing virtual dataset over remote files");
+    }
+    if (can_follow_mappings_ && (has_remote_sources_ || has_raw_sources_ || found_.filtered ||
+                                 files_.size() > most_files_for_library)) {
       std::ranges::stable_sort(found_.mappings, {}, &Mapping::number);
       return std::move(found_);
     }
@@ -123,6 +132,9 @@ class Examination {
   /// The mappings `numbers` all have these names.
   void examine_mappings(const Object& dataset, hid_t properties, const NamePattern& file,
                         const NamePattern& name, const Numbers& numbers, int depth) {
+    // The library opens no file beside a remote one, and would take its elements for missing.
+    has_remote_sources_ =
+        has_remote_sources_ || (dataset.file->input()->is_remote() && file.text != ".");
     const auto follow = [&](std::optional<std::int64_t> block) {
       Mapping mapping{file.name(block.value_or(0)), name.name(block.value_or(0)), 0, block};
       const std::optional<Object> source = open_source(dataset, mapping.file, mapping.dataset);
@@ -188,6 +200,7 @@ class Examination {
   OutsideData found_;
   bool can_follow_mappings_ = true;
   bool has_raw_sources_ = false;
+  bool has_remote_sources_ = false;
   std::set<Object::Identity> examined_;
   std::set<std::array<std::uint64_t, 2>> files_;
 };

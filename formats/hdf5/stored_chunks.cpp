@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "formats/elements/chunk_grid.hpp"
+#include "formats/hdf5/remote_driver.hpp"
 #include "formats/hdf5/types.hpp"
 
 namespace nxa::hdf5 {
@@ -36,31 +37,38 @@ StoredChunks::StoredChunks(Object dataset, hid_t properties, std::int64_t elemen
 }
 
 std::optional<std::uint32_t> read_stored_chunk(const Object& dataset, const Dims& start,
-                                               ChunkBytes& chunk) {
+                                               ChunkBytes& chunk,
+                                               std::optional<std::int64_t>* deferred) {
   const Sizes place(start);
   hsize_t size = 0;
-  if (H5Dget_chunk_storage_size(dataset.id, place.data(), &size) < 0 || size == 0)
+  if (H5Dget_chunk_storage_size(dataset.id, place.data(), &size) < 0 || size == 0) {
+    rethrow_remote_failure();
     return std::nullopt;
+  }
   if (size > hsize_t(dataset.file->input()->size())) fail_damaged("it is larger than its file");
   void* to = chunk.next(std::int64_t(size)).data();
   std::uint32_t skipped = 0;
+  const DeferredRead later(deferred != nullptr ? to : nullptr);
 #if H5_VERSION_GE(2, 0, 0)
   std::size_t room = size;
   check(H5Dread_chunk2(dataset.id, H5P_DEFAULT, place.data(), &skipped, to, &room));
 #else
   check(H5Dread_chunk(dataset.id, H5P_DEFAULT, place.data(), &skipped, to));
 #endif
+  if (deferred != nullptr) *deferred = DeferredRead::offset();
   return skipped;
 }
 
 bool StoredChunks::decode(const Dims& start, ChunkBytes& chunk) const {
   std::uint32_t skipped = 0;
+  std::optional<std::int64_t> deferred;
   {
     const Lock lock(name_);
-    const std::optional<std::uint32_t> read = read_stored_chunk(object_, start, chunk);
+    const std::optional<std::uint32_t> read = read_stored_chunk(object_, start, chunk, &deferred);
     if (!read) return false;
     skipped = *read;
   }
+  if (deferred) object_.file->input()->read(*deferred, chunk.bytes());
   if (plain_edges_ && is_at_edge(start)) skipped = ~0U;
   filters_.decode(chunk, skipped, chunk_bytes_);
   return true;

@@ -12,8 +12,10 @@ namespace nxa::hdf5 {
 
 /// Returns the bits of the filters that it has skipped; nothing if it cannot be found. Needs the
 /// lock.
-[[nodiscard]] std::optional<std::uint32_t> read_stored_chunk(const Object& dataset,
-                                                             const Dims& start, ChunkBytes& chunk);
+/// If `deferred` is given, it may be set to the offset from which the caller is to read the bytes.
+[[nodiscard]] std::optional<std::uint32_t> read_stored_chunk(
+    const Object& dataset, const Dims& start, ChunkBytes& chunk,
+    std::optional<std::int64_t>* deferred = nullptr);
 
 /// The chunks of a dataset whose filters are all measurable. Once made, it locks for itself, and
 /// only while stored bytes move. Damage names the cause alone.

@@ -11,6 +11,7 @@
 #include "formats/hdf5/new_dataset.hpp"
 #include "formats/hdf5/reader.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/storage/remote/url.hpp"
 
 namespace nxa::hdf5 {
 namespace {
@@ -26,6 +27,7 @@ bool is_locked_against(const File& file, int lock) {
 /// The library locks a file while it writes; what it wrote after the copy would be lost.
 void keep_other_writers_out(const OutputFile& output, const std::filesystem::path& path,
                             bool in_place) {
+  if (remote::is_url(path.native())) return;
   // In place readers must stay out too, unless one is there already: it may be this very run.
   if (in_place && !is_locked_against(output.file(), LOCK_EX)) return;
   if (in_place ? is_locked_against(output.file(), LOCK_SH)

@@ -69,7 +69,7 @@ WriteOptions in_place(WriteOptions options) {
 class NativeWriter final : public Writer {
  public:
   NativeWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, in_place(options), {}),
+      : output_(path, in_place(options), {.streams_otherwise = true}),
         overwrite_(options.overwrite),
         header_{.hints = holds_one_array | replaces_nothing},
         records_(file(), output_.sequential(),

@@ -35,7 +35,7 @@ std::vector<std::string_view> member_texts(std::string_view text) {
 Dims scale_block_beside(const InputFile& weights) {
   const auto folder = weights.has_folder() ? open_store_above(weights.path()) : nullptr;
   const std::string name(config_name);
-  if (!folder || !folder->find(name).is_blob()) return {};
+  if (!folder || !folder->has_blob(name)) return {};
   const std::shared_ptr<InputFile> file = weights.open_part(folder->address(name));
   try {
     check_json_size(file->size());

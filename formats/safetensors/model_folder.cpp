@@ -23,6 +23,10 @@ constexpr std::array<std::string_view, 2> usual_stems{"model", "diffusion_pytorc
 
 std::vector<std::string> files_ending(const Store& store, const std::string& folder,
                                       std::string_view suffix) {
+  if (!store.can_list(folder)) {
+    const std::string usual = std::string(usual_stems[0]).append(suffix);
+    return std::vector<std::string>(store.has_blob(join_names(folder, usual)) ? 1 : 0, usual);
+  }
   return store.list_if(folder, [&](std::string_view name) {
     // macOS leaves a "._NAME" beside each file on other file systems.
     return !name.starts_with('.') && lower_case(name).ends_with(suffix) &&
@@ -66,7 +70,7 @@ std::optional<std::string> pickled_entry(const Store& store, const std::string& 
   for (const std::string stem : {"pytorch_model", "diffusion_pytorch_model", "adapter_model"}) {
     for (const std::string_view suffix : {pickled_suffix, pickled_index_suffix}) {
       const std::string key = join_names(folder, stem + std::string(suffix));
-      if (!store.find(key).is_blob()) continue;
+      if (!store.has_blob(key)) continue;
       if (folder.empty() || suffix != pickled_suffix || !is_placeholder(store.address(key))) {
         return last_part(key);
       }
@@ -119,6 +123,7 @@ std::vector<Weights> find_weights(const Store& store) {
     if (pickled) entries.push_back(*pickled);
     std::erase_if(entries, [&](auto& name) { return shards.contains(join_names(folder, name)); });
     if (!entries.empty()) found.push_back({folder, std::move(entries), pickled.has_value()});
+    if (!store.can_list(folder)) return std::vector<std::string>();
     std::vector<std::string> below = store.list_if(folder, [&](std::string_view name) {
       return !name.starts_with('.') && store.find(join_names(folder, name)).is_folder();
     });
@@ -132,11 +137,11 @@ bool is_model(const Store& store) {
   const std::vector<std::string> entries = entry_files(store, "");
   if (entries.size() > 1) return false;
   if (entries.empty()) {
-    return store.find("model_index.json").is_blob() || store.find("modules.json").is_blob() ||
+    return store.has_blob("model_index.json") || store.has_blob("modules.json") ||
            pickled_entry(store, "");
   }
   return has_usual_name(entries[0]) || lower_case(entries[0]).ends_with(index_suffix) ||
-         store.find("config.json").is_blob() || store.find("adapter_config.json").is_blob();
+         store.has_blob("config.json") || store.has_blob("adapter_config.json");
 }
 
 std::vector<std::string> side_files(const Store& store, const std::string& top) {

@@ -85,11 +85,16 @@ ConfigChanges changes_for(const Specs& arrays, const InputCheckpoint& input) {
           .is_decoded = input.has_scaled_weights && std::ranges::none_of(names, has_scales)};
 }
 
+/// With its index there, a model does not open before its last shard does.
+int turn_of(std::string_view key) {
+  return key.ends_with(file_suffix) ? 2 : key.ends_with(index_suffix) ? 1 : 0;
+}
+
 class ModelWriter final : public HeaderFirstWriter {
  public:
   ModelWriter(const std::filesystem::path& path, const WriteOptions& options)
       : HeaderFirstWriter(path, options.warn),
-        output_(path, options, {"a model", is_model, side_files}),
+        output_(path, options, {"a model", is_model, side_files, turn_of}),
         input_(options.input),
         shard_size_(options.shard_size) {
     input_.checkpoints.try_emplace("");
@@ -226,7 +231,8 @@ class ModelWriter final : public HeaderFirstWriter {
 
 /// The weights of a snapshot in a cache stand for one published revision.
 void refuse_if_snapshot(const std::filesystem::path& path) {
-  if (!is_store(path)) return;
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path, ignored)) return;
   const auto store = open_store(path, path, /*allow_external=*/true);
   if (!is_model(*store)) return;
   for (const Weights& weights : find_weights(*store)) {

@@ -14,7 +14,10 @@ target_sources(nxa PRIVATE
   output_folder.cpp
   read_ahead.cpp
   replace_contents.cpp
+  store.cpp
   temporary_name.cpp
   temporary_tail.cpp
   write_batch.cpp
 )
+
+add_subdirectory(remote)

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "base/fail.hpp"
+#include "formats/storage/remote/remote.hpp"
 
 namespace nxa {
 namespace {
@@ -18,14 +19,41 @@ fs::path real_path(const fs::path& path, const fs::path& owner) {
   return real;
 }
 
+[[noreturn]] void fail_outside(std::string_view owner, std::string_view name) {
+  fail("{}: it refers to '{}', which is outside its folder; give {} to read that", owner, name,
+       Setting::allow_external);
+}
+
 bool lies_under(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// The address that a remote `owner` means by `name`. It is never a local path.
+std::string remote_external(const InputFile& owner, std::string_view name, bool allow_external) {
+  const std::string own = owner.path();
+  const std::string folder =
+      remote::address_below(owner.is_folder() ? own : remote::address_above(own).value_or(own), "");
+  const std::string shown = remote::without_secrets(name);
+  std::optional<std::string> address = shown;
+  if (!remote::is_url(name)) {
+    address = name.starts_with('/') ? std::nullopt : std::optional(folder);
+    for (const fs::path& part : fs::path(name)) {
+      if (!address || part == ".") continue;
+      address = part == ".." ? remote::address_above(*address)
+                             : remote::address_below(*address, part.native());
+    }
+  }
+  if (!address) fail("{}: it refers to '{}', which is not on its server", owner.name(), shown);
+  if (!allow_external && (remote::is_url(name) || !address->starts_with(folder))) {
+    fail_outside(owner.name(), shown);
+  }
+  return *address;
 }
 
 }  // namespace
 
 bool lies_beside_real_owner(const fs::path& path, const InputFile& owner) {
-  if (!owner.has_folder() || owner.is_folder()) return false;
+  if (!owner.has_folder() || owner.is_folder() || owner.is_remote()) return false;
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   return !error && real.parent_path() == fs::canonical(owner.path(), error).parent_path();
@@ -35,10 +63,7 @@ std::optional<fs::path> find_external(const fs::path& owner, std::string_view na
                                       bool allow_external) {
   const fs::path folder = real_path(owner.parent_path() / ".", owner);
   fs::path path = real_path(folder / name, owner);
-  if (!allow_external && !lies_under(path, folder)) {
-    fail("{}: it refers to '{}', which is outside its folder; give {} to read that", owner.string(),
-         name, Setting::allow_external);
-  }
+  if (!allow_external && !lies_under(path, folder)) fail_outside(owner.native(), name);
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (!fs::exists(status)) return std::nullopt;
@@ -50,6 +75,10 @@ std::optional<fs::path> find_external(const fs::path& owner, std::string_view na
 
 std::optional<fs::path> find_external(const InputFile& owner, std::string_view name,
                                       bool allow_external) {
+  if (owner.is_remote()) {
+    const std::string address = remote_external(owner, name, allow_external);
+    return remote::version_at(address) ? std::optional<fs::path>(address) : std::nullopt;
+  }
   if (owner.is_folder()) return find_external(owner.path() / "", name, allow_external);
   if (owner.has_folder()) return find_external(owner.path(), name, allow_external);
   if (!allow_external) {
@@ -61,6 +90,10 @@ std::optional<fs::path> find_external(const InputFile& owner, std::string_view n
 
 std::shared_ptr<InputFile> open_external(const InputFile& owner, std::string_view name,
                                          bool allow_external) {
+  if (owner.is_remote()) {
+    const std::optional<fs::path> address = find_external(owner, name, allow_external);
+    return address ? owner.open_part(*address) : nullptr;
+  }
   fs::path folder = ".";
   if (owner.has_folder()) folder = owner.is_folder() ? owner.path() : owner.path().parent_path();
   const fs::path path = folder / name;

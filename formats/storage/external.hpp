@@ -12,7 +12,8 @@ namespace nxa {
 /// The real path of the file that `owner` calls `name`, counted from the owner's folder; nothing if
 /// it is missing. Throws Error unless it is a regular file, and, without `allow_external`, unless
 /// it lies under that folder once symlinks are followed. Standard input and pipes have no folder:
-/// with `allow_external` their names count from the working directory.
+/// with `allow_external` their names count from the working directory. A remote owner names only
+/// remote files, and gets their addresses.
 [[nodiscard]] std::optional<std::filesystem::path> find_external(const InputFile& owner,
                                                                  std::string_view name,
                                                                  bool allow_external);

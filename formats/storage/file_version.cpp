@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/storage/descriptor.hpp"
+#include "formats/storage/remote/remote.hpp"
 
 namespace nxa {
 namespace {
@@ -41,14 +42,28 @@ FileVersion FileVersion::of(const struct stat& status) {
 
 FileVersion FileVersion::of(const File& file) { return of(status_of(file)); }
 
+FileVersion FileVersion::of_remote(const std::string& address, std::int64_t size,
+                                   const std::string& tag, Time written) {
+  const struct stat nothing{};
+  FileVersion version(nothing);
+  version.device_ = ~dev_t{0};
+  version.inode_ = std::hash<std::string>()(address);
+  version.size_ = size;
+  version.modified_ = version.changed_ = written;
+  version.tag_ = std::hash<std::string>()(tag);
+  return version;
+}
+
 std::optional<FileVersion> FileVersion::at(const std::filesystem::path& path) {
+  if (remote::is_url(path.native())) return remote::version_at(path);
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
   return of(status);
 }
 
 bool FileVersion::has_bytes_of(const FileVersion& earlier, bool renamed) const {
-  return is_same_file(earlier) && size_ == earlier.size_ && modified_ == earlier.modified_ &&
+  return is_same_file(earlier) && size_ == earlier.size_ && tag_ == earlier.tag_ &&
+         modified_ == earlier.modified_ &&
          (changed_ == earlier.changed_ || renamed || !has_links_and_rights_of(earlier));
 }
 

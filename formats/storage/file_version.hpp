@@ -25,6 +25,10 @@ class FileVersion {
   [[nodiscard]] static FileVersion of(const struct stat& status);
   [[nodiscard]] static FileVersion of(const File& file);
 
+  /// `tag` differs for each version, if the server gives one.
+  [[nodiscard]] static FileVersion of_remote(const std::string& address, std::int64_t size,
+                                             const std::string& tag, Time written);
+
   /// Follows symlinks. Nothing if the path leads to no file.
   [[nodiscard]] static std::optional<FileVersion> at(const std::filesystem::path& path);
 
@@ -57,6 +61,7 @@ class FileVersion {
   mode_t mode_;
   uid_t owner_;
   gid_t group_;
+  std::size_t tag_ = 0;
 };
 
 /// While this lives, the file keeps its present version for this process, which is adding to it in

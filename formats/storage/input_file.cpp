@@ -15,6 +15,7 @@
 #include "base/fail.hpp"
 #include "formats/storage/descriptor.hpp"
 #include "formats/storage/file_blob.hpp"
+#include "formats/storage/remote/remote.hpp"
 #include "formats/storage/replace_contents.hpp"
 #include "formats/storage/temporary_name.hpp"
 
@@ -48,6 +49,13 @@ constexpr std::int64_t most_at_once = 256 << 10;
 
 InputFile::InputFile(const std::filesystem::path& path)
     : path_(path), name_(path == "-" ? "standard input" : path.string()) {
+  if (remote::is_url(name_)) {
+    blob_ = remote::open_file(name_);
+    if (blob_) size_ = blob_->size();
+    if (blob_) version_ = blob_->version();
+    has_folder_ = true;
+    return;
+  }
   File file = path == "-" ? duplicate(STDIN_FILENO, name_) : File::open(path, O_RDONLY | O_NOCTTY);
   // Its header may be whole, with zeros where the values were to come.
   if (is_unfinished_output(path)) {
@@ -127,6 +135,8 @@ void InputFile::read_to_end() {
   if (is_stream()) std::ignore = pass_to(std::numeric_limits<std::int64_t>::max());
 }
 
+bool InputFile::is_remote() const { return remote::is_url(name_); }
+
 void InputFile::spool() {
   if (!is_stream()) return;
   require_ahead(0);
@@ -153,7 +163,7 @@ std::shared_ptr<InputFile> InputFile::keep_start(const std::function<void()>& re
 }
 
 std::filesystem::path InputFile::seekable_path() {
-  if (has_folder_ || is_folder()) return path_;
+  if ((has_folder_ || is_folder()) && !is_remote()) return path_;
   spool();
   if (const std::optional<std::filesystem::path> own = blob_->local_path()) return *own;
   if (!copy_) copy_bytes(*this, 0, copy_.emplace(File::temporary()), 0, size_);

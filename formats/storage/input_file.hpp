@@ -23,7 +23,8 @@ namespace nxa {
 /// the bytes before the offset, and they are gone. Failures throw Error, starting with the name.
 class InputFile final : public ByteSource {
  public:
-  /// The path "-" is standard input, from its current offset on. A terminal is refused.
+  /// The path may be an address of remote/url.hpp. "-" is standard input, from its current offset
+  /// on. A terminal is refused.
   explicit InputFile(const std::filesystem::path& path);
 
   /// Of a temporary file, which messages call `name`.
@@ -45,6 +46,9 @@ class InputFile final : public ByteSource {
   [[nodiscard]] std::shared_ptr<const Store> store(bool allow_external) const {
     return open_store(path_, name_, allow_external);
   }
+
+  /// Whether its path is a URL.
+  [[nodiscard]] bool is_remote() const;
 
   /// False for standard input and pipes, spooled or not.
   [[nodiscard]] bool has_folder() const { return has_folder_; }

@@ -16,7 +16,7 @@
 #include "base/names.hpp"
 #include "formats/storage/external.hpp"
 #include "formats/storage/file_blob.hpp"
-#include "formats/storage/store.hpp"
+#include "formats/storage/local_store.hpp"
 
 namespace nxa {
 namespace {
@@ -98,7 +98,7 @@ class LocalStore final : public Store {
     return names;
   }
 
-  void walk(const std::string& folder, const VisitBlob& visit) const override {
+  bool walk(const std::string& folder, const VisitBlob& visit) const override {
     std::error_code error;
     const auto options = fs::directory_options::skip_permission_denied;
     for (const auto& entry : fs::recursive_directory_iterator(address(folder), options, error)) {
@@ -106,6 +106,7 @@ class LocalStore final : public Store {
       const std::uintmax_t bytes = entry.file_size(error);
       if (!error) visit(entry.path().filename().native(), std::int64_t(bytes));
     }
+    return true;
   }
 
  private:
@@ -134,20 +135,9 @@ class LocalStore final : public Store {
 
 }  // namespace
 
-std::shared_ptr<const Store> open_store(const std::string& address, std::string name,
-                                        bool allow_external) {
-  return std::make_shared<LocalStore>(address, std::move(name), allow_external);
-}
-
-std::shared_ptr<const Store> open_store_above(const std::string& address) {
-  const fs::path path = fs::absolute(address).lexically_normal();
-  if (!path.has_relative_path() || !is_store(path.parent_path())) return nullptr;
-  return open_store(path.parent_path(), path.parent_path(), /*allow_external=*/true);
-}
-
-bool is_store(const std::string& address) {
-  std::error_code ignored;
-  return fs::is_directory(address, ignored);
+std::shared_ptr<const Store> open_local_store(const std::string& folder, std::string name,
+                                              bool allow_external) {
+  return std::make_shared<LocalStore>(folder, std::move(name), allow_external);
 }
 
 }  // namespace nxa

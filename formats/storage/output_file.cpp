@@ -10,7 +10,10 @@
 #include "base/fail.hpp"
 #include "formats/storage/descriptor.hpp"
 #include "formats/storage/destination.hpp"
+#include "formats/storage/input_file.hpp"
 #include "formats/storage/interruption.hpp"
+#include "formats/storage/remote/remote.hpp"
+#include "formats/storage/remote/upload.hpp"
 
 namespace nxa {
 namespace {
@@ -54,6 +57,10 @@ int rename_to_new(const char* from, const char* to) {
 
 OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteStyle style)
     : file_(-1, path.string()), lock_(options.lock), check_(options.check_replacement) {
+  if (remote::is_url(path.native())) {
+    use_upload(options, style);
+    return;
+  }
   if (is_standard_output(path)) {
     use_stream(duplicate(STDOUT_FILENO, "standard output"), style);
     return;
@@ -90,6 +97,47 @@ void OutputFile::use_stream(File stream, WriteStyle style) {
   } else {
     file_ = std::move(stream);
   }
+}
+
+void OutputFile::use_upload(const WriteOptions& options, WriteStyle style) {
+  const std::string address = file_.name();
+  remote::ServicePtr service = remote::service_to_write(address);
+  if (options.in_place) fail("{}: {} does not apply to S3", address, Setting::in_place);
+  const StoreItem old = remote::find(address);
+  if (old.is_folder() || address.ends_with('/') || !remote::address_above(address)) {
+    fail("{}: it is a folder; name a file to write", address);
+  }
+  if (old.is_blob() && !options.add && !options.overwrite) refuse_existing(file_);
+  may_replace_ = old.is_blob();
+  is_copy_ = options.add && old.is_blob() && old.version->size() > 0;
+
+  // In place of a lock, adding requires that the old version is still there.
+  const remote::Precondition precondition =
+      options.add ? remote::Precondition{old.is_blob(), remote::etag_at(address)}
+                  : remote::Precondition{options.overwrite};
+  upload_ = std::make_shared<remote::Upload>(std::move(service), address, precondition);
+  uploaded_to_ = address;
+  // What replaces a file is first read back.
+  is_staged_ = style.seeks || style.streams_otherwise || may_replace_;
+  file_ = is_staged_ ? File::temporary()
+                     : File::diverted(address, std::bind_front(&remote::Upload::write, upload_));
+  if (is_copy_ && !style.rewrites) {
+    InputFile from(address);
+    copy_bytes(from, 0, file_, 0, from.size());
+  }
+}
+
+void OutputFile::complete_upload() {
+  if (may_replace_ && check_) {
+    check_({.fresh = path_of(file_),
+            .added_to = is_copy_ ? std::optional<fs::path>(uploaded_to_) : std::nullopt});
+  }
+  if (is_staged_) {
+    upload_->complete_with(file_);
+  } else {
+    upload_->complete();
+  }
+  remote::forget(uploaded_to_);
 }
 
 void OutputFile::create_beside_destination() {
@@ -135,6 +183,7 @@ void OutputFile::take_over_existing(const WriteOptions& options) {
 fs::path OutputFile::path() const { return temporary_ ? temporary_->path() : path_of(file_); }
 
 void OutputFile::commit() {
+  if (upload_) return complete_upload();
   if (stream_) {
     if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) file_.fail_to("read");
     copy_rest(file_, *stream_);

@@ -12,6 +12,10 @@
 
 namespace nxa {
 
+namespace remote {
+class Upload;
+}
+
 /// How a format writes its bytes.
 struct WriteStyle {
   bool seeks = false;  ///< Whether it cannot write them in order.
@@ -19,6 +23,9 @@ struct WriteStyle {
 
   /// Whether, when adding, it starts with an empty file and copies what it keeps by itself.
   bool rewrites = false;
+
+  /// Whether what it writes in order is only fit for a pipe.
+  bool streams_otherwise = false;
 };
 
 /// One file being written, all or nothing: the bytes go to a file beside the destination, which
@@ -26,7 +33,7 @@ struct WriteStyle {
 /// nothing is left of it however the process ends.
 ///
 /// Standard output ("-"), devices and FIFOs are written directly, or from a file in $TMPDIR if the
-/// format seeks.
+/// format seeks. So is S3, as one upload that commit() completes.
 class OutputFile {
  public:
   /// Throws Error if the destination is a folder or read-only, or exists and may be neither
@@ -37,7 +44,7 @@ class OutputFile {
   [[nodiscard]] const File& file() const { return file_; }
 
   /// Whether file() cannot seek. Never so for a format that does.
-  [[nodiscard]] bool sequential() const { return destination_.empty() && !stream_; }
+  [[nodiscard]] bool sequential() const { return destination_.empty() && !stream_ && !is_staged_; }
 
   /// Whether there is a file to add to. Then file() starts as its copy, or in place is that file
   /// itself, unless the format rewrites. Otherwise it starts empty.
@@ -52,6 +59,8 @@ class OutputFile {
 
  private:
   void use_stream(File stream, WriteStyle style);
+  void use_upload(const WriteOptions& options, WriteStyle style);
+  void complete_upload();
   void create_beside_destination();
   void take_lock();
   void take_over_existing(const WriteOptions& options);
@@ -67,6 +76,9 @@ class OutputFile {
   std::optional<TemporaryName> temporary_;
   std::optional<OwnAddition> own_addition_;
   std::function<void(const Replacement&)> check_;
+  std::shared_ptr<remote::Upload> upload_;
+  std::string uploaded_to_;
+  bool is_staged_ = false;  // Whether the upload waits in `file_`.
   bool may_replace_ = false;
   bool is_copy_ = false;
   bool in_place_ = false;

@@ -14,6 +14,8 @@
 #include "formats/storage/destination.hpp"
 #include "formats/storage/input_file.hpp"
 #include "formats/storage/interruption.hpp"
+#include "formats/storage/remote/folder_upload.hpp"
+#include "formats/storage/remote/url.hpp"
 #include "formats/storage/replace_contents.hpp"
 
 namespace nxa {
@@ -72,11 +74,12 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   if (path == "-") {
     fail("standard output cannot take {}, which is a folder; give a path", kind.name);
   }
+  if (remote::is_url(name_)) {
+    use_upload(options);
+    return;
+  }
   destination_ = resolve(path);
-  partial_.emplace(partial_name(destination_));
-  if (mkdir(partial_->path().c_str(), 0777) != 0) fail_to("create a folder beside it");
-  folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
-  if (folder_->descriptor() < 0) fail_to("create a folder beside it");
+  create_partial(destination_, 0777);
   if (options.add) take_lock();
   refuse_if_set_aside(name_, destination_);
 
@@ -95,6 +98,37 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
     added_to_ = open_store(destination_, name_, /*allow_external=*/false);
   }
   if (is_folder) keep_permissions(destination_, status, *folder_);
+}
+
+void OutputFolder::create_partial(const fs::path& path, mode_t mode) {
+  const std::string action =
+      fmt::format("create a folder {}", path == destination_ ? "beside it" : "in $TMPDIR");
+  partial_.emplace(partial_name(path));
+  if (mkdir(partial_->path().c_str(), mode) != 0) fail_to(action);
+  folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
+  if (folder_->descriptor() < 0) fail_to(action);
+}
+
+void OutputFolder::use_upload(const WriteOptions& options) {
+  destination_ = name_;
+  create_partial(fs::path(temporary_folder()) / "upload", 0700);
+  upload_ = std::make_shared<remote::FolderUpload>(name_, partial_->path());
+  if (!is_taken(name_)) return;
+  if (!options.add) require_replaceable("");
+  added_to_ = open_store(name_, name_, /*allow_external=*/false);
+  if (!kind_.is_store(*added_to_)) fail("{}: cannot add to it, as it is not {}", name_, kind_.name);
+}
+
+void OutputFolder::require_replaceable(const std::string& key) const {
+  if (!upload_) return;
+  fail(
+      "{}: it exists, and on S3 a folder cannot be replaced in one step; choose a new name, or "
+      "remove it first",
+      label_of(name_, key));
+}
+
+void OutputFolder::release(const std::string& key) const {
+  if (upload_ && kind_.turn_of(key) == 0) upload_->send(key);
 }
 
 void OutputFolder::take_lock() {
@@ -157,6 +191,7 @@ void OutputFolder::write(const std::string& key, std::span<const std::byte> byte
   File blob = create(key);
   blob.write(bytes);
   close(std::move(blob));
+  release(key);
 }
 
 void OutputFolder::write_side_file(const std::string& key, std::span<const std::byte> bytes) {
@@ -166,6 +201,7 @@ void OutputFolder::write_side_file(const std::string& key, std::span<const std::
 
 void OutputFolder::keep_rest(const std::string& key,
                              const std::function<bool(const std::string&)>& is_whole) const {
+  if (upload_) return;
   const fs::path old = below(destination_, key);
   const fs::path fresh = below(partial_->path(), key);
   try {
@@ -227,6 +263,12 @@ void OutputFolder::commit(const std::string& key) {
   const fs::path from = below(partial_->path(), key);
   const fs::path to = below(destination_, key);
   copy_side_files();
+  if (upload_) {
+    const auto may_exist = [&](const std::string& file) {
+      return added_to_ && added_to_->has_blob(file);
+    };
+    return upload_->complete(kind_.turn_of, may_exist);
+  }
   if (may_replace_) take_lock();
   if (key.empty()) check_destination();
   if (may_replace_) keep_side_files(key);

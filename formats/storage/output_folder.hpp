@@ -17,6 +17,10 @@
 
 namespace nxa {
 
+namespace remote {
+class FolderUpload;
+}
+
 /// The folders that a format may replace or add to.
 struct StoreKind {
   std::string_view name;  ///< "a Zarr store"
@@ -24,13 +28,18 @@ struct StoreKind {
 
   /// The keys of the files below `top` that are not the format's own. Replacing a store keeps them.
   std::vector<std::string> (*side_files)(const Store& store, const std::string& top);
+
+  /// On S3, files are sent from the lowest turn to the highest, so that the store opens only once
+  /// it is whole. Those of turn 0 may be sent at any time.
+  int (*turn_of)(std::string_view key);
 };
 
 /// A folder of files being written, all or nothing: they go to a hidden folder beside the
 /// destination, which is swapped with it in commit().
 ///
 /// Where the file system cannot swap, the old store is ".NAME.nxa-old" until the new one is there.
-/// Where it cannot even rename, the contents are swapped.
+/// Where it cannot even rename, the contents are swapped. On S3 nothing can be, so files are
+/// only added there, and wait in $TMPDIR until they are sent.
 class OutputFolder {
  public:
   /// Throws Error if the destination is read-only, a folder that is neither empty nor a store, or
@@ -56,6 +65,12 @@ class OutputFolder {
   /// Opens again a blob that has been closed, so that few need be open at a time.
   [[nodiscard]] File reopen(const std::string& key) const;
 
+  /// Tells that a closed blob will not change again. write() does so by itself.
+  void release(const std::string& key) const;
+
+  /// Throws Error unless what the store that is added to has under `key` can be replaced.
+  void require_replaceable(const std::string& key) const;
+
   /// In place of a copy of the input's.
   void write_side_file(const std::string& key, std::span<const std::byte> bytes);
 
@@ -71,6 +86,8 @@ class OutputFolder {
 
  private:
   [[nodiscard]] std::string name_of_blob(const std::string& key) const;
+  void use_upload(const WriteOptions& options);
+  void create_partial(const std::filesystem::path& path, mode_t mode);
   void take_lock();
   void check_destination() const;
   void copy_side_files() const;
@@ -87,6 +104,7 @@ class OutputFolder {
   std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
   std::function<void(const Replacement&)> check_;
   std::shared_ptr<const Store> added_to_;
+  std::shared_ptr<remote::FolderUpload> upload_;
   bool may_replace_ = false;
 };
 

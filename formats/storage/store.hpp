@@ -69,12 +69,25 @@ class Store {
 
   [[nodiscard]] virtual StoreItem find(const std::string& key) const = 0;
 
+  /// As find() tells, but a server is not asked whether it is a folder.
+  [[nodiscard]] virtual bool has_blob(const std::string& key) const { return find(key).is_blob(); }
+
   /// Null if it is absent. Throws Error if it is no blob, or a symlink to nothing.
   [[nodiscard]] virtual std::unique_ptr<Blob> open(const std::string& key) const = 0;
+
+  /// The same for a blob that is about to be read once, whole. A server is asked anew, and for that
+  /// many of its bytes at once.
+  [[nodiscard]] virtual std::unique_ptr<Blob> open_whole(const std::string& key,
+                                                         std::int64_t /*most_bytes*/) const {
+    return open(key);
+  }
 
   /// Keeps a folder's identity from passing to another one, and gives its version. Null if folders
   /// have none.
   [[nodiscard]] virtual std::unique_ptr<Blob> hold(const std::string& folder) const = 0;
+
+  /// A server may not tell what a folder holds.
+  [[nodiscard]] virtual bool can_list(const std::string& /*folder*/) const { return true; }
 
   /// The names in a folder, in order.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& folder) const = 0;
@@ -84,8 +97,8 @@ class Store {
       const std::string& folder, const std::function<bool(std::string_view)>& wanted) const = 0;
 
   /// Visits the blobs at any depth below a folder, as far as it may, by the last parts of their
-  /// keys.
-  virtual void walk(const std::string& folder, const VisitBlob& visit) const = 0;
+  /// keys. Returns false, and visits none, where that would take too long.
+  virtual bool walk(const std::string& folder, const VisitBlob& visit) const = 0;
 };
 
 /// The folder at `address`. `name` is for messages. It opens blobs through symlinks as far as
@@ -97,5 +110,14 @@ class Store {
 [[nodiscard]] std::shared_ptr<const Store> open_store_above(const std::string& address);
 
 [[nodiscard]] bool is_store(const std::string& address);
+
+/// Whether anything is there, even a symlink to nothing.
+[[nodiscard]] bool is_taken(const std::string& address);
+
+/// Whether both lead to one file or folder.
+[[nodiscard]] bool is_same_place(const std::string& first, const std::string& second);
+
+/// Removes a file. `name` is for messages.
+void remove_blob(const std::string& address, const std::string& name);
 
 }  // namespace nxa

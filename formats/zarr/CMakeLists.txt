@@ -4,6 +4,7 @@ target_sources(nxa PRIVATE
   codecs.cpp
   completion.cpp
   consolidated.cpp
+  copied_metadata.cpp
   elements.cpp
   encoding.cpp
   filters.cpp

@@ -24,13 +24,17 @@ ChunkWatch::ChunkWatch(const Store& store, std::string array)
     : store_(store),
       array_(std::move(array)),
       folder_(store.hold(array_)),
-      metadata_(store.find(join_names(array_, v3_key)).version) {
-  if (!metadata_) metadata_ = store.find(join_names(array_, v2_array_key)).version;
+      metadata_key_(
+          join_names(array_, store.has_blob(join_names(array_, v3_key)) ? v3_key : v2_array_key)) {
+  if (folder_) metadata_ = store.find(metadata_key_).version;
 }
 
-void ChunkWatch::note_lookup(const std::string& key) {
+void ChunkWatch::note_lookup(const std::string& key, bool is_absent) {
   std::string folder = parent_name(key);
   const std::scoped_lock lock(mutex_);
+  ++lookups_;
+  has_gaps_ = has_gaps_ || is_absent;
+  if (!folder_) return;
   while (unchecked_folders_.insert(folder).second && folder != array_) folder = parent_name(folder);
   if (unchecked_folders_.size() >= most_unchecked_folders) check_folders();
 }
@@ -44,16 +48,23 @@ void ChunkWatch::check(const Blob& chunk) const {
 
 void ChunkWatch::finish() {
   const std::scoped_lock lock(mutex_);
-  check_folders();
+  // A lone chunk that is there is of one version, which saves a server a request.
+  if (folder_ || lookups_ > 1 || has_gaps_) check_folders();
+}
+
+bool ChunkWatch::is_array_replaced() const {
+  if (folder_) {
+    const std::optional<FileVersion> named = store_.find(array_).version;
+    return !named || !named->is_same_file(folder_->version()) || !is_node(store_, array_);
+  }
+  const std::unique_ptr<Blob> metadata = store_.open_whole(metadata_key_, 1);
+  return !metadata || metadata->version().is_written_after(store_.opened_at());
 }
 
 /// The chunks of an array that is gone would pass for absent ones, or be another array's.
 void ChunkWatch::check_array_is_there() const {
-  const std::optional<FileVersion> named = store_.find(array_).version;
-  const bool is_replaced = folder_ && (!named || !named->is_same_file(folder_->version()));
-  if (is_replaced || !is_node(store_, array_)) {
-    fail("{}: it was replaced or removed while it was read", label_of(store_.name(), array_));
-  }
+  if (!is_array_replaced()) return;
+  fail("{}: it was replaced or removed while it was read", label_of(store_.name(), array_));
 }
 
 void ChunkWatch::check_folders() {

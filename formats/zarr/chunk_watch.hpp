@@ -22,7 +22,7 @@ class ChunkWatch {
   ChunkWatch(const Store& store, std::string array);
 
   /// Comes after looking for the chunk `key`, found or not.
-  void note_lookup(const std::string& key);
+  void note_lookup(const std::string& key, bool is_absent);
 
   /// Comes after reading from a chunk's blob.
   void check(const Blob& chunk) const;
@@ -31,14 +31,18 @@ class ChunkWatch {
   void finish();
 
  private:
+  [[nodiscard]] bool is_array_replaced() const;
   void check_array_is_there() const;
   void check_folders();
 
   const Store& store_;
   std::string array_;
-  std::unique_ptr<Blob> folder_;
+  std::unique_ptr<Blob> folder_;  // Null where folders have no versions.
+  std::string metadata_key_;
   std::optional<FileVersion> metadata_;  // Its mode, owner and links stand for those of the chunks.
   std::mutex mutex_;
+  std::int64_t lookups_ = 0;
+  bool has_gaps_ = false;
   std::unordered_set<std::string> unchecked_folders_;
 };
 

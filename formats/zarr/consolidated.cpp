@@ -1,7 +1,5 @@
 #include "formats/zarr/consolidated.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -12,8 +10,6 @@
 
 namespace nxa::zarr {
 namespace {
-
-constexpr std::string_view copy_key = "consolidated_metadata";
 
 /// The text of `object` with `value` as its member `key`, or else without that member.
 std::string with_member(const JsonValue& object, std::string_view key,
@@ -39,10 +35,7 @@ void set_copy(const Store& store, Version version, const std::string& group,
   if (version == Version::v3) {
     copy = with_member(read_json(store, key).value(), copy_key, std::move(copy));
   }
-  if (!copy) {
-    if (unlink(store.address(key).c_str()) == 0) return;
-    File(-1, join_names(store.name(), key)).fail_to("replace");
-  }
+  if (!copy) return remove_blob(store.address(key), join_names(store.name(), key));
   *copy += '\n';
   OutputFile output(store.address(key), {.overwrite = true}, {.text = true});
   output.file().write(std::as_bytes(std::span(*copy)));

@@ -15,7 +15,7 @@ bool is_metadata_file(std::string_view name) {
 
 bool is_node(const Store& store, const std::string& name) {
   return std::ranges::any_of(std::array{v3_key, v2_array_key, v2_group_key},
-                             [&](auto key) { return store.find(join_names(name, key)).is_blob(); });
+                             [&](auto key) { return store.has_blob(join_names(name, key)); });
 }
 
 bool is_node_name(std::string_view name) {
@@ -46,14 +46,14 @@ std::optional<JsonValue> read_json(const Store& store, const std::string& key,
 
 std::int64_t stored_bytes(const Store& store, const std::string& array) {
   std::int64_t total = 0;
-  store.walk(array, [&](std::string_view name, std::int64_t bytes) {
+  const bool is_known = store.walk(array, [&](std::string_view name, std::int64_t bytes) {
     if (!is_metadata_file(name)) total += bytes;
   });
-  return total;
+  return is_known ? total : -1;
 }
 
 bool has_only_metadata(const Store& store, const std::string& array) try {
-  return std::ranges::all_of(store.list(array), is_metadata_file);
+  return !store.price().is_remote() && std::ranges::all_of(store.list(array), is_metadata_file);
 } catch (const Error&) {
   return false;
 }

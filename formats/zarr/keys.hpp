@@ -21,6 +21,9 @@ inline constexpr std::string_view v2_group_key = ".zgroup";
 inline constexpr std::string_view v2_attributes_key = ".zattrs";
 inline constexpr std::string_view v2_consolidated_key = ".zmetadata";
 
+/// The member of a group of version 3 that holds a copy of the metadata below it.
+inline constexpr std::string_view copy_key = "consolidated_metadata";
+
 /// The text of each of a node's metadata files, by those names.
 using MetadataFiles = std::map<std::string_view, std::string>;
 
@@ -40,7 +43,7 @@ using MetadataFiles = std::map<std::string_view, std::string>;
 [[nodiscard]] std::optional<JsonValue> read_json(const Store& store, const std::string& key,
                                                  InputVersions* versions = nullptr);
 
-/// The size of the blobs below an array's folder, without its metadata.
+/// The size of the blobs below an array's folder, without its metadata; -1 on a server.
 [[nodiscard]] std::int64_t stored_bytes(const Store& store, const std::string& array);
 
 /// Whether an array's folder can be listed, and holds nothing else.

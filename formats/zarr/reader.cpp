@@ -7,11 +7,13 @@
 #include "attributes/shelf.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "base/parallel.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/format/ome.hpp"
 #include "formats/storage/external.hpp"
 #include "formats/storage/input_file.hpp"
 #include "formats/storage/temporary_name.hpp"
+#include "formats/zarr/copied_metadata.hpp"
 #include "formats/zarr/side_files.hpp"
 #include "formats/zarr/source.hpp"
 #include "formats/zarr/zarr.hpp"
@@ -22,7 +24,10 @@ namespace {
 
 /// For an array that is named as a path, such as "image.zarr/0": itself, if it is a level.
 OmeLevels levels_around(const Store& array) try {
-  const std::filesystem::path path = std::filesystem::weakly_canonical(array.address(""));
+  const std::string address = array.address("");
+  const std::filesystem::path path = array.price().is_remote()
+                                         ? std::filesystem::path(address).parent_path()
+                                         : std::filesystem::weakly_canonical(address);
   const std::shared_ptr<const Store> above = open_store_above(path);
   const std::optional<Node> node = above ? read_node(*above, "", std::nullopt) : std::nullopt;
   const auto* group = node ? std::get_if<GroupInfo>(&*node) : nullptr;
@@ -40,7 +45,9 @@ class StoreReader final : public Reader {
       : store_(folder.store(options.allow_external)),
         versions_(folder.versions()),
         void_dtype_(options.dtype),
-        allow_external_(options.allow_external) {}
+        allow_external_(options.allow_external) {
+    if (folder.is_remote()) use_server();
+  }
 
   StoreReader(const std::shared_ptr<const zip::ArchiveStore>& archive, const ReadOptions& options)
       : store_(archive), archive_(archive.get()), void_dtype_(options.dtype) {}
@@ -91,6 +98,25 @@ class StoreReader final : public Reader {
     AttributeShelf shelf;
     std::set<FileVersion::Identity> folders;  ///< Those entered, since symlinks may loop.
   };
+
+  /// A folder is sent to a server piece by piece, so without its root's metadata it is not whole.
+  void use_server() {
+    versions_.reset();
+    const std::shared_ptr<const Store> copied = with_copied_metadata(store_);
+    if (copied) store_ = copied;
+    asks_for_each_node_ = !copied;
+    if (read_node(*store_, "", void_dtype_)) return;
+    fail("{}: it is not a Zarr store, or an unfinished one: it has no {}, {} or {}", store_->name(),
+         v3_key, v2_group_key, v2_array_key);
+  }
+
+  /// Has a server asked about the next few members at once, as the store remembers its answers.
+  void ask_ahead(const std::string& group, std::span<const std::string> names) const {
+    run_each(std::ssize(names), int(names.size()), [&](std::int64_t number) {
+      const std::string member = join_names(group, names[number]);
+      if (store_->find(member).is_folder()) std::ignore = read_node(*store_, member, void_dtype_);
+    });
+  }
 
   static std::size_t count(const Contents& contents) {
     return contents.groups.size() + contents.arrays.size() + contents.unsupported.size();
@@ -162,19 +188,31 @@ class StoreReader final : public Reader {
       listing.contents.unsupported.push_back({group, "another name of a group that is listed"});
       return;
     }
-    for (const std::string& name : store_->list(group)) {
-      if (is_bookkeeping(name)) continue;
-      const std::string member = join_names(group, name);
+    if (asks_for_each_node_ && !store_->can_list(group)) {
+      fail(
+          "{}: the server lists no folder, and the store has no consolidated metadata; name an "
+          "array after a colon",
+          label_of(store_->name(), group));
+    }
+    std::vector<std::string> names = store_->list(group);
+    std::erase_if(names, is_bookkeeping);
+    constexpr std::size_t at_once = 32;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (asks_for_each_node_ && i % at_once == 0) {
+        ask_ahead(group, std::span(names).subspan(i, std::min(at_once, names.size() - i)));
+      }
+      const std::string member = join_names(group, names[i]);
       if (store_->find(member).is_folder()) add(member, listing);
     }
   }
 
   std::shared_ptr<const Store> store_;
   const zip::ArchiveStore* archive_ = nullptr;  // The store, if it is one.
-  std::shared_ptr<InputVersions> versions_;     // Null then, as all of it is one file.
+  std::shared_ptr<InputVersions> versions_;     // Null then, and on a server: both check their own.
   std::optional<Dtype> void_dtype_;
   std::map<std::string, OmeLevels> levels_;  // By group, as its metadata may be large.
   bool allow_external_ = false;
+  bool asks_for_each_node_ = false;
 };
 
 }  // namespace

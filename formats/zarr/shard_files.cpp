@@ -55,6 +55,7 @@ void ShardFiles::append_index(const Dims& shard_index, Shard& shard) {
   store_unaligned(crc32c(std::span(index).first(bytes)), index.data() + bytes);
   append(shard_index, shard, index);
   close();
+  folder_.release(keys_.key(array_, shard_index));
 }
 
 void ShardFiles::close() {

@@ -30,18 +30,19 @@ const Codecs& StoredChunks::codecs() const {
 }
 
 bool StoredChunks::has(const Dims& index) {
-  return with_stored(index, [](const Blob& /*file*/, Sharding::Range /*range*/) {});
+  return with_stored(index, /*wants_bytes=*/false,
+                     [](const Blob& /*file*/, Sharding::Range /*range*/) {});
 }
 
 bool StoredChunks::read(const Dims& index, ChunkBytes& chunk, const std::function<void()>& decode) {
-  return with_stored(index, [&](const Blob& file, Sharding::Range range) {
+  return with_stored(index, /*wants_bytes=*/true, [&](const Blob& file, Sharding::Range range) {
     if (range.bytes > codecs().most_stored_bytes()) fail_damaged("it is far larger than a chunk");
     file.read(range.offset, chunk.next(range.bytes));
     decode();
   });
 }
 
-bool StoredChunks::with_stored(const Dims& index, const Use& use) {
+bool StoredChunks::with_stored(const Dims& index, bool wants_bytes, const Use& use) {
   Dims file_index = index;
   Dims inner_index = index;
   for (int axis = 0; sharding_ != nullptr && axis < index.size(); ++axis) {
@@ -49,8 +50,10 @@ bool StoredChunks::with_stored(const Dims& index, const Use& use) {
     inner_index[axis] %= sharding_->counts()[axis];
   }
   const std::string key = array_.keys.key(array_.info.name, file_index);
-  const std::unique_ptr<Blob> file = store_->open(key);
-  watch_.note_lookup(key);
+  const std::unique_ptr<Blob> file = sharding_ == nullptr && wants_bytes
+                                         ? store_->open_whole(key, codecs().most_stored_bytes())
+                                         : store_->open(key);
+  watch_.note_lookup(key, /*is_absent=*/!file);
   if (!file) return false;
   try {
     const std::optional<Sharding::Range> range = sharding_ != nullptr

@@ -36,7 +36,7 @@ class StoredChunks {
  private:
   using Use = std::function<void(const Blob& file, Sharding::Range range)>;
 
-  bool with_stored(const Dims& index, const Use& use);
+  bool with_stored(const Dims& index, bool wants_bytes, const Use& use);
   std::optional<Sharding::Range> find_inner(const Blob& shard, const Dims& shard_index,
                                             const Dims& inner_index);
 

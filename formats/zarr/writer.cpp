@@ -28,11 +28,18 @@ bool zarr_python_has(Dtype dtype) {
          (kind_of(dtype) == Kind::floating ? bits_of(dtype) >= 32 : !is_sub_byte(dtype));
 }
 
+/// Chunks, then attributes, then what makes each node one, and the root's last of all.
+int turn_of(std::string_view key) {
+  const std::string name = last_part(key);
+  if (!is_metadata_file(name)) return 0;
+  return name == v2_attributes_key ? 1 : name != key ? 2 : 3;
+}
+
 /// Writes the new and changed nodes beside the store, at their places in a tree like its own.
 class StoreWriter final : public Writer {
  public:
   StoreWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, options, {"a Zarr store", has_metadata, side_files}),
+      : output_(path, options, {"a Zarr store", has_metadata, side_files, turn_of}),
         options_(options),
         recoder_(options.warn) {
     if (const auto above = consolidated_above(output_.address())) {
@@ -79,6 +86,7 @@ class StoreWriter final : public Writer {
     if (const std::optional<Node> old = old_node(spec.name)) {
       if (std::holds_alternative<GroupInfo>(*old)) refuse(spec.name, "is a group");
       if (!options_.overwrite) refuse_existing_array(output_.name(), spec.name);
+      output_.require_replaceable(spec.name);
     }
     const ArrayEncoding encoding = encoding_of(spec, version_, completion_.is_level(spec.name));
     // Attributes may be large, so the text is kept only for an old store's consolidated metadata.

@@ -127,8 +127,9 @@ std::vector<std::string> ArchiveStore::list_if(
   return names;
 }
 
-void ArchiveStore::walk(const std::string& folder, const VisitBlob& visit) const {
+bool ArchiveStore::walk(const std::string& folder, const VisitBlob& visit) const {
   for (const auto& [key, entry] : below(folder)) visit(last_part(key), entry.stored_bytes);
+  return true;
 }
 
 std::shared_ptr<InputFile> ArchiveStore::extract(const std::string& key) const {

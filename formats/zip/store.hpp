@@ -40,7 +40,7 @@ class ArchiveStore final : public Store {
       const std::function<bool(std::string_view)>& wanted) const override;
 
   /// Tells the bytes that each takes in the archive.
-  void walk(const std::string& folder, const VisitBlob& visit) const override;
+  bool walk(const std::string& folder, const VisitBlob& visit) const override;
 
   /// A copy of a blob in $TMPDIR.
   [[nodiscard]] std::shared_ptr<InputFile> extract(const std::string& key) const;

@@ -38,11 +38,14 @@ std::size_t transfer_all(const File& file, std::string_view action, std::size_t 
 File::File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      name_(std::move(other.name_)),
+      take_(std::move(other.take_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(name_, other.name_);
+  std::swap(take_, other.take_);
   return *this;
 }
 
@@ -57,9 +60,19 @@ File File::open(const std::filesystem::path& path, int flags) {
   return file;
 }
 
-File File::temporary() {
+File File::diverted(std::string name, Take take) {
+  File file(-1, std::move(name));
+  file.take_ = std::move(take);
+  return file;
+}
+
+std::string temporary_folder() {
   const char* variable = std::getenv("TMPDIR");
-  const std::string folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  return variable != nullptr && *variable != '\0' ? variable : "/tmp";
+}
+
+File File::temporary() {
+  const std::string folder = temporary_folder();
   File file(-1, fmt::format("a temporary file in {} ($TMPDIR)", folder));
   file.descriptor_ = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
   if (file.descriptor_ >= 0) return file;
@@ -106,6 +119,7 @@ std::size_t File::read(std::span<std::byte> to) const {
 }
 
 void File::write(std::span<const std::byte> from) const {
+  if (take_) return take_(from);
   const std::size_t put = transfer_all(*this, "write", from.size(), [&](std::size_t done) {
     return ::write(descriptor_, from.data() + done, from.size() - done);
   });

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -23,6 +24,10 @@ class File {
 
   /// A file in $TMPDIR without a name, so that nothing is left of it however the process ends.
   [[nodiscard]] static File temporary();
+
+  /// No real file: it only takes write(), and hands those bytes to `take`.
+  using Take = std::function<void(std::span<const std::byte>)>;
+  [[nodiscard]] static File diverted(std::string name, Take take);
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -46,6 +51,10 @@ class File {
  private:
   int descriptor_;
   std::string name_;
+  Take take_;
 };
+
+/// $TMPDIR
+[[nodiscard]] std::string temporary_folder();
 
 }  // namespace nxa

@@ -1,6 +1,7 @@
 #include "base/parallel.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <system_error>
 #include <thread>
@@ -58,6 +59,17 @@ void run_tasks(std::int64_t count, int threads, const std::function<TaskRunner()
   work();
   helpers.clear();
   if (failure) std::rethrow_exception(failure);
+}
+
+void run_reads(std::int64_t count, int most_threads, const TaskRunner& read) {
+  using Clock = std::chrono::steady_clock;
+  std::int64_t done = 0;
+  for (bool was_quick = true; done < count && was_quick; ++done) {
+    const Clock::time_point start = Clock::now();
+    read(done);
+    was_quick = Clock::now() - start < std::chrono::milliseconds(1);
+  }
+  run_each(count - done, most_threads, [&](std::int64_t number) { read(done + number); });
 }
 
 }  // namespace nxa

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -35,5 +36,14 @@ using TaskRunner = std::function<void(std::int64_t task)>;
 /// start, `on_failure` is called, and the first exception is rethrown.
 void run_tasks(std::int64_t count, int threads, const std::function<TaskRunner()>& make_runner,
                const std::function<void()>& on_failure);
+
+/// The same for tasks that need nothing of their thread.
+inline void run_each(std::int64_t count, int threads, const TaskRunner& run) {
+  run_tasks(count, int(std::min<std::int64_t>(threads, count)), [&] { return run; }, [] {});
+}
+
+/// For reads that may or may not have to wait for a server: it starts other threads only once one
+/// has had to.
+void run_reads(std::int64_t count, int most_threads, const TaskRunner& read);
 
 }  // namespace nxa

@@ -45,6 +45,11 @@ struct ReadPrice {
   double call = price::read_run;
   double byte = price::read_byte;
 
+  /// The reads that should be in flight, as each mostly waits. The prices count on that many.
+  int abreast = 1;
+
+  [[nodiscard]] bool is_remote() const { return abreast > 1; }
+
   [[nodiscard]] double of(double calls, double bytes) const { return calls * call + bytes * byte; }
 };
 
@@ -54,12 +59,14 @@ struct Cost {
   double memory = 0;      ///< Of the workspace, until the tile is done.
   double gpu_memory = 0;  ///< The part of `memory` that lies on a GPU.
   double bytes_read = 0;
+  double requests = 0;  ///< To a server.
 
   /// What a task pays only once for its whole block, if it can hold `held_memory` meanwhile:
   /// decoding chunks, or reading a stretch of a pipe.
   double held_time = 0;
   double held_memory = 0;
   double held_bytes_read = 0;
+  double held_requests = 0;
 
   [[nodiscard]] double host_memory() const { return memory - gpu_memory; }
 
@@ -74,6 +81,8 @@ struct Cost {
     memory = std::max(memory + other.memory * share, other.memory);
     gpu_memory = std::max(gpu_memory + other.gpu_memory * share, other.gpu_memory);
     bytes_read += other.bytes_read * times;
+    requests += other.requests * times;
+    held_requests += other.held_requests * times;
     held_time += other.held_time * times;
     held_memory += other.held_memory;
     held_bytes_read += other.held_bytes_read * times;

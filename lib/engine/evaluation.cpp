@@ -168,7 +168,8 @@ class Evaluation::Impl {
     PassContext context{.strip_elements = options_.strip_elements, .warn = warn};
     for (; !plan.passes.empty(); plan.passes.pop_front()) {
       const Pass& pass = plan.passes.front();
-      context.threads_per_task = options_.threads / pass.in_flight;
+      context.threads_per_task = std::max(options_.threads / pass.in_flight, 1);
+      context.readers_per_task = pass.readers_per_task;
       run_pass(pass, context, [&] { reporter_.task_done(pass); });
     }
   }

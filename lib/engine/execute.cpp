@@ -52,6 +52,7 @@ PlanSummary summarize_plan(const NodePtr& result, const SinkTraits& sink, const 
     summary.bytes_crossed =
         std::min(summary.bytes_crossed + crossings.bytes, std::int64_t{1} << 62);
     summary.copies = std::min(summary.copies + crossings.copies, std::int64_t{1} << 62);
+    summary.requests = std::min(summary.requests + pass.requests, std::int64_t{1} << 62);
     const bool only_one = summary.passes.empty() && &pass == &plan.passes.back();
     if (is_slight(pass, summary.bytes_read) && !only_one) continue;
     summary.passes.push_back(

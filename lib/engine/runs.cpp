@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include "base/parallel.hpp"
 
 namespace nxa {
 
@@ -31,16 +32,25 @@ Runs::Runs(const Layout& layout, std::int64_t longest_gap)
 
 Runs runs_to_read(const FlatSource& source, const Layout& layout) {
   const SourceTraits& traits = source.traits();
-  const std::int64_t longest_gap = longest_gap_bytes / width_of(traits.dtype);
+  const ReadPrice& price = traits.read_price;
+  const auto gap_bytes =
+      price.is_remote() ? std::int64_t(price.call / price.byte) / 4 : longest_gap_bytes;
+  const std::int64_t longest_gap = gap_bytes / width_of(traits.dtype);
   return {layout, traits.chunks.empty() ? longest_gap : std::max(longest_gap, traits.chunks[0])};
 }
 
-ConstBlock read_runs(FlatSource& source, const Runs& runs, std::byte* to) {
+ConstBlock read_runs(FlatSource& source, const Runs& runs, std::byte* to, int readers) {
   const Dtype dtype = source.traits().dtype;
   const int width = width_of(dtype);
-  runs.for_each([&](std::int64_t position, std::int64_t gathered) {
+  const auto read = [&](std::int64_t position, std::int64_t gathered) {
     source.read_run(position, runs.length(), to + gathered * width);
-  });
+  };
+  if (readers == 1) {
+    runs.for_each(read);
+  } else {
+    run_reads(runs.count(), readers,
+              [&](std::int64_t run) { read(runs.position(run), run * runs.length()); });
+  }
   return runs.block(to, dtype);
 }
 

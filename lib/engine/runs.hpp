@@ -28,6 +28,11 @@ class Runs {
     return {data + offset_ * width_of(dtype), dtype, shape_, strides_};
   }
 
+  /// Where run `number` starts.
+  [[nodiscard]] std::int64_t position(std::int64_t number) const {
+    return first_ + dot(unravel(number, outer_shape_), outer_strides_);
+  }
+
   /// Calls `visit(position, gathered)` for each run: where it starts, before and after gathering.
   template <class Visit>
   void for_each(Visit visit) const {
@@ -54,7 +59,7 @@ inline constexpr std::int64_t longest_gap_bytes = 2048;
 /// The runs in which `layout`, a view of the source's positions, is cheapest to read.
 [[nodiscard]] Runs runs_to_read(const FlatSource& source, const Layout& layout);
 
-/// Gathers the runs at `to`, which has room for their elements.
-ConstBlock read_runs(FlatSource& source, const Runs& runs, std::byte* to);
+/// Gathers the runs at `to`, which has room for their elements, on up to so many threads.
+ConstBlock read_runs(FlatSource& source, const Runs& runs, std::byte* to, int readers = 1);
 
 }  // namespace nxa

@@ -24,6 +24,7 @@ struct PassContext {
   std::function<void(const std::string&)> warn;  ///< Thread-safe; drops repeats.
   bool uses_device = false;
   int threads_per_task = 1;  ///< Those that the tasks leave idle help with copies across a bus.
+  int readers_per_task = 1;  ///< For a remote source.
 };
 
 /// One thread's memory for making boxes. Nodes reach their operands through it, so that a box of a

@@ -28,10 +28,11 @@ from model_jobs import MODEL_JOBS
 from native_jobs import NATIVE_JOBS
 from neighbour_jobs import NEIGHBOUR_JOBS
 from order_jobs import ORDER_JOBS
+from remote_jobs import REMOTE_JOBS
 from report_jobs import REPORT_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
-ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS, *ORDER_JOBS]
+ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS, *ORDER_JOBS, *REMOTE_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
@@ -56,6 +57,7 @@ class Contender:
     moves_data: bool = True
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
+    remark: str = ""
 
     def run(self, job: Job, folder: Path, expected: Array) -> None:
         for old in folder.glob("out.*"):
@@ -70,6 +72,7 @@ class Contender:
             start = time.perf_counter()
             subprocess.run([*meter, *self.command], cwd=folder, stdout=printed, check=True)
             self.seconds.append(time.perf_counter() - start)
+        self.remark = job.remark(folder)
         if meter:
             self.peak_bytes = int((folder / "peak").read_text()) * 1024
         if self.rtol is not None and not matches(
@@ -151,7 +154,7 @@ def report(job: Job, contenders: list[Contender]) -> None:
         ratio = contender.median / contenders[0].median
         print(
             f"  {contender.name:<32}{contender.median:>7.4f} s{spread:>17}{ratio:>10.2f}"
-            f"{contender.peak_bytes / MIB:>7.0f} MiB",
+            f"{contender.peak_bytes / MIB:>7.0f} MiB  {contender.remark if contender.rtol else ''}".rstrip(),
             flush=True,
         )
 

@@ -42,6 +42,7 @@ class Job:
     # If given, nxa's arguments for a job that prints. That is checked if `output` is a .json.
     report: tuple[str, ...] = ()
     programs: tuple[tuple[str, ...], ...] = ()  # Its peers, whose output is not checked.
+    remark: Callable[[Path], str] = lambda folder: ""  # On the run that has just ended.
 
     @property
     def name(self) -> str:

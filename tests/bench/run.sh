@@ -10,5 +10,6 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 [[ -n ${NXA_BENCH_PYTHON:-} ]] ||
   "$root/scripts/make-venv.sh" build/bench-venv tests/bench/requirements.txt
 
+export PYTHONPATH=$root/tests/remote
 export NXA=${NXA:-$root/build/app/nxa}
 exec "${NXA_BENCH_PYTHON:-$root/build/bench-venv/bin/python}" "$root/tests/bench/bench.py" "$@"

@@ -5,16 +5,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 peers=$PWD/build/pytorch
-packages=(python=3.12 'pytorch=*=cpu_generic*' numpy pytest safetensors)
-
-# The note is made last, so an interrupted installation starts again.
-if [[ -z ${NXA_TORCH_PYTHON:-} && $(cat "$peers/packages" 2>/dev/null) != "${packages[*]}" ]]; then
-  echo "Making $peers" >&2
-  rm -rf "$peers"
-  micromamba create --yes --quiet --no-pyc --override-channels -c conda-forge --prefix "$peers" \
-    "${packages[@]}"
-  echo "${packages[*]}" >"$peers/packages"
-fi
+[[ -n ${NXA_TORCH_PYTHON:-} ]] ||
+  scripts/from-conda.sh "$peers" python=3.12 'pytorch=*=cpu_generic*' numpy pytest safetensors
 
 export NXA=${NXA:-$PWD/build/app/nxa}
 exec "${NXA_TORCH_PYTHON:-$peers/bin/python}" -m pytest --noconftest tests/pytorch "$@"

@@ -115,4 +115,8 @@ struct FileFormat {
 /// The name of the format whose suffix `path` has, perhaps before .gz or .zst; "" if there is none.
 [[nodiscard]] std::string_view format_by_suffix(std::string_view path);
 
+/// An input with a mark such as "***@" in place of its URL's query and password, as messages show
+/// it. In this process it opens what the input does.
+[[nodiscard]] std::string without_secrets(std::string_view text);
+
 }  // namespace nxa

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "engine/array_ends.hpp"
 #include "engine/device/placement.hpp"
 #include "engine/grid.hpp"
@@ -29,6 +30,10 @@ double chunks_touched(const Box& box, int axis, std::int64_t chunk, std::int64_t
                   static_cast<double>(ceil_div(extent, chunk)));
 }
 
+double requests_for(const SourceTraits& traits, double reads) {
+  return traits.read_price.is_remote() ? reads : 0;
+}
+
 /// `most` is how many the worst box touches.
 Cost cost_of_chunks(const SourceTraits& traits, double chunks, double most) {
   const double bytes = chunks * static_cast<double>(chunk_bytes(traits));
@@ -38,7 +43,8 @@ Cost cost_of_chunks(const SourceTraits& traits, double chunks, double most) {
   return {.time = chunks * price::call,
           .held_time = chunks * price::chunk + bytes * per_byte + dearer,
           .held_memory = most * static_cast<double>(chunk_bytes(traits)),
-          .held_bytes_read = bytes};
+          .held_bytes_read = bytes,
+          .held_requests = requests_for(traits, chunks)};
 }
 
 /// Pieces of `layout` that follow its order in memory and fit the CPU's cache, but still fill whole
@@ -81,7 +87,9 @@ Cost LoadNode::cost(const Box& box) const {
   const auto runs = static_cast<double>(Runs(layout_of_box(traits.layout, box), 0).count());
   Cost cost = Node::cost(box);
   if (traits.chunks.empty()) {
-    cost.add({.time = price::chunk + traits.read_price.of(runs, bytes), .bytes_read = bytes});
+    cost.add({.time = price::chunk + traits.read_price.of(runs, bytes),
+              .bytes_read = bytes,
+              .requests = requests_for(traits, runs)});
     return cost;
   }
   double chunks = 1;
@@ -102,8 +110,23 @@ Grain LoadNode::grain(std::span<const Grain> /*operands*/) const {
   return grain;
 }
 
-void LoadNode::fill(Workspace& /*space*/, const Box& box, const Block& to) const {
-  source_->read(box, to);
+int LoadNode::readers_in(const Workspace& space) const {
+  return source_->traits().read_price.is_remote() ? space.context().readers_per_task : 1;
+}
+
+void LoadNode::fill(Workspace& space, const Box& box, const Block& to) const {
+  const Dims& chunk = source_->traits().chunks;
+  if (readers_in(space) == 1 || chunk.empty()) return source_->read(box, to);
+  // The chunks that the box meets are asked for side by side.
+  Grain within(rank());
+  for (int axis = 0; axis < rank(); ++axis) {
+    within.follow(axis, grain({}), axis, box.start[axis], box.step[axis]);
+  }
+  const Grid pieces(box.count, within.size, within.phase, all_axes(rank()));
+  run_reads(pieces.size(), readers_in(space), [&](std::int64_t number) {
+    const Box piece = pieces.box(number);
+    source_->read(box.part(piece.start, piece.count), to.part(piece.start, piece.count));
+  });
 }
 
 FlatLoadNode::FlatLoadNode(const std::shared_ptr<FlatSource>& source, Layout layout,
@@ -147,6 +170,7 @@ Cost FlatLoadNode::cost(const Box& box) const {
   Cost cost{.time = price::call + traits.read_price.of(count, bytes), .memory = bytes};
   if (traits.chunks.empty()) {
     cost.bytes_read = bytes;
+    cost.requests = requests_for(traits, count);
   } else {
     const Box run{{part.span().lo}, {runs.length()}, {1}};
     const double each = chunks_touched(run, 0, traits.chunks[0], traits.layout.span().hi);
@@ -166,7 +190,8 @@ ConstBlock FlatLoadNode::produce(Workspace& space, const Box& box) const {
     return block_at(stretch.data, dtype(), within);
   }
   const Runs runs = runs_to_read(*flat_, part);
-  return read_runs(*flat_, runs, space.allocate(runs.elements() * width_of(dtype())));
+  return read_runs(*flat_, runs, space.allocate(runs.elements() * width_of(dtype())),
+                   readers_in(space));
 }
 
 void FlatLoadNode::fill(Workspace& space, const Box& box, const Block& to) const {
@@ -177,10 +202,11 @@ void FlatLoadNode::fill(Workspace& space, const Box& box, const Block& to) const
   const Layout part = layout_of_box(layout_, box);
   const Runs runs = runs_to_read(*flat_, part);
   if (runs.elements() == to.size() && is_dense(to) && runs.gather_in_c_order()) {
-    read_runs(*flat_, runs, to.data);
+    read_runs(*flat_, runs, to.data, readers_in(space));
     return;
   }
-  const Grid pieces(box.count, piece_of(part, to));
+  const Grid pieces(box.count,
+                    flat_->traits().read_price.is_remote() ? box.count : piece_of(part, to));
   for (std::int64_t i = 0; i < pieces.size(); ++i) {
     const Workspace::Scope scope(space);
     const Box piece = pieces.box(i);

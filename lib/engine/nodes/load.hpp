@@ -21,6 +21,10 @@ class LoadNode : public Node {
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
   void fill(Workspace& space, const Box& box, const Block& to) const override;
 
+ protected:
+  /// The threads that may read one box.
+  [[nodiscard]] int readers_in(const Workspace& space) const;
+
  private:
   std::shared_ptr<Source> source_;
 };

@@ -167,6 +167,7 @@ class Search {
           {.time = each.time * tiles + held.held_time * holdings,
            .memory = each.memory,
            .bytes_read = each.bytes_read * tiles + held.held_bytes_read * holdings,
+           .requests = each.requests * tiles + held.held_requests * holdings,
            .held_memory = of_block.costs[i].held_memory * kept_share});
     }
     return blocking;

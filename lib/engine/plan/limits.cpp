@@ -32,7 +32,10 @@ BlockLimits limits_for(const Options& options) {
 }
 
 BlockLimits limits_with_chunks(const Subgraph& graph, const Options& options) {
-  const BlockLimits limits = limits_for(options);
+  BlockLimits limits = limits_for(options);
+  // A block and a tile for each of the tasks that are to be in flight.
+  const double share = static_cast<double>(options.memory) / 2 / reads_abreast(graph);
+  limits.memory = std::min(limits.memory, std::max(share, 0x1p20));
   std::int64_t chunk = 0;
   for (const auto& source : sources_of(graph)) {
     chunk = std::max(chunk, chunk_bytes(source->traits()));

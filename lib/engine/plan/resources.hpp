@@ -13,6 +13,9 @@ namespace nxa {
 /// The sources of the graph's load nodes, each once.
 [[nodiscard]] std::vector<std::shared_ptr<Source>> sources_of(const Subgraph& graph);
 
+/// How many reads its sources want in flight; 1 unless one is remote.
+[[nodiscard]] int reads_abreast(const Subgraph& graph);
+
 /// The positions that each task of the pass needs of a sequential source; nothing if the tasks
 /// would have to go back, or one would hold more than `most_bytes`.
 [[nodiscard]] std::optional<std::vector<Span>> stream_spans(const Pass& pass, const Subgraph& graph,

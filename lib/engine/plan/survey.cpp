@@ -34,6 +34,7 @@ Cost cost_of(const Node& node, const std::vector<Need>& demands) {
     sum.held_time = together.held_time;
     sum.held_memory = together.held_memory;
     sum.held_bytes_read = together.held_bytes_read;
+    sum.held_requests = together.held_requests;
   }
   return sum;
 }

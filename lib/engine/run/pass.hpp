@@ -33,8 +33,10 @@ struct Pass {
   std::vector<Stream> streams;
   std::vector<Cache> caches;
   int in_flight = 1;
-  std::int64_t memory = 0;  ///< With all those tasks in flight.
+  int readers_per_task = 1;  ///< For a remote source.
+  std::int64_t memory = 0;   ///< With all those tasks in flight.
   std::int64_t bytes_read = 0;
+  std::int64_t requests = 0;
 };
 
 /// Lends the sources their caches for as long as it lives.

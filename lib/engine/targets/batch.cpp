@@ -65,6 +65,7 @@ void Batch::restart(std::size_t first) {
   caches_.clear();
   results_.free_back_to({});
   memory_ = time_ = 0;
+  abreast_ = options_.threads;
 }
 
 bool Batch::offer(const Subgraph& graph) {
@@ -87,6 +88,8 @@ bool Batch::offer(const Subgraph& graph) {
     const double bytes = decoded_bytes(traits, chunked && as_flat(input->source));
     read += bytes;
     if (read > most_small_bytes(options_)) return false;
+    abreast_ = std::max(abreast_, traits.sequential ? 1 : traits.read_price.abreast);
+    if (traits.read_price.is_remote()) time_ += traits.read_price.call;
     if (!chunked) continue;
     caches_.push_back({input->source, std::int64_t(bytes)});
     memory_ += bytes;
@@ -98,7 +101,7 @@ bool Batch::offer(const Subgraph& graph) {
   time_ += price::small_target + (read + made) * price::write_byte;
   // Arrays that follow each other in a pipe must each be finished before the next is opened.
   constexpr std::size_t most_members = 1024;
-  const double most_memory = std::min(double(options_.memory) / 8, 0x1p21 * options_.threads);
+  const double most_memory = std::min(double(options_.memory) / 8, 0x1p21 * abreast_);
   return !has_pipe && members_.size() < most_members && memory_ < most_memory;
 }
 
@@ -106,7 +109,7 @@ void Batch::compute() {
   // A workspace may hold a few copies of what it makes.
   const double fitting = double(options_.memory) / 4 / (4 * most_small_bytes(options_));
   const double threads =
-      std::min({double(options_.threads), double(members_.size()), fitting, time_ / price::thread});
+      std::min({double(abreast_), double(members_.size()), fitting, time_ / price::thread});
   struct Worker {
     PassContext context;
     Workspace space{context};

@@ -53,6 +53,7 @@ class Batch {
   Arena results_;
   double memory_ = 0;  // Of the results and the caches.
   double time_ = 0;
+  int abreast_ = 1;  // The threads, or more where members wait for a server.
 };
 
 }  // namespace nxa

@@ -30,6 +30,9 @@ struct PlanSummary {
 
   /// What the host does in place of a device: "cuda:0 declines exp of complex64: ...".
   std::vector<std::string> declined;
+
+  /// For the elements of remote inputs, before neighbouring ones are merged.
+  std::int64_t requests = 0;
 };
 
 }  // namespace nxa

@@ -15,8 +15,8 @@ namespace nxa {
 /// How an array lies in a file.
 struct Encoding {
   std::optional<Dims> chunks = {};
-  std::string compression = {};  ///< A codec's name, such as "gzip", or "".
-  std::int64_t stored_bytes = 0;
+  std::string compression = {};   ///< A codec's name, such as "gzip", or "".
+  std::int64_t stored_bytes = 0;  ///< -1 for Zarr on a server, which would have to list all chunks.
   std::optional<Array> fill_value = {};  ///< What Zarr's absent chunks hold. It masks nothing.
   std::optional<Dims> shards = {};       ///< The shape of Zarr's files, if each has many chunks.
 };
