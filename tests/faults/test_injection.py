@@ -214,8 +214,8 @@ def test_a_fault_at_any_call_leaves_the_old_or_the_complete(nxa, write):
     if write.setup:
         names = [call.name for call in trial.calls if "= -1" not in call.text]
         commits = [i for i, name in enumerate(names) if name in RENAMES | {"pwrite64"}]
-        is_only_added = write.label == "add" and write.output.endswith(".zarr")
-        assert is_only_added or SYNCS & set(names[: commits[-1]]), "it replaces before it syncs"
+        is_synced = SYNCS & set(names[: commits[-1]])
+        assert write.replaces_nothing or is_synced, "it replaces before it syncs"
 
 
 ON_NFS = ["out.npy-new", "out.npy-replace", "out-shards-replace", "out.zarr-replace-array"]

@@ -17,7 +17,7 @@ REPLACING = [
     if write.setup
     and not write.output.endswith((".raw", ".csv", ".json"))  # They tell no dtype.
     and not (write.adds and write.output.endswith(".nxa"))  # No new file replaces the old.
-    and str(write) != "out.zarr-add"  # Nor here.
+    and not write.replaces_nothing
 ]
 
 

@@ -30,6 +30,11 @@ class Write:
     def adds(self):
         return f"{self.output}:" in self.command
 
+    @property
+    def replaces_nothing(self):
+        """What is added to a folder gets a name that was free."""
+        return self.label.startswith("add") and self.output.endswith(".zarr")
+
     def prepare(self, nxa) -> Path:
         """Makes the inputs, and the folder to run in."""
         np.save(nxa.folder / "in.npy", VALUES)
