@@ -151,3 +151,20 @@ def test_a_killed_upload_leaves_nothing_that_opens(nxa, s3, relay, name, ending)
     nxa.error("info", url.removesuffix(":group/x"))
     if ending != signal.SIGKILL:
         assert not s3.open_uploads()
+
+
+@pytest.mark.parametrize("name", ["a.zarr", "a.zarr:group/x"])
+def test_no_chunk_is_removed_from_under_metadata_that_may_have_arrived(nxa, s3, relay, name):
+    sound = relay.answer
+
+    def answer(request):
+        """Stores the array's metadata, but says that it has failed."""
+        reply = sound(request)
+        is_metadata = request.method == "PUT" and b'"array"' in request.body
+        return Reply(400) if is_metadata else reply
+
+    relay.answer = answer
+    nxa.error("run", "arange(1, 101)", "--chunks", "10", "-o", f"{s3.url}/{name}")
+    relay.answer = sound
+    array = f"{s3.url}/{name.replace(':', '/')}"
+    np.testing.assert_equal(nxa.array(array), np.arange(1, 101))

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "formats/storage/remote/remote.hpp"
 
 namespace nxa::remote {
@@ -29,17 +30,38 @@ FolderUpload::~FolderUpload() {
   remove_sent();
 }
 
-void FolderUpload::send(const std::string& key) { start(key, /*may_exist=*/false); }
-
-void FolderUpload::start(const std::string& key, bool may_exist) {
-  errands_->start([this, key, may_exist] {
-    const std::filesystem::path path = staging_ / key;
-    Upload(service_, address_below(address_, key), {may_exist})
-        .complete_with(File::open(path, O_RDONLY));
-    unlink(path.c_str());
+void FolderUpload::send(const std::string& key) {
+  errands_->start([this, key] {
+    put(key, /*may_exist=*/false);
     const std::scoped_lock lock(mutex_);
-    if (!may_exist) sent_.append(key).push_back('\0');
+    sent_.append(key).push_back('\0');
   });
+}
+
+void FolderUpload::put(const std::string& key, bool may_exist) const {
+  const std::filesystem::path path = staging_ / key;
+  Upload(service_, address_below(address_, key), {may_exist})
+      .complete_with(File::open(path, O_RDONLY));
+  unlink(path.c_str());
+}
+
+/// After most failures, and while it is under way, nobody knows whether it has arrived.
+void FolderUpload::put_metadata(const std::string& key, bool may_exist) {
+  std::unique_lock lock(mutex_);
+  if (is_settled_) fail("{}: interrupted", address_);
+  ++lasting_metadata_;
+  lock.unlock();
+  try {
+    put(key, may_exist);
+  } catch (const Preempted&) {
+    lock.lock();
+    --lasting_metadata_;
+    throw;
+  }
+  if (may_exist) return;
+  lock.lock();
+  --lasting_metadata_;
+  sent_metadata_.append(key).push_back('\0');
 }
 
 void FolderUpload::complete(const std::function<int(std::string_view key)>& turn_of,
@@ -51,29 +73,42 @@ void FolderUpload::complete(const std::function<int(std::string_view key)>& turn
     if (entry.is_regular_file()) turns[turn_of(key)].push_back(key);
   }
   for (const auto& [turn, keys] : turns) {
-    for (const std::string& key : keys) start(key, may_exist(key));
+    for (const std::string& key : keys) {
+      if (turn == 0 && !may_exist(key)) {
+        send(key);
+      } else {
+        errands_->start(std::bind_front(&FolderUpload::put_metadata, this, key, may_exist(key)));
+      }
+    }
     errands_->finish();
   }
   forget(address_);
   const std::scoped_lock lock(mutex_);
-  sent_.clear();
+  is_settled_ = true;
 }
 
-/// The latest go first, so that what is left never opens.
-void FolderUpload::remove_sent() noexcept try {
-  std::unique_lock lock(mutex_);
-  std::string sent = std::exchange(sent_, "");
-  lock.unlock();
+/// The latest go first.
+void FolderUpload::remove_all(std::string keys) const {
   Errands removals(objects_abreast);
-  while (!sent.empty()) {
-    sent.pop_back();
-    const std::size_t start = sent.rfind('\0') + 1;
-    removals.start([this, address = address_below(address_, sent.substr(start))] {
+  while (!keys.empty()) {
+    keys.pop_back();
+    const std::size_t start = keys.rfind('\0') + 1;
+    removals.start([this, address = address_below(address_, keys.substr(start))] {
       remove(*service_, address, /*retries=*/false);
     });
-    sent.resize(start);
+    keys.resize(start);
   }
   removals.finish();
+}
+
+void FolderUpload::remove_sent() noexcept try {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(is_settled_, true) || lasting_metadata_ > 0) return;
+  std::string metadata = std::move(sent_metadata_);
+  std::string others = std::exchange(sent_, "");
+  lock.unlock();
+  remove_all(std::move(metadata));
+  remove_all(std::move(others));
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   // The failure that has led here is the one to tell.
 }

@@ -11,7 +11,7 @@
 namespace nxa::remote {
 
 /// The files wait in a local folder until they are sent. Unless it is completed, the destructor
-/// removes the objects that it has made.
+/// removes the objects that it has made, if it is sure that nothing will then open without them.
 class FolderUpload {
  public:
   FolderUpload(std::string address, std::filesystem::path staging);
@@ -28,7 +28,9 @@ class FolderUpload {
                 const std::function<bool(const std::string& key)>& may_exist);
 
  private:
-  void start(const std::string& key, bool may_exist);
+  void put(const std::string& key, bool may_exist) const;
+  void put_metadata(const std::string& key, bool may_exist);
+  void remove_all(std::string keys) const;
   void remove_sent() noexcept;
 
   std::string address_;
@@ -36,6 +38,9 @@ class FolderUpload {
   ServicePtr service_;
   std::mutex mutex_;
   std::string sent_;  // The keys of the new objects, each with a NUL after it.
+  std::string sent_metadata_;
+  int lasting_metadata_ = 0;  // Objects that may be there, and cannot be taken back.
+  bool is_settled_ = false;   // Whether it is complete, or being taken back.
   std::optional<Errands> errands_;
   std::optional<UndoOnSignal> undo_;
 };

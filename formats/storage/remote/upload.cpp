@@ -181,7 +181,8 @@ bool Upload::has_arrived() const {
 void Upload::require_success(const Response& response) const {
   if (response.is_success()) return;
   if (response.status != 412) service_->fail_with(address_ + ": cannot write", response);
-  fail("{}: another program has written it in the meantime, and its version stays", address_);
+  throw Preempted(fmt::format(
+      "{}: another program has written it in the meantime, and its version stays", address_));
 }
 
 void Upload::abort() noexcept try {

@@ -10,6 +10,7 @@
 
 #include "formats/storage/remote/service.hpp"
 #include "formats/storage/remote/undo.hpp"
+#include "nxa/error.hpp"
 
 namespace nxa::remote {
 
@@ -35,6 +36,12 @@ class Errands {
 struct Precondition {
   bool may_exist = false;
   std::string etag;  ///< If not "", just this version may.
+};
+
+/// It was not so, and nothing has been written.
+class Preempted : public Error {
+ public:
+  using Error::Error;
 };
 
 /// A small object takes one request. A larger one goes in parts, which nothing can read before
