@@ -13,6 +13,7 @@ target_include_directories(nxa_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${
 target_link_libraries(nxa_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 
 add_subdirectory(base)
+add_subdirectory(team)
 add_subdirectory(array)
 add_subdirectory(kernels)
 add_subdirectory(attributes)

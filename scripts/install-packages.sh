@@ -18,9 +18,11 @@ packages_of() {
     test)
       echo zsh fish man-db dpkg-dev
       echo catch2 cdo file python3-venv strace time
+      packages_of mpi
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
-    bench) echo cdo hdf5-tools nco python3-venv time ;;
+    mpi) echo openmpi-bin libopenmpi-dev mpich libmpich-dev ;;
+    bench) echo cdo hdf5-tools iproute2 nco python3-venv time && packages_of mpi ;;
     clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     lint) echo clang-format-19 clang-tidy-19 shellcheck ;;

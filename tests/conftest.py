@@ -11,6 +11,7 @@ from pathlib import Path
 import hdf5plugin  # noqa: F401  Its filters must be there before netCDF4 brings its own.
 import numpy as np
 import pytest
+from launchers import Cluster
 
 ROOT = Path(__file__).resolve().parent.parent
 os.environ["LSAN_OPTIONS"] = f"suppressions='{ROOT}/tests/leaks.supp':print_suppressions=0"
@@ -93,3 +94,9 @@ def only_own_writes(binary: Path) -> None:
     """For tests that fail every write. ThreadSanitizer writes a file before the program starts."""
     if b"__tsan_init" in binary.read_bytes():
         pytest.skip("the binary has ThreadSanitizer")
+
+
+@pytest.fixture
+def cluster(nxa: Nxa, unsanitized: None) -> Cluster:
+    """cluster(3, "run", ...) runs on three ranks. The sanitizers would find MPI's own faults."""
+    return Cluster(nxa)

@@ -121,6 +121,9 @@ inline constexpr Flag same_dtype{"--same-dtype", "", "", "Count different dtypes
 inline constexpr Flag full{"--full", "", "", "Print every element, however many there are."};
 inline constexpr Flag json{"--json", "", "", "Print JSON, one object per line."};
 
+inline constexpr Flag mpi{"--mpi", "", "",
+                          "Share the job among the ranks that mpirun or srun has started."};
+
 // Everywhere.
 inline constexpr Flag threads{"--threads", "", "N",
                               "The most threads; by default one for each CPU."};

@@ -138,7 +138,7 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   const std::array<std::string, 1> standard_input{"-"};
   if (inputs.empty() && parsed.uses("x")) inputs = standard_input;
   const std::vector<std::string> all = all_inputs(inputs, arguments);
-  if (destination != nullptr) destination->output.lock_if_among(all);
+  if (destination != nullptr) destination->output.lock_if_among(all, options);
   const BoundPipeline bound(parsed, arguments, options, Applied::once);
   if (inputs.empty()) {
     refuse_operand_flags(arguments);

@@ -21,7 +21,7 @@ int convert_file(const Arguments& arguments, const Options& options) {
   }
   const Choice choice = choice_of(arguments);
   Destination destination = destination_of(arguments.operands[1], arguments);
-  destination.output.lock_if_among(all_inputs({&input, 1}, arguments));
+  destination.output.lock_if_among(all_inputs({&input, 1}, arguments), options);
   const std::optional<BoundPipeline> pipeline = BoundPipeline::of_flag(arguments, options);
 
   Group group = selected_part(open(input, operand_options(input, arguments, pipeline), options),
@@ -73,12 +73,13 @@ const Command convert_command{
         "-e, --attr and --pack apply to the arrays that --where, --except and --kind choose, by "
         "default all but the coordinates, which follow their arrays. The others are copied as they "
         "are. --chunks applies to the arrays of its rank.",
-    .flags = with_input_flags(
-        {&flags::pipeline,    &flags::with,       &flags::attr,        &flags::pack,
-         &flags::where,       &flags::except,     &flags::kind,        &flags::include,
-         &flags::exclude,     &flags::overwrite,  &flags::in_place,    &flags::to,
-         &flags::chunks,      &flags::shards,     &flags::zarr_format, &flags::compress,
-         &flags::keep_layout, &flags::shard_size, &flags::rename,      &flags::allow_loss}),
+    .flags = with_input_flags({&flags::pipeline,  &flags::with,        &flags::attr,
+                               &flags::pack,      &flags::where,       &flags::except,
+                               &flags::kind,      &flags::include,     &flags::exclude,
+                               &flags::overwrite, &flags::in_place,    &flags::to,
+                               &flags::chunks,    &flags::shards,      &flags::zarr_format,
+                               &flags::compress,  &flags::keep_layout, &flags::shard_size,
+                               &flags::rename,    &flags::allow_loss,  &flags::mpi}),
     .examples = {"nxa convert run.h5 small.h5 --compress zstd --exclude 'raw/*'",
                  "nxa convert era5.nc era5.zarr --chunks -1,32,32 --memory 256M",
                  "nxa convert model/ half.safetensors -e 'cast(bf16)' --kind float"},

@@ -128,9 +128,9 @@ const Command diff_command{
         "The exit status is 0 if all is equal and 1 if not. It is 2 if there is nothing to "
         "compare, or if a numeric array cannot be read.\n"
         "For the operation of this name, see: nxa help 'diff()'",
-    .flags =
-        with_input_flags({&flags::atol, &flags::rtol, &flags::ulp, &flags::same_dtype, &flags::json,
-                          &flags::pipeline, &flags::with, &flags::include, &flags::exclude}),
+    .flags = with_input_flags({&flags::atol, &flags::rtol, &flags::ulp, &flags::same_dtype,
+                               &flags::json, &flags::pipeline, &flags::with, &flags::include,
+                               &flags::exclude, &flags::mpi}),
     .examples = {"nxa diff a.npy b.npy --rtol 1e-6", "nxa diff run.h5:/grid/temp a.npy --ulp 2"},
     .run = diff,
 };

@@ -58,7 +58,7 @@ const Command run_command{
          &flags::shard_size,  &flags::include,   &flags::exclude,     &flags::where,
          &flags::except,      &flags::kind,      &flags::rename,      &flags::table,
          &flags::full,        &flags::with,      &flags::stack,       &flags::cat,
-         &flags::merge,       &flags::axis}),
+         &flags::merge,       &flags::axis,      &flags::mpi}),
     .examples = {"nxa run 'x[::2, 10:20] | cast(bf16)' run.h5:/grid/temp -o out.npy",
                  "nxa run '(x - mean(x, 0)) / std(x, 0)' big.npy -o run.h5:/grid/z",
                  "nxa run 'abs(x - y) | max' a.npy -w y=b.npy",

@@ -67,8 +67,8 @@ const Command stats_command{
         "min, max, mean and std are of the finite values, and of magnitudes for complex ones. "
         "The histogram runs from min to max; of over 65,536 elements it shows a sample, while "
         "all the numbers count every element. Without INPUT, the file is standard input.",
-    .flags = with_input_flags(
-        {&flags::json, &flags::pipeline, &flags::with, &flags::include, &flags::exclude}),
+    .flags = with_input_flags({&flags::json, &flags::pipeline, &flags::with, &flags::include,
+                               &flags::exclude, &flags::mpi}),
     .examples = {"nxa stats run.h5", "nxa stats a.npy -e 'x - y' -w y=b.npy --json"},
     .run = stats,
 };

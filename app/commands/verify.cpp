@@ -8,6 +8,7 @@
 #include "app/report/terminal.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "team/team.hpp"
 
 namespace nxa::app {
 namespace {
@@ -19,7 +20,7 @@ int verify_input(const std::string& input, const Arguments& arguments, const Opt
     const bool is_damage = dynamic_cast<const Damage*>(&error) != nullptr;
     if (is_damage) print_line(printable(spelled(error.message())));
     flush_output();  // The rest of the file may yet crash the HDF5 library.
-    if (!is_damage) print_error(spelled(error.message()));
+    if (!is_damage && leads(options)) print_error(spelled(error.message()));
     status = std::max(status, is_damage ? exit_found : exit_error);
   };
   try {
@@ -42,11 +43,15 @@ int verify_input(const std::string& input, const Arguments& arguments, const Opt
 
 int verify(const Arguments& arguments, const Options& options) {
   report_breakdown_as_damage();
-  return run_for_each(arguments.operands.size(), [&](std::size_t number) {
+  const auto step = [&](std::size_t number) {
     const int status = verify_input(arguments.operands[number], arguments, options);
     flush_output();
     return status;
-  });
+  };
+  if (!options.team) return run_for_each(arguments.operands.size(), step);
+  int status = exit_success;  // A rank cannot fork.
+  for (std::size_t i = 0; i < arguments.operands.size(); ++i) status = std::max(status, step(i));
+  return status;
 }
 
 }  // namespace
@@ -62,7 +67,7 @@ const Command verify_command{
         "file has a checksum over every byte. In a format without checksums, only damage that "
         "keeps an array from being read can show.",
     .flags = {&flags::include, &flags::exclude, &flags::name, &flags::from, &flags::dtype,
-              &flags::allow_external},
+              &flags::allow_external, &flags::mpi},
     .examples = {"nxa verify *.nxa", "nxa verify run.h5:/grid"},
     .run = verify,
 };

@@ -73,7 +73,7 @@ void write_csv(const OutputFile& output, const ArraySpec& spec, const SingleWrit
   }
   std::vector<std::string> after(spec.shape.size() + 1, "\n");
   if (spec.shape.size() == 2) after[0][0] = csv::separator_for(name);
-  TextSink sink(output.file(), spec.shape, NumberText(spec.dtype, NumberStyle::csv), after);
+  TextSink sink(output.file(), spec.shape, NumberStyle::csv, after);
   fill(sink);
 }
 
@@ -89,6 +89,7 @@ const Format csv_format{
       return std::make_unique<SingleWriter>(path, options, WriteStyle{.text = true}, write_csv);
     },
     .sink_traits = [](const ArraySpec&) { return SinkTraits{.sequential = true}; },
+    .twin = TextSink::twin,
 };
 
 }  // namespace nxa

@@ -2,6 +2,7 @@
 // array.
 #include "formats/csv/rows.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -12,6 +13,7 @@
 #include "kernels/number_text.hpp"
 #include "nxa/ops.hpp"
 #include "ops/expr.hpp"
+#include "team/team.hpp"
 
 namespace nxa::csv {
 namespace {
@@ -147,7 +149,10 @@ void write_rows(const File& file, const Tabulation& table, const Options& option
   const Expr cells = stack(columns, -1);
   file.write(std::as_bytes(std::span(header)));
   RowSink sink(file, table);
-  execute(node_of(cells), sink, options);
+  // The number of a string means another in each process.
+  const bool has_text =
+      std::ranges::any_of(table.columns, [](const auto& each) { return each.lexicon != nullptr; });
+  execute(node_of(cells), sink, has_text ? without_team(options) : options);
 }
 
 }  // namespace nxa::csv

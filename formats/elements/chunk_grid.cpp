@@ -97,13 +97,4 @@ Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes,
   return shrunk(shape, most, [](int, std::int64_t extent) { return ceil_div(extent, 2); });
 }
 
-Dims slab_chunks(const Dims& shape, std::int64_t elements) {
-  Dims chunk = shape;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    chunk[axis] = std::max<std::int64_t>(std::min(shape[axis], elements), 1);
-    elements /= chunk[axis];
-  }
-  return chunk;
-}
-
 }  // namespace nxa

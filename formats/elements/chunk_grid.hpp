@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "engine/box.hpp"
+#include "engine/grid.hpp"
 #include "nxa/dims.hpp"
 
 namespace nxa {
@@ -51,8 +52,5 @@ class ChunkGrid {
 /// Where it can, it divides `input_chunks` that are larger, so that each of those is decoded once.
 [[nodiscard]] Dims automatic_chunks(const Dims& shape, std::int64_t element_bytes,
                                     const std::optional<Dims>& input_chunks = {});
-
-/// The largest chunk shape of at most `elements` (or else one) that is one run in C order.
-[[nodiscard]] Dims slab_chunks(const Dims& shape, std::int64_t elements);
 
 }  // namespace nxa

@@ -12,13 +12,34 @@ ChunkedSink::ChunkedSink(ChunkGrid grid, bool compressed)
     : Sink({.chunks = grid.useful_chunk(), .compressed = compressed}), grid_(std::move(grid)) {}
 
 void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) {
+  std::optional<Courier> courier;
+  int latest_keeper = mail().rank;
+  encode_all(box, values, wait_for_turn,
+             [&](const Dims& index, std::span<const std::byte> encoded) {
+               const int keeper = keeper_of(index);
+               if (keeper == mail().rank) return store_chunk(index, encoded);
+               if (std::exchange(latest_keeper, keeper) != keeper) {
+                 if (courier) courier->send();
+                 courier.emplace(mail(), keeper);
+               }
+               courier.value().add(index, encoded);
+             });
+  if (courier) courier->send();
+}
+
+void ChunkedSink::receive(std::span<std::byte> letter) {
+  Courier::open<Dims>(letter, std::bind_front(&ChunkedSink::store_chunk, this));
+}
+
+void ChunkedSink::encode_all(const Box& box, const Block& values, const WaitForTurn& wait_for_turn,
+                             const Store& store) {
   ChunkBytes& chunk = thread_chunk_bytes();
   if (stores_apart()) {
     grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
       gather(values.part(piece.in_box, piece.within.count), chunk);
       trim(piece.chunk, chunk);
       encode_chunk(chunk);
-      store_chunk(piece.chunk, chunk.bytes());
+      store(piece.chunk, chunk.bytes());
     });
     return;
   }
@@ -41,7 +62,7 @@ void ChunkedSink::write(const Box& box, const Block& values, const WaitForTurn& 
   auto size = sizes.begin();
   grid_.for_each_piece(box, [&](const ChunkPiece& piece) {
     if (size + 1 == sizes.end()) rest = chunk.bytes();
-    store_chunk(piece.chunk, rest.first(*size));
+    store(piece.chunk, rest.first(*size));
     rest = rest.subspan(*size++);
   });
 }

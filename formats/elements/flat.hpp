@@ -49,6 +49,9 @@ struct FlatTarget {
 [[nodiscard]] std::unique_ptr<FlatSink> flat_sink(const File& file, Dtype dtype, const Dims& shape,
                                                   FlatTarget target);
 
+/// See twin.hpp. It writes to the same file.
+[[nodiscard]] std::unique_ptr<Sink> flat_twin(Cargo& terms);
+
 /// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart. Like the
 /// members of records, they need not be aligned, nor a whole number of words apart.
 void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "formats/elements/flat.hpp"
+#include "formats/elements/twin.hpp"
+#include "formats/storage/shared_file.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -30,6 +32,32 @@ class ByteSink : public FlatSink {
   const File& file_;
   std::int64_t offset_;
   Dtype dtype_;
+};
+
+/// Its runs share no byte, so that each rank of a team can write its own.
+class WholeByteSink final : public ByteSink, public Twin {
+ public:
+  WholeByteSink(const File& file, Dtype dtype, const Dims& shape, FlatTarget target,
+                std::unique_ptr<File> own = {})
+      : ByteSink(file, dtype, shape, target), shape_(shape), own_(std::move(own)) {}
+
+  std::optional<TwinTerms> terms() const override {
+    const std::optional<std::string> path = traits().sequential ? std::nullopt : shared_path(file_);
+    if (!path) return std::nullopt;
+    return TwinTerms{true, packed(*path, file_.name(), dtype_, shape_, offset_)};
+  }
+
+  void connect(const Mail& mail) override { sharing_.emplace(file_, mail.rank); }
+
+  std::string hand_in() override {
+    sharing_.value().finish();
+    return "";
+  }
+
+ private:
+  Dims shape_;
+  std::unique_ptr<File> own_;
+  std::optional<FileSharing> sharing_;
 };
 
 class PackedSink final : public ByteSink {
@@ -83,7 +111,19 @@ std::unique_ptr<FlatSink> flat_sink(const File& file, Dtype dtype, const Dims& s
     file.reserve(target.offset + (packed ? packed_bytes(dtype, size) : size * width_of(dtype)));
   }
   if (packed) return std::make_unique<PackedSink>(file, dtype, shape, target);
-  return std::make_unique<ByteSink>(file, dtype, shape, target);
+  return std::make_unique<WholeByteSink>(file, dtype, shape, target);
+}
+
+std::unique_ptr<Sink> flat_twin(Cargo& terms) {
+  std::string path;
+  std::string name;
+  Dtype dtype{};
+  Dims shape;
+  FlatTarget target;
+  terms(path, name, dtype, shape, target.offset);
+  auto own = std::make_unique<File>(open_shared(path, name, O_WRONLY));
+  const File& file = *own;
+  return std::make_unique<WholeByteSink>(file, dtype, shape, target, std::move(own));
 }
 
 }  // namespace nxa

@@ -1,28 +1,36 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/file.hpp"
 #include "engine/sink.hpp"
+#include "formats/elements/twin.hpp"
 #include "kernels/number_text.hpp"
 
 namespace nxa {
 
 /// Writes an array's elements as text, in C order. Each box is formatted on the thread that brings
 /// it, beside the others.
-class TextSink final : public Sink {
+class TextSink final : public Sink, public Twin {
  public:
   /// `after[n]` follows an element that is the last along exactly its `n` last axes, so it has one
   /// more entry than `shape`. `file` must outlive the sink.
-  TextSink(const File& file, Dims shape, NumberText number, std::vector<std::string> after);
+  TextSink(const File& file, Dims shape, NumberStyle style, std::vector<std::string> after);
+
+  [[nodiscard]] static std::unique_ptr<Sink> twin(Cargo& terms);
 
   void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override;
+  [[nodiscard]] std::optional<TwinTerms> terms() const override;
+  void receive(std::span<std::byte> letter) override { file_->write(letter); }
 
  private:
-  const File& file_;
+  TextSink() : Sink({.sequential = true}) {}
+
+  const File* file_ = nullptr;  // A twin has none.
   Dims shape_;
-  NumberText number_;
+  NumberStyle style_{};
   std::vector<std::string> after_;
 };
 

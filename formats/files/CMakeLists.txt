@@ -16,6 +16,7 @@ target_sources(nxa PRIVATE
   read_back.cpp
   save.cpp
   stored_form.cpp
+  team_filling.cpp
   variables.cpp
   verify.cpp
 )

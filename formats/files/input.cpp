@@ -1,6 +1,7 @@
 #include "formats/files/input.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -135,6 +136,11 @@ OpenInput::OpenInput(std::string_view text, LoadOptions how, const Options& opti
   top_ = how_.name ? clean_name(*how_.name) : locator.name.value_or("");
 
   if (remote::is_url(path_)) remote::forget(path_);
+  if (std::error_code absent;
+      options.team && (path_ == "-" || std::filesystem::is_other(path_, absent))) {
+    fail("{}: only one rank could read a pipe; save it as a file first",
+         path_ == "-" ? "standard input" : path_);
+  }
   auto file = std::make_shared<InputFile>(path_);
   versions_ = file->versions();
   versions_->note(file);

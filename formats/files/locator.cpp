@@ -8,6 +8,17 @@
 #include "nxa/io.hpp"
 
 namespace nxa {
+namespace {
+
+/// A hub denies what it does not have. Any other failure comes again for the part before the colon.
+bool is_taken_with_colon(const std::string& text) try {
+  return is_taken(text);
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
 Locator split_at_colon(std::string_view given) {
   if (given.empty()) fail("a file's name is empty");
   const std::string text = remote::without_secrets(given);
@@ -29,7 +40,7 @@ Locator split_at_colon(std::string_view given) {
   };
   // A server is asked only where no suffix tells.
   if (const auto told = is_url ? split_after(has_suffix) : std::nullopt) return *told;
-  if (first == text.npos || is_taken(text)) return {text};
+  if (first == text.npos || is_taken_with_colon(text)) return {text};
   return split_after([&](const std::string& path) {
            return path == "-" || has_suffix(path) || is_taken(path);
          })

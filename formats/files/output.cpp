@@ -24,6 +24,7 @@
 #include "formats/storage/remote/remote.hpp"
 #include "formats/storage/temporary_name.hpp"
 #include "formats/zarr/zarr.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -181,9 +182,16 @@ std::string_view Output::format() const { return state_->format->name; }
 
 bool Output::holds_attributes() const { return state_->format->has_attributes; }
 
-void Output::lock_if_among(std::span<const std::string> inputs) {
+void Output::lock_if_among(std::span<const std::string> inputs, const Options& options) {
   const auto is_output = [&](const std::string& input) { return overlaps(*state_, input); };
   if (std::ranges::none_of(inputs, is_output)) return;
+  if (options.team) {
+    if (state_->how.in_place)
+      fail("{}: it cannot change while other ranks read it; leave {} out", state_->label(),
+           Setting::in_place);
+    if (leads(options)) state_->take_lock();
+    return options.team->meet("the lock on the output");
+  }
   // What feeds the pipe may change the output first, and so need the lock.
   const auto is_piped = [](const std::string& input) { return split_at_colon(input).path == "-"; };
   if (std::ranges::any_of(inputs, is_piped)) wait_for_standard_input();
@@ -252,11 +260,13 @@ void Output::State::check_codec(Compression::Codec codec) const {
        Setting::compression, fmt::join(names, ", "));
 }
 
-std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder input) const {
+std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder input,
+                                                   bool is_shared) const {
   return create_checked(*format, path,
                         {.add = name.has_value(),
                          .overwrite = how.overwrite,
                          .in_place = how.in_place,
+                         .is_shared = is_shared,
                          .is_model = is_model,
                          .shard_size = how.shard_size,
                          .zarr_format = how.zarr_format,

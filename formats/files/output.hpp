@@ -50,7 +50,8 @@ struct Output::State {
   void check_codec(Compression::Codec codec) const;
 
   /// Starts the file, or with a name adds to it.
-  [[nodiscard]] std::unique_ptr<Writer> open_writer(const Warn& warn, InputFolder input) const;
+  [[nodiscard]] std::unique_ptr<Writer> open_writer(const Warn& warn, InputFolder input,
+                                                    bool is_shared) const;
 };
 
 }  // namespace nxa

@@ -9,11 +9,13 @@
 #include "formats/csv/rows.hpp"
 #include "formats/elements/discarding_sink.hpp"
 #include "formats/files/draft.hpp"
+#include "formats/files/team_filling.hpp"
 #include "formats/files/variables.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/remote/url.hpp"
 #include "formats/storage/store.hpp"
 #include "nxa/output.hpp"
+#include "team/ledger.hpp"
 
 namespace nxa {
 namespace {
@@ -22,7 +24,9 @@ bool is_shelved(const Attribute& attribute) {
   return std::holds_alternative<Shelved>(attribute.value);
 }
 
-void add_arrays(Writer& writer, FileDraft& draft, const Intake& intake, const Options& options) {
+/// Only rank 0 of a team has a `writer`.
+void add_arrays(Writer* writer, FileDraft& draft, const Intake& intake, const Format& format,
+                const Options& options) {
   std::vector<Target> targets;
   targets.reserve(intake.checked.size() + intake.computed.size());
   for (const auto* numbers : {&intake.checked, &intake.computed}) {
@@ -32,18 +36,26 @@ void add_arrays(Writer& writer, FileDraft& draft, const Intake& intake, const Op
   }
   Evaluation evaluation(std::move(targets), options);
   std::size_t next = 0;
-  const std::function<void(Sink&)> fill = [&](Sink& sink) { evaluation.write(next++, sink); };
+  const auto fill_next = [&](Sink* sink) {
+    if (!options.team) return evaluation.write(next++, *sink);
+    fill_as_team(*options.team, evaluation, next++, format, sink);
+  };
+  const std::function<void(Sink&)> fill = [&](Sink& sink) { fill_next(&sink); };
 
   for (DiscardingSink nowhere; next < intake.checked.size();) fill(nowhere);
   for (const std::size_t number : intake.computed) {
+    if (writer == nullptr) {
+      fill_next(nullptr);
+      continue;
+    }
     const ArraySpec& spec = draft.outline.arrays[number];
     if (std::ranges::none_of(spec.attributes, is_shelved)) {
-      writer.add_array(spec, fill);
+      writer->add_array(spec, fill);
       continue;
     }
     ArraySpec loaded = spec;
     loaded.attributes = unshelved(std::move(loaded.attributes));
-    writer.add_array(loaded, fill);
+    writer->add_array(loaded, fill);
   }
 }
 
@@ -74,7 +86,7 @@ Existing contents_of(Output::State& output, const Options& options) {
   };
   const auto opened = [&output, &options, known = std::make_shared<Opened>()]() -> const Opened& {
     if (known->file) return *known;
-    output.take_lock();
+    if (leads(options)) output.take_lock();
     known->file = std::make_shared<const OpenInput>(
         output.path, LoadOptions{.format = std::string(output.format->name)}, options);
     known->find = finder(known->file);
@@ -93,17 +105,31 @@ Existing contents_of(Output::State& output, const Options& options) {
   return {[opened](const std::string& name) { return opened().find(name); }, axes_in};
 }
 
+/// Returns only if all ranks have come this far.
+void finish_reading(const Input* input, const Options& options) {
+  if (input != nullptr) input->finish();
+  if (options.team) compare_ledgers(*options.team);
+}
+
 void write_draft(FileDraft draft, Losses& losses, const Input* input, InputFolder folder,
                  const Output::State& output, const Options& options) {
   const Warn warn = warn_of(options);
-  const std::unique_ptr<Writer> writer = output.open_writer(warn, std::move(folder));
-  const Intake intake = writer->prepare(draft.outline, losses);
-  losses.report(warn);
-  add_arrays(*writer, draft, intake, options);
-  writer->complete();
-  losses.report(warn);
-  if (input != nullptr) input->finish();
-  writer->commit();
+  std::unique_ptr<Writer> writer;
+  Intake intake;
+  if (options.team) compare_ledgers(*options.team);
+  if (leads(options)) {
+    writer = output.open_writer(warn, std::move(folder), /*is_shared=*/options.team != nullptr);
+    intake = writer->prepare(draft.outline, losses);
+    losses.report(warn);
+  }
+  if (options.team) options.team->broadcast("the arrays to write", intake);
+  add_arrays(writer.get(), draft, intake, *output.format, options);
+  if (writer) {
+    writer->complete();
+    losses.report(warn);
+  }
+  finish_reading(input, options);
+  if (writer) writer->commit();
 }
 
 /// Text that the format has no place for, at all or beside the numbers, is then a loss like any.
@@ -123,10 +149,10 @@ Group with_text_carried(Group group, const Format& format) {
 
 void write_as_table(const Group& group, const Output::State& output, const Options& options) {
   const Tabulation table = tabulated(group, options);
-  OutputFile file(output.path, {.overwrite = output.how.overwrite, .lock = output.lock},
-                  {.text = true});
+  OutputFile file(leads(options) ? output.path : "/dev/null",
+                  {.overwrite = output.how.overwrite, .lock = output.lock}, {.text = true});
   csv::write_rows(file.file(), table, options);
-  if (group.input) group.input->finish();
+  finish_reading(group.input.get(), options);
   file.commit();
 }
 

@@ -2,6 +2,8 @@
 #include <memory>
 #include <vector>
 
+#include <map>
+#include <mutex>
 #include <tuple>
 #include "array/memory.hpp"
 #include "base/fail.hpp"
@@ -11,6 +13,7 @@
 #include "formats/elements/chunk_grid.hpp"
 #include "formats/files/variables.hpp"
 #include "nxa/io.hpp"
+#include "team/shared_tasks.hpp"
 
 namespace nxa {
 namespace {
@@ -57,6 +60,53 @@ class Parts {
 
 using Report = std::function<void(const Error&)>;
 
+using Findings = std::vector<Message>;
+
+struct Checks {
+  std::int64_t tasks = 0;
+  int threads = 1;
+  std::function<Findings(std::int64_t task, Scratch& room)> run;
+  std::function<void(const Findings&)> tell;  ///< In the order of the tasks.
+  std::function<void()> note_progress;
+};
+
+void check_alone(const Checks& checks) {
+  Turnstile turns;
+  const auto make_runner = [&]() -> TaskRunner {
+    return [&, room = std::make_shared<Scratch>()](std::int64_t task) {
+      const Findings found = checks.run(task, *room);
+      turns.enter(task);
+      checks.tell(found);
+      checks.note_progress();
+      turns.leave(task);
+    };
+  };
+  run_tasks(checks.tasks, checks.threads, make_runner, [&] { turns.close(); });
+}
+
+void check_as_team(Team& team, const Checks& checks) {
+  std::mutex mutex;
+  std::map<std::int64_t, Findings> all;
+  const auto make_runner = [&] {
+    return [&, room = std::make_shared<Scratch>()](std::int64_t task, const Turns& /*turns*/) {
+      Findings found = checks.run(task, *room);
+      const std::scoped_lock lock(mutex);
+      if (!found.empty()) all[task] = std::move(found);
+    };
+  };
+  const auto on_task = [&] {
+    const std::scoped_lock lock(mutex);
+    checks.note_progress();
+  };
+  run_shared(team, {.what = "verifying",
+                    .count = checks.tasks,
+                    .threads = checks.threads,
+                    .make_runner = make_runner,
+                    .on_task = on_task});
+  team.unite("the damage", all, [](auto& own, auto later) { own.merge(later); });
+  for (const auto& [task, found] : all) checks.tell(found);
+}
+
 /// Reads every stored element once, on all threads, and finishes the source. Goes on after a
 /// damaged chunk. Nothing after damage in a stream can be trusted, so that throws Damage.
 void verify_source(Source& source, const Options& options, const Report& report) {
@@ -65,35 +115,36 @@ void verify_source(Source& source, const Options& options, const Report& report)
   const std::int64_t each = std::max<std::int64_t>(task_bytes / parts.most_bytes(), 1);
   const std::int64_t tasks = ceil_div(parts.count(), each);
 
-  Turnstile turns;
   const auto run = [&](std::int64_t task, Scratch& room) {
-    const std::int64_t end = std::min((task + 1) * each, parts.count());
-    std::vector<Damage> found;
-    for (std::int64_t part = task * each; part < end; ++part) {
+    Findings found;
+    for (std::int64_t part = task * each; part < std::min((task + 1) * each, parts.count());
+         ++part) {
       try {
         parts.read(part, room);
       } catch (const Damage& damage) {
         if (sequential) throw;
-        found.push_back(damage);
+        found.push_back(damage.message());
       }
     }
-    turns.enter(task);
-    std::ranges::for_each(found, report);
-    if (options.on_progress) {
-      options.on_progress(end * parts.most_bytes(), parts.count() * parts.most_bytes());
-    }
-    turns.leave(task);
+    return found;
+  };
+  const auto tell = [&](const Findings& found) {
+    for (const Message& message : found) report(Damage(message));
+  };
+  std::int64_t done = 0;
+  const auto note_progress = [&] {
+    done = std::min(done + each, parts.count());
+    if (!options.on_progress) return;
+    options.on_progress(done * parts.most_bytes(), parts.count() * parts.most_bytes());
   };
 
   // A chunk is held as it is stored, between two filters, and decoded.
   const std::int64_t fitting = options.memory / (3 * parts.most_bytes());
   const std::int64_t threads = std::min({fitting, tasks, std::int64_t{options.threads}});
-  run_tasks(
-      tasks, sequential ? 1 : static_cast<int>(std::max<std::int64_t>(threads, 1)),
-      [&]() -> TaskRunner {
-        return [&, room = std::make_shared<Scratch>()](std::int64_t task) { run(task, *room); };
-      },
-      [&] { turns.close(); });
+  const Checks checks{tasks, sequential ? 1 : int(std::max<std::int64_t>(threads, 1)), run, tell,
+                      note_progress};
+  options.team && !sequential && tasks > 1 ? check_as_team(*options.team, checks)
+                                           : check_alone(checks);
   source.finish();
 }
 

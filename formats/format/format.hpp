@@ -114,6 +114,9 @@ struct Format {
   /// The sink that add_array would give in a regular file, so that a plan can be made without one.
   SinkTraits (*sink_traits)(const ArraySpec& spec) = nullptr;
 
+  /// From the terms that one of its sinks has given (elements/twin.hpp).
+  std::unique_ptr<Sink> (*twin)(Cargo& terms) = nullptr;
+
   /// Whether a file of this name is for NetCDF's readers. Null is no.
   bool (*is_netcdf)(const std::filesystem::path& path) = nullptr;
 

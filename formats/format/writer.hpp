@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/cargo.hpp"
 #include "engine/sink.hpp"
 #include "formats/format/losses.hpp"
 #include "formats/format/outline.hpp"
@@ -16,6 +17,8 @@ namespace nxa {
 struct Intake {
   std::vector<std::size_t> computed;  ///< In the order in which it takes them.
   std::vector<std::size_t> checked;   ///< Adopted ones, whose damage only decoding would show.
+
+  void carry(Cargo& cargo) { cargo(computed, checked); }
 };
 
 /// A file being written, all or nothing: until commit() the destination is what it was, and

@@ -171,6 +171,11 @@ Filters::Filters(hid_t properties) : filters_(check(H5Pget_nfilters(properties))
   }
 }
 
+void Filters::Filter::carry(Cargo& cargo) {
+  cargo(id, name, values);
+  if (cargo.arrives()) codec = find_codec(id);
+}
+
 std::string Filters::compression() const {
   for (auto filter = filters_.rbegin(); filter != filters_.rend(); ++filter) {
     if (filter->codec == nullptr || filter->codec->compresses) return filter->name;

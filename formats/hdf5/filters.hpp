@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/cargo.hpp"
 #include "formats/codecs/chunk_bytes.hpp"
 #include "formats/format/format.hpp"
 #include "formats/hdf5/library.hpp"
@@ -52,12 +53,16 @@ class Filters {
   /// Applies the filters, which are among those that nxa writes.
   void encode(ChunkBytes& chunk) const;
 
+  void carry(Cargo& cargo) { cargo(filters_); }
+
  private:
   struct Filter {
     H5Z_filter_t id = 0;
     std::string name;
     std::vector<unsigned> values;
     const FilterCodec* codec = nullptr;
+
+    void carry(Cargo& cargo);
   };
 
   std::vector<Filter> filters_;

@@ -35,6 +35,7 @@ const Format hdf5_format{
     .open = hdf5::open_reader,
     .create = hdf5::create_writer,
     .sink_traits = hdf5::sink_traits,
+    .twin = hdf5::make_twin,
     .is_netcdf = hdf5::has_netcdf_suffix,
 };
 

@@ -18,6 +18,7 @@ namespace hdf5 {
 [[nodiscard]] bool has_netcdf_suffix(const std::filesystem::path& path);
 
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> make_twin(Cargo& terms);
 
 }  // namespace hdf5
 }  // namespace nxa

@@ -13,6 +13,7 @@
 #include "formats/elements/discarding_sink.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/hdf5/filters.hpp"
+#include "formats/hdf5/hdf5.hpp"
 #include "formats/hdf5/joined_chunks.hpp"
 #include "formats/hdf5/types.hpp"
 
@@ -118,6 +119,10 @@ class DatasetSink final : public ChunkedSink {
         filters_(std::move(filters)),
         context_(std::move(context)) {}
 
+  std::optional<TwinTerms> terms() const override {
+    return TwinTerms{.terms = packed(grid().shape(), grid().chunk(), filters_)};
+  }
+
  private:
   void encode_chunk(ChunkBytes& chunk) override { filters_.encode(chunk); }
 
@@ -128,7 +133,7 @@ class DatasetSink final : public ChunkedSink {
     });
   }
 
-  Id dataset_;
+  Id dataset_;  // A twin has none.
   Filters filters_;
   std::string context_;
 };
@@ -185,6 +190,14 @@ void fill_watched(const Target& target, const ArraySpec& spec, Sink& sink,
 }
 
 }  // namespace
+
+std::unique_ptr<Sink> make_twin(Cargo& terms) {
+  Dims shape;
+  Dims chunk;
+  Filters filters;
+  terms(shape, chunk, filters);
+  return std::make_unique<DatasetSink>(Id(), ChunkGrid(shape, chunk), std::move(filters), "");
+}
 
 Dims chunks_for(const ArraySpec& spec) {
   if (product(spec.shape) == 0) return {};

@@ -40,8 +40,7 @@ void write_json(const OutputFile& output, const ArraySpec& spec, const SingleWri
   const Dims filled(spec.shape.begin(), std::ranges::find(spec.shape, 0));
   write_text(output.file(), std::string(filled.size(), '['));
   if (filled != spec.shape) write_empty_lists(output.file(), filled);
-  TextSink sink(output.file(), spec.shape, NumberText(spec.dtype, NumberStyle::json),
-                brackets(spec.shape.size()));
+  TextSink sink(output.file(), spec.shape, NumberStyle::json, brackets(spec.shape.size()));
   fill(sink);
 }
 
@@ -55,6 +54,7 @@ const Format json_format{
       return std::make_unique<SingleWriter>(path, options, WriteStyle{.text = true}, write_json);
     },
     .sink_traits = [](const ArraySpec&) { return SinkTraits{.sequential = true}; },
+    .twin = TextSink::twin,
 };
 
 }  // namespace nxa

@@ -7,21 +7,32 @@
 #include "base/fail.hpp"
 #include "formats/codecs/framing.hpp"
 #include "formats/elements/chunked_source.hpp"
+#include "formats/elements/twin.hpp"
 #include "formats/native/chunk_codec.hpp"
+#include "formats/native/native.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::native {
 namespace {
 
 /// Unlike a ChunkedSink it cuts chunks off at the array's edge, and stores plain ones uncopied.
-class ChunkSink final : public Sink {
+class ChunkSink final : public Sink, public Twin {
  public:
-  ChunkSink(RecordWriter& records, const Description& array, int level)
+  /// A twin has no `records`.
+  ChunkSink(RecordWriter* records, Description array, int level)
       : Sink(chunk_sink_traits(*array.chunks)),
         records_(records),
-        array_(array),
-        grid_(array.shape, *array.chunks),
+        array_(std::move(array)),
+        grid_(array_.shape, *array_.chunks),
         level_(level) {}
+
+  std::optional<TwinTerms> terms() const override {
+    return TwinTerms{.terms = packed(encode(array_), level_)};
+  }
+
+  void receive(std::span<std::byte> letter) override {
+    Courier::open<Head>(letter, std::bind_front(&ChunkSink::store, this));
+  }
 
   void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override {
     // An encoded chunk is no larger than its elements, so the box's all fit here end to end.
@@ -49,20 +60,26 @@ class ChunkSink final : public Sink {
     });
 
     wait_for_turn();
+    Courier courier(mail(), 0);
     for (const auto& [head, bytes] : waiting) {
-      table_.push_back(records_.put(head, bytes));
-      stored_bytes_ += head.size;
+      records_ != nullptr ? store(head, bytes) : courier.add(head, bytes);
     }
+    courier.send();
   }
 
   void finish(Entry& entry) {
-    entry.table = records_.put(Tag::table, std::as_bytes(std::span(table_)));
+    entry.table = records_->put(Tag::table, std::as_bytes(std::span(table_)));
     entry.stored_bytes = stored_bytes_;
   }
 
  private:
-  RecordWriter& records_;
-  const Description& array_;
+  void store(const Head& head, Bytes bytes) {
+    table_.push_back(records_->put(head, bytes));
+    stored_bytes_ += head.size;
+  }
+
+  RecordWriter* records_;
+  Description array_;
   ChunkGrid grid_;
   int level_;
   std::vector<std::int64_t> table_;
@@ -130,9 +147,16 @@ class ViewSource final : public FlatSource {
 
 SinkTraits chunk_sink_traits(const Dims& chunks) { return {.chunks = chunks, .sequential = true}; }
 
+std::unique_ptr<Sink> make_twin(Cargo& terms) {
+  std::string array;
+  int level = 0;
+  terms(array, level);
+  return std::make_unique<ChunkSink>(nullptr, decode_array(array, {}), level);
+}
+
 void write_chunks(RecordWriter& records, const Description& array, int level,
                   const std::function<void(Sink&)>& fill, Entry& entry) {
-  ChunkSink sink(records, array, level);
+  ChunkSink sink(&records, array, level);
   fill(sink);
   sink.finish(entry);
 }

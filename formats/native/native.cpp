@@ -26,6 +26,7 @@ const Format native_format{
     .open = native::open_reader,
     .create = native::create_writer,
     .sink_traits = native::sink_traits,
+    .twin = native::make_twin,
 };
 
 }  // namespace nxa

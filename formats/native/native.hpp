@@ -16,6 +16,7 @@ namespace native {
                                                     const WriteOptions& options);
 
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> make_twin(Cargo& terms);
 
 }  // namespace native
 }  // namespace nxa

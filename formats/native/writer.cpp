@@ -17,6 +17,7 @@
 #include "formats/native/stream_source.hpp"
 #include "formats/storage/interruption.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/storage/remote/url.hpp"
 #include "formats/storage/temporary_tail.hpp"
 
 namespace nxa::native {
@@ -59,8 +60,8 @@ bool ends_with_only_data(std::span<const ArraySpec> arrays) {
          std::ranges::all_of(arrays.first(arrays.size() - 1), &ArraySpec::is_coordinate);
 }
 
-WriteOptions in_place(WriteOptions options) {
-  options.in_place = true;
+WriteOptions in_place(const std::filesystem::path& path, WriteOptions options) {
+  if (!remote::is_url(path.native())) options.in_place = true;
   return options;
 }
 
@@ -69,7 +70,7 @@ WriteOptions in_place(WriteOptions options) {
 class NativeWriter final : public Writer {
  public:
   NativeWriter(const std::filesystem::path& path, const WriteOptions& options)
-      : output_(path, in_place(options), {.streams_otherwise = true}),
+      : output_(path, in_place(path, options), {.streams_otherwise = true}),
         overwrite_(options.overwrite),
         header_{.hints = holds_one_array | replaces_nothing},
         records_(file(), output_.sequential(),

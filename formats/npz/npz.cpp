@@ -23,6 +23,7 @@ const Format npz_format{
     .open = npz::open_reader,
     .create = npz::create_writer,
     .sink_traits = npz::sink_traits,
+    .twin = npz::make_twin,
 };
 
 }  // namespace nxa

@@ -16,6 +16,7 @@ namespace npz {
                                                     const WriteOptions& options);
 
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> make_twin(Cargo& terms);
 
 /// A member's name without ".npy".
 [[nodiscard]] std::string_view without_suffix(std::string_view member);

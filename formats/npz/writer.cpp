@@ -10,6 +10,7 @@
 #include "base/names.hpp"
 #include "formats/codecs/compression.hpp"
 #include "formats/elements/flat.hpp"
+#include "formats/elements/twin.hpp"
 #include "formats/format/additions.hpp"
 #include "formats/format/utf8.hpp"
 #include "formats/npy/payload.hpp"
@@ -84,11 +85,20 @@ Bytes deflate_piece(Bytes piece, int level) {
   return {to, room - stream.avail_out};
 }
 
-class DeflatedSink final : public Sink {
+class DeflatedSink final : public Sink, public Twin {
  public:
   DeflatedSink(const File& file, std::int64_t offset, const std::string& header, int level)
-      : Sink({.sequential = true}), file_(file), end_(offset), level_(level) {
+      : Sink({.sequential = true}), file_(&file), end_(offset), level_(level) {
     put(bytes_of(header), [] {});
+  }
+
+  /// A twin.
+  explicit DeflatedSink(int level) : Sink({.sequential = true}), level_(level) {}
+
+  std::optional<TwinTerms> terms() const override { return TwinTerms{.terms = packed(level_)}; }
+
+  void receive(std::span<std::byte> letter) override {
+    Courier::open<Plain>(letter, std::bind_front(&DeflatedSink::append, this));
   }
 
   void write(const Box& /*box*/, const Block& values, const WaitForTurn& wait_for_turn) override {
@@ -98,24 +108,37 @@ class DeflatedSink final : public Sink {
   /// Returns the offset after the stream.
   std::int64_t finish() {
     constexpr std::array empty_last_block{std::byte{3}, std::byte{0}};
-    file_.write_at(end_, empty_last_block);
+    file_->write_at(end_, empty_last_block);
     return end_ + std::ssize(empty_last_block);
   }
 
   [[nodiscard]] std::uint32_t crc() const { return crc_; }
 
  private:
+  /// What a piece was before it was deflated.
+  struct Plain {
+    std::uint32_t crc = 0;
+    std::int64_t bytes = 0;
+  };
+
   void put(Bytes piece, const WaitForTurn& wait_for_turn) {
-    const std::uint32_t crc = zip::crc_of(piece);
+    const Plain plain{zip::crc_of(piece), std::ssize(piece)};
     const Bytes deflated = deflate_piece(piece, level_);
     wait_for_turn();
-    crc_ = zip::crc_share(crc_, std::ssize(piece)) ^ crc;
-    file_.write_at(end_, deflated);
+    if (file_ != nullptr) return append(plain, deflated);
+    Courier courier(mail(), 0);
+    courier.add(plain, deflated);
+    courier.send();
+  }
+
+  void append(Plain plain, Bytes deflated) {
+    crc_ = zip::crc_share(crc_, plain.bytes) ^ plain.crc;
+    file_->write_at(end_, deflated);
     end_ += std::ssize(deflated);
   }
 
-  const File& file_;
-  std::int64_t end_;
+  const File* file_ = nullptr;
+  std::int64_t end_ = 0;
   int level_;
   std::uint32_t crc_ = 0;
 };
@@ -199,6 +222,12 @@ class ArchiveWriter final : public Writer {
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                       const WriteOptions& options) {
   return std::make_unique<ArchiveWriter>(path, options);
+}
+
+std::unique_ptr<Sink> make_twin(Cargo& terms) {
+  int level = 0;
+  terms(level);
+  return std::make_unique<DeflatedSink>(level);
 }
 
 SinkTraits sink_traits(const ArraySpec& spec) { return {.sequential = is_deflated(spec)}; }

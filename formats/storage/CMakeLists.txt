@@ -14,6 +14,7 @@ target_sources(nxa PRIVATE
   output_folder.cpp
   read_ahead.cpp
   replace_contents.cpp
+  shared_file.cpp
   store.cpp
   temporary_name.cpp
   temporary_tail.cpp

@@ -34,6 +34,11 @@ class FileVersion {
 
   [[nodiscard]] std::int64_t size() const { return size_; }
 
+  /// Of what is the same on all hosts that see this version.
+  [[nodiscard]] std::uint64_t digest() const {
+    return (std::uint64_t(modified_.time_since_epoch().count()) * 1'000'003 + size_) ^ tag_;
+  }
+
   /// The same for all versions of a file, under all its names.
   [[nodiscard]] Identity identity() const { return {device_, inode_}; }
   [[nodiscard]] bool is_same_file(const FileVersion& other) const {

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "formats/storage/input_file.hpp"
+#include "team/ledger.hpp"
 
 namespace nxa {
 namespace {
@@ -33,6 +34,7 @@ InputVersions::Seen& InputVersions::enter(const std::string& path,
                                           const std::optional<FileVersion>& version) {
   const auto [entry, is_new] = seen_.try_emplace(path, Seen{version});
   if (!is_new) require_same_bytes(path, entry->second.version, version);
+  if (is_new) note_in_ledger(path, version ? version->digest() : 0);
   if (noted_) noted_->push_back(path);
   return entry->second;
 }

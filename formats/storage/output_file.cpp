@@ -75,7 +75,7 @@ OutputFile::OutputFile(const fs::path& path, const WriteOptions& options, WriteS
   }
   refuse_if_cached(path);
   destination_ = follow_symlinks(path);
-  create_beside_destination();
+  create_beside_destination(options.is_shared);
   if (options.add) take_lock();
   // Adding replaces only the file that it copied.
   may_replace_ = options.overwrite && !options.add;
@@ -140,10 +140,10 @@ void OutputFile::complete_upload() {
   remote::forget(uploaded_to_);
 }
 
-void OutputFile::create_beside_destination() {
+void OutputFile::create_beside_destination(bool needs_name) {
   const fs::path folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
   const std::string name = file_.name();
-  file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), name);
+  if (!needs_name) file_ = File(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666), name);
   // Linking it in needs /proc.
   if (file_.descriptor() >= 0 && access(path_of(file_).c_str(), F_OK) == 0) return;
 

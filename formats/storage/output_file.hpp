@@ -61,7 +61,7 @@ class OutputFile {
   void use_stream(File stream, WriteStyle style);
   void use_upload(const WriteOptions& options, WriteStyle style);
   void complete_upload();
-  void create_beside_destination();
+  void create_beside_destination(bool needs_name);
   void take_lock();
   void take_over_existing(const WriteOptions& options);
   void check_replacement() const;

@@ -17,6 +17,7 @@
 #include "formats/storage/remote/folder_upload.hpp"
 #include "formats/storage/remote/url.hpp"
 #include "formats/storage/replace_contents.hpp"
+#include "formats/storage/shared_file.hpp"
 
 namespace nxa {
 namespace {
@@ -100,19 +101,44 @@ OutputFolder::OutputFolder(const fs::path& path, const WriteOptions& options, St
   if (is_folder) keep_permissions(destination_, status, *folder_);
 }
 
+OutputFolder::OutputFolder(const Invitation& invitation)
+    : name_(invitation.name),
+      kind_{.turn_of = [](std::string_view /*key*/) { return 0; }},
+      place_(invitation.place) {
+  if (place_.empty()) {
+    start_upload();
+  } else {
+    folder_ = open_shared(place_, name_, O_RDONLY | O_DIRECTORY);
+  }
+}
+
+OutputFolder::Invitation OutputFolder::invitation() const {
+  return {name_, upload_ ? "" : fs::absolute(place_).native()};
+}
+
+std::string OutputFolder::hand_in() const { return upload_ ? upload_->hand_over() : ""; }
+
+void OutputFolder::take_in(const std::string& receipt) const {
+  if (upload_) upload_->take_over(receipt);
+}
+
 void OutputFolder::create_partial(const fs::path& path, mode_t mode) {
   const std::string action =
       fmt::format("create a folder {}", path == destination_ ? "beside it" : "in $TMPDIR");
-  partial_.emplace(partial_name(path));
+  place_ = partial_.emplace(partial_name(path)).path();
   if (mkdir(partial_->path().c_str(), mode) != 0) fail_to(action);
   folder_.emplace(open(partial_->path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), name_);
   if (folder_->descriptor() < 0) fail_to(action);
 }
 
-void OutputFolder::use_upload(const WriteOptions& options) {
+void OutputFolder::start_upload() {
   destination_ = name_;
   create_partial(fs::path(temporary_folder()) / "upload", 0700);
   upload_ = std::make_shared<remote::FolderUpload>(name_, partial_->path());
+}
+
+void OutputFolder::use_upload(const WriteOptions& options) {
+  start_upload();
   if (!is_taken(name_)) return;
   if (!options.add) require_replaceable("");
   added_to_ = open_store(name_, name_, /*allow_external=*/false);
@@ -156,7 +182,7 @@ void OutputFolder::check_destination() const {
 File OutputFolder::create(const std::string& key) const {
   // Stops here if the process is ending, or many threads would create faster than one can remove.
   std::ignore = Uninterrupted();
-  const std::string path = partial_->path().native() + '/' + key;
+  const std::string path = place_ + '/' + key;
   const auto open_new = [&] {
     return open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   };

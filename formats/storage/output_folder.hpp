@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cargo.hpp"
 #include "base/file.hpp"
 #include "formats/storage/store.hpp"
 #include "formats/storage/temporary_name.hpp"
@@ -46,6 +47,22 @@ class OutputFolder {
   /// exists and may be neither replaced nor added to. When adding, it waits until no other run is
   /// changing that store.
   OutputFolder(const std::filesystem::path& path, const WriteOptions& options, StoreKind kind);
+
+  /// What lets another rank add blobs.
+  struct Invitation {
+    std::string name;
+    std::string place;  ///< "" on S3.
+
+    void carry(Cargo& cargo) { cargo(name, place); }
+  };
+  [[nodiscard]] Invitation invitation() const;
+
+  /// A guest only writes blobs of turn 0, and then hands them in.
+  explicit OutputFolder(const Invitation& invitation);
+
+  /// Gives a receipt once they are all stored, with which the host answers for them.
+  [[nodiscard]] std::string hand_in() const;
+  void take_in(const std::string& receipt) const;
 
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -86,6 +103,7 @@ class OutputFolder {
 
  private:
   [[nodiscard]] std::string name_of_blob(const std::string& key) const;
+  void start_upload();
   void use_upload(const WriteOptions& options);
   void create_partial(const std::filesystem::path& path, mode_t mode);
   void take_lock();
@@ -101,6 +119,7 @@ class OutputFolder {
   std::filesystem::path destination_;
   std::shared_ptr<const FileLock> lock_;
   std::optional<TemporaryName> partial_;
+  std::string place_;           // Its path, or for a guest that of the host's.
   std::optional<File> folder_;  // Of `partial_`, whose removal gets to use its descriptor.
   std::function<void(const Replacement&)> check_;
   std::shared_ptr<const Store> added_to_;

@@ -31,6 +31,9 @@ struct WriteOptions {
   /// Whether adding may change the file itself instead of a copy, and so damage it if it fails.
   bool in_place = false;
 
+  /// Whether other ranks are to write to it too.
+  bool is_shared = false;
+
   /// Whether the output is a model's folder.
   bool is_model = false;
 

@@ -14,6 +14,7 @@ const Format tiff_format{
     .open = tiff::open_reader,
     .create = tiff::create_writer,
     .sink_traits = tiff::sink_traits,
+    .twin = tiff::make_twin,
 };
 
 }  // namespace nxa

@@ -14,6 +14,7 @@ namespace tiff {
 [[nodiscard]] std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                                     const WriteOptions& options);
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> make_twin(Cargo& terms);
 
 }  // namespace tiff
 }  // namespace nxa

@@ -22,12 +22,17 @@ using FillPixels = std::function<void(Sink&)>;
 
 class PieceSink final : public ChunkedSink {
  public:
-  PieceSink(const File& file, const Dims& shape, const Arrangement& arrangement)
-      : ChunkedSink({shape, arrangement.chunks}, arrangement.form.codec != Codec::none),
+  /// A twin has no `file`, and no `pages`.
+  PieceSink(const File* file, ChunkGrid grid, const Form& form, int level, std::int64_t pages)
+      : ChunkedSink(std::move(grid), form.codec != Codec::none),
         file_(file),
-        form_(arrangement.form),
-        level_(level_of(arrangement.compression)),
-        pieces_(arrangement.pages * form_.piece_count()) {}
+        form_(form),
+        level_(level),
+        pieces_(pages * form.piece_count()) {}
+
+  std::optional<TwinTerms> terms() const override {
+    return TwinTerms{.terms = packed(grid().shape(), grid().chunk(), form_, level_)};
+  }
 
   [[nodiscard]] std::vector<Piece> pieces() && { return std::move(pieces_); }
 
@@ -51,12 +56,12 @@ class PieceSink final : public ChunkedSink {
   }
 
   void store_chunk(const Dims& index, std::span<const std::byte> encoded) override {
-    file_.write_at(end_, encoded);
+    file_->write_at(end_, encoded);
     pieces_[grid().number(index)] = {end_, std::ssize(encoded)};
     end_ += std::ssize(encoded);
   }
 
-  const File& file_;
+  const File* file_;
   Form form_;
   int level_;
   std::vector<Piece> pieces_;
@@ -72,7 +77,8 @@ std::vector<Piece> write_pixels(const File& file, const ArraySpec& spec,
     return {{header_bytes, 0}};
   }
   if (!arrangement.is_flat()) {
-    PieceSink sink(file, spec.shape, arrangement);
+    PieceSink sink(&file, {spec.shape, arrangement.chunks}, form, level_of(arrangement.compression),
+                   arrangement.pages);
     fill(sink);
     return std::move(sink).pieces();
   }
@@ -146,6 +152,15 @@ class TiffWriter final : public Writer {
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path,
                                       const WriteOptions& options) {
   return std::make_unique<TiffWriter>(path, options);
+}
+
+std::unique_ptr<Sink> make_twin(Cargo& terms) {
+  Dims shape;
+  Dims chunk;
+  Form form;
+  int level = 0;
+  terms(shape, chunk, form, level);
+  return std::make_unique<PieceSink>(nullptr, ChunkGrid(shape, chunk), form, level, 0);
 }
 
 SinkTraits sink_traits(const ArraySpec& spec) {

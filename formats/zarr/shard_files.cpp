@@ -9,21 +9,22 @@
 
 namespace nxa::zarr {
 
-ShardFiles::ShardFiles(const OutputFolder& folder, const ArraySpec& spec,
-                       const ArrayEncoding& encoding)
+ShardFiles::ShardFiles(const OutputFolder& folder, std::string array, const Dims& shape,
+                       const Tiling& tiling, ChunkKeys keys)
     : folder_(folder),
-      array_(spec.name),
-      keys_(encoding.keys),
-      grid_(chunk_counts(spec.shape, encoding.tiling.chunk),
-            chunk_counts(encoding.tiling.shard.value(), encoding.tiling.chunk)) {}
+      array_(std::move(array)),
+      keys_(keys),
+      grid_(chunk_counts(shape, tiling.chunk), chunk_counts(tiling.shard.value(), tiling.chunk)) {}
+
+Dims ShardFiles::shard_of(Dims index) const {
+  for (int axis = 0; axis < index.size(); ++axis) index[axis] /= grid_.chunk()[axis];
+  return index;
+}
 
 void ShardFiles::add(const Dims& index, std::span<const std::byte> encoded) {
-  Dims shard_index = index;
+  const Dims shard_index = shard_of(index);
   Dims within = index;
-  for (int axis = 0; axis < index.size(); ++axis) {
-    shard_index[axis] /= grid_.chunk()[axis];
-    within[axis] %= grid_.chunk()[axis];
-  }
+  for (int axis = 0; axis < index.size(); ++axis) within[axis] %= grid_.chunk()[axis];
   const std::int64_t number = grid_.number(shard_index);
   Shard& shard = under_way_[number];
   if (!encoded.empty()) {

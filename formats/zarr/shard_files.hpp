@@ -19,7 +19,13 @@ namespace nxa::zarr {
 class ShardFiles {
  public:
   /// `folder` must outlive this.
-  ShardFiles(const OutputFolder& folder, const ArraySpec& spec, const ArrayEncoding& encoding);
+  ShardFiles(const OutputFolder& folder, std::string array, const Dims& shape, const Tiling& tiling,
+             ChunkKeys keys);
+
+  /// Of the shard that has the chunk. Safe at any time.
+  [[nodiscard]] std::int64_t number_of(const Dims& index) const {
+    return grid_.number(shard_of(index));
+  }
 
   /// Each chunk comes once. One of no bytes is left out, and so is a shard of only such chunks.
   void add(const Dims& index, std::span<const std::byte> encoded);
@@ -36,6 +42,7 @@ class ShardFiles {
     std::vector<Place> places;
   };
 
+  [[nodiscard]] Dims shard_of(Dims index) const;
   void append(const Dims& shard_index, Shard& shard, std::span<const std::byte> bytes);
   void append_index(const Dims& shard_index, Shard& shard);
   void close();

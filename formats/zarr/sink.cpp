@@ -23,42 +23,76 @@ bool holds_only(std::span<const std::byte> bytes, std::span<const std::byte> ele
              0;
 }
 
+/// How an array's chunks are made and named.
+struct Recipe {
+  std::string name;
+  Dims shape;
+  Tiling tiling;
+  ChunkKeys keys;
+  Compression::Codec codec{};
+  int level = 0;
+  std::vector<std::byte> fill;  ///< As a reader will have it.
+  bool omits_fill = false;      ///< Whether a chunk of only that is left out.
+
+  void carry(Cargo& cargo) {
+    cargo(name, shape, tiling.chunk, tiling.shard, keys, codec, level, fill, omits_fill);
+  }
+};
+
+Recipe recipe_of(const ArraySpec& spec, const ArrayEncoding& encoding) {
+  std::vector<std::byte> fill(width_of(spec.dtype));
+  if (encoding.fill) {
+    fill = parse_fill_value(parse_json(element_text(*encoding.fill, spec.dtype)), spec.dtype);
+  }
+  return {spec.name,      spec.shape,     encoding.tiling, encoding.keys,
+          encoding.codec, encoding.level, std::move(fill), encoding.fill.has_value()};
+}
+
+/// In a team each rank stores the chunks that it makes, or the shards whose numbers fall to it.
 class FolderSink final : public ChunkedSink {
  public:
-  FolderSink(const OutputFolder& folder, const ArraySpec& spec, const ArrayEncoding& encoding,
-             Recoder& recoder)
-      : ChunkedSink({spec.shape, encoding.tiling.chunk},
-                    encoding.codec != Compression::Codec::none),
+  /// Text needs a `recoder`.
+  FolderSink(const OutputFolder& folder, Recipe recipe, std::optional<Text> text, Recoder* recoder)
+      : ChunkedSink({recipe.shape, recipe.tiling.chunk}, recipe.codec != Compression::Codec::none),
         folder_(folder),
-        name_(spec.name),
-        encoding_(encoding),
-        fill_(width_of(spec.dtype)),
-        text_(spec.text),
+        recipe_(std::move(recipe)),
+        text_(std::move(text)),
         recoder_(recoder) {
-    if (encoding.fill) {
-      fill_ = parse_fill_value(parse_json(element_text(*encoding.fill, spec.dtype)), spec.dtype);
-    }
-    if (encoding.tiling.shard) shards_.emplace(folder, spec, encoding);
+    if (!recipe_.tiling.shard) return;
+    shards_.emplace(folder, recipe_.name, recipe_.shape, recipe_.tiling, recipe_.keys);
   }
+
+  /// A twin.
+  FolderSink(std::unique_ptr<OutputFolder> guest, Recipe recipe)
+      : FolderSink(*guest, std::move(recipe), std::nullopt, nullptr) {
+    guest_ = std::move(guest);
+  }
+
+  std::optional<TwinTerms> terms() const override {
+    return TwinTerms{.terms = packed(folder_.invitation(), recipe_)};
+  }
+
+  std::string hand_in() override { return guest_ ? guest_->hand_in() : ""; }
+  void take_in(const std::string& receipt) override { folder_.take_in(receipt); }
 
  private:
   /// It shows if another program makes the array larger.
   void pad(std::span<std::byte> chunk) const override {
-    std::ranges::copy(fill_, chunk.begin());
-    for (std::size_t done = fill_.size(); done < chunk.size(); done *= 2) {
+    std::ranges::copy(recipe_.fill, chunk.begin());
+    for (std::size_t done = recipe_.fill.size(); done < chunk.size(); done *= 2) {
       std::memcpy(&chunk[done], chunk.data(), std::min(done, chunk.size() - done));
     }
   }
 
   void encode_chunk(ChunkBytes& chunk) override {
-    if (encoding_.fill && holds_only(chunk.bytes(), fill_)) {
+    if (recipe_.omits_fill && holds_only(chunk.bytes(), recipe_.fill)) {
       return chunk.shrink(0);  // The fill value stands for it.
     }
     if (text_) spell_out(chunk);
-    if (encoding_.codec == Compression::Codec::zstd) {
-      zstd_encode(chunk, encoding_.level, /*checksum=*/true);
-    } else if (encoding_.codec == Compression::Codec::gzip) {
-      gzip_encode(chunk, encoding_.level);
+    if (recipe_.codec == Compression::Codec::zstd) {
+      zstd_encode(chunk, recipe_.level, /*checksum=*/true);
+    } else if (recipe_.codec == Compression::Codec::gzip) {
+      gzip_encode(chunk, recipe_.level);
     }
   }
 
@@ -70,7 +104,7 @@ class FolderSink final : public ChunkedSink {
       std::string string(text_->lexicon->at(load_unaligned<std::int64_t>(chunk.bytes().data(), i)));
       if (!text_->is_bytes && !is_utf8(string)) {
         const std::scoped_lock lock(recoding_);
-        recoder_.recode(string, label_of(folder_.name(), name_));
+        recoder_->recode(string, label_of(folder_.name(), recipe_.name));
       }
       if (text_->is_fixed_bytes()) {
         append_padded(bytes, string, *text_);
@@ -80,26 +114,34 @@ class FolderSink final : public ChunkedSink {
       }
       if (std::ssize(bytes) > max_counted_bytes) {
         fail("{}: a chunk's strings are past the limit of {}; give smaller {}",
-             label_of(folder_.name(), name_), size_text(max_counted_bytes), Setting::chunks);
+             label_of(folder_.name(), recipe_.name), size_text(max_counted_bytes), Setting::chunks);
       }
     }
     std::ranges::copy(std::as_bytes(std::span(bytes)), chunk.next(std::ssize(bytes)).begin());
   }
 
-  [[nodiscard]] bool stores_apart() const override { return !shards_; }
+  /// The order of a shard's chunks is then left to chance, or the ranks would store by turns.
+  [[nodiscard]] bool stores_apart() const override { return !shards_ || mail().ranks > 1; }
 
-  void store_chunk(const Dims& index, std::span<const std::byte> encoded) override {
-    if (shards_) return shards_->add(index, encoded);
-    if (!encoded.empty()) folder_.write(encoding_.keys.key(name_, index), encoded);
+  [[nodiscard]] int keeper_of(const Dims& index) const override {
+    return shards_ ? int(shards_->number_of(index) % mail().ranks) : mail().rank;
   }
 
+  void store_chunk(const Dims& index, std::span<const std::byte> encoded) override {
+    if (shards_) {
+      const std::scoped_lock lock(appending_);
+      return shards_->add(index, encoded);
+    }
+    if (!encoded.empty()) folder_.write(recipe_.keys.key(recipe_.name, index), encoded);
+  }
+
+  std::unique_ptr<OutputFolder> guest_;
   const OutputFolder& folder_;
-  std::string name_;
-  ArrayEncoding encoding_;
+  Recipe recipe_;
   std::optional<ShardFiles> shards_;
-  std::vector<std::byte> fill_;  // As a reader will have it.
+  std::mutex appending_;
   std::optional<Text> text_;
-  Recoder& recoder_;
+  Recoder* recoder_;
   std::mutex recoding_;
 };
 
@@ -107,7 +149,15 @@ class FolderSink final : public ChunkedSink {
 
 std::unique_ptr<Sink> chunk_sink(const OutputFolder& folder, const ArraySpec& spec,
                                  const ArrayEncoding& encoding, Recoder& recoder) {
-  return std::make_unique<FolderSink>(folder, spec, encoding, recoder);
+  return std::make_unique<FolderSink>(folder, recipe_of(spec, encoding), spec.text, &recoder);
+}
+
+std::unique_ptr<Sink> make_twin(Cargo& terms) {
+  OutputFolder::Invitation invitation;
+  Recipe recipe;
+  terms(invitation, recipe);
+  return std::make_unique<FolderSink>(std::make_unique<OutputFolder>(invitation),
+                                      std::move(recipe));
 }
 
 SinkTraits sink_traits(const ArraySpec& spec) {

@@ -42,6 +42,7 @@ const Format zarr_format{
     .open = zarr::open_reader,
     .create = zarr::create_writer,
     .sink_traits = zarr::sink_traits,
+    .twin = zarr::make_twin,
 };
 
 }  // namespace nxa

@@ -17,6 +17,7 @@ namespace zarr {
                                                     const WriteOptions& options);
 
 [[nodiscard]] SinkTraits sink_traits(const ArraySpec& spec);
+[[nodiscard]] std::unique_ptr<Sink> make_twin(Cargo& terms);
 
 }  // namespace zarr
 }  // namespace nxa

@@ -4,6 +4,7 @@ target_link_libraries(nxa_core PRIVATE ${CMAKE_DL_LIBS})
 
 target_sources(nxa_core PRIVATE
   brief_list.cpp
+  cargo.cpp
   dims.cpp
   file.cpp
   lexicon.cpp

@@ -6,14 +6,23 @@
 #include "base/text.hpp"
 
 namespace nxa {
+namespace {
+
+std::mutex living_mutex;
+std::weak_ptr<Lexicon> living_lexicon;
+
+}  // namespace
 
 std::shared_ptr<Lexicon> Lexicon::shared() {
-  static std::mutex mutex;
-  static std::weak_ptr<Lexicon> alive;
-  const std::scoped_lock lock(mutex);
-  std::shared_ptr<Lexicon> lexicon = alive.lock();
-  if (!lexicon) alive = lexicon = std::make_shared<Lexicon>();
+  const std::scoped_lock lock(living_mutex);
+  std::shared_ptr<Lexicon> lexicon = living_lexicon.lock();
+  if (!lexicon) living_lexicon = lexicon = std::make_shared<Lexicon>();
   return lexicon;
+}
+
+bool Lexicon::is_in_use() {
+  const std::scoped_lock lock(living_mutex);
+  return !living_lexicon.expired();
 }
 
 std::uint32_t& Lexicon::slot_for(std::string_view string) {

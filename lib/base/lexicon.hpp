@@ -23,6 +23,7 @@ class Lexicon {
   /// The one of all text that is alive, so that any two arrays compare and join by their numbers.
   /// It goes with the last of them.
   [[nodiscard]] static std::shared_ptr<Lexicon> shared();
+  [[nodiscard]] static bool is_in_use();
 
   /// Throws Error past max_text_bytes.
   [[nodiscard]] std::int64_t number_of(std::string_view string);

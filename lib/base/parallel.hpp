@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <set>
+#include <utility>
 
 namespace nxa {
 
@@ -27,6 +28,36 @@ class Turnstile {
   std::int64_t next_ = 0;
   std::set<std::int64_t> left_early_;
   bool closed_ = false;
+};
+
+/// One task's way through a section that all pass in order.
+class Turn {
+ public:
+  virtual ~Turn() = default;
+
+  /// As Turnstile's. Entering or leaving again does nothing.
+  virtual void enter() = 0;
+  void leave() {
+    if (!std::exchange(has_left_, true)) go();
+  }
+
+ private:
+  virtual void go() = 0;
+
+  bool has_left_ = false;
+};
+
+class TurnAt final : public Turn {
+ public:
+  TurnAt(Turnstile& turnstile, std::int64_t task) : turnstile_(turnstile), task_(task) {}
+
+  void enter() override { turnstile_.enter(task_); }
+
+ private:
+  void go() override { turnstile_.leave(task_); }
+
+  Turnstile& turnstile_;
+  std::int64_t task_;
 };
 
 using TaskRunner = std::function<void(std::int64_t task)>;

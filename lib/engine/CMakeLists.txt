@@ -55,6 +55,9 @@ target_sources(nxa_core PRIVATE
   run/job.cpp
   run/pass.cpp
   runs.cpp
+  shared/copied_store.cpp
+  shared/directory.cpp
+  shared/spread_store.cpp
   sink.cpp
   source.cpp
   store.cpp

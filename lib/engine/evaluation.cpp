@@ -7,17 +7,20 @@
 #include <set>
 #include <utility>
 
+#include "base/bad_value.hpp"
 #include "base/fail.hpp"
+#include "base/lexicon.hpp"
 #include "engine/array_ends.hpp"
-#include "engine/bad_value.hpp"
 #include "engine/execute.hpp"
 #include "engine/plan/limits.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/shared/stores.hpp"
 #include "engine/targets/batch.hpp"
 #include "engine/targets/common_work.hpp"
 #include "engine/targets/inputs.hpp"
 #include "engine/targets/reporter.hpp"
 #include "kernels/door.hpp"
+#include "team/ledger.hpp"
 
 namespace nxa {
 namespace {
@@ -29,17 +32,40 @@ bool is_slow_to_encode(const SinkTraits& sink, const Node& values) {
 }
 
 /// A task writes whole chunks, so a result of a few would leave most threads without one, however
-/// much is read for it. The result is the last of `nodes`.
+/// much is read for it. The result is the last of `nodes`. The plan must not depend on how many
+/// threads there are.
 bool starves_threads(const SinkTraits& sink, std::span<const NodePtr> nodes,
                      const Options& options) {
+  constexpr std::int64_t enough_chunks = 16;
   const Node& result = *nodes.back();
-  if (sink.chunks.empty() || options.threads == 1 || result.bytes() == 0) return false;
+  if (sink.chunks.empty() || result.bytes() == 0) return false;
   const auto is_far_larger = [&](const NodePtr& node) {
     return node->bytes() > 4 * result.bytes();
   };
-  return product(result.shape()) / product(sink.chunks) < 2 * std::int64_t{options.threads} &&
+  return product(result.shape()) / product(sink.chunks) < enough_chunks &&
          result.bytes() <= double(options.memory) / 16 && std::ranges::any_of(nodes, is_far_larger);
 }
+
+/// Whether it may stand for text, whose numbers mean something else in each process.
+bool may_be_text(const NodePtr& node) {
+  return node->operands().empty() && node->dtype() == Dtype::int64 &&
+         (node->source() || node->awaits_source());
+}
+
+/// Lets all ranks write a result to a store, as if that were a sink of their own.
+class GatheringSink final : public Sink {
+ public:
+  GatheringSink(const SinkTraits& traits, Sink& store) : Sink(traits), store_(store) {}
+
+  void write(const Box& box, const Block& values, const WaitForTurn& /*wait_for_turn*/) override {
+    store_.write(box, values, [] {});
+  }
+  std::optional<Block> place_of(const Box& box) override { return store_.place_of(box); }
+  void unite(Team& team) override { store_.unite(team); }
+
+ private:
+  Sink& store_;
+};
 
 [[noreturn]] void rethrow_naming(const std::string& target) try { throw; } catch (const BadValue&) {
   if (target.empty()) throw;
@@ -51,6 +77,7 @@ bool starves_threads(const SinkTraits& sink, std::span<const NodePtr> nodes,
 class Evaluation::Impl {
  public:
   Impl(std::vector<Target> targets, Options options) : options_(with_defaults(std::move(options))) {
+    team_ = std::move(options_.team);
     targets_.reserve(targets.size());
     for (Target& given : targets) {
       Subgraph graph({&given.node, 1});
@@ -65,11 +92,27 @@ class Evaluation::Impl {
     }
   }
 
+  bool shares(std::size_t number) {
+    Pending& target = targets_.at(number);
+    if (!team_ || target.small) return false;
+    if (target.is_shared) return *target.is_shared;
+    inputs_.open(number);
+    compare_ledgers(*team_);
+    return target.is_shared.emplace(
+        !holds_text(target.graph) &&
+        std::ranges::none_of(inputs_.of(number), &Inputs::Input::is_pipe) &&
+        target.graph.nodes().back()->bytes() > 0);
+  }
+
   void write(std::size_t number, Sink& sink) {
     Pending& target = targets_.at(number);
     reporter_.begin_target(target.name, target.weight);
     try {
+      const bool can_take_all = target.graph.nodes().back()->bytes() <= double(options_.memory) / 8;
+      options_.team = shares(number) && (sink.traits().shared || can_take_all) ? team_ : nullptr;
       make(number, sink);
+      // Others may still be reading what this rank has kept.
+      if (team_ && !target.small) team_->meet("the end of an array");
       inputs_.close(number, /*went_well=*/true);
     } catch (...) {
       inputs_.close(number, /*went_well=*/false);
@@ -86,6 +129,7 @@ class Evaluation::Impl {
     std::string name;
     std::int64_t weight;  // In the report of progress.
     bool small;
+    std::optional<bool> is_shared;
     std::map<int, NodePtr> kept;   // What stands in for its nodes, by their numbers.
     std::int64_t last_to_use = 0;  // Bytes of memory, kept for several targets.
   };
@@ -111,10 +155,22 @@ class Evaluation::Impl {
     batch_.reset();
     if (!targets_[number].small) do_common_work(number);
     const std::vector<NodePtr> nodes = lowered(number, number);
-    if (!starves_threads(sink.traits(), nodes, options_)) return plan_and_run(nodes.back(), sink);
-    const KeptStore store = memory_store(nodes.back()->dtype(), nodes.back()->shape());
+    const Node& result = *nodes.back();
+    if (!starves_threads(sink.traits(), nodes, options_)) return fill(nodes.back(), sink);
+    const KeptStore store =
+        (options_.team ? copied_store : memory_store)(result.dtype(), result.shape());
     plan_and_run(nodes.back(), *store.sink, /*share=*/0.99);
-    plan_and_run(store.node, sink);
+    fill(store.node, sink);
+  }
+
+  void fill(const NodePtr& node, Sink& sink) {
+    if (!options_.team || sink.traits().shared) return plan_and_run(node, sink);
+    const KeptStore store = copied_store(node->dtype(), node->shape());
+    GatheringSink gathering(sink.traits(), *store.sink);
+    plan_and_run(node, gathering);
+    auto* values = const_cast<std::byte*>(store.source->memory());
+    team_->meet("a result has reached all ranks");
+    sink.write(whole_box(node->shape()), dense_block(values, node->dtype(), node->shape()), [] {});
   }
 
   /// Small targets from `first` on.
@@ -170,7 +226,12 @@ class Evaluation::Impl {
       const Pass& pass = plan.passes.front();
       context.threads_per_task = std::max(options_.threads / pass.in_flight, 1);
       context.readers_per_task = pass.readers_per_task;
-      run_pass(pass, context, [&] { reporter_.task_done(pass); });
+      const auto task_done = [&] {
+        if (team_) team_->exchange().throw_if_stopped();
+        reporter_.task_done(pass);
+      };
+      options_.team ? share_pass(*team_, pass, context, task_done)
+                    : run_pass(pass, context, task_done);
     }
   }
 
@@ -237,9 +298,11 @@ class Evaluation::Impl {
     std::vector<NodePtr> roots;
     roots.reserve(parts.size());
     for (const NodePart& part : parts) roots.push_back(part.node);
+    const Subgraph graph(roots);
+    const std::shared_ptr<Team> of_target = options_.team;
+    if (of_target && holds_text(graph)) options_.team = nullptr;
     try {
-      const Door door("evaluate", arrays_read_by(Subgraph(roots).nodes()), {},
-                      Door::Reach::any_device);
+      const Door door("evaluate", arrays_read_by(graph.nodes()), {}, Door::Reach::any_device);
       Keeping keeping = plan_keeping(parts, options_, reserved_);
       run(std::move(keeping.plan), 0.9, [](const std::string& message) { fail("{}", message); });
       reserve(keeping.memory, last_user);
@@ -247,10 +310,19 @@ class Evaluation::Impl {
     } catch (const Error&) {
       if (reporter_.was_interrupted()) throw;
     }
+    options_.team = of_target;
     return stand_ins;
   }
 
-  Options options_;
+  /// Collective.
+  bool holds_text(const Subgraph& graph) const {
+    bool found = Lexicon::is_in_use() && std::ranges::any_of(graph.nodes(), may_be_text);
+    team_->unite("text", found, [](bool& own, bool later) { own = own || later; });
+    return found;
+  }
+
+  Options options_;  // With the team only while that shares the work.
+  std::shared_ptr<Team> team_;
   Reporter reporter_{options_};
   Inputs inputs_;
   std::vector<Pending> targets_;
@@ -264,6 +336,8 @@ Evaluation::Evaluation(std::vector<Target> targets, Options options)
 Evaluation::Evaluation(Evaluation&&) noexcept = default;
 Evaluation& Evaluation::operator=(Evaluation&&) noexcept = default;
 Evaluation::~Evaluation() = default;
+
+bool Evaluation::shares(std::size_t number) { return impl_->shares(number); }
 
 void Evaluation::write(std::size_t number, Sink& sink) { impl_->write(number, sink); }
 

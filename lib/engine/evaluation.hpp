@@ -31,7 +31,14 @@ class Evaluation {
 
   /// Writes all of target `number` to `sink`. Targets are asked for in increasing order, each at
   /// most once; all are asked for unless there is a failure.
+  ///
+  /// With a team this is collective. A sink that is shared then gets only this rank's part if the
+  /// target is shared, and is united.
   void write(std::size_t number, Sink& sink);
+
+  /// Whether a team shares the work on the next target. Else each rank does all of it, as for one
+  /// that is small, reads a stream, or holds text. Collective.
+  [[nodiscard]] bool shares(std::size_t number);
 
  private:
   class Impl;

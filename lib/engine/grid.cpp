@@ -33,4 +33,13 @@ Box Grid::box(std::int64_t number) const {
   return box;
 }
 
+Dims slab_chunks(const Dims& shape, std::int64_t elements) {
+  Dims chunk = shape;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    chunk[axis] = std::max<std::int64_t>(std::min(shape[axis], elements), 1);
+    elements /= chunk[axis];
+  }
+  return chunk;
+}
+
 }  // namespace nxa

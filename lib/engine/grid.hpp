@@ -30,4 +30,7 @@ class Grid {
   Dims cells_;
 };
 
+/// The largest chunk shape of at most `elements` (or else one) that is one run in C order.
+[[nodiscard]] Dims slab_chunks(const Dims& shape, std::int64_t elements);
+
 }  // namespace nxa

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include "base/parallel.hpp"
 
 namespace nxa {
 
@@ -40,18 +39,8 @@ Runs runs_to_read(const FlatSource& source, const Layout& layout) {
 }
 
 ConstBlock read_runs(FlatSource& source, const Runs& runs, std::byte* to, int readers) {
-  const Dtype dtype = source.traits().dtype;
-  const int width = width_of(dtype);
-  const auto read = [&](std::int64_t position, std::int64_t gathered) {
-    source.read_run(position, runs.length(), to + gathered * width);
-  };
-  if (readers == 1) {
-    runs.for_each(read);
-  } else {
-    run_reads(runs.count(), readers,
-              [&](std::int64_t run) { read(runs.position(run), run * runs.length()); });
-  }
-  return runs.block(to, dtype);
+  source.gather(runs, to, readers);
+  return runs.block(to, source.traits().dtype);
 }
 
 }  // namespace nxa

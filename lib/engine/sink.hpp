@@ -11,6 +11,9 @@
 
 namespace nxa {
 
+class Cargo;
+class Team;
+
 struct SinkTraits {
   /// The shape of the pieces that can only be written whole, on a grid from index 0; else empty.
   /// Each box is then made of whole chunks, cut off at the array's edge.
@@ -25,6 +28,12 @@ struct SinkTraits {
 
   /// Whether short runs cost no more than long ones.
   bool in_memory = false;
+
+  /// In a team: whether each box goes to the sink of just one rank. Else all ranks get all.
+  bool shared = false;
+
+  /// Whether a shared one keeps state that each box changes in its turn.
+  bool carries = false;
 };
 
 /// Returns once every earlier box has been written. Throws if the evaluation has failed.
@@ -45,6 +54,12 @@ class Sink {
 
   /// Where the box lies in memory, if it can be computed in place instead of written.
   [[nodiscard]] virtual std::optional<Block> place_of(const Box& /*box*/) { return std::nullopt; }
+
+  /// That state, for the rank that has the next turn.
+  virtual void carry(Cargo& /*cargo*/) {}
+
+  /// Collective, once a team has written all of it.
+  virtual void unite(Team& /*team*/) {}
 
  private:
   SinkTraits traits_;

@@ -12,6 +12,8 @@
 
 namespace nxa {
 
+class Runs;
+
 struct SourceTraits {
   std::string name;  ///< For messages: "run.h5:grid/temp".
   Dtype dtype{};
@@ -30,6 +32,9 @@ struct SourceTraits {
 
   /// For a FlatSource whose elements lie in memory as they do in a Block.
   bool in_memory = false;
+
+  /// For a FlatSource that lies with other ranks: all runs of a box should be gathered at once.
+  bool is_spread = false;
 
   ReadPrice read_price;
 };
@@ -67,6 +72,9 @@ class FlatSource : public Source {
 
   /// Writes the `count` elements from `position` on to `to`, as they lie in a Block.
   virtual void read_run(std::int64_t position, std::int64_t count, std::byte* to) = 0;
+
+  /// Reads all of `runs` to `to`, end to end, on up to so many threads.
+  virtual void gather(const Runs& runs, std::byte* to, int readers);
 
   /// Position 0 of a source that is in memory.
   [[nodiscard]] virtual const std::byte* memory() const { return nullptr; }

@@ -137,6 +137,8 @@ class CroppingSink final : public Sink {
     sink_->write(overlap->in_second, dense, wait_for_turn);
   }
 
+  void unite(Team& team) override { sink_->unite(team); }
+
  private:
   std::shared_ptr<Sink> sink_;
   Box part_;
@@ -161,21 +163,28 @@ KeptStore spill_store(Dtype dtype, const Dims& shape) {
 }
 
 KeptStore tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
-  // The file is an array [cells..., tile...], which moves turn back into the array.
-  const Dims cells = Grid(shape, tile).cells();
-  Dims stored = cells;
+  const auto file = std::make_shared<SpillFile>(dtype, Layout(tiled_shape(shape, tile)));
+  return {std::make_shared<TiledSpillSink>(file, Grid(shape, tile).cells(), tile), file,
+          untiled(file, shape), file->bytes()};
+}
+
+Dims tiled_shape(const Dims& shape, const Dims& tile) {
+  Dims stored = Grid(shape, tile).cells();
+  for (const std::int64_t extent : tile) stored.push_back(extent);
+  return stored;
+}
+
+NodePtr untiled(const std::shared_ptr<FlatSource>& tiles, const Dims& shape) {
+  const Dims& stored = tiles->traits().layout.shape();
   Dims paired;
   Dims padded;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    stored.push_back(tile[axis]);
     paired.push_back(axis);
     paired.push_back(shape.size() + axis);
-    padded.push_back(cells[axis] * tile[axis]);
+    padded.push_back(stored[axis] * stored[shape.size() + axis]);
   }
-  const auto file = std::make_shared<SpillFile>(dtype, Layout(stored));
-  NodePtr node = graph::move(graph::move(graph::load(file), Permute{paired}), Reshape{padded});
-  node = graph::slice(node, whole_box(shape));
-  return {std::make_shared<TiledSpillSink>(file, cells, tile), file, node, file->bytes()};
+  const NodePtr node = graph::move(graph::load(tiles), Permute{paired});
+  return graph::slice(graph::move(node, Reshape{padded}), whole_box(shape));
 }
 
 }  // namespace nxa

@@ -26,6 +26,10 @@ struct KeptStore {
 /// The rank is at most half of max_rank.
 [[nodiscard]] KeptStore tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile);
 
+/// The parts of such a store, whose array has the shape [cells..., tile...].
+[[nodiscard]] Dims tiled_shape(const Dims& shape, const Dims& tile);
+[[nodiscard]] NodePtr untiled(const std::shared_ptr<FlatSource>& tiles, const Dims& shape);
+
 /// A sink for an array of `shape`, which passes `part` of it on to `sink` and drops the rest.
 [[nodiscard]] std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,
                                                   const Dims& shape);

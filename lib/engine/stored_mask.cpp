@@ -5,8 +5,8 @@
 #include <bit>
 #include <numeric>
 
-#include "engine/execute.hpp"
-#include "engine/store.hpp"
+#include "engine/evaluation.hpp"
+#include "engine/shared/stores.hpp"
 #include "kernels/unaligned.hpp"
 
 namespace nxa {
@@ -32,7 +32,7 @@ std::uint64_t packed_word(const std::byte* booleans) {
 class PackingSink final : public Sink {
  public:
   PackingSink(std::int64_t segment_words, Sink& store, std::span<std::int64_t> counts)
-      : Sink({.chunks = {segment_words * word_bits}}),
+      : Sink({.chunks = {segment_words * word_bits}, .shared = true}),
         segment_words_(segment_words),
         store_(store),
         counts_(counts) {}
@@ -53,6 +53,11 @@ class PackingSink final : public Sink {
                  [] {});
   }
 
+  void unite(Team& team) override {
+    team.add_up("the counts of a mask", counts_);
+    store_.unite(team);
+  }
+
  private:
   std::int64_t segment_words_;
   Sink& store_;
@@ -66,10 +71,15 @@ StoredMask::StoredMask(const NodePtr& mask, const Options& options) : size_(mask
   const std::int64_t usual = options.block_elements > 0 ? 1 : 512;
   segment_words_ = std::max(usual, ceil_div(words, most_segments));
   before_.resize(ceil_div(words, segment_words_) + 1);
-  const KeptStore store =
-      (words <= most_words_in_memory ? memory_store : spill_store)(Dtype::uint64, {words});
+  Evaluation evaluation({{mask}}, options);
+  const bool is_small = words <= most_words_in_memory;
+  const KeptStore store = !evaluation.shares(0)
+                              ? (is_small ? memory_store : spill_store)(Dtype::uint64, {words})
+                          : is_small ? copied_store(Dtype::uint64, {words})
+                                     : spread_store(Dtype::uint64, {words}, {}, 0);
+  if (options.team) options.team->keep(store.source);
   PackingSink sink(segment_words_, *store.sink, std::span(before_).subspan(1));
-  execute(mask, sink, options);
+  evaluation.write(0, sink);
   std::partial_sum(before_.begin(), before_.end(), before_.begin());
   words_ = store.source;
 }

@@ -14,13 +14,23 @@ namespace nxa {
 using BlockVisitor =
     std::function<void(const Box& box, const ConstBlock& values, const WaitForTurn& wait_for_turn)>;
 
-void visit_blocks(const NodePtr& node, const BlockVisitor& visit, const Options& options);
+/// Without this, each rank of a team visits all boxes.
+struct SharedVisit {
+  /// Collective: merges what the ranks have seen. It is not called if each has seen all.
+  std::function<void(Team&)> unite = {};
+
+  /// What the visitor changes in its turn, if anything.
+  std::function<void(Cargo&)> carry = {};
+};
+
+void visit_blocks(const NodePtr& node, const BlockVisitor& visit, Options options,
+                  const SharedVisit& shared = {});
 
 /// The same box of two arrays, both dense. Only with one thread and one axis do they come in order.
 using PairVisitor = std::function<void(const Box& box, const ConstBlock& a, const ConstBlock& b)>;
 
 /// `a` and `b` have one shape, and any dtypes.
 void visit_pairs(const NodePtr& a, const NodePtr& b, const PairVisitor& visit,
-                 const Options& options);
+                 const Options& options, const SharedVisit& shared = {});
 
 }  // namespace nxa

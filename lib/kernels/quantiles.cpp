@@ -206,10 +206,21 @@ void QuantileSearch::count(int round, std::int64_t row, const std::byte* values,
   }
 }
 
-void QuantileSearch::narrow(int round, std::int64_t row, const std::int64_t* counters) {
+std::vector<QuantileSearch::Row>& QuantileSearch::rows() {
   std::call_once(allocated_, [&] { rows_.resize(row_count_); });
+  return rows_;
+}
+
+void QuantileSearch::keep_further(std::vector<Row>& rows, std::vector<Row> others) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (others[i].rounds > rows[i].rounds) rows[i] = std::move(others[i]);
+  }
+}
+
+void QuantileSearch::narrow(int round, std::int64_t row, const std::int64_t* counters) {
   const int width = bits_in(round);
-  auto& [values, all_sought] = rows_[row];
+  auto& [ended, values, all_sought] = rows()[row];
+  ++ended;
   if (round == 0) {
     values = values_that_count(quantiles_, length_, counters[1 << width]);
     QuantilePlaces places(quantiles_);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
-#include <mutex>
+#include "base/cargo.hpp"
 #include "kernels/block.hpp"
 #include "kernels/rows.hpp"
 
@@ -23,6 +24,19 @@ void quantiles_of_rows(const Quantiles& quantiles, const ConstBlock& values, con
 /// by one more digit of their keys, and so learns that digit of the keys that are sought.
 class QuantileSearch {
  public:
+  struct Sought {
+    std::uint64_t digits = 0;  ///< Those that are known.
+    std::int64_t rank = 0;     ///< Among the keys that start with them.
+  };
+
+  struct Row {
+    int rounds = 0;              ///< That have ended.
+    std::int64_t values = 0;     ///< That count; 0 if the results are NaN.
+    std::vector<Sought> sought;  ///< Increasing.
+
+    void carry(Cargo& cargo) { cargo(rounds, values, sought); }
+  };
+
   /// `shape` is that of the matrix.
   QuantileSearch(Quantiles quantiles, Dtype dtype, const Dims& shape, int digit_bits);
 
@@ -44,17 +58,11 @@ class QuantileSearch {
   /// After the last round.
   void write_results(std::int64_t row, double* results) const;
 
+  /// What is known of each row so far, for searches that share the rows of a round.
+  [[nodiscard]] std::vector<Row>& rows();
+  static void keep_further(std::vector<Row>& rows, std::vector<Row> others);
+
  private:
-  struct Sought {
-    std::uint64_t digits = 0;  ///< Those that are known.
-    std::int64_t rank = 0;     ///< Among the keys that start with them.
-  };
-
-  struct Row {
-    std::int64_t values = 0;     ///< That count; 0 if the results are NaN.
-    std::vector<Sought> sought;  ///< Increasing.
-  };
-
   [[nodiscard]] int bits_in(int round) const;
 
   template <class Key>

@@ -9,6 +9,7 @@
 
 #include "array/coalesce.hpp"
 #include "array/memory.hpp"
+#include "base/cargo.hpp"
 #include "kernels/cast.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/fold_loops.hpp"
@@ -174,6 +175,14 @@ class LaneAccumulator final : public HostAccumulator {
                   std::int64_t count) override {
     const States theirs = dynamic_cast<const LaneAccumulator&>(other).states_;
     loops_->merge(from_lane(states_, to), from_lane(theirs, from), count, 0);
+  }
+
+  void carry(Cargo& cargo) override {
+    cargo(strides_, size_);
+    if (cargo.arrives()) states_ = take_states(memory_, size_);
+    for (int plane = 0; plane < types_.planes; ++plane) {
+      cargo.bytes({states_.data + plane * states_.plane_bytes, std::size_t(size_ * word_width_)});
+    }
   }
 
   void finish(std::byte* results) const override {

@@ -8,6 +8,8 @@
 
 namespace nxa {
 
+class Cargo;
+
 /// `tally` and `norm` are of real values. The first is a complex128 that holds their sum and then
 /// their count.
 enum class ReduceOp { sum, prod, mean, var, std, max, min, any, all, argmax, argmin, tally, norm };
@@ -61,6 +63,9 @@ class HostAccumulator : public Accumulator {
   /// order, go into those from number `to` on.
   virtual void merge_part(const HostAccumulator& other, std::int64_t from, std::int64_t to,
                           std::int64_t count) = 0;
+
+  /// Its shape, and all that it has seen.
+  virtual void carry(Cargo& cargo) = 0;
 };
 
 [[nodiscard]] std::unique_ptr<HostAccumulator> make_accumulator(const Reduction& reduction,

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "array/memory.hpp"
+#include "base/cargo.hpp"
 #include "kernels/cast.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/folds.hpp"
@@ -69,7 +70,7 @@ struct ComplexProduct {
 
 /// Scans blocks of the result dtype. A complex sum is a real one of twice as many totals.
 template <class Step>
-class StepScanner final : public Scanner {
+class StepScanner final : public HostScanner {
   using Element = typename Step::Element;
   using State = typename Step::State;
   static constexpr std::int64_t width = sizeof(Element);
@@ -78,6 +79,13 @@ class StepScanner final : public Scanner {
   StepScanner(Dtype from, Dtype to) : cast_(from, to, Overflow::warn) {}
 
   void reset() override { totals_ = {}; }
+
+  void carry(Cargo& cargo) override {
+    cargo(totals_.plane_bytes);
+    const std::int64_t bytes = totals_.plane_bytes * std::int64_t{std::tuple_size_v<State>};
+    if (cargo.arrives()) totals_.data = memory_.take(bytes);
+    cargo.bytes({totals_.data, std::size_t(bytes)});
+  }
 
   void scan(const ConstBlock& values, int axis, const Block& results) override {
     if (results.size() == 0) return;

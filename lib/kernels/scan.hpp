@@ -23,6 +23,12 @@ class Scanner {
   virtual void scan(const ConstBlock& values, int axis, const Block& results) = 0;
 };
 
+class HostScanner : public Scanner {
+ public:
+  /// Its totals, once it has some.
+  virtual void carry(Cargo& cargo) = 0;
+};
+
 /// The most memory that a Scanner takes for each total that it carries.
 inline constexpr std::int64_t scan_bytes_per_total = 32;
 

@@ -11,6 +11,7 @@
 #include "measure/orderless_sum.hpp"
 #include "measure/widened.hpp"
 #include "ops/expr.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -284,14 +285,22 @@ void merge(Difference& all, const Difference& part) {
   if (part.worst && (!all.worst || rank(*part.worst) > rank(*all.worst))) all.worst = part.worst;
 }
 
+struct Findings {
+  Difference difference;
+  PairSums<OrderlessSum> sums;
+
+  void carry(Cargo& cargo) { cargo(difference, sums.count, sums.gaps, sums.aa, sums.ab, sums.bb); }
+};
+
 }  // namespace
 
 Difference compare_values(const Expr& a, const Expr& b, const Tolerance& tolerance,
                           const Options& options) {
   const Dims strides = c_strides(a.shape());
   std::mutex mutex;
-  Difference all;
-  PairSums<OrderlessSum> sums;
+  Findings found;
+  Difference& all = found.difference;
+  PairSums<OrderlessSum>& sums = found.sums;
   const auto visit = [&](const Box& box, const ConstBlock& of_a, const ConstBlock& of_b) {
     Comparer comparer(of_a.dtype, of_b.dtype, tolerance);
     Difference part = compare_blocks(of_a, of_b, comparer);
@@ -303,7 +312,13 @@ Difference compare_values(const Expr& a, const Expr& b, const Tolerance& toleran
     merge(all, part);
     add_sums(sums, comparer.sums());
   };
-  visit_pairs(node_of(a), node_of(b), visit, options);
+  const auto unite = [&](Team& team) {
+    team.unite("a difference", found, [](Findings& own, const Findings& later) {
+      merge(own.difference, later.difference);
+      add_sums(own.sums, later.sums);
+    });
+  };
+  visit_pairs(node_of(a), node_of(b), visit, options, {unite});
   if (sums.count > 0) all.rms = double(std::sqrt(sums.gaps.value() / Exact(sums.count)));
   const Exact norms = std::sqrt(sums.aa.value()) * std::sqrt(sums.bb.value());
   if (norms > 0) all.cosine = std::clamp(double(sums.ab.value() / norms), -1.0, 1.0);

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <map>
 
+#include "base/cargo.hpp"
+
 namespace nxa {
 
 /// A sum of finite numbers whose bits do not depend on the order in which threads add them. Each
@@ -17,6 +19,13 @@ class OrderlessSum {
         static_cast<std::int64_t>(std::ldexp(fraction, kept_bits));
     return *this;
   }
+
+  OrderlessSum& operator+=(const OrderlessSum& other) {
+    for (const auto& [exponent, part] : other.by_exponent_) by_exponent_[exponent] += part;
+    return *this;
+  }
+
+  void carry(Cargo& cargo) { cargo(by_exponent_); }
 
   [[nodiscard]] long double value() const {
     long double sum = 0;

@@ -7,6 +7,7 @@
 #include "measure/widened.hpp"
 #include "nxa/ops.hpp"
 #include "ops/expr.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -106,6 +107,16 @@ class Sample {
     passed_ = end;
   }
 
+  /// The values stay with the rank that has taken them, until all are united.
+  void carry(Cargo& cargo) { cargo(passed_, next_, random_); }
+  [[nodiscard]] std::int64_t passed() const { return passed_; }
+
+  void unite(Team& team) {
+    team.unite("a sample", values_, [](std::vector<Exact>& own, const std::vector<Exact>& later) {
+      own.insert(own.end(), later.begin(), later.end());
+    });
+  }
+
   [[nodiscard]] std::vector<std::int64_t> histogram(Exact min, Exact max, bool integers) const {
     const Exact range = max - min;
     const Exact width = integers ? std::ceil((range + 1) / most_bins) : range / most_bins;
@@ -141,15 +152,21 @@ Summary summarize(const Expr& array, const Options& options) {
 
   Moments all;
   Sample sample(real.dtype(), real.size());
-  visit_blocks(
-      node_of(real),
-      [&](const Box& /*box*/, const ConstBlock& values, const WaitForTurn& wait_for_turn) {
-        const Moments moments = moments_of(values);
-        wait_for_turn();
-        all.merge(moments);
-        sample.take_from(values);
-      },
-      options);
+  const auto unite = [&](Team& team) {
+    std::optional<Moments> last =
+        sample.passed() == real.size() ? std::optional(all) : std::nullopt;
+    team.unite("a summary", last, [](auto& own, const auto& later) { own = later ? later : own; });
+    all = last.value();
+    sample.unite(team);
+  };
+  visit_blocks(node_of(real),
+               [&](const Box& /*box*/, const ConstBlock& values, const WaitForTurn& wait_for_turn) {
+                 const Moments moments = moments_of(values);
+                 wait_for_turn();
+                 all.merge(moments);
+                 sample.take_from(values);
+               },
+               options, {unite, [&](Cargo& cargo) { cargo(all, sample); }});
 
   Summary summary{real.size(), all.nan, real.size() - all.finite - all.nan, all.zero};
   if (all.finite > 0) {

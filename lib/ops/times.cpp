@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "engine/bad_value.hpp"
+#include "base/bad_value.hpp"
 #include "kernels/loops.hpp"
 #include "ops/agreement.hpp"
 #include "ops/arguments.hpp"

@@ -7,7 +7,9 @@ import uuid
 
 import boto3
 import pytest
+from obstore.store import S3Store
 from servers import KEY_ID, SECRET_KEY, WEED, Server, files_in, relayed_to, seaweedfs
+from zarr.storage import ObjectStore
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +66,10 @@ class Place:
         for file in filter(os.path.isfile, [path, *path.rglob("*")]):
             self.put(file.relative_to(path.parent), file.read_bytes())
         return f"{self.url}/{path.name}"
+
+    def zarr_store(self, key):
+        how = {"endpoint": self.client.meta.endpoint_url, "client_options": {"allow_http": True}}
+        return ObjectStore(S3Store(self.bucket, prefix=f"{self.prefix}/{key}", **how))
 
     def keys(self):
         lister = self.client.get_paginator("list_objects_v2")

@@ -88,12 +88,12 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
     def __init__(
-        self, answer: Answer, delay: float = 0, tls: ssl.SSLContext | None = None, port: int = 0
+        self, answer: Answer, delay: float = 0, tls: ssl.SSLContext | None = None, port: int = 0, address: str = "127.0.0.1"
     ) -> None:
-        super().__init__(("127.0.0.1", port), Handler)
+        super().__init__((address, port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{address}:{self.server_port}"
         self.answer = answer
         self.delay = delay
         self.requests: list[Request] = []

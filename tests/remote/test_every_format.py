@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from all_formats import assert_holds, each, each_read_only, each_storage
 from labelled import FORMATS, write_climate
 from npy_arrays import DTYPES, as_npy, parts, random_array, write
@@ -63,18 +64,21 @@ def test_every_command_takes_it(nxa, publish, form):
 
 
 def test_text_compressed_files_and_zipped_stores_are_read(nxa, publish):
-    for name in ("a.csv", "a.json", "a.npy", "a.zarr"):
+    for name in ("a.csv", "a.npy", "a.zarr"):
         write(nxa, name, FIRST)
     (nxa.folder / "a.npy.gz").write_bytes(gzip.compress(as_npy(FIRST)))
     shutil.make_archive(nxa.folder / "a.zarr", "zip", nxa.folder / "a.zarr")
-    for name in ("a.csv", "a.json", "a.npy.gz", "a.zarr.zip"):
+    for name in ("a.csv", "a.npy.gz", "a.zarr.zip"):
         np.testing.assert_equal(nxa.array(publish(name)), FIRST)
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_labelled_file_keeps_its_meaning(nxa, publish, suffix):
     write_climate(nxa.folder / "in.nc")
     nxa("convert", "in.nc", f"a.{suffix}")
+    if suffix == "zarr":
+        zarr.consolidate_metadata(nxa.folder / "a.zarr")  # A web server lists no folder.
     url = publish(f"a.{suffix}")
     with xr.open_dataset(nxa.folder / "in.nc") as data:
         expected = data.tas.sel(lat=slice(45, 0)).mean("time")

@@ -21,7 +21,8 @@ ODD_NAMES = ["a b", "a+b", "year=2020", "100%25", "what?", "a#b", "a&b<c>", "é 
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_a_key_is_text(nxa, s3, name):
     write(nxa, f"{s3.url}/{name}/{name}.npy", RAMP)
-    assert s3.snapshot() == {f"{name}/{name}.npy": as_npy(RAMP)}
+    assert s3.keys() == [f"{name}/{name}.npy"]
+    np.testing.assert_equal(np.load(io.BytesIO(s3.get(f"{name}/{name}.npy"))), RAMP)
     np.testing.assert_equal(nxa.array(f"{s3.url}/{name}/{name}.npy"), RAMP)
 
     zarr.open_group(nxa.folder / f"{name}.zarr").create_array(name, data=RAMP)
@@ -38,9 +39,9 @@ def test_xarray_reads_what_nxa_wrote_and_nxa_what_xarray_did(nxa, s3, web, versi
     write_climate(nxa.folder / "in.nc")
     nxa("convert", f"{web.url}/in.nc", f"{s3.url}/a b+c=d.zarr", "--zarr-format", version)
     with xr.open_dataset(nxa.folder / "in.nc") as expected:
-        got = xr.open_zarr(f"{s3.url}/a b+c=d.zarr", chunks=None)
+        got = xr.open_zarr(s3.zarr_store("a b+c=d.zarr"), chunks=None, consolidated=False)
         xr.testing.assert_allclose(got.load(), expected)
-        expected[["wind"]].to_zarr(f"{s3.url}/theirs.zarr", zarr_format=version)
+        expected[["wind"]].to_zarr(s3.zarr_store("theirs.zarr"), zarr_format=version)
         np.testing.assert_equal(nxa.array(f"{s3.url}/theirs.zarr:wind"), expected.wind.values)
 
 

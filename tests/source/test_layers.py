@@ -26,12 +26,12 @@ FORMATS = [
 
 # From the bottom up. Folders in one list do not include each other.
 LAYERS = [
-    *([f"lib/{name}"] for name in ("base", "array", "kernels", "attributes", "device", "engine")),
-    *([f"lib/{name}"] for name in ("ops", "measure", "group", "pipeline")),
+    *([f"lib/{name}"] for name in ("base", "team", "array", "kernels", "attributes", "device")),
+    *([f"lib/{name}"] for name in ("engine", "ops", "measure", "group", "pipeline")),
     *([f"formats/{name}"] for name in ("storage", "codecs", "zip", "elements", "format")),
     [f"formats/{name}" for name in FORMATS],
     ["formats/files"],
-    *([f"app/{name}"] for name in ("report", "plot", "cli", "commands")),
+    *([f"app/{name}"] for name in ("mpi", "report", "plot", "cli", "commands")),
     ["app/main.cpp"],
 ]
 HEIGHT = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}

@@ -66,7 +66,7 @@ class Output {
 
   /// If it is among `inputs`, which must not be open yet: waits for any run that is changing it,
   /// and keeps the next ones waiting while this lives. Else saving could undo their work.
-  void lock_if_among(std::span<const std::string> inputs);
+  void lock_if_among(std::span<const std::string> inputs, const Options& options = {});
 
   /// Members keep their full names, unless the output has a name, which then replaces the group's.
   /// Warns once of all that the format cannot hold. An array that cannot be read, or an option

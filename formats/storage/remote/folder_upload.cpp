@@ -38,6 +38,17 @@ void FolderUpload::send(const std::string& key) {
   });
 }
 
+std::string FolderUpload::hand_over() {
+  errands_->finish();
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(sent_, "");
+}
+
+void FolderUpload::take_over(const std::string& keys) {
+  const std::scoped_lock lock(mutex_);
+  sent_ += keys;
+}
+
 void FolderUpload::put(const std::string& key, bool may_exist) const {
   const std::filesystem::path path = staging_ / key;
   Upload(service_, address_below(address_, key), {may_exist})

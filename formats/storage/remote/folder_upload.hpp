@@ -22,6 +22,10 @@ class FolderUpload {
   /// Starts to send a file as a new object, and then removes the file. Safe from many threads.
   void send(const std::string& key);
 
+  /// Waits for those, and gives up their keys to another upload, which is to answer for them.
+  [[nodiscard]] std::string hand_over();
+  void take_over(const std::string& keys);
+
   /// Sends the other files, in the order of their turns. Those for which `may_exist` says so may
   /// replace an object.
   void complete(const std::function<int(std::string_view key)>& turn_of,

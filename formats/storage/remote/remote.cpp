@@ -210,7 +210,7 @@ class RemoteStore final : public Store {
     constexpr std::size_t most_noted = 1 << 16;
     const Object& object = reader->object();
     const std::hash<std::string> hash;
-    const std::size_t version = hash(object.etag()) + object.size();
+    const std::size_t version = object.version().digest();
     const std::scoped_lock lock(mutex_);
     if (!servers_time_) servers_time_ = object.opened_at();
     if (versions_.size() < most_noted) versions_.emplace(hash(object.address()), version);

@@ -6,6 +6,7 @@
 #include "engine/lowering.hpp"
 #include "engine/overlap.hpp"
 #include "kernels/loops.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -55,12 +56,21 @@ class BinCountJob final : public Job {
     totals_.resize(bins_);
     std::ranges::transform(totals_, counts, totals_.begin(), std::plus());
     counted_ += product(task.block.count);
-    if (counted_ == product(task.domain.count)) {
-      sink_->write(whole_box({bins_}), block_of(totals_, bins_), [] {});
-    }
+    if (counted_ == product(task.domain.count) && !sink_->traits().shared) write();
+  }
+
+  void unite(Team& team) override {
+    totals_.resize(bins_);
+    team.add_up("the counts of bins", totals_);
+    if (team.leads()) write();
+    sink_->unite(team);
   }
 
  private:
+  void write() {
+    sink_->write(whole_box({bins_}), block_of(totals_, bins_), [] {});
+  }
+
   std::int64_t bins_;
   std::shared_ptr<Sink> sink_;
   std::mutex mutex_;

@@ -2,6 +2,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/cargo.hpp"
 #include "engine/nodes/group_reduce.hpp"
 
 namespace nxa {
@@ -50,8 +51,7 @@ class GroupReduceJob final : public Job {
   }
 
   Dims task_order(int rank) const override {
-    Dims merged = node_.reduced_axes();
-    merged.insert(0, axis_);
+    Dims merged = carried_axes();
     if (!grouping_.is_sorted()) std::ranges::sort(merged);
     Dims order = other_axes(rank, merged);
     for (const std::int64_t axis : merged) order.push_back(axis);
@@ -106,22 +106,22 @@ class GroupReduceJob final : public Job {
     }
   }
 
- private:
-  struct Ends {
-    bool is_first = true;
-    bool is_last = true;
-  };
-
-  /// Of the task's block among those along `axes`.
-  static Ends ends_along(const Task& task, const Dims& axes) {
-    Ends ends;
-    for (const std::int64_t axis : axes) {
-      ends.is_first = ends.is_first && task.block.start[axis] == 0;
-      ends.is_last = ends.is_last && task.block.last(int(axis)) + 1 == task.domain.count[axis];
-    }
-    return ends;
+  Dims carried_axes() const override {
+    Dims axes = node_.reduced_axes();
+    axes.insert(0, axis_);
+    return axes;
   }
 
+  void carry(Cargo& cargo) override {
+    for (const auto& state : under_way_) state->carry(cargo);
+    cargo(last_row_);
+  }
+
+  void unite(Team& team) override {
+    for (const GroupOutput& output : outputs_) output.sink->unite(team);
+  }
+
+ private:
   GroupStates make_states() const {
     GroupStates states;
     for (const GroupOutput& output : outputs_) states.push_back(output.node->accumulator());
@@ -149,14 +149,14 @@ class GroupReduceJob final : public Job {
   }
 
   void settle_sorted(const Task& task, const GroupRows& rows, GroupStates& own) {
-    const auto [is_first, is_last] = ends_along(task, node_.reduced_axes());
+    const auto [is_first, is_last] = task.ends_along(node_.reduced_axes());
     const Grouping::Interval groups = rows.ranges[0].groups;
     const Grouping::Interval indices = grouping_.indices_of(groups);
     const bool resumes = indices.first < rows.box.start[axis_];
     const bool goes_on = indices.past > rows.box.last(axis_) + 1;
     const std::int64_t complete = is_last ? rows.count() - int{goes_on} : 0;
 
-    if (!is_first || resumes || complete < rows.count()) task.carry_turns.enter(task.number);
+    if (!is_first || resumes || complete < rows.count()) task.carry_turn.enter();
     if (!is_first) {
       merge_rows(under_way_, 0, own, 0, rows.count(), rows.length());
     } else if (resumes) {
@@ -170,18 +170,16 @@ class GroupReduceJob final : public Job {
       merge_rows(own, complete, under_way_, 0, 1, rows.length());
       last_row_ = 0;
     }
-    task.carry_turns.leave(task.number);
+    task.carry_turn.leave();
     if (complete > 0) write(task, own, rows.shape, {groups.first, groups.first + complete});
   }
 
   void settle_unsorted(const Task& task, const GroupRows& rows, const GroupStates& own) {
-    Dims merged = node_.reduced_axes();
-    merged.push_back(axis_);
-    const auto [is_first, is_last] = ends_along(task, merged);
+    const auto [is_first, is_last] = task.ends_along(carried_axes());
     const std::int64_t count = grouping_.group_count();
     if (is_first && is_last) return write(task, own, rows.shape, {0, count});
 
-    task.carry_turns.enter(task.number);
+    task.carry_turn.enter();
     if (is_first) reset_all(under_way_, {count, rows.length()});
     for (const auto& [groups, row] : rows.ranges) {
       merge_rows(own, row, under_way_, groups.first, groups.size(), rows.length());
@@ -194,7 +192,7 @@ class GroupReduceJob final : public Job {
       merge_rows(under_way_, first, own, 0, shape[0], rows.length());
       write(task, own, shape, {first, first + shape[0]});
     }
-    task.carry_turns.leave(task.number);
+    task.carry_turn.leave();
   }
 
   /// `groups` are the first rows of `states`, which have `shape`.

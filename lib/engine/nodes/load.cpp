@@ -205,8 +205,8 @@ void FlatLoadNode::fill(Workspace& space, const Box& box, const Block& to) const
     read_runs(*flat_, runs, to.data, readers_in(space));
     return;
   }
-  const Grid pieces(box.count,
-                    flat_->traits().read_price.is_remote() ? box.count : piece_of(part, to));
+  const bool is_far = flat_->traits().read_price.is_remote() || flat_->traits().is_spread;
+  const Grid pieces(box.count, is_far ? box.count : piece_of(part, to));
   for (std::int64_t i = 0; i < pieces.size(); ++i) {
     const Workspace::Scope scope(space);
     const Box piece = pieces.box(i);

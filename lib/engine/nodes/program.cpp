@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "array/coalesce.hpp"
+#include "base/bad_value.hpp"
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
-#include "engine/bad_value.hpp"
 #include "engine/device/crossing.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/copy.hpp"

@@ -11,6 +11,7 @@
 #include "engine/nodes/reduce.hpp"
 #include "engine/overlap.hpp"
 #include "kernels/quantiles.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -68,6 +69,14 @@ class QuantileJob final : public Job {
     if (sink_) write(task, rows);
   }
 
+  Dims carried_axes() const override { return axes_; }
+  void carry(Cargo& cargo) override { cargo(totals_); }
+
+  void unite(Team& team) override {
+    if (sink_) return sink_->unite(team);
+    team.unite("the digits of quantiles", search_->rows(), QuantileSearch::keep_further);
+  }
+
  private:
   /// Of the row at `index` in the block.
   std::int64_t row_at(const Task& task, const Dims& index) const {
@@ -96,11 +105,11 @@ class QuantileJob final : public Job {
   bool complete(const Task& task, std::span<std::int64_t> counters) {
     const auto [is_first, is_last] = task.ends_along(axes_);
     if (is_first && is_last) return true;
-    task.carry_turns.enter(task.number);
+    task.carry_turn.enter();
     if (is_first) totals_.assign(counters.size(), 0);
     std::ranges::transform(totals_, counters, is_last ? counters.data() : totals_.data(),
                            std::plus());
-    task.carry_turns.leave(task.number);
+    task.carry_turn.leave();
     return is_last;
   }
 

@@ -72,6 +72,16 @@ class ReduceJob final : public Job {
     if (merge(task, own)) write(task, own);
   }
 
+  Dims carried_axes() const override { return axes_; }
+
+  void carry(Cargo& cargo) override {
+    for (const auto& total : totals_) dynamic_cast<HostAccumulator&>(*total).carry(cargo);
+  }
+
+  void unite(Team& team) override {
+    for (const ReduceOutput& output : outputs_) output.sink->unite(team);
+  }
+
  private:
   double state_bytes(const Dims& part) const {
     return static_cast<double>(product(pick(part, kept_))) * bytes_per_result_;
@@ -91,12 +101,12 @@ class ReduceJob final : public Job {
   bool merge(const Task& task, Accumulators& own) {
     const auto [first, last] = task.ends_along(axes_);
     if (first && last) return true;
-    task.carry_turns.enter(task.number);
+    task.carry_turn.enter();
     if (!first) {
       for (std::size_t i = 0; i < own.size(); ++i) totals_[i]->merge(*own[i]);
     }
     if (first || last) own.swap(totals_);
-    task.carry_turns.leave(task.number);
+    task.carry_turn.leave();
     return last;
   }
 

@@ -53,13 +53,17 @@ class ScanJob final : public Job {
     task.space.on(site_, [&] { task.fill(values); });
     task.deliver(*sink_, task.block, to_, [&](const Block& to) {
       task.space.write_densely(site_, to, [&](const Block& totals) {
-        task.carry_turns.enter(task.number);
+        task.carry_turn.enter();
         if (task.block.start[axis_] == 0) scanner_->reset();
         scanner_->scan(values, axis_, totals);
-        task.carry_turns.leave(task.number);
+        task.carry_turn.leave();
       });
     });
   }
+
+  Dims carried_axes() const override { return {axis_}; }
+  void carry(Cargo& cargo) override { dynamic_cast<HostScanner&>(*scanner_).carry(cargo); }
+  Sink* ordered_sink() const override { return sink_.get(); }
 
  private:
   Dtype from_;

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "engine/overlap.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 namespace {
@@ -61,7 +62,7 @@ class Marks {
 
   /// Copies those in the first row of `records`, which is a part of `row` from `first` on.
   void note(std::int64_t row, std::int64_t first, const ConstBlock& records) {
-    std::call_once(allocated_, [&] { by_run_.resize(level_.rows() * per_row_ * width_); });
+    allocate();
     const std::int64_t past = first + records.shape.back();
     for (std::int64_t run = first / level_.pitch; run * level_.pitch < past; ++run) {
       const std::int64_t start = run * level_.pitch;
@@ -72,6 +73,11 @@ class Marks {
                     width_);
       }
     }
+  }
+
+  void unite(Team& team) {
+    allocate();
+    team.overlay("the marks of sorted runs", by_run_);
   }
 
   /// For each run that goes into the merged run `number`: how many of its marks are among the first
@@ -97,6 +103,10 @@ class Marks {
   }
 
  private:
+  void allocate() {
+    std::call_once(allocated_, [&] { by_run_.resize(level_.rows() * per_row_ * width_); });
+  }
+
   [[nodiscard]] std::int64_t count_in(std::int64_t run) const {
     return ceil_div(level_.length_of(run), level_.mark_step);
   }
@@ -290,7 +300,7 @@ NodePtr merge_runs(Lowering& lowering, const NodePtr& runs, const Box& domain, s
   lowering.add_pass({fmt::format("sort into runs of {}", pitch),
                      {std::make_shared<MarkingNode>(runs, domain, marks)},
                      domain,
-                     copy_job(runs->dtype(), store.sink)});
+                     copy_job(runs->dtype(), store.sink, std::bind_front(&Marks::unite, marks))});
   if (level.fan_in == level.runs())
     return std::make_shared<MergedRunsNode>(store.node, marks, result);
   const NodePtr merged = std::make_shared<MergedRunsNode>(store.node, marks, std::nullopt);

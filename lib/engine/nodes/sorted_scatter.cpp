@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "engine/entries.hpp"
 #include "engine/overlap.hpp"
+#include "team/team.hpp"
 
 namespace nxa {
 
@@ -17,6 +18,8 @@ struct SortedScatter::State {
     std::int64_t start = 0;
     std::int64_t length = 0;
     std::vector<std::int64_t> marks;  ///< The group of every `mark_step`th update.
+
+    void carry(Cargo& cargo) { cargo(start, length, marks); }
   };
 
   ScatterOp op;
@@ -28,7 +31,6 @@ struct SortedScatter::State {
   int group_bits = 8;
 
   std::mutex mutex;
-  std::int64_t used = 0;
   std::map<std::int64_t, Run> runs;  ///< By task, which is the order of duplicates.
 };
 
@@ -69,7 +71,7 @@ class SortJob final : public Job {
 
     const auto entries = sorted_entries(space, {places, std::size_t(count)}, state_->group_bits);
     const Block numbers = space.allocate(Dtype::int64, {count});
-    State::Run run{.length = count};
+    State::Run run{.start = elements_before(task), .length = count};
     for (std::int64_t i = 0; i < count; ++i) {
       places[i] = entries[i].index;
       reinterpret_cast<std::int64_t*>(numbers.data)[i] = entries[i].number;
@@ -80,12 +82,33 @@ class SortJob final : public Job {
     const Block sorted = space.allocate(updates.dtype, {count});
     gather_block(dense_block(updates.data, updates.dtype, {count}), 0, 0, numbers, sorted);
 
-    const Box box = stretch(record(task.number, std::move(run)), count);
+    const Box box = stretch(run.start, count);
     state_->places.sink->write(box, dense_block(indices.data, Dtype::int64, {count}), [] {});
     state_->updates.sink->write(box, sorted, [] {});
+    const std::scoped_lock lock(state_->mutex);
+    state_->runs[task.number] = std::move(run);
+  }
+
+  void unite(Team& team) override {
+    team.unite("the runs of a scatter", state_->runs,
+               [](auto& own, auto later) { own.merge(later); });
+    state_->places.sink->unite(team);
+    state_->updates.sink->unite(team);
   }
 
  private:
+  /// In the blocks of all earlier tasks.
+  static std::int64_t elements_before(const Task& task) {
+    const Dims strides = c_strides(task.domain.count);
+    std::int64_t before = 0;
+    std::int64_t rows = 1;
+    for (int axis = 0; axis < strides.size(); ++axis) {
+      before += rows * task.block.start[axis] * strides[axis];
+      rows *= task.block.count[axis];
+    }
+    return before;
+  }
+
   /// From the block's indices to the numbers, in C order, of the elements that they name. All
   /// that lie outside the region get the number past its end.
   void turn_into_places(std::int64_t* indices, const Box& block) const {
@@ -104,13 +127,6 @@ class SortJob final : public Job {
       }
       indices += length;
     });
-  }
-
-  /// Returns where the run starts.
-  std::int64_t record(std::int64_t task, State::Run run) {
-    const std::scoped_lock lock(state_->mutex);
-    run.start = std::exchange(state_->used, state_->used + run.length);
-    return (state_->runs[task] = std::move(run)).start;
   }
 
   std::shared_ptr<State> state_;

@@ -13,6 +13,7 @@
 #include "engine/plan/spill_tile.hpp"
 #include "engine/plan/survey.hpp"
 #include "engine/plan/waste.hpp"
+#include "engine/shared/stores.hpp"
 #include "engine/store.hpp"
 
 namespace nxa {
@@ -164,14 +165,24 @@ class Planner final : private Lowering {
   /// In memory while half the budget lasts; else in a file, in tiles if they are given.
   KeptStore make_store(Dtype dtype, const Dims& shape, const Dims& tile) {
     if (fits_in_memory(double(product(shape)) * width_of(dtype))) {
-      KeptStore store = memory_store(dtype, shape);
+      KeptStore store = (options_.team ? copied_store : memory_store)(dtype, shape);
       kept_memory_ += store.bytes;
       return store;
     }
-    KeptStore store =
-        tile.empty() ? spill_store(dtype, shape) : tiled_spill_store(dtype, shape, tile);
+    KeptStore store = options_.team  ? spread(dtype, shape, tile)
+                      : tile.empty() ? spill_store(dtype, shape)
+                                     : tiled_spill_store(dtype, shape, tile);
     plan_.spill_bytes = std::min(plan_.spill_bytes + store.bytes, std::int64_t{1} << 62);
     return store;
+  }
+
+  /// Its memory only costs tasks in flight, since the plan must stay that of one process.
+  KeptStore spread(Dtype dtype, const Dims& shape, const Dims& tile) {
+    const double share = double(product(shape)) * width_of(dtype) / options_.team->size();
+    const auto memory =
+        std::int64_t(std::min(1.5 * share, double(options_.memory) / 4 - double(spread_memory_)));
+    spread_memory_ += memory;
+    return spread_store(dtype, shape, tile, memory);
   }
 
   /// A pass as it would run now, and the node of its draft that it would pay most to keep first.
@@ -266,7 +277,7 @@ class Planner final : private Lowering {
         unstreamable_.insert(source);
       }
     }
-    const std::int64_t taken = kept_memory_ + pass.job->shared_bytes(pass.block);
+    const std::int64_t taken = kept_memory_ + spread_memory_ + pass.job->shared_bytes(pass.block);
     grant_memory(pass, graph, blocking, options_.threads, options_.memory - taken);
     plan_.peak_memory = std::max(plan_.peak_memory, taken + pass.memory);
     plan_.passes.push_back(std::move(pass));
@@ -278,6 +289,7 @@ class Planner final : private Lowering {
   std::unordered_map<const Node*, Box> regions_;  // What the roots need of each node.
   Stored stored_;
   std::int64_t kept_memory_;
+  std::int64_t spread_memory_ = 0;
   SourceSet streamed_;
   SourceSet unstreamable_;
   Plan plan_;

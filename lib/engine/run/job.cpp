@@ -18,7 +18,8 @@ double runs_within(const Dims& shape, const Dims& part) {
 
 class CopyJob final : public Job {
  public:
-  CopyJob(Dtype dtype, std::shared_ptr<Sink> sink) : dtype_(dtype), sink_(std::move(sink)) {}
+  CopyJob(Dtype dtype, std::shared_ptr<Sink> sink, std::function<void(Team&)> unite)
+      : dtype_(dtype), sink_(std::move(sink)), unite_(std::move(unite)) {}
 
   SinkTraits constraints() const override { return sink_->traits(); }
 
@@ -30,9 +31,17 @@ class CopyJob final : public Job {
     task.deliver(*sink_, task.block, dtype_, [&](const Block& to) { task.fill(to); });
   }
 
+  Sink* ordered_sink() const override { return sink_.get(); }
+
+  void unite(Team& team) override {
+    if (unite_) unite_(team);
+    sink_->unite(team);
+  }
+
  private:
   Dtype dtype_;
   std::shared_ptr<Sink> sink_;
+  std::function<void(Team&)> unite_;
 };
 
 }  // namespace
@@ -70,7 +79,7 @@ void Task::deliver(Sink& sink, const Box& box, Dtype dtype,
   }
   const Block values = space.allocate(dtype, box.count);
   make(values);
-  sink.write(box, values, [&] { sink_turns.enter(number); });
+  sink.write(box, values, [&] { sink_turn.enter(); });
 }
 
 double Job::tile_time(const Dims& block, const Dims& tile) const {
@@ -96,8 +105,9 @@ Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape, const Di
   return {.time = bytes * per_byte, .memory = 2 * bytes + 3 * chunk};
 }
 
-std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink) {
-  return std::make_unique<CopyJob>(dtype, std::move(sink));
+std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink,
+                              std::function<void(Team&)> unite) {
+  return std::make_unique<CopyJob>(dtype, std::move(sink), std::move(unite));
 }
 
 }  // namespace nxa

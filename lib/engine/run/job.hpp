@@ -20,8 +20,8 @@ struct Task {
   std::span<const NodePtr> roots;
   const Box& domain;
   const Dims& tile;
-  Turnstile& carry_turns;  ///< For what a job hands from each task to the next.
-  Turnstile& sink_turns;
+  Turn& carry_turn;  ///< For what a job hands from each task to the next.
+  Turn& sink_turn;
 
   /// Calls `visit(box, first)` for each tile, in a scope of its own: the roots' box, and where it
   /// starts in the block.
@@ -72,10 +72,26 @@ class Job {
   }
 
   virtual void run(const Task& task) = 0;
+
+  // The rest lets the ranks of a team share the tasks.
+
+  /// Those along which a task hands state to the next. They are the last of task_order().
+  [[nodiscard]] virtual Dims carried_axes() const { return {}; }
+
+  /// That state, if its site is the host.
+  virtual void carry(Cargo& /*cargo*/) {}
+
+  /// The one to which the tasks deliver in their order, if any.
+  [[nodiscard]] virtual Sink* ordered_sink() const { return nullptr; }
+
+  /// Collective, after all tasks: gives each rank what later passes need of the others' work.
+  virtual void unite(Team& team) { ordered_sink()->unite(team); }
 };
 
-/// Writes its one root to the sink.
-[[nodiscard]] std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink);
+/// Writes its one root to the sink. `unite` is for anything else that making the root leaves
+/// behind.
+[[nodiscard]] std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink,
+                                            std::function<void(Team&)> unite = {});
 
 /// What it costs to hold and write one block of an array of `shape`.
 [[nodiscard]] Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape,

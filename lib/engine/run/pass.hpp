@@ -55,6 +55,11 @@ class CacheLease {
 };
 
 /// Calls `task_done` after each task, from any thread.
-void run_pass(const Pass& pass, PassContext context, const std::function<void()>& task_done);
+void run_pass(const Pass& pass, PassContext given, const std::function<void()>& task_done);
+
+/// The same, as one rank of a team, for a pass without streams. All ranks hear each warning, some
+/// of them twice.
+void share_pass(Team& team, const Pass& pass, PassContext given,
+                const std::function<void()>& task_done);
 
 }  // namespace nxa

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
+
 #include "nxa/message.hpp"
 
 namespace nxa {
+
+class Team;
 
 /// How an expression is evaluated. None of it changes an exactly specified result.
 /// A negative number is an error.
@@ -39,6 +43,9 @@ struct Options {
 
   /// How warnings call the settings that they name.
   Spelling spelling = library_spelling;
+
+  /// The processes that share the work. Only the command makes one, for --mpi.
+  std::shared_ptr<Team> team = {};
 };
 
 }  // namespace nxa
