@@ -24,10 +24,12 @@ int main(int argc, char** argv) {
     if (follows) sleep(seconds_for_rank_0);
     print_error(error);
   };
+  std::shared_ptr<nxa::Team> team;  // No rank ends before all have let go of it.
   try {
     const auto [command, arguments] = parse_command_line(words);
-    const int status = arguments.has(flags::mpi) ? run_on_cluster(*command, arguments)
-                                                 : command->run(arguments, options_of(arguments));
+    if (arguments.has(flags::mpi)) team = join_mpi();
+    const int status = team ? run_on_cluster(*command, arguments, team)
+                            : command->run(arguments, options_of(arguments));
     flush_output();
     return status;
   } catch (const std::bad_alloc&) {

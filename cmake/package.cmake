@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded on first use, so nothing links to them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libcurl4, libexpat1, libopenblas0, libssl3, libtiff6")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "ca-certificates, libcurl4, libexpat1, libisal2, libopenblas0, libssl3, libtiff6")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, bash-completion")
 include(CPack)

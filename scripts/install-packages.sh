@@ -8,7 +8,7 @@ packages_of() {
     build)
       echo g++ cmake ninja-build ccache pkg-config
       echo libcli11-dev libfmt-dev libutfcpp-dev nlohmann-json3-dev
-      echo libhdf5-dev libzstd-dev libdeflate-dev libxxhash-dev
+      echo libhdf5-dev libzstd-dev libdeflate-dev libisal-dev libxxhash-dev
       echo libblosc-dev liblz4-dev liblzf-dev libsnappy-dev zlib1g-dev
       echo libbz2-dev liblzma-dev libexpat1-dev libtiff-dev
       echo libcurl4-openssl-dev libssl-dev

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <set>
 
-#include "app/cli/launcher.hpp"
 #include "app/report/terminal.hpp"
 #include "base/fail.hpp"
 #include "base/file.hpp"
@@ -42,8 +41,8 @@ Options options_for(const std::shared_ptr<Team>& team, const Arguments& argument
 
 }  // namespace
 
-int run_on_cluster(const Command& command, const Arguments& arguments) try {
-  const std::shared_ptr<Team> team = join_mpi();
+int run_on_cluster(const Command& command, const Arguments& arguments,
+                   const std::shared_ptr<Team>& team) try {
   return team->run([&] {
     team->meet(job_text(command, arguments));
     open_ledger();

@@ -60,6 +60,7 @@ Transport* connect(const fs::path& module) try {
 }  // namespace
 
 std::shared_ptr<Team> join_mpi() {
+  setenv("NO_COLOR", "1", /*replace=*/1);  // Open MPI gives a rank a terminal, wherever it leads.
   const fs::path module = module_path();
   std::unique_ptr<Transport> transport(connect(module));
   if (!transport) fail("this MPI cannot be used from a second thread");

@@ -29,6 +29,7 @@ target_sources(nxa PRIVATE
   lz4.cpp
   lzf.cpp
   lzma.cpp
+  quick_deflate.cpp
   shuffle.cpp
   zstd.cpp
 )

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/framing.hpp"
+#include "formats/codecs/quick_deflate.hpp"
 
 namespace nxa {
 namespace {
@@ -30,11 +31,23 @@ libdeflate_decompressor* thread_decompressor() {
   return state.get();
 }
 
+/// Where little is saved, as in noisy numbers, a thorough search for matches would add a few
+/// percent to that. So up to the default level, only a chunk that packs well gets one.
+bool is_good_enough(int level, std::size_t plain, std::size_t deflated) {
+  return level == 1 || 5 * deflated > 2 * plain;
+}
+
 template <auto bound, auto compress>
-void encode(ChunkBytes& chunk, int level) {
+void encode(ChunkBytes& chunk, int level, DeflateFrame frame) {
+  constexpr int highest_quick_level = 4;
+  constexpr std::size_t least_quick_bytes = 16 << 10;
   libdeflate_compressor* state = thread_compressor(level);
   const std::span<const std::byte> from = chunk.bytes();
   const std::span<std::byte> to = chunk.next(bound(state, from.size()));
+  if (level >= 1 && level <= highest_quick_level && from.size() >= least_quick_bytes) {
+    const std::optional<std::size_t> size = quick_deflate(from, to, frame);
+    if (size && is_good_enough(level, from.size(), *size)) return chunk.shrink(*size);
+  }
   chunk.shrink(compress(state, from.data(), from.size(), to.data(), to.size()));
 }
 
@@ -55,7 +68,8 @@ void decode(ChunkBytes& chunk, std::int64_t most_bytes) {
 }  // namespace
 
 void zlib_encode(ChunkBytes& chunk, int level) {
-  encode<libdeflate_zlib_compress_bound, libdeflate_zlib_compress>(chunk, level);
+  encode<libdeflate_zlib_compress_bound, libdeflate_zlib_compress>(chunk, level,
+                                                                   DeflateFrame::zlib);
 }
 
 void zlib_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
@@ -63,7 +77,8 @@ void zlib_decode(ChunkBytes& chunk, std::int64_t most_bytes) {
 }
 
 void gzip_encode(ChunkBytes& chunk, int level) {
-  encode<libdeflate_gzip_compress_bound, libdeflate_gzip_compress>(chunk, level);
+  encode<libdeflate_gzip_compress_bound, libdeflate_gzip_compress>(chunk, level,
+                                                                   DeflateFrame::gzip);
 }
 
 void gzip_decode(ChunkBytes& chunk, std::int64_t most_bytes) {

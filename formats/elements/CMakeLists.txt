@@ -2,6 +2,7 @@ target_sources(nxa PRIVATE
   chunk_grid.cpp
   chunked_sink.cpp
   chunked_source.cpp
+  column.cpp
   computed_source.cpp
   exponent_source.cpp
   fill.cpp

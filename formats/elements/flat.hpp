@@ -8,6 +8,7 @@
 #include "engine/sink.hpp"
 #include "engine/source.hpp"
 #include "formats/storage/byte_source.hpp"
+#include "formats/storage/record_cache.hpp"
 
 namespace nxa {
 
@@ -25,6 +26,10 @@ struct FlatStorage {
   /// have the extents [4, 3] and the strides [20, 4]. Both are empty for elements without gaps.
   Dims extents;
   Dims byte_strides;
+
+  /// If set, what the readers of all members of those records share, and where the first starts.
+  std::shared_ptr<RecordCache> table;
+  std::int64_t table_offset = 0;
 
   /// The least size of the file, if that is past the last element.
   std::int64_t end = 0;

@@ -5,6 +5,7 @@
 
 #include "array/axes.hpp"
 #include "array/memory.hpp"
+#include "formats/elements/column.hpp"
 #include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 
@@ -124,6 +125,25 @@ class FileSource final : public FlatSource {
   std::byte last_byte_{};
 };
 
+/// Makes `storage` that of the member within its own column, if that serves better.
+std::shared_ptr<ByteSource> narrowed(std::shared_ptr<ByteSource> file, FlatStorage& storage,
+                                     int element_width) {
+  if (!storage.table || file->is_stream() || product(storage.extents) == 0) return file;
+  std::int64_t width = element_width;
+  for (int axis = 1; axis < storage.extents.size(); ++axis) {
+    width += (storage.extents[axis] - 1) * storage.byte_strides[axis];
+  }
+  const std::int64_t record = storage.byte_strides[0];
+  if (!RecordCache::suits(width, record)) return file;
+  const std::int64_t end = storage.table_offset + storage.extents[0] * record;
+  file->reach(std::max(end, std::exchange(storage.end, 0)));
+  ColumnPlace place{storage.table, storage.table_offset, end,
+                    std::exchange(storage.offset, 0) - storage.table_offset, width};
+  storage.byte_strides[0] = width;
+  if (product(storage.extents) * element_width == storage.extents[0] * width) storage.extents = {};
+  return column_of(std::move(file), std::move(place));
+}
+
 }  // namespace
 
 void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
@@ -156,6 +176,7 @@ void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
 
 std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file, SourceTraits traits,
                                         FlatStorage storage) {
+  file = narrowed(std::move(file), storage, width_of(traits.dtype));
   traits.sequential = file->is_stream();
   traits.read_price = file->price();
   return std::make_shared<FileSource>(std::move(file), std::move(traits), std::move(storage));

@@ -111,6 +111,12 @@ class FieldSource final : public ChunkedSource {
     const std::optional<std::int64_t> size = stored_size(dataset.type, object_.file->id());
     if (!size) return;
     stored_ = StoredChunks::of(object_, name);
+    if (raw_ && field_.extents.empty() && RecordCache::suits(field_.bytes(), element_bytes_)) {
+      const Object::Identity identity = object_.identity();
+      const std::int64_t records = product(chunk_counts(stored_shape_, piece_)) * product(piece_);
+      table_ = object_.file->input()->record_caches().at(std::int64_t(identity[2]), records,
+                                                         element_bytes_);
+    }
 
     // However small a chunk is, the library would clear 2 MiB in which to convert it.
     const std::int64_t element = std::max({*size, field_.bytes(), field_.memory_bytes()});
@@ -146,11 +152,7 @@ class FieldSource final : public ChunkedSource {
       return fmt::format("{}: cannot read the chunk at {}", traits().name, region.start);
     };
     try {
-      if (!raw_ || !stored_->decode(region.start, chunk)) {
-        read_converted(region, chunk);
-      } else if (field_.bytes() != element_bytes_) {
-        pick_field(chunk);
-      }
+      if (!raw_ || !read_stored(index, region, chunk)) read_converted(region, chunk);
     } catch (const Obstacle& obstacle) {
       fail_at(place(), obstacle);
     } catch (const Error&) {
@@ -181,6 +183,20 @@ class FieldSource final : public ChunkedSource {
       rest.set(axis, region.count[axis], piece_[axis] - region.count[axis]);
       copy_block(fill_.broadcast(rest.count), piece.part(rest.start, rest.count));
     }
+  }
+
+  /// Returns false if the file lacks the chunk.
+  [[nodiscard]] bool read_stored(const Dims& index, const Region& region, ChunkBytes& chunk) {
+    const std::int64_t number = grid().number(index);
+    const std::int64_t count = product(piece_);
+    if (table_ &&
+        table_->take(number, field_.offset, field_.bytes(), chunk.next(count * field_.bytes()))) {
+      return true;
+    }
+    if (!stored_->decode(region.start, chunk)) return false;
+    if (table_ && table_->note_reading(count)) table_->keep(number, chunk.bytes());
+    if (field_.bytes() != element_bytes_) pick_field(chunk);
+    return true;
   }
 
   void pick_field(ChunkBytes& chunk) const {
@@ -231,6 +247,7 @@ class FieldSource final : public ChunkedSource {
   bool large_chunks_;  // Whether the pieces are chunks that get no room unless they are stored.
   Fill fill_;          // For those two cases.
   std::unique_ptr<StoredChunks> stored_;  // Null if only the library knows them.
+  std::shared_ptr<RecordCache> table_;    // For a small member of a compound.
   std::optional<VirtualReader> virtual_;
   bool has_unchecked_sources_ = false;  // Virtual ones, which only the library can follow.
   Id transfer_{H5Pcreate(H5P_DATASET_XFER)};

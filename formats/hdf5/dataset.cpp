@@ -33,6 +33,9 @@ std::optional<FlatStorage> flat_storage(const Dataset& dataset, const Field& fie
     storage.extents = with_extents({product(dataset.shape)}, field);
     storage.byte_strides = field.strides;
     storage.byte_strides.insert(0, element_bytes);
+    storage.table_offset = std::int64_t(address);
+    storage.table = dataset.object.file->input()->record_caches().at(
+        storage.table_offset, storage.extents[0], element_bytes);
   }
   return storage;
 }

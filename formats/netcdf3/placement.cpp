@@ -54,6 +54,7 @@ Records place_variables(const Header& header, std::int64_t file_bytes) {
   Records records;
   if (!slabs.empty()) {
     const Stretch first = std::ranges::min(slabs, {}, &Stretch::begin);
+    records.begin = first.begin;
     records.bytes = record_bytes(slabs);
     records.count = header.records.value_or(count_by_size(file_bytes - first.begin, records.bytes));
     if (records.count > 0) {

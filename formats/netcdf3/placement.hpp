@@ -9,6 +9,7 @@
 namespace nxa::netcdf3 {
 
 struct Records {
+  std::int64_t begin = 0;
   std::int64_t count = 0;
   std::int64_t bytes = 0;  ///< Of each.
 };

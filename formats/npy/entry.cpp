@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/elements/strings.hpp"
+#include "formats/storage/input_file.hpp"
 
 namespace nxa::npy {
 namespace {
@@ -102,17 +103,22 @@ const Member* find_member(const Entry& entry, const std::string& name) {
 }
 
 OpenArray open_member(const Entry& entry, const Member& member, std::shared_ptr<ByteSource> bytes,
-                      std::string_view file, bool leaves_rest) {
-  const std::string label = label_of(file, join_names(entry.name, member.name));
+                      const InputFile& file, std::int64_t address, bool leaves_rest) {
+  const std::string label = label_of(file.name(), join_names(entry.name, member.name));
   if (!member.dtype) fail("{}: cannot read {}", label, member.reason);
   const ArrayInfo info = info_of(entry, member);
   if (member.text) {
     const OpenArray stored =
-        open_member(entry, characters_of(member), std::move(bytes), file, leaves_rest);
+        open_member(entry, characters_of(member), std::move(bytes), file, address, leaves_rest);
     return {info, padded_strings(stored.source, *member.text)};
   }
   FlatStorage storage = storage_of(entry, member);
   storage.leaves_rest = leaves_rest;
+  if (!storage.extents.empty()) {
+    storage.table_offset = entry.offset;
+    storage.table = file.record_caches().at(address + entry.offset, storage.extents[0],
+                                            storage.byte_strides[0]);
+  }
   return {info,
           flat_source(std::move(bytes), {label, info.dtype, info.layout}, std::move(storage))};
 }

@@ -33,10 +33,10 @@ std::vector<const Member*> list_members(const Entry& entry, const std::string& n
 /// The member that `name` means, or null. The entry's own name means its only numeric member.
 [[nodiscard]] const Member* find_member(const Entry& entry, const std::string& name);
 
-/// Throws Error, with the reason, if nxa does not read the member. `file` is for messages, and
-/// `leaves_rest` as in FlatStorage.
+/// Throws Error, with the reason, if nxa does not read the member. `bytes` lie at `address` in
+/// `file`. `leaves_rest` is as in FlatStorage.
 [[nodiscard]] OpenArray open_member(const Entry& entry, const Member& member,
-                                    std::shared_ptr<ByteSource> bytes, std::string_view file,
-                                    bool leaves_rest = false);
+                                    std::shared_ptr<ByteSource> bytes, const InputFile& file,
+                                    std::int64_t address, bool leaves_rest = false);
 
 }  // namespace nxa::npy

@@ -100,7 +100,7 @@ class NpyReader final : public Reader {
   }
 
   OpenArray open(const Entry& entry, const Member& member, bool leaves_rest = false) {
-    return npy::open_member(entry, member, file_, file_->name(), leaves_rest);
+    return npy::open_member(entry, member, file_, *file_, 0, leaves_rest);
   }
 
   /// Runs a parser, whose errors then name the array.

@@ -81,7 +81,7 @@ class ArchiveReader final : public Reader {
     const npy::Entry& npy = std::get<npy::Entry>(content);
     const npy::Member* member = npy::find_member(npy, name);
     if (member == nullptr) return std::nullopt;
-    OpenArray opened = npy::open_member(npy, *member, bytes_of(*entry), file_->name());
+    OpenArray opened = npy::open_member(npy, *member, bytes_of(*entry), *file_, entry->offset);
     add_storage(opened.info, *entry);
     return opened;
   }

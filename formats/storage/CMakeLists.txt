@@ -13,6 +13,7 @@ target_sources(nxa PRIVATE
   output_file.cpp
   output_folder.cpp
   read_ahead.cpp
+  record_cache.cpp
   replace_contents.cpp
   shared_file.cpp
   store.cpp

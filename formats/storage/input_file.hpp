@@ -13,6 +13,7 @@
 #include "formats/storage/byte_source.hpp"
 #include "formats/storage/byte_stream.hpp"
 #include "formats/storage/input_versions.hpp"
+#include "formats/storage/record_cache.hpp"
 #include "formats/storage/store.hpp"
 
 namespace nxa {
@@ -102,6 +103,8 @@ class InputFile final : public ByteSource {
     has_old_part_ = std::move(has_old_part);
   }
 
+  [[nodiscard]] RecordCaches& record_caches() const { return *record_caches_; }
+
  private:
   /// Where a stream's next byte is, which lies in `peeked_` unless that is empty.
   [[nodiscard]] std::int64_t position() const { return size_ - std::ssize(peeked_); }
@@ -125,6 +128,7 @@ class InputFile final : public ByteSource {
   std::function<bool(InputFile&)> has_old_part_;
   std::filesystem::path opened_as_;  // Its path in the file system, even as standard input.
   std::optional<File> copy_;         // For seekable_path().
+  std::unique_ptr<RecordCaches> record_caches_ = std::make_unique<RecordCaches>();
 };
 
 }  // namespace nxa

@@ -10,11 +10,27 @@
 #include "base/fail.hpp"
 
 namespace nxa {
+namespace {
+
+class Abandoned : public Error {
+ public:
+  Abandoned() : Error("stopped, because another task failed") {}
+};
+
+bool is_a_tasks_own(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const Error& error) {
+  return dynamic_cast<const Abandoned*>(&error) == nullptr;
+} catch (...) {
+  return false;
+}
+
+}  // namespace
 
 void Turnstile::enter(std::int64_t task) {
   std::unique_lock lock(mutex_);
   moved_.wait(lock, [&] { return next_ == task || closed_; });
-  if (closed_) fail("stopped, because another task failed");
+  if (closed_) throw Abandoned();
 }
 
 void Turnstile::leave(std::int64_t task) {
@@ -39,15 +55,22 @@ void run_tasks(std::int64_t count, int threads, const std::function<TaskRunner()
                const std::function<void()>& on_failure) {
   std::atomic<std::int64_t> next = 0;
   std::atomic<bool> failed = false;
+  std::mutex mutex;
   std::exception_ptr failure;
+  std::int64_t failed_task = 0;
   const auto work = [&] {
+    std::int64_t task = count;
     try {
       const TaskRunner run = make_runner();
-      for (std::int64_t task = next++; task < count && !failed; task = next++) run(task);
+      for (task = next++; task < count; task = failed ? count : next++) run(task);
     } catch (...) {
-      if (failed.exchange(true)) return;
+      std::unique_lock lock(mutex);
+      // The earliest task's is told, so that the message does not depend on the threads.
+      if (failure && (task > failed_task || !is_a_tasks_own(std::current_exception()))) return;
       failure = std::current_exception();
-      on_failure();
+      failed_task = task;
+      lock.unlock();
+      if (!failed.exchange(true)) on_failure();
     }
   };
   std::vector<std::jthread> helpers;

@@ -34,14 +34,17 @@ target_sources(nxa_core PRIVATE
   nodes/quantile.cpp
   nodes/reduce.cpp
   nodes/reduce_job.cpp
+  nodes/resumed_scan.cpp
   nodes/scan_job.cpp
   nodes/scatter.cpp
   nodes/search.cpp
   nodes/sort.cpp
   nodes/sorted_runs.cpp
   nodes/sorted_scatter.cpp
+  nodes/swept_gather.cpp
   nodes/view.cpp
   overlap.cpp
+  pieced_store.cpp
   plan/blocking.cpp
   plan/draft.cpp
   plan/fusion.cpp
@@ -49,6 +52,7 @@ target_sources(nxa_core PRIVATE
   plan/planner.cpp
   plan/resources.cpp
   plan/spill_tile.cpp
+  plan/stencils.cpp
   plan/survey.cpp
   plan/waste.cpp
   processor.cpp

@@ -24,6 +24,7 @@ inline constexpr double chunk = 3'000;         ///< Finding a chunk.
 inline constexpr double index = 2;             ///< Following an index.
 inline constexpr double sorted_index = 10;     ///< Sorting one.
 inline constexpr double ordered = 4;           ///< Sorting or selecting among an element.
+inline constexpr double scanned = 0.5;         ///< Adding an element to a running total.
 inline constexpr double scalar_step = 50;      ///< An element of a function that has no kernel.
 inline constexpr double compute_byte = 0.03;
 inline constexpr double gpu_speedup = 30;  ///< Of work within its own memory, over one CPU core.

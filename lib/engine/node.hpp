@@ -29,6 +29,9 @@ struct Need {
   int operand = 0;
   Box box;
   double times = 1;  ///< How many such boxes, one after another, on average.
+
+  /// Whether it is made first, and then serves those within it.
+  bool covers = false;
 };
 
 /// Where boxes are best cut: along each axis at `phase`, and then every `size` indices.
@@ -52,6 +55,7 @@ struct NodeTraits {
   bool revisits_operands = false;  ///< It goes over them many times, however it is cut up.
   bool indexes_operand = false;    ///< Values decide what it reads of its first operand.
   bool transfers = false;          ///< It only brings its operand to another device.
+  bool is_view = false;            ///< It only shows one box of its operand in another way.
 };
 
 /// An immutable step of the lazy graph, which makes any box of its result from boxes of its

@@ -38,4 +38,15 @@ std::optional<Overlap> overlap_of(const Box& first, const Box& second) {
   return overlap;
 }
 
+std::int64_t elements_before(const Box& whole, const Box& part) {
+  const Dims strides = c_strides(whole.count);
+  std::int64_t before = 0;
+  std::int64_t rows = 1;
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    before += rows * (part.start[axis] - whole.start[axis]) * strides[axis];
+    rows *= part.count[axis];
+  }
+  return before;
+}
+
 }  // namespace nxa

@@ -29,6 +29,9 @@ struct SinkTraits {
   /// Whether short runs cost no more than long ones.
   bool in_memory = false;
 
+  /// Whether chunks are only gathered, and neither encoded nor held back for their turn.
+  bool only_gathers = false;
+
   /// In a team: whether each box goes to the sink of just one rank. Else all ranks get all.
   bool shared = false;
 

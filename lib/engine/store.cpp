@@ -88,7 +88,9 @@ class SpillSink final : public FlatSink {
 class TiledSpillSink final : public Sink {
  public:
   TiledSpillSink(std::shared_ptr<SpillFile> file, const Dims& cells, const Dims& tile)
-      : Sink({.chunks = tile}), file_(std::move(file)), cell_strides_(c_strides(cells)) {}
+      : Sink({.chunks = tile, .only_gathers = true}),
+        file_(std::move(file)),
+        cell_strides_(c_strides(cells)) {}
 
   /// Tiles that follow each other in the file are gathered and written together.
   void write(const Box& box, const Block& values, const WaitForTurn& /*wait_for_turn*/) override {

@@ -2,6 +2,7 @@
 
 #include "device/addresses.hpp"
 #include "engine/device/crossing.hpp"
+#include "engine/overlap.hpp"
 #include "nxa/error.hpp"
 
 namespace nxa {
@@ -60,8 +61,10 @@ ConstBlock Workspace::make(const Node& node, const Box& box) {
 
 ConstBlock Workspace::produce(const Node& node, const Box& box) {
   if (!context_.shared_nodes.contains(&node)) return make(node, box);
-  for (const Memo& memo : memos_) {
-    if (memo.node == &node && memo.site == site_ && memo.box == box) return memo.block;
+  for (auto memo = memos_.rbegin(); memo != memos_.rend(); ++memo) {
+    if (memo->node != &node || memo->site != site_) continue;
+    if (memo->box == box) return memo->block;
+    if (const auto place = place_within(memo->box, box)) return part_of(memo->block, *place);
   }
   ConstBlock block = make(node, box);
   memos_.push_back({&node, site_, box, block});

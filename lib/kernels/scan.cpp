@@ -76,7 +76,8 @@ class StepScanner final : public HostScanner {
   static constexpr std::int64_t width = sizeof(Element);
 
  public:
-  StepScanner(Dtype from, Dtype to) : cast_(from, to, Overflow::warn) {}
+  StepScanner(Dtype from, Dtype to)
+      : cast_(from, to, Overflow::warn), parts_(width_of(to) / width) {}
 
   void reset() override { totals_ = {}; }
 
@@ -87,12 +88,22 @@ class StepScanner final : public HostScanner {
     cargo.bytes({totals_.data, std::size_t(bytes)});
   }
 
+  std::vector<Block> totals(const Dims& shape) override {
+    static_assert(sizeof(typename State::value_type) == 8);
+    if (totals_.data == nullptr) start(product(shape) * parts_);
+    std::vector<Block> planes(std::tuple_size_v<State>);
+    for (std::int64_t k = 0; k < std::ssize(planes); ++k) {
+      planes[k] = dense_block(totals_.data + k * totals_.plane_bytes,
+                              parts_ == 1 ? Dtype::uint64 : Dtype::complex128, shape);
+    }
+    return planes;
+  }
+
   void scan(const ConstBlock& values, int axis, const Block& results) override {
     if (results.size() == 0) return;
     const std::int64_t length = results.shape[axis];
-    const std::int64_t parts = width_of(results.dtype) / width;
-    const std::int64_t lanes = c_strides(results.shape)[axis] * parts;
-    const std::int64_t count = results.size() * parts / length;
+    const std::int64_t lanes = c_strides(results.shape)[axis] * parts_;
+    const std::int64_t count = results.size() * parts_ / length;
     if (totals_.data == nullptr) start(count);
     const std::byte* const from = densely(values, results);
     if (lanes < 8) {
@@ -169,11 +180,12 @@ class StepScanner final : public HostScanner {
   }
 
   CastKernel cast_;
+  std::int64_t parts_;  // The totals of an element.
   Scratch memory_;
   States totals_;  // Null until the first block after a reset.
 };
 
-Scanner* new_scanner(ReduceOp op, Dtype from) {
+HostScanner* new_scanner(ReduceOp op, Dtype from) {
   const Dtype to = reduce_result_dtype(op, from);
   if (op == ReduceOp::sum) {
     switch (part_of(to)) {
@@ -198,8 +210,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nxa {
 
-std::unique_ptr<Scanner> make_scanner(ReduceOp op, Dtype dtype) {
-  return std::unique_ptr<Scanner>(NXA_SIMD_CHOOSE(new_scanner)(op, dtype));
+std::unique_ptr<HostScanner> make_scanner(ReduceOp op, Dtype dtype) {
+  return std::unique_ptr<HostScanner>(NXA_SIMD_CHOOSE(new_scanner)(op, dtype));
 }
 
 }  // namespace nxa

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "kernels/block.hpp"
 #include "kernels/reduce.hpp"
@@ -27,12 +28,16 @@ class HostScanner : public Scanner {
  public:
   /// Its totals, once it has some.
   virtual void carry(Cargo& cargo) = 0;
+
+  /// The totals as they now stand, to be saved or overwritten, for blocks whose `shape` is this but
+  /// for its 1 along the axis. Each Block is dense, and holds some of the bits of every total.
+  [[nodiscard]] virtual std::vector<Block> totals(const Dims& shape) = 0;
 };
 
 /// The most memory that a Scanner takes for each total that it carries.
 inline constexpr std::int64_t scan_bytes_per_total = 32;
 
 /// `op` is ReduceOp::sum or ReduceOp::prod, and `dtype` any of the 21.
-[[nodiscard]] std::unique_ptr<Scanner> make_scanner(ReduceOp op, Dtype dtype);
+[[nodiscard]] std::unique_ptr<HostScanner> make_scanner(ReduceOp op, Dtype dtype);
 
 }  // namespace nxa

@@ -197,7 +197,6 @@ std::optional<Exchange::Cause> Exchange::close() {
   has_outgoing_.notify_one();
   lock.unlock();
   threads_.clear();
-  transport_.reset();
   return cause_;
 }
 

@@ -61,6 +61,7 @@ class Exchange {
   void throw_if_stopped() const;
 
   /// Waits for all ranks to close. Rank 0 gets the cause, if one has stopped.
+  /// The transport lives on until this is destroyed.
   std::optional<Cause> close();
 
  private:

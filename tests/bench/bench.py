@@ -30,9 +30,10 @@ from neighbour_jobs import NEIGHBOUR_JOBS
 from order_jobs import ORDER_JOBS
 from remote_jobs import REMOTE_JOBS
 from report_jobs import REPORT_JOBS
+from zarr_jobs import ZARR_JOBS
 
 ALL_JOBS = [*JOBS, *HDF5_JOBS, *FORMAT_JOBS, *NATIVE_JOBS, *REPORT_JOBS, *CLIMATE_JOBS, *JOIN_JOBS]
-ALL_JOBS += [*MODEL_JOBS, *IMAGE_JOBS, *ORDER_JOBS, *REMOTE_JOBS]
+ALL_JOBS += [*ZARR_JOBS, *MODEL_JOBS, *IMAGE_JOBS, *ORDER_JOBS, *REMOTE_JOBS]
 MIB = 1 << 20
 ZEROS = bytes(MIB)
 PEER_RTOL = 2e-3  # Peers may add in float32, and be one float16 step off.
@@ -152,9 +153,10 @@ def report(job: Job, contenders: list[Contender]) -> None:
     for contender in contenders:
         spread = f"{min(contender.seconds):.3f} to {max(contender.seconds):.3f}"
         ratio = contender.median / contenders[0].median
+        remark = "" if contender.rtol is None else contender.remark
         print(
             f"  {contender.name:<32}{contender.median:>7.4f} s{spread:>17}{ratio:>10.2f}"
-            f"{contender.peak_bytes / MIB:>7.0f} MiB  {contender.remark if contender.rtol else ''}".rstrip(),
+            f"{contender.peak_bytes / MIB:>7.0f} MiB  {remark}".rstrip(),
             flush=True,
         )
 
@@ -172,14 +174,16 @@ def parse_arguments() -> argparse.Namespace:
         default=ALL_JOBS,
         help="run the main jobs' neighbours instead: other widths, shapes and axes",
     )
-    parser.add_argument("--only", default="", help="run the jobs whose name contains this")
+    parser.add_argument("--only", nargs="+", default=[""], help="run the jobs with such words")
     peers = sorted({peer.split()[0].lower() for job in ALL_JOBS for peer in job.peers})
     parser.add_argument("--skip", nargs="+", default=[], choices=peers, help="peers to leave out")
     arguments = parser.parse_args()
     if min(arguments.size, arguments.repeats, arguments.trials) < 1:
         parser.error("--size, --repeats and --trials are at least 1")
-    if not any(arguments.only in job.name for job in arguments.jobs):
-        parser.error(f"no job's name contains {arguments.only!r}")
+    for words in arguments.only:
+        if not any(words in job.name for job in arguments.jobs):
+            parser.error(f"no job's name contains {words!r}")
+    arguments.jobs = [job for job in arguments.jobs if any(w in job.name for w in arguments.only)]
     return arguments
 
 
@@ -190,7 +194,7 @@ def main() -> None:
         x = make_input(folder / "in.npy", arguments.size * MIB)
         print(f"float32 {list(x.shape)}, {x.nbytes / MIB:.0f} MiB, in {folder.parent} ($TMPDIR)")
         print(f"{len(os.sched_getaffinity(0))} CPUs, NumPy {np.__version__}")
-        for job in (job for job in arguments.jobs if arguments.only in job.name):
+        for job in arguments.jobs:
             expected = np.asarray(job.expected(job.prepare(folder, x)), order="C")
             os.sync()  # So that writing the input back disturbs no run.
             rows = entrants(job, arguments.skip)

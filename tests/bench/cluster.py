@@ -28,7 +28,7 @@ NET = "10.231.7"
 BRIDGE = "nxa-bench"
 HOSTS = (1, 4)
 MAP = (512, 512)
-MEMORY_MIB = 32
+MEMORY_MIB = 128
 NXA = str(Path(os.environ["NXA"]).resolve())
 
 # mpirun calls this in place of ssh. Daemons with one name would take each other's files for theirs.
@@ -100,7 +100,7 @@ class Bench:
         source = ["s3://bench/maps.zarr", "--memory", f"{MEMORY_MIB}M"]
         figures = self.launch(count, "run", *job, *source, "-o", output)
         paths = (each.path for each in self.relay.requests)
-        fetched = collections.Counter(path for path in paths if "/maps.zarr/c/" in path)
+        fetched = collections.Counter(p for p in paths if re.search("/maps.zarr/(.*/)?c/", p))
         if set(fetched.values()) != {1}:
             sys.exit(f"a chunk was fetched {max(fetched.values())} times")
         subprocess.run([NXA, "convert", output, "out.npy", "-O"], cwd=self.folder, check=True)
@@ -132,7 +132,7 @@ def race(bench: Bench, maps: Array, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("tests/bench/run.sh --cluster", description=__doc__)
-    parser.add_argument("--size", type=int, default=256, help="of the input in MiB (256)")
+    parser.add_argument("--size", type=int, default=512, help="of the input in MiB (512)")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each job (3)")
     parser.add_argument("--rate", default="100mbit", help="of each link, as tc spells it")
     arguments = parser.parse_args()

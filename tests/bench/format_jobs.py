@@ -7,12 +7,9 @@ import huggingface_hub
 import netCDF4
 import numpy as np
 import safetensors.numpy
-import zarr
 from jobs import Array, Job
-from zarr.codecs import ZstdCodec
 
 CHUNKS = (512, 512)
-SHARDS = (4096, 4096)
 CHECKPOINT = "distilbert/distilgpt2"
 
 
@@ -24,28 +21,6 @@ def make_field(folder: Path, noise: Array) -> Array:
     )
     np.save(folder / "field.npy", field)
     return field
-
-
-def make_zarr(folder: Path, noise: Array) -> Array:
-    field = make_field(folder, noise)
-    zarr.create_array(folder / "in.zarr", data=field, chunks=CHUNKS, compressors=ZstdCodec())
-    return field
-
-
-def zarr_reading_script(body: str) -> str:
-    return f"import numpy as np, zarr\nz = zarr.open_array('in.zarr')\n{body}"
-
-
-def zarr_writing_script(mode: str | None, shards: tuple[int, int] | None = None) -> str:
-    """With nxa's level and checksum."""
-    return f"""
-import numpy as np, zarr
-x = np.load('field.npy', mmap_mode={mode!r})
-codec = zarr.codecs.ZstdCodec(level=1, checksum=True)
-storage = dict(chunks={CHUNKS}, shards={shards}, compressors=codec)
-z = zarr.create_array('out.zarr', shape=x.shape, dtype=x.dtype, **storage)
-z[...] = x
-"""
 
 
 def make_classic_netcdf(folder: Path, x: Array) -> Array:
@@ -91,49 +66,6 @@ def pytorchs_bfloat16(x: Array) -> Array:
 
 
 FORMAT_JOBS = [
-    Job(
-        "x",
-        title="read Zarr with zstd",
-        source="in.zarr",
-        prepare=make_zarr,
-        expected=lambda x: x,
-        peers={
-            "zarr-python": {
-                "whole": zarr_reading_script("np.save('out.npy', z[...])"),
-                "rows": zarr_reading_script("""
-with open('out.npy', 'wb') as file:
-    header = {'descr': z.dtype.str, 'fortran_order': False, 'shape': z.shape}
-    np.lib.format.write_array_header_1_0(file, header)
-    for start in range(0, z.shape[0], z.chunks[0]):
-        z[start : start + z.chunks[0]].tofile(file)
-"""),
-            }
-        },
-    ),
-    Job(
-        "x",
-        title="write Zarr with zstd",
-        source="field.npy",
-        output="out.zarr",
-        flags=("--chunks", ",".join(map(str, CHUNKS))),
-        prepare=make_field,
-        load=lambda path: np.asarray(zarr.open_array(path)[...]),
-        expected=lambda x: x,
-        peers={
-            "zarr-python": {"load": zarr_writing_script(None), "mmap": zarr_writing_script("r")}
-        },
-    ),
-    Job(
-        "x",
-        title="write Zarr in shards",
-        source="field.npy",
-        output="out.zarr",
-        flags=("--chunks", ",".join(map(str, CHUNKS)), "--shards", ",".join(map(str, SHARDS))),
-        prepare=make_field,
-        load=lambda path: np.asarray(zarr.open_array(path)[...]),
-        expected=lambda x: x,
-        peers={"zarr-python": {"mmap": zarr_writing_script("r", SHARDS)}},
-    ),
     Job(
         "x",
         title="read classic NetCDF",

@@ -1,5 +1,6 @@
 """The jobs that read, write and list HDF5 files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import h5py
@@ -28,17 +29,45 @@ def make_small(folder: Path, noise: Array) -> Array:
     return corner
 
 
+def make_noise(folder: Path, noise: Array) -> Array:
+    np.save(folder / "field.npy", noise)
+    return noise
+
+
+def make_smooth(folder: Path, noise: Array) -> Array:
+    return make_field(folder, np.zeros_like(noise))
+
+
 def load_hdf5(path: Path) -> Array:
     with h5py.File(path) as file:
         return np.asarray(file["data"])
 
 
-def writing_script(mode: str | None) -> str:
+def size_of(path: Path) -> str:
+    return f"wrote {path.stat().st_size / 2**20:.1f} MiB" if path.exists() else ""
+
+
+def writing_script(mode: str) -> str:
     return f"""
 import h5py, numpy as np
 with h5py.File('out.h5', 'w') as file:
     file.create_dataset('data', data=np.load('field.npy', mmap_mode={mode!r}), **{FILTERS})
 """
+
+
+def writing_job(title: str, prepare: Callable[[Path, Array], Array]) -> Job:
+    return Job(
+        "x",
+        title=title,
+        source="field.npy",
+        output="out.h5",
+        flags=("--compress", "gzip", "--chunks", ",".join(map(str, CHUNKS))),
+        prepare=prepare,
+        load=load_hdf5,
+        expected=lambda x: x,
+        peers={"h5py": {"mmap": writing_script("r")}},
+        remark=lambda folder: size_of(folder / "out.h5"),
+    )
 
 
 HDF5_JOBS = [
@@ -50,17 +79,9 @@ HDF5_JOBS = [
         expected=lambda x: x,
         peers={"h5py": {"whole": READING_SCRIPT}},
     ),
-    Job(
-        "x",
-        title="write HDF5 with gzip",
-        source="field.npy",
-        output="out.h5",
-        flags=("--compress", "gzip", "--chunks", ",".join(map(str, CHUNKS))),
-        prepare=make_field,
-        load=load_hdf5,
-        expected=lambda x: x,
-        peers={"h5py": {"load": writing_script(None), "mmap": writing_script("r")}},
-    ),
+    writing_job("write HDF5 with gzip", make_field),
+    writing_job("write HDF5 with gzip, smooth", make_smooth),
+    writing_job("write HDF5 with gzip, noise", make_noise),
     Job(
         "",
         title="list a small HDF5 file",

@@ -166,6 +166,15 @@ def mean_of_windows(x: Array) -> Array:
     return means
 
 
+def scattered_indices(size: int) -> Array:
+    return np.random.default_rng(1).integers(0, size, size // 5)
+
+
+def make_indices(folder: Path, x: Array) -> Array:
+    np.save(folder / "indices.npy", scattered_indices(x.size))
+    return x
+
+
 TRANSPOSE = Job(
     "transpose",
     expected=lambda x: x.T,
@@ -233,6 +242,15 @@ JOBS = [
         rtol=2e-7,
     ),
     numpy_job("take(argmax(1) // 2)", "x.take(x.argmax(1) // 2, 0)"),
+    Job(
+        "reshape(-1) | take(i)",
+        title="scattered take --memory 256M",
+        flags=("-w", "i=indices.npy", "--memory", "256M"),
+        most_mebibytes=256 + 48,
+        prepare=make_indices,
+        expected=lambda x: x.take(scattered_indices(x.size)),
+        peers={"NumPy": numpy_scripts("x.take(np.load('indices.npy'))")},
+    ),
     numpy_job("cat(x[:, 5000:], x[:, :5000], axis=1)", "np.hstack([x[:, 5000:], x[:, :5000]])"),
     numpy_job("pad(1)", "np.pad(x, 1)"),
     Job(

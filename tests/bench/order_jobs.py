@@ -29,7 +29,7 @@ def ordered(
 
 
 def quantile_job(length: int) -> Job:
-    call = "np.quantile(x, [0.1, 0.9], axis=0{})"
+    call = "np.quantile(x, [0.1, 0.9], axis=0{}).astype('f4', order='C')"
     return ordered(
         "quantile([0.1, 0.9], axis=0)",
         f"[{length}, n]",

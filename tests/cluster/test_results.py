@@ -60,7 +60,7 @@ def climate(nxa):
         file.createVariable("station", str, "lon")[:] = np.array([f"s{n}" for n in range(60)], object)
 
 
-@pytest.mark.parametrize(("output", "ranks"), zip(OUTPUTS, itertools.cycle([2, 3, 5, 1, 3])))
+@pytest.mark.parametrize(("output", "ranks"), list(zip(OUTPUTS, itertools.cycle([2, 3, 5, 1, 3]))))
 def test_random_pipelines_into_every_format(nxa, cluster, output, ranks):
     suffix, *flags = output.split()
     stages = random.Random(output).sample(STAGES, 3)

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "device/kernels.hpp"
 #include "engine/device/crossing.hpp"
+#include "engine/nodes/swept_gather.hpp"
 #include "engine/runs.hpp"
 #include "engine/workspace.hpp"
 
@@ -98,6 +99,16 @@ Grain GatherNode::grain(std::span<const Grain> operands) const {
     grain.coarsen(shares_indices() ? along_.axis : axis, operands[1], axis);
   }
   return grain;
+}
+
+bool GatherNode::needs_own_pass(const Box& region, const BlockLimits& limits) const {
+  return !in_memory_ && sweeping_pays(*this, region, limits);
+}
+
+std::vector<NodePtr> GatherNode::lower(std::span<const NodePtr> /*alike*/, const Box& region,
+                                       Lowering& lowering) const {
+  if (!needs_own_pass(region, lowering.limits())) return {};
+  return {swept_gather(*this, region, lowering)};
 }
 
 void GatherNode::fill(Workspace& space, const Box& box, const Block& to) const {

@@ -21,6 +21,9 @@ class GatherNode final : public Node {
   [[nodiscard]] std::vector<Need> typical_needs(const Box& box) const override;
   [[nodiscard]] Cost cost(const Box& box) const override;
   [[nodiscard]] Grain grain(std::span<const Grain> operands) const override;
+  [[nodiscard]] bool needs_own_pass(const Box& region, const BlockLimits& limits) const override;
+  [[nodiscard]] std::vector<NodePtr> lower(std::span<const NodePtr> alike, const Box& region,
+                                           Lowering& lowering) const override;
   void fill(Workspace& space, const Box& box, const Block& to) const override;
 
  private:

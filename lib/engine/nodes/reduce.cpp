@@ -8,6 +8,7 @@
 #include "engine/lowering.hpp"
 #include "engine/nodes/jobs.hpp"
 #include "engine/nodes/matmul.hpp"
+#include "engine/nodes/resumed_scan.hpp"
 #include "engine/overlap.hpp"
 #include "engine/workspace.hpp"
 #include "kernels/scan.hpp"
@@ -172,6 +173,11 @@ Grain ScanNode::grain(std::span<const Grain> operands) const {
 std::vector<NodePtr> ScanNode::lower(std::span<const NodePtr> /*alike*/, const Box& region,
                                      Lowering& lowering) const {
   const Box domain = needs(region)[0].box;
+  // A thin part, such as every hundredth total, is better kept than scanned again.
+  const bool is_thin = 8 * product(region.count) < product(domain.count);
+  if (device().is_host() && !is_thin && double(bytes_of(region)) > lowering.room()) {
+    return {resumed_scan(*this, region, lowering)};
+  }
   const KeptStore store = lowering.make_store(dtype(), region.count);
   const auto sink = cropping_sink(store.sink, overlap_of(domain, region)->in_first, domain.count);
   lowering.add_pass({fmt::format("scan {} along {}", shape(), axes()), operands(), domain,

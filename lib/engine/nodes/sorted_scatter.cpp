@@ -71,7 +71,8 @@ class SortJob final : public Job {
 
     const auto entries = sorted_entries(space, {places, std::size_t(count)}, state_->group_bits);
     const Block numbers = space.allocate(Dtype::int64, {count});
-    State::Run run{.start = elements_before(task), .length = count};
+    State::Run run{.start = elements_before(whole_box(task.domain.count), task.block),
+                   .length = count};
     for (std::int64_t i = 0; i < count; ++i) {
       places[i] = entries[i].index;
       reinterpret_cast<std::int64_t*>(numbers.data)[i] = entries[i].number;
@@ -97,18 +98,6 @@ class SortJob final : public Job {
   }
 
  private:
-  /// In the blocks of all earlier tasks.
-  static std::int64_t elements_before(const Task& task) {
-    const Dims strides = c_strides(task.domain.count);
-    std::int64_t before = 0;
-    std::int64_t rows = 1;
-    for (int axis = 0; axis < strides.size(); ++axis) {
-      before += rows * task.block.start[axis] * strides[axis];
-      rows *= task.block.count[axis];
-    }
-    return before;
-  }
-
   /// From the block's indices to the numbers, in C order, of the elements that they name. All
   /// that lie outside the region get the number past its end.
   void turn_into_places(std::int64_t* indices, const Box& block) const {

@@ -31,6 +31,8 @@ class ViewNode final : public Node {
     follow_operands();
   }
 
+  NodeTraits traits() const override { return {.is_view = true}; }
+
   std::string signature() const override {
     std::string text = "view";
     for (const Affine& coordinate : map_) {

@@ -28,6 +28,12 @@ struct Blocking {
 
   /// As in Survey.
   std::optional<int> crowded;
+
+  [[nodiscard]] Cost total() const {
+    Cost sum;
+    for (const Cost& cost : costs) sum.add(cost);
+    return sum;
+  }
 };
 
 /// The cheapest blocks and tiles in which `job` can cover `domain` of the graph's roots. They do

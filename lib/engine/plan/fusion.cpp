@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "device/kernels.hpp"
+#include "engine/plan/stencils.hpp"
 
 namespace nxa {
 namespace {
@@ -71,7 +72,7 @@ std::vector<NodePtr> fuse(const Subgraph& graph) {
     members[last[i]].push_back(i);
     if (last[i] != i) continue;
     if (is_map(i)) {
-      fused[i] = fuse_chain(graph, members[i], fused);
+      fused[i] = with_shifts_joined(fuse_chain(graph, members[i], fused));
       continue;
     }
     std::vector<NodePtr> operands;

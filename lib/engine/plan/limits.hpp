@@ -15,4 +15,9 @@ namespace nxa {
 /// A chunk is decoded whole however small the budget is, and best fills a block of its own size.
 [[nodiscard]] BlockLimits limits_with_chunks(const Subgraph& graph, const Options& options);
 
+/// Within those. From a server, blocks are made small so that many are in flight, as far as that
+/// fetches nothing more.
+[[nodiscard]] Blocking blocking_within(const Subgraph& graph, const Box& domain, const Job& job,
+                                       const Options& options);
+
 }  // namespace nxa

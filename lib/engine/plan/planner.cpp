@@ -26,13 +26,8 @@ using SourceSet = std::set<std::shared_ptr<Source>>;
 constexpr int deepest_pass = 512;
 constexpr std::size_t most_nodes_in_a_pass = 16;
 
-/// A part at an edge might lie in padding, and so need nothing of the input.
-Box middle_of(const Box& domain, const Dims& shape) {
-  Dims first = shape;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    first[axis] = (domain.count[axis] / shape[axis] / 2) * shape[axis];
-  }
-  return domain.part(first, shape);
+NodePtr free_stand_in(const Node& node) {
+  return graph::cast(graph::iota(node.shape()), node.dtype());
 }
 
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
@@ -50,7 +45,7 @@ class Planner final : private Lowering {
         if (!node->declined().empty()) note_declined(*node, node->declined());
       } else {
         // It is never made, so what it would cost must not shape a pass.
-        stored_.nodes[node] = graph::cast(graph::iota(node->shape()), node->dtype());
+        stored_.nodes[node] = free_stand_in(*node);
       }
     }
     for (const auto& source : sources_of(graph_)) {
@@ -132,16 +127,25 @@ class Planner final : private Lowering {
   }
 
   NodePtr copy_to_store(const NodePtr& node, const Box& region, const std::optional<Dims>& wanted) {
-    const Dims tile = wanted ? spill_tile(make_draft({&node, 1}, stored_, options_.fuse), region,
-                                          *wanted, options_)
-                             : Dims();
-    const KeptStore store = make_store(node->dtype(), region.count, tile);
+    const KeptStore store =
+        wanted ? store_for_boxes(node, region, *wanted) : make_store(node->dtype(), region.count);
     add_pass({fmt::format("keep {} {}", node->dtype(), region.count),
               {node},
               region,
               copy_job(node->dtype(), store.sink)},
              {node.get()});
     return store.node;
+  }
+
+  KeptStore store_for_boxes(const NodePtr& node, const Box& region, const Dims& wanted) {
+    const Dtype dtype = node->dtype();
+    if (fits_in_memory(double(product(region.count)) * width_of(dtype)))
+      return make_store(dtype, region.count);
+    const Draft draft = make_draft({&node, 1}, stored_, options_.fuse);
+    const Dims tile = spill_tile(draft, region, wanted, options_);
+    const std::optional<Piecing> cuts = spill_pieces(draft, region, wanted, tile, options_);
+    if (!cuts) return make_store(dtype, region.count, tile);
+    return pieced_store(make_store(dtype, {product(region.count)}), region.count, *cuts);
   }
 
   void spool(const std::shared_ptr<FlatSource>& source) {
@@ -195,8 +199,7 @@ class Planner final : private Lowering {
   Trial try_pass(const std::vector<NodePtr>& roots, const Box& domain, const Job& job,
                  const NodeSet& not_to_keep) const {
     Draft draft = make_draft(roots, stored_, options_.fuse);
-    const BlockLimits limits = limits_with_chunks(draft.graph, options_);
-    Blocking blocking = choose_blocking(draft.graph, domain, job, limits);
+    Blocking blocking = blocking_within(draft.graph, domain, job, options_);
     const auto bytes_to_keep = [&](int i) -> std::optional<double> {
       if (draft.graph.node(i)->traits().transfers) return std::nullopt;  // Stores are on the host.
       const Node* origin = draft.origins[i].get();
@@ -210,8 +213,9 @@ class Planner final : private Lowering {
     auto wasteful = node_worth_keeping(draft.graph, domain, blocking, room(), bytes_to_keep);
     if (!wasteful && idles_in_a_product(draft.graph, domain, blocking)) {
       // The blocks may be so few only because each would repeat work.
+      const double memory = limits_with_chunks(draft.graph, options_).memory;
       const Blocking finer =
-          choose_blocking(draft.graph, domain, job, {limits.memory, product(domain.count) / 16});
+          choose_blocking(draft.graph, domain, job, {memory, product(domain.count) / 16});
       wasteful = node_worth_keeping(draft.graph, domain, finer, room(), bytes_to_keep);
     }
     return {std::move(draft), std::move(blocking), wasteful};
@@ -236,6 +240,17 @@ class Planner final : private Lowering {
     return chosen;
   }
 
+  /// The block that the pass would like if the node cost nothing. It has room to spare, since it
+  /// may straddle the spill's tiles.
+  Dims block_once_kept(const Node& node, const PassRequest& pass) const {
+    Stored stored = stored_;
+    stored.nodes[&node] = free_stand_in(node);
+    const Draft rest = make_draft(pass.roots, stored, options_.fuse);
+    const auto chunk = double(largest_chunk_bytes(rest.graph));
+    const BlockLimits modest{limits_.memory / 4 + chunk, limits_.elements};
+    return largest_block(chunk > 0 ? &rest.graph : nullptr, pass.domain, *pass.job, modest);
+  }
+
   std::int64_t add_pass(PassRequest request) override { return add_pass(std::move(request), {}); }
 
   /// Adds the pass, after those that keep whatever it would otherwise waste time on, other than
@@ -245,11 +260,9 @@ class Planner final : private Lowering {
     Trial trial = try_pass(roots, domain, *job, tried);
     for (; trial.wasteful; trial = try_pass(roots, domain, *job, tried)) {
       const int chosen = source_of_waste(trial, tried);
-      // With room to spare, since a block may straddle the spill's tiles.
-      const BlockLimits modest{limits_.memory / 4, limits_.elements};
-      const Box block = middle_of(domain, largest_block(nullptr, domain, *job, modest));
-      const std::optional<Box> wanted = regions_of(trial.draft.graph, block)[chosen];
       const NodePtr& node = trial.draft.origins[chosen];
+      const Box block = middle_of(domain, block_once_kept(*node, request));
+      const std::optional<Box> wanted = regions_of(trial.draft.graph, block)[chosen];
       tried.insert(node.get());
       keep({&node, 1}, wanted ? std::optional(wanted->count) : std::nullopt);
     }

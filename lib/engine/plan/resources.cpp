@@ -26,6 +26,12 @@ std::vector<std::shared_ptr<Source>> sources_of(const Subgraph& graph) {
   return sources;
 }
 
+std::int64_t largest_chunk_bytes(const Subgraph& graph) {
+  std::int64_t most = 0;
+  for (const auto& source : sources_of(graph)) most = std::max(most, chunk_bytes(source->traits()));
+  return most;
+}
+
 int reads_abreast(const Subgraph& graph) {
   int most = 1;
   for (const auto& source : sources_of(graph)) {

@@ -13,6 +13,8 @@ namespace nxa {
 /// The sources of the graph's load nodes, each once.
 [[nodiscard]] std::vector<std::shared_ptr<Source>> sources_of(const Subgraph& graph);
 
+[[nodiscard]] std::int64_t largest_chunk_bytes(const Subgraph& graph);
+
 /// How many reads its sources want in flight; 1 unless one is remote.
 [[nodiscard]] int reads_abreast(const Subgraph& graph);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/plan/limits.hpp"
+#include "engine/plan/resources.hpp"
 #include "engine/plan/survey.hpp"
 #include "engine/store.hpp"
 
@@ -64,14 +65,38 @@ Dims spill_tile(const Draft& draft, const Box& region, const Dims& wanted, const
   const Dims within = fitted(common, grain_of(draft.graph, region).size, region.count, most);
   const Dims across = fitted(common, ones, region.count, most);
   const auto time_with = [&](const Dims& tile) {
-    double time = reading_time(region.count, wanted, tile, width_of(dtype));
-    for (const Cost& cost : choose_blocking(draft.graph, region, *job_with(tile), limits).costs) {
-      time += cost.time;
-    }
-    return time;
+    return reading_time(region.count, wanted, tile, width_of(dtype)) +
+           choose_blocking(draft.graph, region, *job_with(tile), limits).total().time;
   };
   const bool crossing_pays = across != within && time_with(across) < 0.8 * time_with(within);
   return crossing_pays ? across : within;
+}
+
+std::optional<Piecing> spill_pieces(const Draft& draft, const Box& region, const Dims& wanted,
+                                    const Dims& tile, const Options& options) {
+  if (tile.empty()) return std::nullopt;
+  const Dtype dtype = draft.roots[0]->dtype();
+  const BlockLimits limits = limits_with_chunks(draft.graph, options);
+  const auto size = double(product(region.count));
+  const auto both_passes = [&](const KeptStore& store) {
+    const Blocking writing =
+        choose_blocking(draft.graph, region, *copy_job(dtype, store.sink), limits);
+    Cost cost = writing.total();
+    const Box middle = middle_of(whole_box(region.count), wanted);
+    cost.add(Survey(Subgraph({&store.node, 1}), middle).total, size / double(product(wanted)));
+    cost.memory = writing.task_memory + 2 * double(largest_chunk_bytes(draft.graph));
+    return cost;
+  };
+  const Cost tiled = both_passes(tiled_spill_store(dtype, region.count, tile));
+  if (tiled.bytes_read < 2.5 * size * width_of(dtype)) return std::nullopt;
+
+  const KeptStore line = spill_store(dtype, {product(region.count)});
+  Piecing cuts{grain_of(draft.graph, region).size, wanted};
+  const auto job = copy_job(dtype, pieced_store(line, region.count, cuts).sink);
+  cuts.cell = largest_block(&draft.graph, region, *job, limits);
+  const Cost pieced = both_passes(pieced_store(line, region.count, cuts));
+  const bool pays = pieced.time < 0.9 * tiled.time && pieced.memory <= double(options.memory);
+  return pays ? std::optional(cuts) : std::nullopt;
 }
 
 }  // namespace nxa

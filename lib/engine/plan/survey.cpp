@@ -1,4 +1,5 @@
 #include "engine/plan/survey.hpp"
+#include "engine/overlap.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,12 +9,16 @@ namespace {
 
 constexpr std::size_t most_boxes_of_a_node = 64;
 
-void add_demand(std::vector<Need>& demands, const Box& box, double times) {
-  const auto same = std::ranges::find(demands, box, &Need::box);
+void add_demand(std::vector<Need>& demands, const Need& need) {
+  const auto same = std::ranges::find_if(demands, [&](const Need& other) {
+    return other.box == need.box ||
+           (other.covers && other.times >= need.times && place_within(other.box, need.box));
+  });
   if (same == demands.end()) {
-    demands.push_back({0, box, times});
+    demands.push_back(need);
   } else {
-    same->times = std::max(same->times, times);
+    same->times = std::max(same->times, need.times);
+    same->covers = same->covers || need.covers;
   }
 }
 
@@ -43,7 +48,7 @@ Cost cost_of(const Node& node, const std::vector<Need>& demands) {
 
 Survey::Survey(const Subgraph& graph, const Box& box, const Visitor& visit) : costs(graph.size()) {
   std::vector<std::vector<Need>> demands(graph.size());
-  for (const int root : graph.roots()) add_demand(demands[root], box, 1);
+  for (const int root : graph.roots()) add_demand(demands[root], {0, box});
   for (int i = graph.size() - 1; i >= 0; --i) {
     if (demands[i].empty()) continue;
     const Node& node = *graph.node(i);
@@ -54,9 +59,10 @@ Survey::Survey(const Subgraph& graph, const Box& box, const Visitor& visit) : co
       demands[i].resize(1);
     }
     for (const Need& demand : std::exchange(demands[i], {})) {
-      for (const Need& need : node.typical_needs(demand.box)) {
-        add_demand(demands[graph.operands(i)[need.operand]], need.box, need.times * demand.times);
-        if (visit) visit(node, {need.operand, need.box, need.times * demand.times});
+      for (Need& need : node.typical_needs(demand.box)) {
+        need.times *= demand.times;
+        add_demand(demands[graph.operands(i)[need.operand]], need);
+        if (visit) visit(node, need);
       }
     }
   }
@@ -78,6 +84,14 @@ std::vector<std::optional<Box>> regions_of_each(const Subgraph& graph, std::span
       widen(graph.operands(i)[need.operand], need.box);
   }
   return regions;
+}
+
+Box middle_of(const Box& domain, const Dims& shape) {
+  Dims first = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    first[axis] = (domain.count[axis] / shape[axis] / 2) * shape[axis];
+  }
+  return domain.part(first, shape);
 }
 
 Grain grain_of(const Subgraph& graph, const Box& domain) {

@@ -30,6 +30,9 @@ struct Survey {
 [[nodiscard]] std::vector<std::optional<Box>> regions_of_each(const Subgraph& graph,
                                                               std::span<const Box> boxes);
 
+/// A part at an edge might lie in padding, and so need nothing of the input.
+[[nodiscard]] Box middle_of(const Box& domain, const Dims& shape);
+
 /// The grain of the roots, counted within `domain`.
 [[nodiscard]] Grain grain_of(const Subgraph& graph, const Box& domain);
 

@@ -16,8 +16,7 @@ std::optional<int> node_worth_keeping(
     }
   }
 
-  double total = 0;
-  for (const Cost& cost : blocking.costs) total += cost.time;
+  const double total = blocking.total().time;
   const std::vector<std::optional<Box>> regions = regions_of(graph, domain);
 
   // With all below it: each node's time in this pass, and its time if it were made in one piece.

@@ -102,7 +102,8 @@ Cost write_cost(const SinkTraits& sink, Dtype dtype, const Dims& shape, const Di
   // A chunk is gathered, filtered and compressed beside the block, and then waits for its turn.
   const auto chunk = static_cast<double>(product(sink.chunks) * width_of(dtype));
   const double per_byte = price::write_byte + (sink.compressed ? price::encode_byte : 0);
-  return {.time = bytes * per_byte, .memory = 2 * bytes + 3 * chunk};
+  return {.time = bytes * per_byte,
+          .memory = sink.only_gathers ? bytes + chunk : 2 * bytes + 3 * chunk};
 }
 
 std::unique_ptr<Job> copy_job(Dtype dtype, std::shared_ptr<Sink> sink,

@@ -63,7 +63,7 @@ class SpreadStore final : public FlatSource, public Sink {
   SpreadStore(Dtype dtype, const Dims& stored, const Dims& tile, std::int64_t memory)
       : FlatSource(
             {.name = "a spill file", .dtype = dtype, .layout = Layout(stored), .is_spread = true}),
-        Sink({.chunks = tile, .shared = true}),
+        Sink({.chunks = tile, .only_gathers = true, .shared = true}),
         stored_(stored),
         width_(width_of(dtype)),
         bytes_(memory) {}

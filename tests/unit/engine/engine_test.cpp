@@ -1,38 +1,11 @@
 #include "engine/execute.hpp"
 #include "engine/grid.hpp"
 #include "naive.hpp"
+#include "small_graphs.hpp"
 #include "support/catch.hpp"
 
 namespace nxa::test {
 namespace {
-
-Values run(const NodePtr& node, const Options& options, const SinkTraits& traits = {}) {
-  FakeSink sink(graph::shape_of(node), traits);
-  execute(node, sink, options);
-  REQUIRE(sink.complete());
-  return sink.bytes;
-}
-
-Values ramp(const Dims& shape) {
-  Values values(product(shape));
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
-
-std::shared_ptr<FakeFile> file_of(const Dims& shape, bool sequential = false) {
-  return std::make_shared<FakeFile>(ramp(shape), Layout(shape), sequential);
-}
-
-/// For plans alone: it has no elements to read.
-NodePtr absent_file(const Dims& shape, bool sequential = false) {
-  return graph::load(std::make_shared<FakeFile>(Values(), Layout(shape), sequential));
-}
-
-NodePtr absent_chunks(const Dims& shape, const Dims& chunks) {
-  return graph::load(std::make_shared<FakeChunks>(Values(), shape, chunks));
-}
-
-NodePtr add(const NodePtr& a, const NodePtr& b) { return graph::map(MapOp::add, {a, b}); }
 
 NodePtr reduced_back(const NodePtr& x, ReduceOp op, int axis) {
   Dims shape = graph::shape_of(x);
@@ -40,8 +13,6 @@ NodePtr reduced_back(const NodePtr& x, ReduceOp op, int axis) {
   const NodePtr kept = graph::move(graph::reduce(x, {op}, {axis}), Reshape{shape});
   return graph::move(kept, Broadcast{graph::shape_of(x)});
 }
-
-constexpr std::int64_t mebibyte = 1 << 20;
 
 }  // namespace
 

@@ -56,10 +56,10 @@ TEST_CASE("floats, groups and orderings have the bits of one process") {
       "cumsum(0)", "cumprod(1 + x / 100, 1) | transpose", "reshape(-1) | cumsum(0) | x[::7]",
       "transpose(x) @ x", "reshape(-1) | sort", "argsort(0)", "reshape(-1) | argtopk(9)", "median",
       "quantile([0.1, 0.9], axis=0)", "x[x > 0.3]", "argwhere(x > 0.9)", "round(x * 9) | unique",
-      "cast(abs(x) * 30, i32, overflow=wrap) | reshape(-1) | bincount", "histogram(7)",
+      "cast(abs(x) * 30, i32) | reshape(-1) | bincount", "histogram(7)",
       "mean(0, by=arange(60) % 7)", "var(0, by=arange(60) // 9)", "median(0, by=arange(60) % 4)",
       "mean(1, weights=arange(50.0))", "take(arange(200) * 37 % 60)", "window(3, 3) | mean(-2, -1)",
-      "reshape(-1) | scatter(arange(3000) * 7 % 1100, x, op=add)");
+      "reshape(-1) | scatter(arange(3000) * 7 % 1100, x, mode=add)");
   const auto [ranks, memory] = GENERATE(table<int, int>({{1, 1}, {2, 0}, {3, 8192}, {5, 1}}));
   const Options options{.threads = 1, .memory = memory, .block_elements = 110};
   CAPTURE(stages, ranks, memory);
