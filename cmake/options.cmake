@@ -28,3 +28,16 @@ find_program(NXA_CCACHE ccache)
 if(NXA_CCACHE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${NXA_CCACHE})
 endif()
+
+# Links files that may be static libraries, as each shared one adds to every start. Debian's are not
+# position-independent, so a target that is itself shared gets the shared library beside each.
+function(nxa_link_files target)
+  set(is_shared "$<IN_LIST:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY$<SEMICOLON>SHARED_LIBRARY>")
+  foreach(file IN LISTS ARGN)
+    string(REGEX REPLACE "\\.a$" ".so" shared ${file})
+    if(NOT shared STREQUAL file AND EXISTS ${shared})
+      set(file "$<IF:${is_shared},${shared},${file}>")
+    endif()
+    target_link_libraries(${target} PRIVATE "${file}")
+  endforeach()
+endfunction()

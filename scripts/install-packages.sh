@@ -17,7 +17,7 @@ packages_of() {
       ;;
     test)
       echo zsh fish man-db dpkg-dev
-      echo catch2 cdo file python3-venv strace time
+      echo catch2 cdo file python3-dev python3-venv strace time
       packages_of mpi
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;

@@ -72,16 +72,6 @@ Value Job::to_save(const Destination& destination, const Options& options) const
   return destination.prepared(variable, options);
 }
 
-void refuse_cast_of_integers(const std::set<std::string>& arrays, const Arguments& arguments) {
-  if (arrays.empty() || arguments.has(flags::where) || arguments.has(flags::kind)) return;
-  BriefList names;
-  for (const std::string& name : arrays) names.add(fmt::format("'{}'", name));
-  fail(
-      "the cast would also turn the integers of {} into floats; give --kind float to spare them, "
-      "or --where '*' if that is meant",
-      names.text());
-}
-
 BoundPipeline::BoundPipeline(Pipeline pipeline, const Arguments& arguments, const Options& options,
                              Applied applied)
     : pipeline_(std::move(pipeline)), options_(options) {
@@ -148,12 +138,9 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   const bool may_reread =
       bound.may_count() || (destination == nullptr && pipeline.find('{') != pipeline.npos);
   Value value = open_operands(inputs, arguments, options, may_reread);
-  auto* group = std::get_if<Group>(&value);
   const Choice choice = choice_of(arguments);
-  const bool chooses = group != nullptr && !choice.takes_all();
-  Job job = bound.apply(chooses ? Bundle(std::move(*group), choice)
-                                : pipeline::Flow::of(std::move(value)));
-  refuse_cast_of_integers(job.trace.integers_cast, arguments);
+  Job job = bound.apply(pipeline::Flow::of(std::move(value), choice));
+  pipeline::refuse_cast_of_integers(job.trace.integers_cast, choice);
   return job;
 }
 

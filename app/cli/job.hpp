@@ -25,10 +25,6 @@ struct Job {
   [[nodiscard]] Value to_save(const Destination& destination, const Options& options) const;
 };
 
-/// Throws the error about a cast that is meant for a model's weights, and would round the integers
-/// of these `arrays` too, such as positions. Does nothing if the flags choose arrays.
-void refuse_cast_of_integers(const std::set<std::string>& arrays, const Arguments& arguments);
-
 /// How often a pipeline is applied. A pipe that --with binds can serve once, and is else spooled.
 enum class Applied { once, repeatedly };
 

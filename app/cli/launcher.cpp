@@ -46,8 +46,8 @@ fs::path module_path() {
       if (fs::exists(path)) return path;
     }
   }
-  fail("this nxa has no module for {}; build it where libopenmpi-dev or libmpich-dev is installed",
-       fmt::join(kinds, " or "));
+  fail("this nxa has no module for MPI; install the package nxa-{0}, or build it with lib{0}-dev",
+       kinds[0]);
 }
 
 Transport* connect(const fs::path& module) try {

@@ -52,7 +52,7 @@ int convert_file(const Arguments& arguments, const Options& options) {
   };
   if (pipeline || destination.changes_arrays())
     group = transformed(std::move(group), choice, change);
-  if (has_floats) refuse_cast_of_integers(integers_cast, arguments);
+  if (has_floats) pipeline::refuse_cast_of_integers(integers_cast, choice);
   if (destination.pack && !has_packed && !has_floats)
     fail("{}: --pack is for floats, and none is chosen", group.label());
   destination.output.save(renamed_as_asked(std::move(group), arguments), options);

@@ -1,9 +1,8 @@
-# Links a codec's library, statically where it can be: each shared one adds to every start.
 function(nxa_link_codec name header)
   find_path(NXA_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES lib${name} REQUIRED)
   find_library(NXA_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
   target_include_directories(nxa SYSTEM PRIVATE ${NXA_${name}_INCLUDE_DIR})
-  target_link_libraries(nxa PRIVATE ${NXA_${name}_LIBRARY})
+  nxa_link_files(nxa ${NXA_${name}_LIBRARY})
 endfunction()
 
 # A static Blosc needs the four that follow it.

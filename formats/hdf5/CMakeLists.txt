@@ -7,7 +7,7 @@ if(NOT HDF5_FOUND)
 endif()
 
 target_include_directories(nxa SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
-target_link_libraries(nxa PRIVATE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
+nxa_link_files(nxa ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
 # HDF5 lists libcurl and libcrypto for its S3 driver, which a static link leaves out.
 target_link_options(nxa INTERFACE LINKER:--as-needed)
 

@@ -73,7 +73,8 @@ class ArchiveReader final : public Reader {
     }
     if (found == by_name_.end()) return std::nullopt;
     const auto& [array, entry] = *found;
-    const auto content = examine(array, *entry);
+    if (latest_.entry != entry) latest_ = {examine(array, *entry), entry};
+    const auto& content = latest_.content;
     if (const auto* other = std::get_if<Unsupported>(&content)) {
       if (array != name) return std::nullopt;
       fail("{}: cannot read {}", label_of(file_->name(), name), other->reason);
@@ -81,7 +82,7 @@ class ArchiveReader final : public Reader {
     const npy::Entry& npy = std::get<npy::Entry>(content);
     const npy::Member* member = npy::find_member(npy, name);
     if (member == nullptr) return std::nullopt;
-    OpenArray opened = npy::open_member(npy, *member, bytes_of(*entry), *file_, entry->offset);
+    OpenArray opened = npy::open_member(npy, *member, bytes_for(npy), *file_, entry->offset);
     add_storage(opened.info, *entry);
     return opened;
   }
@@ -116,6 +117,17 @@ class ArchiveReader final : public Reader {
     return zip::open_member(file_, entry, label_of(file_->name(), array_name(entry.name)));
   }
 
+  /// The fields of a table share its bytes, so that it is checked and inflated only a few times.
+  [[nodiscard]] std::shared_ptr<ByteSource> bytes_for(const npy::Entry& npy) {
+    constexpr int most_inflations = 3;
+    if (latest_.bytes) return latest_.bytes;
+    std::shared_ptr<ByteSource> bytes = bytes_of(*latest_.entry);
+    if (npy.header.record.members.size() == 1) return bytes;
+    if (!bytes->is_stream()) return latest_.bytes = bytes;
+    if (++latest_.inflations <= most_inflations) return bytes;
+    return latest_.bytes = spooled(*bytes, latest_.entry->bytes);
+  }
+
   [[nodiscard]] std::variant<npy::Entry, Unsupported> examine(const std::string& name,
                                                               const zip::Entry& entry) const {
     if (!entry.is_readable()) {
@@ -143,6 +155,15 @@ class ArchiveReader final : public Reader {
     return npy;
   }
 
+  /// The member from which an array was last opened.
+  struct Latest {
+    std::variant<npy::Entry, Unsupported> content;
+    const zip::Entry* entry = nullptr;
+    std::shared_ptr<ByteSource> bytes;
+    int inflations = 0;
+  };
+
+  Latest latest_;
   std::shared_ptr<InputFile> file_;
   ReadOptions options_;
   std::vector<zip::Entry> entries_;

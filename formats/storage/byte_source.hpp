@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "base/file.hpp"
@@ -33,5 +34,8 @@ class ByteSource {
 /// Copies `bytes` of `from`, from `offset` on, to `to_offset` in a file that can seek.
 void copy_bytes(ByteSource& from, std::int64_t offset, const File& to, std::int64_t to_offset,
                 std::int64_t bytes);
+
+/// A copy in $TMPDIR of a stream of that size, which is read to its end.
+[[nodiscard]] std::shared_ptr<ByteSource> spooled(ByteSource& stream, std::int64_t bytes);
 
 }  // namespace nxa

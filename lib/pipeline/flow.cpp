@@ -81,9 +81,10 @@ std::optional<Path> array_above(const Flow& whole, const Path& path) {
 
 }  // namespace
 
-Flow Flow::of(Value value) {
+Flow Flow::of(Value value, const Choice& choice) {
   if (const auto* variable = std::get_if<Variable>(&value)) return variable->values();
-  return Bundle(std::get<nxa::Group>(std::move(value)));
+  auto& group = std::get<nxa::Group>(value);
+  return choice.takes_all() ? Bundle(std::move(group)) : Bundle(std::move(group), choice);
 }
 
 const Bundle* Flow::group() const {

@@ -16,7 +16,7 @@ class Flow {
   Flow(Bundle group) : value_(std::make_shared<const Bundle>(std::move(group))) {}
 
   /// Operations apply to all the data of a group.
-  [[nodiscard]] static Flow of(Value value);
+  [[nodiscard]] static Flow of(Value value, const Choice& choice = {});
 
   /// Null for an array.
   [[nodiscard]] const Bundle* group() const;

@@ -176,7 +176,8 @@ std::vector<Token> tokenize(std::string_view text) {
   std::size_t last_end = 0;
   std::size_t at = 0;
   while ((at = text.find_first_not_of(" \t\n\r\f\v", at)) != std::string_view::npos) {
-    if (text[at] == '#') {
+    // The shell leaves a line's continuation within single quotes.
+    if (text[at] == '#' || text.substr(at, 2) == "\\\n") {
       at = text.find('\n', at);
     } else {
       const bool follows_member =

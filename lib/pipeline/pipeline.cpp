@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "pipeline/lexer.hpp"
 #include "pipeline/parser.hpp"
 #include "pipeline/trace.hpp"
@@ -55,12 +56,24 @@ Expr Pipeline::apply(const std::optional<Expr>& x, const NamedArrays& named,
 }
 
 Value Pipeline::apply_to(const std::optional<Value>& x, const std::map<std::string, Value>& named,
-                         const Options& options) const {
+                         const Options& options, const Choice& choice) const {
   pipeline::NamedFlows flows;
   for (const auto& [name, value] : named) flows.emplace(name, pipeline::Flow::of(value));
-  return pipeline::trace(*this, x ? std::optional(pipeline::Flow::of(*x)) : std::nullopt, flows,
-                         options)
-      .last.settled();
+  std::optional<pipeline::Flow> input;
+  if (x) input = pipeline::Flow::of(*x, choice);
+  const pipeline::Trace trace = pipeline::trace(*this, input, flows, options);
+  pipeline::refuse_cast_of_integers(trace.integers_cast, choice);
+  return trace.last.settled();
+}
+
+void pipeline::refuse_cast_of_integers(const std::set<std::string>& arrays, const Choice& choice) {
+  if (arrays.empty() || !choice.names.include.empty() || !choice.kinds.empty()) return;
+  BriefList names;
+  for (const std::string& name : arrays) names.add(fmt::format("'{}'", name));
+  fail(
+      "the cast would also turn the integers of {} into floats; give {} float to spare them, "
+      "or {} '*' if that is meant",
+      names.text(), Setting::kind, Setting::where);
 }
 
 }  // namespace nxa

@@ -48,4 +48,8 @@ using NamedFlows = std::map<std::string, Flow>;
 /// Whether applying it may evaluate its arrays, which must then bear being read again.
 [[nodiscard]] bool may_count(const Pipeline& pipeline);
 
+/// A cast that is meant for a model's weights would round the integers of these `arrays` too, such
+/// as positions. Throws Error if there are any, unless `choice` says which arrays are meant.
+void refuse_cast_of_integers(const std::set<std::string>& arrays, const Choice& choice);
+
 }  // namespace nxa::pipeline

@@ -125,7 +125,9 @@ def race(bench: Bench, maps: Array, repeats: int) -> None:
         for count in HOSTS:
             peak = max(peak for _, peak in figures[count])
             speed_up = medians[1] / medians[count]
-            print(f"{name} on {count}: {medians[count]:.2f} s, {speed_up:.2f} times, {peak:.0f} MiB")
+            print(
+                f"{name} on {count}: {medians[count]:.2f} s, {speed_up:.2f} times, {peak:.0f} MiB"
+            )
             if peak - idle[count][1] > MEMORY_MIB + 48:
                 sys.exit("a rank took too much memory")
 

@@ -54,7 +54,9 @@ def load_zarr(path: Path) -> Array:
 
 
 def reading_peers() -> dict[str, Scripts]:
-    openings = {name: f"{text}\nz = zarr.open_array('in.zarr')" for name, text in ZARR_IMPORTS.items()}
+    openings = {
+        name: f"{text}\nz = zarr.open_array('in.zarr')" for name, text in ZARR_IMPORTS.items()
+    }
     openings["TensorStore"] = f"{TENSORSTORE}z = store('in.zarr')"
     bodies = {"whole": "np.save('out.npy', np.asarray(z[...]))"}
     bodies |= {f"{n} rows": SAVE_ROWS.replace("ROWS", str(n)) for n in (CHUNKS[0], 4 * CHUNKS[0])}
@@ -64,7 +66,9 @@ def reading_peers() -> dict[str, Scripts]:
     }
 
 
-def writing_peers(chunks: str, shards: tuple[int, ...] | None, rechunks: bool) -> dict[str, Scripts]:
+def writing_peers(
+    chunks: str, shards: tuple[int, ...] | None, rechunks: bool
+) -> dict[str, Scripts]:
     """With nxa's level and checksum. `chunks` may use the shape of `x`."""
     zarr_body = f"""
 codec = zarr.codecs.ZstdCodec(level=1, checksum=True)
@@ -72,7 +76,8 @@ storage = dict(chunks={chunks}, shards={shards}, compressors=codec)
 zarr.create_array('out.zarr', shape=x.shape, dtype=x.dtype, **storage)[...] = x[...]
 """
     tensorstore_body = f"""
-codecs = [{{'name': 'bytes'}}, {{'name': 'zstd', 'configuration': {{'level': 1, 'checksum': True}}}}]
+zstd = {{'name': 'zstd', 'configuration': {{'level': 1, 'checksum': True}}}}
+codecs = [{{'name': 'bytes'}}, zstd]
 layout = ts.ChunkLayout(read_chunk_shape={chunks}, write_chunk_shape={shards or chunks})
 codec = ts.CodecSpec({{'driver': 'zarr3', 'codecs': codecs}})
 z = store('out.zarr', create=True, dtype=x.dtype, shape=x.shape, chunk_layout=layout, codec=codec)

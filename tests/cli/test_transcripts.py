@@ -4,7 +4,8 @@
 follows, then its standard error after `!`, then a nonzero exit status after `?`. `#` starts a
 comment, and `[...]` stands for any text within a line or, alone, for any number of lines.
 
-Each transcript runs in a fresh folder that holds the samples, and each document in an empty one.
+Each transcript runs in a fresh folder that holds the samples, and each document in one that has
+only the source tree, as nxa/.
 A document shows both streams as a terminal would, and its commands fail just if they print an
 error. With NXA_UPDATE_TRANSCRIPTS=1, both take what their failing commands printed.
 """
@@ -18,6 +19,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import xarray as xr
 
 ROOT = Path(__file__).resolve().parents[2]
 TRANSCRIPTS = sorted(Path(__file__).parent.glob("*.txt"))
@@ -93,20 +95,21 @@ def test_transcript(path, binary, tmp_path):
     check(path, transcript, actual)
 
 
-def test_the_command_that_opens_the_readme(nxa):
-    command = (ROOT / "README.md").read_text("utf-8").split("```\n")[1]
-    write_samples(nxa.folder)
-    (nxa.folder / "station.h5").rename(nxa.folder / "run.h5")
-    nxa("run", "[60, 30, 0] | axes(lat)", "-o", "era5.nc:lat")
-    packing = ["--attr", "scale_factor=0.5", "--attr", "_FillValue=-1"]
-    nxa("run", "[[550, -1, 570]] | cast(i16) | axes(time, lat)", "-o", "era5.nc:t2m", *packing)
-    done = replay(command, nxa.folder, nxa.binary, subprocess.STDOUT)
-    assert (done.returncode, done.stdout) == (0, "280.0\n")
-    assert nxa.array("coarse.nc:t2m", "--raw").tolist() == [[550, 570]]
-    assert nxa.array("coarse.nc:lat").tolist() == [60, 0]
-    assert nxa.info("out.npy")["arrays"][0]["dtype"] == "bfloat16"
-    expected = (np.arange(12).reshape(3, 4) / 2)[::2].T
-    assert nxa.array("out.npy", pipeline="cast(f32)").tolist() == expected.tolist()
+def test_the_jobs_that_open_the_readme(nxa):
+    jobs = (ROOT / "README.md").read_text("utf-8").split("```\n")[1]
+    script = f"set -e\n{ROOT}/samples/make_data.sh\n{jobs}"
+    done = replay(script, nxa.folder, nxa.binary, subprocess.STDOUT)
+    assert (done.returncode, done.stdout) == (0, "")
+
+    field = xr.load_dataset(nxa.folder / "era5.nc").t2m
+    monthly = field.sel(lat=slice(70, 35)).resample(time="MS").mean()
+    xr.testing.assert_allclose(xr.load_dataset(nxa.folder / "monthly.nc").t2m, monthly)
+    series = xr.open_zarr(nxa.folder / "series.zarr", chunks=None, consolidated=False).t2m
+    assert series.encoding["chunks"] == (731, 10, 10)
+    xr.testing.assert_allclose(series, field)
+    steps = [nxa.array(f"step-{n}:embed.weight") for n in (1000, 2000)]
+    soup = nxa.array("soup:embed.weight", pipeline="cast(f32)")
+    np.testing.assert_allclose(soup, np.mean(steps, axis=0), rtol=2**-8)
 
 
 @pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
@@ -117,5 +120,6 @@ def test_document(path, binary, tmp_path):
         assert (done.returncode != 0) == ("nxa: error: " in done.stdout), command
         return f"$ {command}\n{reconciled(expected, done.stdout)}"
 
+    (tmp_path / "nxa").symlink_to(ROOT)
     document = path.read_text("utf-8")
     check(path, document, CONSOLE_BLOCK.sub(lambda block: STEP.sub(replayed, block[0]), document))

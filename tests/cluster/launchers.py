@@ -25,7 +25,11 @@ class Cluster:
         if not shutil.which(launcher[0]):
             pytest.skip(f"{launcher[0]} is not installed")
         script = f'rank=${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}\n{before}\nexec "$0" "$@" --mpi'
-        return [*launcher, "-n", *map(str, [ranks, "sh", "-c", script, self.nxa.binary, *arguments])]
+        return [
+            *launcher,
+            "-n",
+            *map(str, [ranks, "sh", "-c", script, self.nxa.binary, *arguments]),
+        ]
 
     def __call__(self, ranks, *arguments, status=0, **how):
         done = subprocess.run(

@@ -54,10 +54,14 @@ def climate(nxa):
         file["time"].units = "days since 2020-01-01"
         for name, values in {"t": FIELD, "u": FIELD[::-1]}.items():
             axes = ("time", "lat", "lon")
-            stored = file.createVariable(name, "i2", axes, "zlib", chunksizes=(4, 40, 60), fill_value=-1)
+            stored = file.createVariable(
+                name, "i2", axes, "zlib", chunksizes=(4, 40, 60), fill_value=-1
+            )
             stored.setncatts({"scale_factor": 0.02, "units": "K"})
             stored[:] = np.ma.masked_greater(values, 300)
-        file.createVariable("station", str, "lon")[:] = np.array([f"s{n}" for n in range(60)], object)
+        file.createVariable("station", str, "lon")[:] = np.array(
+            [f"s{n}" for n in range(60)], object
+        )
 
 
 @pytest.mark.parametrize(("output", "ranks"), list(zip(OUTPUTS, itertools.cycle([2, 3, 5, 1, 3]))))
@@ -75,7 +79,10 @@ def test_random_pipelines_into_every_format(nxa, cluster, output, ranks):
     ("pipeline", "suffix"),
     [
         ("mean(time, every=month)", "nc"),
-        ("{w: .t - mean(.u, time, by=month, keepdims=true)} | mean(lat, weights=cos(.lat / 90))", "zarr"),
+        (
+            "{w: .t - mean(.u, time, by=month, keepdims=true)} | mean(lat, weights=cos(.lat / 90))",
+            "zarr",
+        ),
         ("quantile([0.1, 0.9], axis=time)", "nxa"),
         ("x[lat=::2]", "npz"),
     ],
@@ -97,7 +104,9 @@ def test_joined_files(nxa, cluster, climate):
     assert_as_alone(nxa, cluster, 3, ("run", "x", "--cat", "0.nc", "1.nc", *TIGHT, "-o"), "nc")
 
 
-@pytest.mark.parametrize(("dtype", "suffix"), [("int4", "safetensors"), ("bit", "nxa"), ("fp8", "h5")])
+@pytest.mark.parametrize(
+    ("dtype", "suffix"), [("int4", "safetensors"), ("bit", "nxa"), ("fp8", "h5")]
+)
 def test_narrow_dtypes(nxa, cluster, dtype, suffix):
     pipeline = f"arange(300001) * 7 % 2 | cast({dtype})"
     assert_as_alone(nxa, cluster, 3, ("run", pipeline, *TIGHT, "-o"), suffix)

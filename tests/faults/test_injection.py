@@ -229,7 +229,7 @@ def test_so_it_does_where_the_file_system_can_do_less(nxa, write):
 
 
 def test_so_it_does_in_a_spill(nxa):
-    pipeline = "arange(2**17)|reshape(256,-1)|cumsum(1)|flip(0)|cumsum(0)|max"
+    pipeline = "arange(2**17)|reshape(256,-1)|flip(0)|reshape(-1)|sort|cumsum(0)|max"
     write = Write("spill", "out.npy", f"run {pipeline} --memory 1M -o out.npy")
     trial = Trial(nxa, write)
     assert sum("O_TMPFILE" in call.text for call in trial.calls) > 1

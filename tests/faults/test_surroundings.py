@@ -252,7 +252,7 @@ def test_what_a_kill_leaves_is_not_taken_for_data(nxa):
 
 
 # It keeps 128 MiB between its passes, in memory if the budget allows.
-HUNGRY = "arange(2**24) | reshape(4096, -1) | cumsum(1) | flip(0) | cumsum(0) | max"
+HUNGRY = "arange(2**24) | flip(0) | sort | sum"
 HUNGRY_RESULT = f"{2**23 * (2**24 - 1)}\n".encode()
 
 

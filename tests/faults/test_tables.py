@@ -20,7 +20,9 @@ def save_hdf5(**storage):
 
 def save_netcdf3(path, table):
     """A variable at a time would take the library long."""
-    with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_DATA", diskless=True, persist=True) as file:
+    with netCDF4.Dataset(
+        path, "w", format="NETCDF3_64BIT_DATA", diskless=True, persist=True
+    ) as file:
         file.set_fill_off()
         file.createDimension("row", None)
         for name in table.dtype.names:
@@ -32,6 +34,7 @@ def save_netcdf3(path, table):
 SAVERS = {
     "t.npy": np.save,
     "t.npz": lambda path, table: np.savez(path, t=table),
+    "deflated.npz": lambda path, table: np.savez_compressed(path, t=table),
     "t.h5": save_hdf5(),
     "chunks.h5": save_hdf5(chunks=(1001,)),
     "t.cdf": save_netcdf3,
@@ -51,7 +54,9 @@ def test_all_fields_are_read_in_a_few_rounds(nxa, name):
     table = random_table(FIELDS)
     SAVERS[name](nxa.folder / name, table)
     assert nxa.bytes_read("convert", name, "out.npz") < 8 * table.nbytes
-    got = {key.removeprefix("t/"): values for key, values in np.load(nxa.folder / "out.npz").items()}
+    got = {
+        key.removeprefix("t/"): values for key, values in np.load(nxa.folder / "out.npz").items()
+    }
     np.testing.assert_equal(got, {field: table[field] for field, _ in FIELDS})
 
 
@@ -65,6 +70,8 @@ def test_members_of_several_numbers_among_gaps(nxa, monkeypatch, spills):
     np.save(nxa.folder / "t.npy", nested)
     if not spills:
         monkeypatch.setenv("TMPDIR", "/nonexistent")
-    means = {a["name"]: a["mean"] for a in json.loads(nxa.text("stats", "--json", "t.npy"))["arrays"]}
+    means = {
+        a["name"]: a["mean"] for a in json.loads(nxa.text("stats", "--json", "t.npy"))["arrays"]
+    }
     expected = {name: table[name].mean(dtype="f8") for name in table.dtype.names}
     assert means == pytest.approx(expected | {"z/a": 0, "z/b": nested["z"]["b"].mean(dtype="f8")})

@@ -88,7 +88,12 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
     def __init__(
-        self, answer: Answer, delay: float = 0, tls: ssl.SSLContext | None = None, port: int = 0, address: str = "127.0.0.1"
+        self,
+        answer: Answer,
+        delay: float = 0,
+        tls: ssl.SSLContext | None = None,
+        port: int = 0,
+        address: str = "127.0.0.1",
     ) -> None:
         super().__init__((address, port), Handler)
         if tls:
@@ -158,7 +163,9 @@ def relayed_to(url: str) -> Answer:
 
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [each.getsockname()[1] for each in sockets]
 
 

@@ -49,7 +49,9 @@ def inject(server, fault, when):
 
 def is_for_values(request):
     """Whether it is past the start of a file, or for a Zarr chunk."""
-    return "/c/" in request.path or not request.headers.get("range", "bytes=0").startswith("bytes=0")
+    return "/c/" in request.path or not request.headers.get("range", "bytes=0").startswith(
+        "bytes=0"
+    )
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -98,7 +100,7 @@ def test_a_denial_of_any_one_request_is_never_data(nxa, web, form):
     chunks = ["--chunks", "200,500"] if form.name in ("zarr", "hdf5", "nxa") else []
     write(nxa, f"a{form.suffix}", ARRAY, *chunks)
     right = nxa("run", "sum(0)", url).stdout
-    for denied in {(each.path, each.headers.get("range")) for each in web.requests}:
+    for denied in {(sent.path, sent.headers.get("range")) for sent in web.requests}:
         web.answer = lambda request, denied=denied: (
             Reply(403) if (request.path, request.headers.get("range")) == denied else sound(request)
         )
@@ -124,7 +126,9 @@ def test_retry_after_is_honoured(nxa, web):
 @pytest.mark.parametrize("hidden", ["", "etag", "last-modified"])
 def test_an_object_that_changes_is_an_error(nxa, web, name, hidden):
     sound = web.answer
-    files = [path for path in (nxa.folder / name, *(nxa.folder / name).rglob("*")) if path.is_file()]
+    files = [
+        path for path in (nxa.folder / name, *(nxa.folder / name).rglob("*")) if path.is_file()
+    ]
 
     def answer(request):
         if is_for_values(request):
@@ -166,7 +170,9 @@ def test_a_server_may_ignore_ranges(nxa, web, form, when):
 def test_a_write_outlasts_lost_answers(nxa, s3, relay, fault, suffix, rows):
     """The server has done each thing, but nxa hears of that only the second time."""
     array, url = random_array("uint32", (rows, 1024)), f"{s3.url}/a{suffix}"
-    inject(relay, FAULTS[fault], lambda request, count: count == 1 and "uploads" not in request.target)
+    inject(
+        relay, FAULTS[fault], lambda request, count: count == 1 and "uploads" not in request.target
+    )
     write(nxa, url, array)
     np.testing.assert_equal(nxa.array(url), array)
 

@@ -19,7 +19,9 @@ def write_model(folder):
         name: f"model-{n // 4 + 1:05}-of-{SHARDS:05}.safetensors" for n, name in enumerate(TENSORS)
     }
     for shard in set(places.values()):
-        save_file({name: TENSORS[name] for name in TENSORS if places[name] == shard}, folder / shard)
+        save_file(
+            {name: TENSORS[name] for name in TENSORS if places[name] == shard}, folder / shard
+        )
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
     (folder / "config.json").write_text("{}")
     (folder / "tokenizer").mkdir()
@@ -33,7 +35,10 @@ def listing(folder, request, url):
     first, paths = int(cursor or 0), sorted(folder.iterdir())
     below = "/".join(unquote(target).split("/tree/")[1].split("/")[1:])
     entries = [
-        {"type": "directory" if path.is_dir() else "file", "path": f"{below}/{path.name}".strip("/")}
+        {
+            "type": "directory" if path.is_dir() else "file",
+            "path": f"{below}/{path.name}".strip("/"),
+        }
         for path in paths[first : first + 5]
     ]
     more = {"link": f'<{url}{target}?cursor={first + 5}>; rel="next"'} if paths[first + 5 :] else {}
@@ -48,7 +53,9 @@ def hub(nxa, serve, web, monkeypatch):
     def answer(request):
         pattern = r"(?:/api/models)?/lab/(open|gated)/(tree|resolve)/([^/?]+)/?([^?]*)"
         found = re.match(pattern, request.target)
-        if not found or (found[1] == "gated" and request.headers.get("authorization") != "Bearer t"):
+        if not found or (
+            found[1] == "gated" and request.headers.get("authorization") != "Bearer t"
+        ):
             return Reply(401)
         path = nxa.folder / "hub" / found[3] / unquote(found[4])
         if found[2] == "tree":

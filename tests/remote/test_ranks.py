@@ -34,5 +34,7 @@ def test_a_file_goes_through_rank_0(nxa, cluster, s3, maps):
 def test_a_failure_takes_back_the_chunks_of_all_ranks(nxa, cluster, s3, relay, maps):
     before, sound = s3.keys(), relay.answer
     relay.answer = lambda r: Reply(403) if r.path.endswith("maps.zarr/c/60/0/0") else sound(r)
-    assert "403" in cluster.error(3, "run", "x * 2", maps, "-o", f"{s3.url}/out.zarr", "--memory", "2M")
+    assert "403" in cluster.error(
+        3, "run", "x * 2", maps, "-o", f"{s3.url}/out.zarr", "--memory", "2M"
+    )
     assert s3.keys() == before

@@ -55,8 +55,14 @@ def test_explain_foretells_the_requests(nxa, web):
 def test_dozens_of_requests_are_in_flight_with_one_thread(nxa, web, name, pipeline):
     """The server answers only once it has them."""
     flags = ["--chunks", "1,1100,1000"] * (name != "a.npy")
-    nxa("run", "arange(110000000) | cast(u32) | reshape(100, 1100, 1000)", "-o", name, *flags,
-        *(["--compress", "none"] if flags else []))
+    nxa(
+        "run",
+        "arange(110000000) | cast(u32) | reshape(100, 1100, 1000)",
+        "-o",
+        name,
+        *flags,
+        *(["--compress", "none"] if flags else []),
+    )
     sound, enough = web.answer, threading.Event()
 
     def answer(request):

@@ -61,7 +61,8 @@ def test_a_model_goes_there_and_back_with_its_other_files(nxa, s3):
     (nxa.folder / "in/config.json").write_text("{}")
     (nxa.folder / "in/vocab.txt").write_text("a\nb\n")
     nxa("convert", "in/", f"{s3.url}/model/", "--shard-size", "10K")
-    assert len([key for key in s3.keys() if key.endswith(".safetensors")]) == 3
+    keys = s3.keys()
+    assert sum(key.endswith(".safetensors") for key in keys) == 3
     nxa("convert", f"{s3.url}/model/", "back/")
     nxa("diff", "in/", "back/")
     assert (nxa.folder / "back/vocab.txt").read_text() == "a\nb\n"

@@ -23,7 +23,16 @@ def test_a_query_and_a_password_are_sent_but_never_shown(nxa, web):
     for name in ("a.h5:x", "a.zarr:x"):
         write(nxa, name, RAMP)
     base = web.url.replace("//", "//me:hush%401@")
-    commands = ["info", "info --json", "stats", "verify", "show", "explain x", "run x[0,0]", "infoo"]
+    commands = [
+        "info",
+        "info --json",
+        "stats",
+        "verify",
+        "show",
+        "explain x",
+        "run x[0,0]",
+        "infoo",
+    ]
     for name in ("a.h5", "a.zarr", "absent.h5"):
         for url in (f"{base}/{name}?sig=hush&at=10:30:00", f"{base}/{name}?sig=hush:x"):
             lines = [[*command.split(), url] for command in commands]

@@ -33,9 +33,15 @@ typedef ulong2 Bytes16;
 #line 1
 )";
 
+SharedLibrary load_library() try {
+  return SharedLibrary("libOpenCL.so.1");
+} catch (const Error& error) {
+  fail("{}; it is in the package ocl-icd-libopencl1", error.message());
+}
+
 /// Throws Error until the library has loaded.
 const Api& api() {
-  static const Api* const loaded = new Api{SharedLibrary("libOpenCL.so.1")};
+  static const Api* const loaded = new Api{load_library()};
   return *loaded;
 }
 

@@ -34,10 +34,11 @@ class Pipeline {
                            const Options& options = {}) const;
 
   /// The same where any of them, or the result, may be a group. Operations then apply to each of
-  /// its data arrays.
+  /// its data arrays, or to those of `x` that `choice` takes. Without one, it is an error to cast a
+  /// group's integers to floats along with its floats.
   [[nodiscard]] Value apply_to(const std::optional<Value>& x,
                                const std::map<std::string, Value>& named = {},
-                               const Options& options = {}) const;
+                               const Options& options = {}, const Choice& choice = {}) const;
 
   /// Private to the library.
   struct Program;
