@@ -37,13 +37,20 @@ class CsvReader final : public Reader {
   std::optional<OpenArray> open(const std::string& name) override {
     if (parsed_ && parsed_->info.name == name) return parsed_;
     csv::Table table = csv::find_table(*file_, name);
+    std::vector<std::string> header;
+    for (const std::int64_t column : table.columns) {
+      if (column < std::ssize(table.names)) header.push_back(table.names[column]);
+    }
     const auto elements = options_.list_only ? nullptr : std::make_shared<File>(make_spool());
     const auto [dtype, shape] =
         csv::parse_table(*file_, std::move(table), options_, elements.get());
     const SourceTraits traits{label_of(file_->name(), name), dtype, Layout(shape)};
-    parsed_ = {
-        {.name = name, .dtype = dtype, .layout = traits.layout, .stored_bytes = file_->size()},
-        std::make_shared<SpooledSource>(traits, elements, 0)};
+    parsed_ = {{.name = name,
+                .dtype = dtype,
+                .layout = traits.layout,
+                .stored_bytes = file_->size(),
+                .header = std::move(header)},
+               std::make_shared<SpooledSource>(traits, elements, 0)};
     return parsed_;
   }
 

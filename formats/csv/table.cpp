@@ -230,18 +230,29 @@ class Finder {
   }
 
   /// pandas writes ",0,1,2" above a table without names, or "0,1,2" without its index. The second
-  /// stands out only above numbers with points.
+  /// stands out only above numbers with points. Other numbers, such as years, stand out by an empty
+  /// corner above the index.
   [[nodiscard]] bool starts_with_column_numbers() const {
     if (rows_.size() < 2) return false;
     const std::vector<std::string> cells = names_in(rows_[0].text, table_.separator);
     if (cells.size() < 2) return false;
     const std::size_t first = cells[0].empty() ? 1 : 0;
+    if (first == 1 && numbers_rows()) return true;
     for (std::size_t k = first; k < cells.size(); ++k) {
       if (cells[k] != std::to_string(k - first)) return false;
     }
     if (first == 1) return rows_[1].margin == 0;
     const auto has_point = [](const std::string& cell) { return cell.find('.') != cell.npos; };
     return std::ranges::all_of(names_in(rows_[1].text, table_.separator), has_point);
+  }
+
+  /// Whether the first cells count from 0, below the first row.
+  [[nodiscard]] bool numbers_rows() const {
+    for (std::size_t row = 1; row < rows_.size(); ++row) {
+      if (names_in(rows_[row].text, table_.separator).at(0) != std::to_string(row - 1))
+        return false;
+    }
+    return rows_.size() > 2;
   }
 
   void start_at(At data) {

@@ -6,6 +6,7 @@
 #include "array/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "base/text.hpp"
 #include "engine/execute.hpp"
 #include "formats/csv/csv.hpp"
 #include "formats/elements/chunk_grid.hpp"
@@ -73,6 +74,7 @@ void JoinedArray::add(const OpenInput& input, const OpenArray& array, const Vari
     chunk_coding_ = array.info.chunk_coding;
   }
   check_fit(traits);
+  check_header(traits.name, array.info.header);
   stored_bytes_ = std::min(stored_bytes_, array.info.stored_bytes) < 0
                       ? -1
                       : stored_bytes_ + array.info.stored_bytes;
@@ -93,6 +95,20 @@ void JoinedArray::add(const OpenInput& input, const OpenArray& array, const Vari
     piece.spooled = spool_->copy(graph::load(array.source), traits.name);
   } else {
     add_grain(piece, *array.source);
+  }
+}
+
+void JoinedArray::check_header(const std::string& input, const std::vector<std::string>& header) {
+  if (!joining_.stack && axis_ == 1) return;
+  std::map<std::string, std::size_t> own;
+  for (std::size_t k = 0; k < header.size(); ++k) own.emplace(lower_case(header[k]), k);
+  for (const auto& [name, column] : own) {
+    const std::size_t earlier = columns_.emplace(name, column).first->second;
+    if (name.empty() || earlier == column) continue;
+    fail(
+        "{}: '{}' is its column {}, but column {} of an earlier input; pick the columns of each in "
+        "one order, as in FILE:a,b",
+        input, header[column], column + 1, earlier + 1);
   }
 }
 

@@ -64,6 +64,7 @@ class JoinedArray {
   [[nodiscard]] Dims with_axis(Dims extents) const;
   void start(const SourceTraits& first, const Variable& variable);
   void check_fit(const SourceTraits& traits) const;
+  void check_header(const std::string& input, const std::vector<std::string>& header);
   [[nodiscard]] bool needs_spool(const OpenInput& input, const SourceTraits& traits,
                                  const Piece& piece) const;
   void add_grain(Piece& piece, const Source& source);
@@ -80,7 +81,8 @@ class JoinedArray {
   Layout layout_;  // The first input's, until the end.
   Dtype dtype_{};
   std::int64_t stored_bytes_ = 0;
-  std::string chunk_coding_;  // If all have the same.
+  std::string chunk_coding_;                    // If all have the same.
+  std::map<std::string, std::size_t> columns_;  // Of text tables, by their headers in lower case.
   std::optional<JoinedMeaning> meaning_;
   std::vector<Piece> pieces_;
   std::vector<std::int64_t> starts_ = {0};

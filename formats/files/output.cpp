@@ -183,6 +183,10 @@ std::string_view Output::format() const { return state_->format->name; }
 bool Output::holds_attributes() const { return state_->format->has_attributes; }
 
 void Output::lock_if_among(std::span<const std::string> inputs, const Options& options) {
+  state_->is_input = std::ranges::any_of(inputs, [&](const std::string& input) {
+    return input != "-" && is_same_place(split_at_colon(input).path, state_->path);
+  });
+  if (state_->is_input) state_->etag = remote::etag_at(state_->path);
   const auto is_output = [&](const std::string& input) { return overlaps(*state_, input); };
   if (std::ranges::none_of(inputs, is_output)) return;
   if (options.team) {
@@ -271,6 +275,7 @@ std::unique_ptr<Writer> Output::State::open_writer(const Warn& warn, InputFolder
                          .shard_size = how.shard_size,
                          .zarr_format = how.zarr_format,
                          .lock = lock,
+                         .etag = etag,
                          .warn = warn,
                          .input = std::move(input)});
 }

@@ -17,6 +17,8 @@ struct Output::State {
   SaveOptions how;
   std::optional<Compression> compression;
   std::shared_ptr<const FileLock> lock;
+  std::string etag;       ///< As in WriteOptions.
+  bool is_input = false;  ///< Whether the run reads the file too.
   bool is_model = false;  ///< Whether it is a model's folder.
 
   /// Whether only an input that is a model's folder would make it one, and give it a format.

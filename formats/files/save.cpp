@@ -6,14 +6,18 @@
 #include "base/fail.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
+#include "formats/csv/csv.hpp"
 #include "formats/csv/rows.hpp"
+#include "formats/csv/table.hpp"
 #include "formats/elements/discarding_sink.hpp"
 #include "formats/files/draft.hpp"
 #include "formats/files/team_filling.hpp"
 #include "formats/files/variables.hpp"
+#include "formats/storage/input_file.hpp"
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/remote/url.hpp"
 #include "formats/storage/store.hpp"
+#include "group/choice.hpp"
 #include "nxa/output.hpp"
 #include "team/ledger.hpp"
 
@@ -147,10 +151,34 @@ Group with_text_carried(Group group, const Format& format) {
   return group;
 }
 
+/// For an output that replaces its input. nxa writes no header but with a table's labels.
+void leave_out_header(const Output::State& output, Losses& losses) {
+  if (output.format != &csv_format) return;
+  if (InputFile old(output.path); !csv::find_table(old, "").names.empty()) {
+    losses.leave_out("the header", "");
+  }
+}
+
+/// For one array that replaces the file that it is from.
+void leave_out_rest(const Output::State& output, const std::string& array, Losses& losses) {
+  if (!output.format->has_names) return;
+  const Group old = open(output.path, {.raw = true, .metadata_only = true});
+  const std::set<std::string> data = data_names(old);
+  for (const std::string& name : data) {
+    if (name != array && data.size() > 1) losses.leave_out("the values", name);
+  }
+  for (const auto& [name, object] : old.carried) losses.leave_out("the values", name);
+  if (!old.attributes.empty()) losses.leave_out("the attributes of the root group", "");
+  for (const auto& [name, attributes] : old.subgroups) {
+    if (!attributes.empty()) losses.leave_out("the attributes", name);
+  }
+}
+
 void write_as_table(const Group& group, const Output::State& output, const Options& options) {
   const Tabulation table = tabulated(group, options);
   OutputFile file(leads(options) ? output.path : "/dev/null",
-                  {.overwrite = output.how.overwrite, .lock = output.lock}, {.text = true});
+                  {.overwrite = output.how.overwrite, .lock = output.lock, .etag = output.etag},
+                  {.text = true});
   csv::write_rows(file.file(), table, options);
   finish_reading(group.input.get(), options);
   file.commit();
@@ -174,6 +202,7 @@ void Output::save(const Group& group, const Options& options) const {
                  .format = format(),
                  .allowed = output.how.allow_loss,
                  .replaces_input = is_input && !output.name});
+  if (is_input) leave_out_header(output, losses);
   const Group held = with_text_carried(group, *output.format);
   FileDraft draft = draft_of(held, output, contents_of(output, options), losses);
   write_draft(std::move(draft), losses, input, std::move(folder), output, options);
@@ -184,8 +213,16 @@ void Output::save(const Variable& variable, const Options& options) const {
     return save(Group{.name = variable.name(), .variables = {{"", variable}}}, options);
   }
   state_->require_format({});
-  Losses losses({.input = state_->label(), .format = format(), .allowed = state_->how.allow_loss});
   State output = *state_;
+  const bool replaces_input = output.is_input && !output.name;
+  Losses losses({.input = output.label(),
+                 .format = format(),
+                 .allowed = output.how.allow_loss,
+                 .replaces_input = replaces_input});
+  if (replaces_input && output.how.overwrite) {
+    leave_out_header(output, losses);
+    leave_out_rest(output, variable.name(), losses);
+  }
   FileDraft draft = draft_of(variable, output, contents_of(output, options), losses);
   write_draft(std::move(draft), losses, nullptr, {}, output, options);
 }

@@ -35,6 +35,7 @@ struct ArrayInfo {
   Dims scale_block;            ///< The elements that share one scale, if the file tells.
   std::optional<Text> text;    ///< If the elements are the numbers of strings.
   std::optional<Dims> shards;  ///< As in Encoding.
+  std::vector<std::string> header;  ///< Of a text table that has one: the name of each column.
 };
 
 struct GroupInfo {

@@ -112,9 +112,9 @@ void OutputFile::use_upload(const WriteOptions& options, WriteStyle style) {
   is_copy_ = options.add && old.is_blob() && old.version->size() > 0;
 
   // In place of a lock, adding requires that the old version is still there.
-  const remote::Precondition precondition =
-      options.add ? remote::Precondition{old.is_blob(), remote::etag_at(address)}
-                  : remote::Precondition{options.overwrite};
+  const remote::Precondition precondition{
+      options.add ? old.is_blob() : options.overwrite,
+      options.add && options.etag.empty() ? remote::etag_at(address) : options.etag};
   upload_ = std::make_shared<remote::Upload>(std::move(service), address, precondition);
   uploaded_to_ = address;
   // What replaces a file is first read back.

@@ -45,6 +45,9 @@ struct WriteOptions {
   /// The destination's lock, if the run holds it already.
   std::shared_ptr<const FileLock> lock;
 
+  /// A server has no locks. If not "", just the version with this ETag may be replaced there.
+  std::string etag;
+
   /// If set, it may throw to keep the old file.
   std::function<void(const Replacement&)> check_replacement;
 

@@ -7,6 +7,8 @@
 #include "attributes/json_text.hpp"
 #include "base/names.hpp"
 #include "formats/storage/output_file.hpp"
+#include "formats/storage/remote/remote.hpp"
+#include "formats/storage/remote/upload.hpp"
 
 namespace nxa::zarr {
 namespace {
@@ -37,9 +39,34 @@ void set_copy(const Store& store, Version version, const std::string& group,
   }
   if (!copy) return remove_blob(store.address(key), join_names(store.name(), key));
   *copy += '\n';
-  OutputFile output(store.address(key), {.overwrite = true}, {.text = true});
+  const std::string address = store.address(key);
+  OutputFile output(address, {.overwrite = true, .etag = remote::etag_at(address)}, {.text = true});
   output.file().write(std::as_bytes(std::span(*copy)));
   output.commit();
+}
+
+/// Version 2 has an entry for each file, the group's own too. Version 3 has one for each node.
+std::string with_changes(const JsonValue& copy, Version version, const std::string& group,
+                         const Changes& changes) {
+  const bool is_v2 = version == Version::v2;
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (const JsonValue& entry : copy.at("metadata").members()) {
+    const std::string key(entry.key());
+    if (changes.contains(join_names(group, is_v2 ? parent_name(key) : key))) continue;
+    entries.emplace_back(key, json_text(entry));
+  }
+  for (const auto& [name, files] : changes) {
+    if (!is_within(name, group) || (name == group && !is_v2)) continue;
+    const std::string below = name_below(name, group);
+    for (const auto& [file, text] : files) {
+      entries.emplace_back(is_v2 ? join_names(below, file) : below, json_text(parse_json(text)));
+    }
+  }
+  // zarr-python expects the members of a group to be next to each other.
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) {
+    return std::pair(std::ranges::count(entry.first, '/'), parent_name(entry.first));
+  });
+  return with_member(copy, "metadata", json_object({entries.begin(), entries.end()}));
 }
 
 }  // namespace
@@ -54,32 +81,32 @@ Consolidated::Consolidated(const Store& store, Version version, const Changes& c
     const std::optional<JsonValue> copy = copy_in(store, version, group);
     if (copy && copy->find("metadata")) copies_.emplace(group, *copy);
   }
+  if (store.price().is_remote()) return;
   for (const auto& [group, copy] : copies_) set_copy(store, version, group, std::nullopt);
 }
 
 void Consolidated::restore(const Changes& changes) {
-  // Version 2 has an entry for each file, the group's own too. Version 3 has one for each node.
-  const bool is_v2 = version_ == Version::v2;
   for (const auto& [group, copy] : copies_) {
-    std::vector<std::pair<std::string, std::string>> entries;
-    for (const JsonValue& entry : copy.at("metadata").members()) {
-      const std::string key(entry.key());
-      if (changes.contains(join_names(group, is_v2 ? parent_name(key) : key))) continue;
-      entries.emplace_back(key, json_text(entry));
+    if (!store_.price().is_remote()) {
+      set_copy(store_, version_, group, with_changes(copy, version_, group, changes));
+    } else if (!changes.empty()) {
+      update_on_server(group, changes);
     }
-    for (const auto& [name, files] : changes) {
-      if (!is_within(name, group) || (name == group && !is_v2)) continue;
-      const std::string below = name_below(name, group);
-      for (const auto& [file, text] : files) {
-        entries.emplace_back(is_v2 ? join_names(below, file) : below, json_text(parse_json(text)));
-      }
+  }
+}
+
+void Consolidated::update_on_server(const std::string& group, const Changes& changes) const {
+  constexpr int most_tries = 100;
+  for (int tries = 1;; ++tries) {
+    remote::forget(store_.address(join_names(group, v3_key)));
+    const auto now = remote::open_store(store_.address(""), store_.name());
+    std::optional<JsonValue> copy = copy_in(*now, version_, group);
+    if (!copy || !copy->find("metadata")) copy = copies_.at(group);
+    try {
+      return set_copy(*now, version_, group, with_changes(*copy, version_, group, changes));
+    } catch (const remote::Preempted&) {
+      if (tries == most_tries) throw;
     }
-    // zarr-python expects the members of a group to be next to each other.
-    std::ranges::stable_sort(entries, {}, [](const auto& entry) {
-      return std::pair(std::ranges::count(entry.first, '/'), parent_name(entry.first));
-    });
-    const std::string all = json_object({entries.begin(), entries.end()});
-    set_copy(store_, version_, group, with_member(copy, "metadata", all));
   }
 }
 

@@ -15,13 +15,16 @@ using Changes = std::map<std::string, MetadataFiles>;
 /// Keeps those copies true while nodes are added. The store is whole after each step.
 class Consolidated {
  public:
-  /// Takes the copies out of the groups above `changes`.
+  /// Takes the copies out of the groups above `changes`. On a server they stay, since no array is
+  /// replaced there, and no lock keeps other runs from adding theirs.
   Consolidated(const Store& store, Version version, const Changes& changes);
 
   /// Puts them back, with `changes` if these were made.
   void restore(const Changes& changes);
 
  private:
+  void update_on_server(const std::string& group, const Changes& changes) const;
+
   const Store& store_;
   Version version_;
   std::map<std::string, JsonValue> copies_;  // By the name of their group.

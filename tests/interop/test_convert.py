@@ -624,3 +624,22 @@ def test_a_folder_of_shards_needs_no_suffix(nxa, model):
     assert "model.safetensors.index.json" in os.listdir("shards")
     assert dtypes(nxa, "shards") == dtypes(nxa, "model.h5")
     assert "--shard-size does not" in nxa.error("convert", "model.h5", "a.npz", "--shard-size=200")
+
+
+@pytest.mark.parametrize("other", ["array", "ragged", "title", None])
+def test_one_array_does_not_replace_a_file_that_holds_more(nxa, other):
+    with h5py.File(nxa.folder / "f.h5", "w") as file:
+        file["a"] = np.arange(3)
+        if other == "array":
+            file["b"] = np.arange(3)
+        if other == "ragged":
+            file.create_dataset("b", (2,), dtype=h5py.vlen_dtype("i4"))
+        if other == "title":
+            file.attrs["title"] = "run 7"
+    words = ["run", "x + 1", "f.h5:a" if other == "array" else "f.h5", "-o", "f.h5", "-O"]
+    if other:
+        before = (nxa.folder / "f.h5").read_bytes()
+        assert "would lose" in nxa.error(*words)
+        assert (nxa.folder / "f.h5").read_bytes() == before
+    nxa(*words, *(["--allow-loss"] if other else []))
+    assert nxa.array("f.h5").tolist() == [1, 2, 3]

@@ -246,3 +246,33 @@ def test_a_table_with_text_is_listed_by_its_columns(nxa):
         column = nxa.array(f"t.csv:{name}")
         assert (column.dtype, list(column.shape)) == (dtype, shape)
     assert "pick the others by name" in nxa.error("run", "sum", "t.csv")
+
+
+def test_years_above_the_index_of_pandas_are_no_data(nxa):
+    (nxa.folder / "t.csv").write_text(",2019,2020\n0,1.5,2.5\n1,4.5,5.5\n")
+    assert "--skip-rows=0" in nxa.error("show", "t.csv")
+    (nxa.folder / "t.csv").write_text(",2,3\n4,5,6\n7,8,9\n")
+    assert nxa.array("t.csv").shape == (3, 3)
+
+
+@pytest.mark.parametrize("join", ["--cat", "--stack"])
+def test_tables_with_their_columns_in_another_order_are_not_joined(nxa, join):
+    for name, text in {"a": "1,2\n", "b": "u,v\n1,2\n", "c": "V,U\n4,3\n"}.items():
+        (nxa.folder / f"{name}.csv").write_text(text)
+    said = nxa.error("run", "x", join, "a.csv", "b.csv", "c.csv")
+    assert "c.csv: 'U' is its column 2, but column 1" in said
+    assert nxa.array("b.csv:u,v", "c.csv:u,v", join).ravel().tolist() == [1, 2, 3, 4]
+    assert nxa.array("b.csv", "c.csv", "--cat", "--axis=1").tolist() == [[1, 2, 4, 3]]
+
+
+@pytest.mark.parametrize(
+    "words", [["convert", "t.csv", "t.csv"], ["run", "x + 0", "t.csv", "-o", "t.csv"]]
+)
+def test_the_only_copy_of_a_header_is_not_lost(nxa, words):
+    path = nxa.folder / "t.csv"
+    path.write_text("u,v\n1,2\n")
+    assert "would lose the header" in nxa.error(*words, "-O")
+    assert path.read_text() == "u,v\n1,2\n"
+    nxa(*words, "-O", "--allow-loss")
+    nxa(*words, "-O", "--strict")
+    assert path.read_text() == "1,2\n"

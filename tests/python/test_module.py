@@ -21,6 +21,7 @@ import nxa as module
 import pytest
 from npy_arrays import DTYPES, random_array
 from safetensors.numpy import load_file
+from servers import Server, files_in
 
 ROOT = Path(__file__).parents[2]
 RAMP = np.arange(24.0).reshape(2, 3, 4)
@@ -197,3 +198,24 @@ with h5py.File("a.nc") as held:
     with python(script) as run:
         assert run.communicate()[0] == "6.0 12.0 12.0\n"
     assert run.returncode == 0
+
+
+def test_a_forked_worker_has_connections_of_its_own(tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(3))
+    peers = []
+
+    class Noting(Server):
+        def process_request(self, request, address):
+            peers.append(address)
+            super().process_request(request, address)
+
+    script = """if True:
+        import os, sys, nxa
+        assert nxa.run("sum", sys.argv[1]) == 3
+        if os.fork() == 0:
+            os._exit(int(nxa.run("sum", sys.argv[1])))
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 3
+    """
+    with Noting(files_in(tmp_path)) as server:
+        subprocess.run([sys.executable, "-c", script, f"{server.url}/a.npy"], check=True)
+    assert len(peers) == 2

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from all_formats import assert_holds, each
 from npy_arrays import random_array, write
-from servers import Reply
+from servers import Reply, files_in
 
 ARRAY = random_array("int32", (400, 1000))
 STORAGES = {
@@ -189,3 +189,19 @@ def test_a_denied_write_leaves_nothing(nxa, s3, relay, suffix):
     array = random_array("uint32", (9000, 1024))
     assert b"403" in write(nxa, f"{s3.url}/a{suffix}", array, status=2).stderr
     assert (s3.keys(), s3.open_uploads()) == ([], [])
+
+
+@pytest.mark.parametrize("key", ["1", ".zattrs"])
+def test_a_redirect_to_a_web_page_is_no_absence(nxa, serve, key):
+    nxa(
+        "run", "arange(8)", "-o", "a.zarr", "--zarr-format=2", "--chunks=2", "--attr=scale_factor=2"
+    )
+
+    def answer(request):
+        if request.path == "/maintenance/":
+            return Reply(200, {"content-type": "text/html"}, b"<p>Back soon</p>")
+        if request.path == f"/a.zarr/{key}":
+            return Reply(302, {"location": "/maintenance/"})
+        return files_in(nxa.folder)(request)
+
+    assert "a.zarr" in nxa.error("show", f"{serve(answer).url}/a.zarr")

@@ -4,6 +4,7 @@ import io
 import signal
 import subprocess
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -170,3 +171,49 @@ def test_no_chunk_is_removed_from_under_metadata_that_may_have_arrived(nxa, s3, 
     relay.answer = sound
     array = f"{s3.url}/{name.replace(':', '/')}"
     np.testing.assert_equal(nxa.array(array), np.arange(1, 101))
+
+
+def before_first_put(relay, suffix, step):
+    """Has `step` happen just before that object reaches S3."""
+    passed_on, steps = relay.answer, [step]
+
+    def answer(request):
+        if request.method == "PUT" and request.path.endswith(suffix) and steps:
+            steps.pop()()
+        return passed_on(request)
+
+    relay.answer = answer
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize(("version", "key"), [(2, "/.zmetadata"), (3, "a.zarr/zarr.json")])
+def test_runs_that_add_at_once_are_all_in_the_consolidated_metadata(nxa, s3, relay, version, key):
+    zarr.open_group(nxa.folder / "a.zarr", zarr_format=version)["old"] = RAMP
+    zarr.consolidate_metadata(nxa.folder / "a.zarr")
+    url = s3.upload(nxa.folder / "a.zarr")
+    before_first_put(relay, key, lambda: write(nxa, f"{url}:quick", RAMP))
+    write(nxa, f"{url}:slow", RAMP)
+    found = zarr.open_consolidated(s3.zarr_store("a.zarr"), mode="r")
+    assert sorted(found.array_keys()) == ["old", "quick", "slow"]
+
+
+def test_a_run_that_replaces_its_input_does_not_undo_another(nxa, s3, relay):
+    url = f"{s3.url}/a.npy"
+    write(nxa, url, RAMP)
+    before_first_put(relay, "a.npy", lambda: nxa("run", "x + 10", url, "-o", url, "-O"))
+    assert "in the meantime" in nxa.error("run", "x + 1", url, "-o", url, "-O")
+    np.testing.assert_equal(nxa.array(url), RAMP + 10)
+
+
+def test_a_signal_takes_back_the_chunks_that_are_on_their_way(nxa, s3, relay):
+    relay.delay = 0.2
+    command = [nxa.binary, "run", "arange(1, 5000)", "-o", f"{s3.url}/a.zarr", "--chunks=10"]
+    begun = threading.Event()
+    before_first_put(relay, "/c/40", begun.set)
+    with subprocess.Popen(command) as run:
+        assert begun.wait(60)
+        run.send_signal(signal.SIGTERM)
+    assert run.returncode == -signal.SIGTERM
+    while relay.in_flight:
+        time.sleep(0.01)
+    assert s3.keys() == []

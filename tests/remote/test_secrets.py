@@ -158,3 +158,13 @@ def test_a_remote_file_never_names_a_local_one(nxa, serve, prefix, flags):
     url = serve(files_in(served)).url
     for source in ("a.h5:link", "a.h5:virtual", "a.h5:raw", "model.safetensors.index.json:x"):
         nxa.error("run", "sum", f"{url}/{source}", *flags)
+
+
+def test_a_password_may_hold_a_slash(nxa, web):
+    write(nxa, "a.npy", RAMP)
+    done = nxa("info", web.url.replace("//", "//me:hu/sh@") + "/a.npy")
+    assert b"hu/sh" not in done.stdout + done.stderr
+    assert (
+        web.requests[0].headers["authorization"]
+        == "Basic " + base64.b64encode(b"me:hu/sh").decode()
+    )

@@ -2,6 +2,7 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +11,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -39,6 +41,7 @@ struct Curl {
 
   std::mutex mutex;
   std::vector<CURL*> idle;  // Each keeps its connections open.
+  pid_t owner = getpid();
 };
 
 Curl& curl() try {
@@ -83,6 +86,8 @@ class Transfer {
  public:
   Transfer(const Request& request, Response& response) : request_(request), response_(response) {
     const std::scoped_lock lock(curl_.mutex);
+    // After a fork, as by Python's multiprocessing, those connections are still the parent's.
+    if (const pid_t own = getpid(); std::exchange(curl_.owner, own) != own) curl_.idle.clear();
     if (curl_.idle.empty()) curl_.idle.push_back(curl_.curl_easy_init());
     handle_ = curl_.idle.back();
     curl_.idle.pop_back();

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
+#include "formats/storage/interruption.hpp"
 #include "formats/storage/remote/remote.hpp"
 
 namespace nxa::remote {
@@ -32,6 +34,8 @@ FolderUpload::~FolderUpload() {
 
 void FolderUpload::send(const std::string& key) {
   errands_->start([this, key] {
+    std::ignore = Uninterrupted();
+    const std::shared_lock under_way(sending_);
     put(key, /*may_exist=*/false);
     const std::scoped_lock lock(mutex_);
     sent_.append(key).push_back('\0');
@@ -113,6 +117,8 @@ void FolderUpload::remove_all(std::string keys) const {
 }
 
 void FolderUpload::remove_sent() noexcept try {
+  // An object on its way would stay behind. But a signal must not wait long for a slow server.
+  const std::unique_lock none_under_way(sending_, std::chrono::seconds(5));
   std::unique_lock lock(mutex_);
   if (std::exchange(is_settled_, true) || lasting_metadata_ > 0) return;
   std::string metadata = std::move(sent_metadata_);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <mutex>
+#include <shared_mutex>
 #include <string>
 
 #include "formats/storage/remote/upload.hpp"
@@ -40,6 +41,7 @@ class FolderUpload {
   std::string address_;
   std::filesystem::path staging_;
   ServicePtr service_;
+  std::shared_timed_mutex sending_;
   std::mutex mutex_;
   std::string sent_;  // The keys of the new objects, each with a NUL after it.
   std::string sent_metadata_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/storage/input_versions.hpp"
 #include "formats/storage/remote/url.hpp"
 
@@ -80,8 +81,10 @@ void Object::learn(const Response& response) {
   // A server that makes its answers on the spot may date them all from now.
   if (etag_.empty() && written >= now) modified_.clear();
   if (written && !modified_.empty()) written_at_ = *written;
+  // A redirect to another page, such as "/maintenance/", tells nothing of this address.
+  const std::string name = last_part(clean_name(Url(address_).path));
   is_index_page_ = response.header("content-type").starts_with("text/html") &&
-                   Url(response.url).path.ends_with('/');
+                   percent_decoded(Url(response.url).path).ends_with(percent_decoded(name) + '/');
 }
 
 FileVersion Object::version() const {

@@ -60,7 +60,7 @@ ReaderPtr fetch_start(const ServicePtr& service, const std::string& address, std
                       bool keeps_head) {
   std::vector<std::byte> head;
   std::shared_ptr<Object> object = Object::open(service, address, bytes, head);
-  if (!object || object->is_index_page()) return nullptr;
+  if (!object) return nullptr;
   return std::make_shared<ObjectReader>(std::move(object), std::move(head), keeps_head);
 }
 
@@ -68,8 +68,10 @@ ReaderPtr fetch_start(const ServicePtr& service, const std::string& address, std
 ReaderPtr known_object(const ServicePtr& service, const std::string& address) {
   if (address.ends_with('/') || (!address_above(address) && !Url(address).is_http()))
     return nullptr;
-  return answers().objects.get(address,
-                               [=] { return fetch_start(service, address, page_bytes, false); });
+  return answers().objects.get(address, [=] {
+    const ReaderPtr reader = fetch_start(service, address, page_bytes, /*keeps_head=*/false);
+    return reader && !reader->object().is_index_page() ? reader : nullptr;
+  });
 }
 
 ReaderPtr object_unless_denied(const ServicePtr& service, const std::string& address) try {
@@ -260,6 +262,7 @@ std::optional<FileVersion> version_at(const std::string& address) {
 }
 
 std::string etag_at(const std::string& address) {
+  if (!is_url(address)) return "";
   const ReaderPtr reader = object_unless_denied(service_for(address), address);
   return reader ? reader->object().etag() : "";
 }

@@ -26,7 +26,7 @@ namespace nxa::remote {
 /// Of a file; nothing after a 404.
 [[nodiscard]] std::optional<FileVersion> version_at(const std::string& address);
 
-/// "" unless there is a file, and the server has given it one.
+/// "" unless there is a remote file, and the server has given it one.
 [[nodiscard]] std::string etag_at(const std::string& address);
 
 /// Forgets what is known of the address, and of all beside and below it.

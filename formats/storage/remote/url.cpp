@@ -44,6 +44,17 @@ std::string take_name(std::string& query) {
   return name;
 }
 
+/// Keys often hold a '/'. So what follows a colon, and is no port, is a password up to an '@'.
+std::size_t end_of_authority(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const std::string_view start = text.substr(0, slash);
+  const std::size_t colon = start.find(':');
+  const bool has_password = colon != start.npos && start.find_first_of("@]") == start.npos &&
+                            start.find_first_not_of("0123456789", colon + 1) != start.npos;
+  const std::size_t at = text.find('@');
+  return has_password && at != text.npos ? text.find('/', at) : slash;
+}
+
 std::string_view without_last_slashes(std::string_view address) {
   return address.substr(0, address.find_last_not_of('/') + 1);
 }
@@ -67,7 +78,7 @@ Url::Url(std::string_view text) {
     if (const std::size_t mark = text.find('?'); mark != text.npos) query = text.substr(mark + 1);
     text = text.substr(0, text.find('?'));
   }
-  std::string_view authority = text.substr(0, text.find('/'));
+  std::string_view authority = text.substr(0, end_of_authority(text));
   path = text.substr(authority.size());
   if (const std::size_t at = authority.rfind('@'); at != authority.npos) {
     user = authority.substr(0, at);
