@@ -54,13 +54,14 @@ class ColumnBytes final : public ByteSource {
     thread_local Scratch field;
     const std::span whole(field.take(count * width_), count * width_);
     if (!table.take(piece, place_.offset, width_, whole)) {
-      if (!table.note_reading(std::ssize(to) / width_)) return false;
-      thread_local Scratch room;
-      const std::span records(room.take(count * record_), count * record_);
-      const std::int64_t start = place_.begin + first * record_;
-      file_->read(start, records.first(std::min(std::ssize(records), place_.end - start)));
-      table.keep(piece, records);
-      copy_words(&records[place_.offset], record_, whole.data(), width_, count, int(width_));
+      if (!table.note_reading(std::ssize(to) / width_, file_->price().is_remote())) return false;
+      table.keep(piece, [&](Scratch& room) {
+        const std::span records(room.take(count * record_), count * record_);
+        const std::int64_t start = place_.begin + first * record_;
+        file_->read(start, records.first(std::min(std::ssize(records), place_.end - start)));
+        copy_words(&records[place_.offset], record_, whole.data(), width_, count, int(width_));
+        return records;
+      });
     }
     std::memcpy(to.data(), &whole[offset], to.size());
     return true;

@@ -114,8 +114,7 @@ class FieldSource final : public ChunkedSource {
     if (raw_ && field_.extents.empty() && RecordCache::suits(field_.bytes(), element_bytes_)) {
       const Object::Identity identity = object_.identity();
       const std::int64_t records = product(chunk_counts(stored_shape_, piece_)) * product(piece_);
-      table_ = object_.file->input()->record_caches().at(std::int64_t(identity[2]), records,
-                                                         element_bytes_);
+      table_ = object_.file->input()->record_caches().at({identity[2], 0}, records, element_bytes_);
     }
 
     // However small a chunk is, the library would clear 2 MiB in which to convert it.
@@ -194,7 +193,9 @@ class FieldSource final : public ChunkedSource {
       return true;
     }
     if (!stored_->decode(region.start, chunk)) return false;
-    if (table_ && table_->note_reading(count)) table_->keep(number, chunk.bytes());
+    if (table_ && table_->note_reading(count, traits().read_price.is_remote())) {
+      table_->keep(number, [&](Scratch& /*room*/) { return chunk.bytes(); });
+    }
     if (field_.bytes() != element_bytes_) pick_field(chunk);
     return true;
   }

@@ -35,7 +35,7 @@ std::optional<FlatStorage> flat_storage(const Dataset& dataset, const Field& fie
     storage.byte_strides.insert(0, element_bytes);
     storage.table_offset = std::int64_t(address);
     storage.table = dataset.object.file->input()->record_caches().at(
-        storage.table_offset, storage.extents[0], element_bytes);
+        {storage.table_offset, 0}, storage.extents[0], element_bytes);
   }
   return storage;
 }

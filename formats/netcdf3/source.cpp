@@ -44,9 +44,9 @@ std::shared_ptr<Source> open_source(const std::shared_ptr<InputFile>& file,
   SourceTraits traits{label_of(file->name(), info.name), variable.dtype, info.layout};
   std::shared_ptr<FlatSource> stored;
   if (variable.has_records && (records.bytes > variable.slab_bytes || records.count == 0)) {
-    const ColumnPlace slabs{file->record_caches().at(records.begin, records.count, records.bytes),
-                            records.begin, file->size(), variable.begin - records.begin,
-                            variable.slab_bytes};
+    const ColumnPlace slabs{
+        file->record_caches().at({records.begin, 0}, records.count, records.bytes), records.begin,
+        file->size(), variable.begin - records.begin, variable.slab_bytes};
     stored = flat_source(column_of(file, slabs), traits, {.big_endian = true});
   } else {
     stored = flat_source(file, traits, {.offset = variable.begin, .big_endian = true});

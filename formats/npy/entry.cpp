@@ -116,7 +116,7 @@ OpenArray open_member(const Entry& entry, const Member& member, std::shared_ptr<
   storage.leaves_rest = leaves_rest;
   if (!storage.extents.empty()) {
     storage.table_offset = entry.offset;
-    storage.table = file.record_caches().at(address + entry.offset, storage.extents[0],
+    storage.table = file.record_caches().at({address, entry.offset}, storage.extents[0],
                                             storage.byte_strides[0]);
   }
   return {info,

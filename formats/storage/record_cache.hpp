@@ -2,13 +2,17 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <semaphore>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
+#include "array/memory.hpp"
 #include "base/file.hpp"
 
 namespace nxa {
@@ -29,21 +33,28 @@ class RecordCache {
     return 8 * width <= record_bytes && width < 4096 && record_bytes <= 256 << 10;
   }
 
-  /// Notes that so many records are read from the table itself. Returns whether to keep them.
-  [[nodiscard]] bool note_reading(std::int64_t records);
+  /// Notes that so many records are read from the table itself. Returns whether to keep them,
+  /// which pays sooner if they come from a server.
+  [[nodiscard]] bool note_reading(std::int64_t records, bool is_remote);
 
-  /// Nothing is kept if $TMPDIR has no room.
-  void keep(std::int64_t piece, std::span<const std::byte> records);
+  /// `read` gives the piece's records, for which it may take room. Nothing is kept if $TMPDIR is
+  /// full.
+  void keep(std::int64_t piece,
+            const std::function<std::span<const std::byte>(Scratch& room)>& read);
 
   /// If it has the piece: writes the `width` bytes at `offset` of each record to `to`, end to end.
   [[nodiscard]] bool take(std::int64_t piece, std::int64_t offset, std::int64_t width,
                           std::span<std::byte> to) const;
 
  private:
+  void store(std::int64_t piece, std::span<const std::byte> records);
+
   std::int64_t records_;
   std::int64_t record_bytes_;
   std::atomic<std::int64_t> records_read_ = 0;
   std::atomic<bool> has_failed_ = false;
+
+  std::counting_semaphore<> keepers_{4};  // Their buffers are outside the budget.
 
   mutable std::mutex mutex_;
   std::optional<File> file_;
@@ -54,13 +65,16 @@ class RecordCache {
 /// Those of one file's tables, by where they lie. Safe from many threads.
 class RecordCaches {
  public:
+  /// An offset in the file, and for a member of an archive one in that member.
+  using Address = std::pair<std::int64_t, std::int64_t>;
+
   /// Only the latest few stay, as each may hold a descriptor.
-  [[nodiscard]] std::shared_ptr<RecordCache> at(std::int64_t address, std::int64_t records,
+  [[nodiscard]] std::shared_ptr<RecordCache> at(Address address, std::int64_t records,
                                                 std::int64_t record_bytes);
 
  private:
   std::mutex mutex_;
-  std::map<std::int64_t, std::shared_ptr<RecordCache>> caches_;
+  std::map<Address, std::shared_ptr<RecordCache>> caches_;
 };
 
 }  // namespace nxa

@@ -1,6 +1,8 @@
 """A job on all fields of a table goes over its records a few times, not once for each."""
 
+import io
 import json
+import zipfile
 
 import h5py
 import netCDF4
@@ -75,3 +77,26 @@ def test_members_of_several_numbers_among_gaps(nxa, monkeypatch, spills):
     }
     expected = {name: table[name].mean(dtype="f8") for name in table.dtype.names}
     assert means == pytest.approx(expected | {"z/a": 0, "z/b": nested["z"]["b"].mean(dtype="f8")})
+
+
+def test_tables_in_one_archive_share_no_kept_records(nxa):
+    """Here a member's offset and its header's length add up to the same for both."""
+    second = np.zeros(50, [(f"f{n}", "f4") for n in range(20)])
+    second.view("f4")[:] = np.arange(1000)
+
+    def header_bytes(table):
+        np.save(file := io.BytesIO(), table)
+        return file.tell() - table.nbytes
+
+    first = np.zeros(1, [(f"column{n}", "f4") for n in range(120)])
+    for length in range(1, 3000):
+        np.savez_compressed(nxa.folder / "t.npz", **{"a" * length: first, "b": second})
+        with zipfile.ZipFile(nxa.folder / "t.npz") as archive:
+            gap = archive.infolist()[1].header_offset + header_bytes(second) - header_bytes(first)
+        if gap >= 0:
+            break
+    assert gap == 0
+    nxa("convert", "t.npz", "t.h5")
+    with h5py.File(nxa.folder / "t.h5") as file:
+        for name in second.dtype.names:
+            np.testing.assert_equal(file["b"][name][...], second[name])
