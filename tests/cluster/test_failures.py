@@ -58,12 +58,11 @@ def test_a_rank_that_cannot_spill(nxa, cluster):
 @each_output
 @pytest.mark.parametrize(("kind", "rank"), [("openmpi", 0), ("openmpi", 2), ("mpich", 1)])
 def test_a_killed_rank(nxa, cluster, output, kind, rank):
-    """It dies as it opens one of its chunks."""
+    """It dies as it reads a chunk. The others read slowly, or they might leave it none."""
     chunks = " ".join(f"-P in.zarr/c/{n}/0 -P c/{n}/0" for n in range(60))
-    trace = (
-        f"strace -f -qq -o /dev/null {chunks} -e trace=pread64 -e inject=pread64:signal=KILL:when=2"
-    )
-    before = f'[ $rank != {rank} ] || exec {trace} "$0" "$@" --mpi --threads 1'
+    fault = f"$([ $rank = {rank} ] && echo signal=KILL:when=2 || echo delay_enter=500ms)"
+    trace = f"strace -f -qq -o /dev/null {chunks} -e trace=pread64 -e inject=pread64:{fault}"
+    before = f'exec {trace} "$0" "$@" --mpi --threads 1'
     command = cluster.command(3, *replacing(nxa, output, "tile(20, 1)"), kind=kind, before=before)
     assert subprocess.run(command, cwd=nxa.folder, capture_output=True, timeout=120).returncode != 0
     np.testing.assert_equal(nxa.array(output), np.arange(7))
