@@ -9,6 +9,7 @@
 #include "base/brief_list.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "group/choice.hpp"
 #include "nxa/ops.hpp"
 #include "ops/expr.hpp"
 
@@ -93,6 +94,17 @@ std::optional<BoundPipeline> BoundPipeline::of_flag(const Arguments& arguments,
                        Applied::repeatedly);
 }
 
+void BoundPipeline::select_like(const Group& input, const Selection& selection) {
+  if (selection.takes_all()) return;
+  for (auto& [name, flow] : named_) {
+    if (flow.group() == nullptr) continue;
+    Group bound = std::get<Group>(flow.settled());
+    if (std::ranges::includes(data_names(bound), data_names(input))) {
+      flow = pipeline::Flow::of(subset(std::move(bound), selection));
+    }
+  }
+}
+
 bool BoundPipeline::binds_groups() const {
   return std::ranges::any_of(named_,
                              [](const auto& each) { return each.second.group() != nullptr; });
@@ -129,7 +141,7 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   if (inputs.empty() && parsed.uses("x")) inputs = standard_input;
   const std::vector<std::string> all = all_inputs(inputs, arguments);
   if (destination != nullptr) destination->output.lock_if_among(all, options);
-  const BoundPipeline bound(parsed, arguments, options, Applied::once);
+  BoundPipeline bound(parsed, arguments, options, Applied::once);
   if (inputs.empty()) {
     refuse_operand_flags(arguments);
     return bound.apply(std::nullopt);
@@ -138,6 +150,8 @@ Job make_job(const std::string& pipeline, std::span<const std::string> inputs,
   const bool may_reread =
       bound.may_count() || (destination == nullptr && pipeline.find('{') != pipeline.npos);
   Value value = open_operands(inputs, arguments, options, may_reread);
+  if (const auto* group = std::get_if<Group>(&value))
+    bound.select_like(*group, selection_of(arguments));
   const Choice choice = choice_of(arguments);
   Job job = bound.apply(pipeline::Flow::of(std::move(value), choice));
   pipeline::refuse_cast_of_integers(job.trace.integers_cast, choice);

@@ -38,6 +38,9 @@ class BoundPipeline {
   [[nodiscard]] static std::optional<BoundPipeline> of_flag(const Arguments& arguments,
                                                             const Options& options);
 
+  /// Applies `selection` to each bound group that has all the arrays of `input`, so that they meet.
+  void select_like(const Group& input, const Selection& selection);
+
   [[nodiscard]] bool binds_groups() const;
 
   /// If so, its input is read twice.

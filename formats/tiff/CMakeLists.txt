@@ -8,6 +8,7 @@ target_sources(nxa PRIVATE
   container.cpp
   directories.cpp
   geo.cpp
+  imagej.cpp
   library.cpp
   metadata.cpp
   ome.cpp

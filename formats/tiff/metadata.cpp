@@ -10,36 +10,43 @@
 #include "attributes/json_value.hpp"
 #include "attributes/numbers.hpp"
 #include "base/text.hpp"
+#include "formats/tiff/imagej.hpp"
+#include "formats/tiff/ome.hpp"
+#include "ops/labels.hpp"
 
 namespace nxa::tiff {
 namespace {
+
+/// What makes a tag false.
+enum class Change : std::uint8_t { none, thinning, cropping };
 
 struct KeptTag {
   Tag tag;
   std::string_view name;
   Type type;
-  bool counts_pixels = false;  ///< Whether it is false once they are cropped, thinned or turned.
+  Change spoilt_by =
+      Change::none;  ///< Thinning or turning the pixels spoils all that cropping does.
 };
 
 constexpr std::array<KeptTag, 18> kept_tags{{
     {Tag::photometric, "PhotometricInterpretation", Type::uint16},
-    {Tag::orientation, "Orientation", Type::uint16, true},
-    {Tag::x_resolution, "XResolution", Type::fraction, true},
-    {Tag::y_resolution, "YResolution", Type::fraction, true},
+    {Tag::orientation, "Orientation", Type::uint16, Change::cropping},
+    {Tag::x_resolution, "XResolution", Type::fraction, Change::thinning},
+    {Tag::y_resolution, "YResolution", Type::fraction, Change::thinning},
     {Tag::resolution_unit, "ResolutionUnit", Type::uint16},
     {Tag::date, "DateTime", Type::text},
     {Tag::artist, "Artist", Type::text},
     {Tag::color_map, "ColorMap", Type::uint16},
     {Tag::extra_samples, "ExtraSamples", Type::uint16},
     {Tag::copyright, "Copyright", Type::text},
-    {Tag::pixel_scale, "ModelPixelScaleTag", Type::float64, true},
-    {Tag::tie_points, "ModelTiepointTag", Type::float64, true},
-    {Tag::transformation, "ModelTransformationTag", Type::float64, true},
+    {Tag::pixel_scale, "ModelPixelScaleTag", Type::float64, Change::cropping},
+    {Tag::tie_points, "ModelTiepointTag", Type::float64, Change::cropping},
+    {Tag::transformation, "ModelTransformationTag", Type::float64, Change::cropping},
     {Tag::geo_keys, "GeoKeyDirectoryTag", Type::uint16},
     {Tag::geo_doubles, "GeoDoubleParamsTag", Type::float64},
     {Tag::geo_text, "GeoAsciiParamsTag", Type::text},
     {Tag::gdal_metadata, "GDAL_METADATA", Type::text},
-    {Tag::rational_polynomials, "RPCCoefficientTag", Type::float64, true},
+    {Tag::rational_polynomials, "RPCCoefficientTag", Type::float64, Change::cropping},
 }};
 
 constexpr std::string_view names_key = "nxa:axis_names";
@@ -271,6 +278,23 @@ std::string shaped_description(const ArraySpec& spec, const std::string& letters
   return json + '}';
 }
 
+/// An image from ImageJ or OME stays one, if that kind of description can tell all. Else "".
+std::string microscope_description(const ArraySpec& spec, const Form& form,
+                                   const std::string& letters, const Attributes& attributes) {
+  const std::string old = text_of(attributes, "ImageDescription");
+  // Readers of both kinds drop axes of extent 1.
+  if (attributes.size() != 1 || spec.axis_names != names_of(letters) || form.size() == 0 ||
+      std::ranges::count(spec.shape, 1) > 0) {
+    return "";
+  }
+  if (is_imagej_description(old)) return imagej_description_of(spec, letters, old);
+  if (!is_ome_description(old) || std::ranges::any_of(spec.labels->axes, &ops::Axis::reindexed))
+    return "";
+  const Page page{.form = &form};
+  return ome_description_of(
+      {spec.shape, letters, std::vector(product(spec.shape) / form.size(), &page)}, old);
+}
+
 }  // namespace
 
 std::string_view name_of(Tag tag) {
@@ -334,14 +358,17 @@ Metadata metadata_of(const ArraySpec& spec, Attributes attributes, const Form& f
   if (xml.empty()) xml = scaling_for_gdal(attributes, form);
   if (!xml.empty()) set_attribute(attributes, {std::string(gdal), xml});
   for (const KeptTag& kept : kept_tags) {
-    if (kept.counts_pixels && !terms.has_own_pixels) leave_out(kept.name);
+    const bool holds_still =
+        kept.spoilt_by == Change::thinning ? terms.has_own_spacing : terms.has_own_pixels;
+    if (kept.spoilt_by != Change::none && !holds_still) leave_out(kept.name);
     if (std::optional<Entry> entry = entry_of(kept, attributes)) {
       metadata.entries.push_back(*std::move(entry));
       remove_attribute(attributes, kept.name);
     }
   }
-  metadata.description =
-      text_entry(Tag::description, shaped_description(spec, terms.letters, attributes));
+  std::string text = microscope_description(spec, form, terms.letters, attributes);
+  if (text.empty()) text = shaped_description(spec, terms.letters, attributes);
+  metadata.description = text_entry(Tag::description, std::move(text));
   return metadata;
 }
 

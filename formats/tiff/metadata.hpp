@@ -33,6 +33,7 @@ struct MetadataTerms {
 
   /// Whether the rows and columns are those that it was read with, one for one.
   bool has_own_pixels = false;
+  bool has_own_spacing = false;  ///< Whether they are as far apart as they were, as in a crop.
 };
 
 /// The attributes are UTF-8. Tells `losses` of those that it leaves out.

@@ -39,6 +39,7 @@ struct Modulo {
 
 struct OmePixels {
   std::string order;
+  std::string type;
   PerPlaneAxis extents{};
   std::int64_t width = 0;
   std::int64_t height = 0;
@@ -49,7 +50,8 @@ struct OmePixels {
 struct OmeDocument {
   std::string uuid;
   std::vector<OmePixels> images;
-  std::map<std::string, std::vector<Modulo>> modulos;  ///< By their annotation's ID.
+  std::vector<std::pair<std::int64_t, std::int64_t>> run_places;  ///< Where each starts and ends.
+  std::map<std::string, std::vector<Modulo>> modulos;             ///< By their annotation's ID.
 };
 
 class XmlAttributes {
@@ -150,10 +152,13 @@ class OmeParser {
       image.annotations.push_back(attributes.text("ID"));
     } else if (name == "Pixels") {
       image.order = attributes.text("DimensionOrder");
+      image.type = attributes.text("Type");
       image.extents = attributes.counts("Size", 1);
       image.width = attributes.count("SizeX", 0);
       image.height = attributes.count("SizeY", 0);
     } else if (name == "TiffData") {
+      const std::int64_t start = XML_GetCurrentByteIndex(parser_);
+      document_.run_places.emplace_back(start, start + XML_GetCurrentByteCount(parser_));
       const int usual = attributes.text("IFD").empty() ? 0 : 1;
       image.runs.push_back(
           {attributes.counts("First", 0), attributes.count("IFD", 0),
@@ -164,7 +169,13 @@ class OmeParser {
     }
   }
 
-  void end(const char* /*name*/) {
+  void end(const char* name) {
+    if (is_in_image_ && std::string_view(name).ends_with("TiffData") &&
+        !document_.run_places.empty()) {
+      std::int64_t& past = document_.run_places.back().second;
+      past = std::max<std::int64_t>(
+          past, XML_GetCurrentByteIndex(parser_) + XML_GetCurrentByteCount(parser_));
+    }
     --depth_;
     is_in_uuid_ = false;
   }
@@ -267,6 +278,28 @@ std::optional<Series> series_of(OmePixels image, const OmeDocument& document,
 
 bool is_ome_description(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1).ends_with("OME>");
+}
+
+std::string ome_description_of(const Series& written, std::string_view xml) {
+  const std::optional<OmeDocument> document = OmeParser().parse(xml);
+  if (!document || document->images.size() != 1 || document->run_places.empty()) return "";
+  OmePixels image = document->images[0];
+  const Dtype dtype = written.form().dtype().value();
+  const std::string_view type = dtype == Dtype::float32   ? "float"
+                                : dtype == Dtype::float64 ? "double"
+                                                          : nxa::name_of(dtype);
+  image.runs = {PlaneRun()};
+  std::int64_t budget = std::ssize(written.pages);
+  const std::optional<Series> told = series_of(image, *document, written.pages, budget);
+  if (!told || told->shape != written.shape || told->letters != written.letters ||
+      image.type != type)
+    return "";
+
+  const std::int64_t start = document->run_places.front().first;
+  std::string_view tag = xml.substr(start);
+  tag = tag.substr(0, tag.find("TiffData"));  // With any prefix of its namespace.
+  return fmt::format(R"({}{}TiffData IFD="0" PlaneCount="{}"/>{})", xml.substr(0, start), tag,
+                     written.pages.size(), xml.substr(document->run_places.back().second));
 }
 
 std::vector<Series> ome_series(std::string_view xml, const std::vector<const Page*>& chain,

@@ -13,4 +13,8 @@ namespace nxa::tiff {
                                              const std::vector<const Page*>& chain,
                                              const InputFile& file, const Warn& warn);
 
+/// The same XML for a file that holds just `written`, page after page. "" unless it describes one
+/// image, of that shape, with those axes and samples.
+[[nodiscard]] std::string ome_description_of(const Series& written, std::string_view xml);
+
 }  // namespace nxa::tiff

@@ -1,7 +1,6 @@
 #include "formats/tiff/series.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <unordered_set>
 
@@ -9,6 +8,7 @@
 #include "attributes/json_value.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/tiff/imagej.hpp"
 #include "formats/tiff/ome.hpp"
 
 namespace nxa::tiff {
@@ -100,25 +100,6 @@ std::vector<Series> all_shaped_series(Container& container, PageList rest) {
 }
 
 // ImageJ's.
-
-bool is_imagej_description(std::string_view text) {
-  return text.starts_with("ImageJ=") || text.starts_with("SCIFIO=");
-}
-
-/// What follows "KEY=" on its line, or "".
-std::string_view imagej_value(std::string_view text, std::string_view key) {
-  const std::size_t line = text.find(fmt::format("\n{}=", key));
-  if (line == text.npos) return "";
-  text.remove_prefix(line + key.size() + 2);
-  return text.substr(0, text.find_first_of("\r\n"));
-}
-
-std::int64_t imagej_count(std::string_view text, std::string_view key) {
-  const std::string_view value = imagej_value(text, key);
-  int count = 1;
-  std::from_chars(value.data(), value.data() + value.size(), count);
-  return count;
-}
 
 std::vector<Series> imagej_series(const Container& container, PageList pages,
                                   std::string_view text) {

@@ -92,9 +92,9 @@ std::vector<Piece> write_pixels(const File& file, const ArraySpec& spec,
   return pieces;
 }
 
-bool has_own_pixels(const ArraySpec& spec, int rows) {
-  return has_map_axes(spec, rows) && !spec.labels->axes[rows].reindexed &&
-         !spec.labels->axes[rows + 1].reindexed;
+bool is_without(bool ops::Axis::* change, const ArraySpec& spec, int rows) {
+  return has_map_axes(spec, rows) && !(spec.labels->axes[rows].*change) &&
+         !(spec.labels->axes[rows + 1].*change);
 }
 
 class TiffWriter final : public Writer {
@@ -135,9 +135,11 @@ class TiffWriter final : public Writer {
                 find_attribute(attributes, name_of(Tag::geo_keys)) != nullptr)) {
       losses.leave_out("the coordinates, which are not those of an even grid of y and x", "");
     }
-    metadata_ = metadata_of(
-        spec, std::move(attributes), arrangement_.form,
-        {arrangement_.letters, arrangement_.has_bands, has_own_pixels(spec, rows)}, losses);
+    metadata_ = metadata_of(spec, std::move(attributes), arrangement_.form,
+                            {arrangement_.letters, arrangement_.has_bands,
+                             is_without(&ops::Axis::reindexed, spec, rows),
+                             is_without(&ops::Axis::respaced, spec, rows)},
+                            losses);
     if (grid) std::ranges::move(entries_of(*grid), std::back_inserter(metadata_.entries));
   }
 

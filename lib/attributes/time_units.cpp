@@ -34,6 +34,10 @@ std::int64_t days_before(std::int64_t year, Calendar calendar) {
   }
 }
 
+double days_in_mean_year(Calendar calendar) {
+  return double(days_before(401, calendar) - days_before(1, calendar)) / 400;
+}
+
 int days_in(std::int64_t year, int month, Calendar calendar) {
   constexpr std::array lengths{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
   if (calendar == Calendar::day_360) return 30;
@@ -41,7 +45,7 @@ int days_in(std::int64_t year, int month, Calendar calendar) {
   return lengths[month - 1] + (month == 2 && is_leap ? 1 : 0);
 }
 
-std::optional<double> seconds_in(std::string_view unit, Calendar calendar) {
+std::optional<double> seconds_in(std::string_view unit) {
   constexpr std::pair<std::string_view, double> units[] = {
       {" nanosecond nanoseconds ns ", 1e-9},
       {" microsecond microseconds microsec microsecs us ", 1e-6},
@@ -56,9 +60,49 @@ std::optional<double> seconds_in(std::string_view unit, Calendar calendar) {
   for (const auto& [names, seconds] : units) {
     if (names.find(word) != names.npos) return seconds;
   }
-  const bool is_month = unit == "month" || unit == "months";
-  if (is_month && calendar == Calendar::day_360) return 30 * seconds_per_day;
   return std::nullopt;
+}
+
+int months_in(std::string_view unit) {
+  if (unit.ends_with('s')) unit.remove_suffix(1);
+  return unit == "month" ? 1 : unit == "year" ? 12 : 0;
+}
+
+/// The day that is `count` months after the units' own, or the last of that month if it is shorter.
+std::int64_t months_later(std::int64_t count, const TimeUnits& units) {
+  const Date start = date_of(units.day, units.calendar);
+  const std::int64_t month = start.month - 1 + count;
+  Date date{start.year + floor_div(month, 12), int(month - floor_div(month, 12) * 12) + 1,
+            start.day};
+  const bool lacks_year_zero = !day_number({0, 1, 1}, units.calendar);
+  if (lacks_year_zero && start.year > 0 && date.year <= 0) --date.year;
+  if (lacks_year_zero && start.year < 0 && date.year >= 0) ++date.year;
+  while (!day_number(date, units.calendar)) --date.day;
+  return *day_number(date, units.calendar);
+}
+
+/// From the units' own instant. A fraction of a month is one of that month's days.
+long double seconds_to(double time, const TimeUnits& units) {
+  const double months = time * units.months;
+  if (units.months == 0 || !(std::abs(months) < 12e6))
+    return static_cast<long double>(time) * units.seconds;
+  const auto whole = std::int64_t(std::floor(months));
+  const std::int64_t first = months_later(whole, units);
+  const long double days =
+      first - units.day +
+      (months - double(whole)) * static_cast<long double>(months_later(whole + 1, units) - first);
+  return std::round(days * seconds_per_day);  // Such a fraction is far less exact.
+}
+
+/// The inverse of that, in months.
+double months_to(double seconds, const TimeUnits& units) {
+  const auto start_of = [&](std::int64_t month) {
+    return double(months_later(month, units) - units.day) * seconds_per_day;
+  };
+  auto whole = std::int64_t(seconds / units.seconds * units.months);
+  while (start_of(whole) > seconds) --whole;
+  while (start_of(whole + 1) <= seconds) ++whole;
+  return double(whole) + (seconds - start_of(whole)) / (start_of(whole + 1) - start_of(whole));
 }
 
 struct WrittenDate {
@@ -181,8 +225,7 @@ Date date_of(std::int64_t day, Calendar calendar) {
     const bool is_reformed = day >= *day_number({1582, 10, 15}, calendar);
     return date_of(day, is_reformed ? Calendar::proleptic_gregorian : Calendar::julian);
   }
-  const double mean_year = double(days_before(401, calendar) - days_before(1, calendar)) / 400;
-  Date date{.year = std::int64_t(std::floor(double(day) / mean_year))};
+  Date date{.year = std::int64_t(std::floor(double(day) / days_in_mean_year(calendar)))};
   while (days_before(date.year, calendar) > day) --date.year;
   while (days_before(date.year + 1, calendar) <= day) ++date.year;
 
@@ -194,7 +237,7 @@ Date date_of(std::int64_t day, Calendar calendar) {
 }
 
 std::optional<DateTime> date_time_of(double time, const TimeUnits& units) {
-  const long double seconds = static_cast<long double>(time) * units.seconds + units.second;
+  const long double seconds = seconds_to(time, units) + units.second;
   if (!(std::abs(seconds) < 1e6L * 366 * seconds_per_day)) return std::nullopt;
   std::int64_t whole = std::llrint(seconds);
   std::int64_t microseconds = std::llrint((seconds - whole) * 1e6L);
@@ -211,6 +254,7 @@ std::optional<DateTime> date_time_of(double time, const TimeUnits& units) {
 
 double time_of(std::int64_t day, double second, const TimeUnits& units) {
   const double seconds = double(day - units.day) * seconds_per_day + (second - units.second);
+  if (units.months != 0) return months_to(seconds, units) / units.months;
   // A thousand is exact, and a thousandth is not.
   return units.seconds < 1 ? seconds * std::round(1 / units.seconds) : seconds / units.seconds;
 }
@@ -250,13 +294,16 @@ std::optional<TimeUnits> parse_time_units(std::string_view units, std::string_vi
   const std::optional<Calendar> known = calendar_named(calendar);
   if (since == lower.npos || !known) return std::nullopt;
   const std::size_t start = lower.find_first_not_of(' ');
-  const auto seconds = seconds_in(lower.substr(start, lower.find(' ', start) - start), *known);
+  const std::string unit = lower.substr(start, lower.find(' ', start) - start);
+  const int months = months_in(unit);
+  const std::optional<double> seconds =
+      months != 0 ? days_in_mean_year(*known) * seconds_per_day * months / 12 : seconds_in(unit);
 
   DateText text(std::string_view(lower).substr(since + 6));
   const std::optional<WrittenDate> epoch = text.take_date();
   const std::optional<std::int64_t> day = epoch ? day_number(epoch->date, *known) : std::nullopt;
   if (!seconds || !day) return std::nullopt;
-  return TimeUnits{*known, *seconds, *day, epoch->second};
+  return TimeUnits{*known, *seconds, *day, epoch->second, *known == Calendar::day_360 ? 0 : months};
 }
 
 }  // namespace nxa

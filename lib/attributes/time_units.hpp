@@ -33,10 +33,14 @@ struct TimeUnits {
   std::int64_t day = 0;
   double second = 0;
 
+  /// If not 0, a unit is so many of the calendar's months, and `seconds` only its mean length.
+  int months = 0;
+
   friend bool operator==(const TimeUnits&, const TimeUnits&) = default;
 };
 
-/// Nothing unless `units` counts a fixed length of time from a date of a known calendar.
+/// Nothing unless `units` counts time from a date of a known calendar. Months and years are the
+/// calendar's, as CDO writes and reads them.
 [[nodiscard]] std::optional<TimeUnits> parse_time_units(std::string_view units,
                                                         std::string_view calendar);
 

@@ -1,6 +1,7 @@
 #include "ops/agreement.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "array/axes.hpp"
 #include "attributes/attributes.hpp"
@@ -8,6 +9,7 @@
 #include "attributes/units.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "kernels/loops.hpp"
 #include "nxa/access.hpp"
 #include "nxa/ops.hpp"
 #include "ops/label_values.hpp"
@@ -41,6 +43,26 @@ std::optional<std::string> calendar_difference(const Expr& a, const Expr& b) {
 Expr rounding_of(const Expr& time) {
   const bool is_narrow = kind_of(time.dtype()) == Kind::floating && time.dtype() != Dtype::float64;
   return abs(cast(bare(time), Dtype::float64)) * (is_narrow ? 0x1p-24 : 0x1p-50);
+}
+
+Expr converted_times(const Expr& times, const TimeUnits& from, const TimeUnits& to) {
+  if (from.months == 0 && to.months == 0) {
+    const double shift = double(from.day - to.day) * 86'400 + (from.second - to.second);
+    return (times * from.seconds + shift) / to.seconds;
+  }
+  const auto convert = [from, to](const std::byte* given, std::byte* result, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::optional<DateTime> instant = date_time_of(elements_at<double>(given)[i], from);
+      elements_at<double>(result)[i] =
+          instant ? time_of(instant->day, instant->second, to) : std::nan("");
+    }
+  };
+  const auto text = [](const TimeUnits& units) {
+    return fmt::format("{} s since {} {} in {}", units.seconds, units.day, units.second,
+                       int(units.calendar));
+  };
+  return computed("times", graph::apply(node_of(times), Dtype::float64,
+                                        fmt::format("{} as {}", text(from), text(to)), convert));
 }
 
 /// Decoding may fail where comparing the stored numbers does not, as for nanoseconds.
@@ -119,8 +141,7 @@ Expr in_time_units_of(const Expr& values, const Expr& like) {
   const std::optional<TimeUnits> from = time_units_of(values);
   const std::optional<TimeUnits> to = from ? time_units_of(like) : std::nullopt;
   if (!to || from == to || from->calendar != to->calendar) return values;
-  const double shift = double(from->day - to->day) * 86'400 + (from->second - to->second);
-  const Expr converted = (cast(bare(values), Dtype::float64) * from->seconds + shift) / to->seconds;
+  const Expr converted = converted_times(cast(bare(values), Dtype::float64), *from, *to);
   Variable result = with_notes(converted, notes_after(values, Effect::represents));
   result.set_attribute("units", units_of(like));
   return result;

@@ -261,7 +261,7 @@ Groups groups_every(std::string_view operation, const Expr& a, const Dims& axes,
   Groups groups;
   for (const std::int64_t axis : axes) {
     groups.axes.push_back({int(axis), {a.shape()[axis], length}});
-    labels.axes[axis].reindexed = true;
+    labels.axes[axis].reindexed = labels.axes[axis].respaced = true;
   }
   if (!labels_of(a)) return groups;
   for (Coordinate coordinate : std::exchange(labels.coordinates, {})) {

@@ -1,4 +1,6 @@
 // The operations that take an array of indices.
+#include <functional>
+
 #include "array/axes.hpp"
 #include "nxa/ops.hpp"
 #include "ops/arguments.hpp"
@@ -66,6 +68,21 @@ ops::LabelsPtr taken_labels(const Expr& a, const Expr& indices, int axis) {
   return ops::rearranged(ops::selected(ops::labels_of(a), axis, select), from, ops::Removal::pins);
 }
 
+/// What a missing index takes is missing too. `spread` gives a mask of the indices the result's
+/// shape.
+ops::MeaningPtr taken_meaning(const Expr& a, const Expr& indices,
+                              const std::function<Expr(const Expr&)>& same_way,
+                              const std::function<Expr(const Expr&)>& spread) {
+  ops::MeaningPtr meaning = ops::moved_meaning(a, ops::Effect::selects, same_way);
+  const std::optional<Expr> gaps = ops::missing_of(indices);
+  if (!gaps || is_text(a)) return meaning;
+  auto masked = std::make_shared<ops::Meaning>(meaning ? *meaning : ops::Meaning());
+  masked->masked = true;
+  masked->packed.reset();
+  masked->missing = masked->missing ? logical_or(*masked->missing, spread(*gaps)) : spread(*gaps);
+  return masked;
+}
+
 /// The dtype in which a scatter adds values of `dtype`.
 Dtype adding_dtype(Dtype dtype) {
   return kind_of(dtype) == Kind::boolean ? Dtype::int64 : ops::compute_dtype(dtype);
@@ -79,20 +96,25 @@ Expr take(const Expr& a, const Expr& indices, std::int64_t axis) {
   Dims shape = a.shape();
   shape.erase(along.axis);
   for (int k = 0; k < indices.rank(); ++k) shape.insert(along.axis + k, indices.shape()[k]);
-  const auto same_way = [&](const Expr& other) { return take(other, indices, axis); };
-  return ops::computed("take", graph::move(graph::gather(node_of(a), list, along), Reshape{shape}),
-                       {taken_labels(a, indices, along.axis),
-                        ops::moved_meaning(a, ops::Effect::selects, same_way)});
+  const auto same_way = [&](const Expr& other) { return take(other, bare(indices), axis); };
+  const auto spread = [&](const Expr& gaps) {
+    Dims within = indices.shape();
+    for (int later = along.axis + 1; later < a.rank(); ++later) within.push_back(1);
+    return broadcast(reshape(gaps, within), shape);
+  };
+  return ops::computed(
+      "take", graph::move(graph::gather(node_of(a), list, along), Reshape{shape}),
+      {taken_labels(a, indices, along.axis), taken_meaning(a, indices, same_way, spread)});
 }
 
 Expr gather(const Expr& a, const Expr& indices, std::int64_t axis) {
   const IndexedAxis along = indexed_axis("gather", a, axis);
   const Box box = part_beside(a, indices, along);
   const Expr part = ops::moved(a, Slice{box.start, box.count, box.step});
-  const auto same_way = [&](const Expr& other) { return gather(other, indices, axis); };
+  const auto same_way = [&](const Expr& other) { return gather(other, bare(indices), axis); };
   return ops::computed("gather", graph::gather(node_of(part), index_node(indices, along), along),
                        {ops::renewed(ops::labels_of(part), {along.axis}),
-                        ops::moved_meaning(a, ops::Effect::selects, same_way)});
+                        taken_meaning(a, indices, same_way, std::identity())});
 }
 
 Expr scatter(const Expr& a, const Expr& indices, const Expr& updates,

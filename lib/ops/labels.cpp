@@ -50,7 +50,8 @@ std::optional<Coordinate> follow(const Coordinate& coordinate, const AxisMap& fr
 
 LabelsPtr sliced(const LabelsPtr& labels, int axis, std::int64_t start, std::int64_t count,
                  std::int64_t step) {
-  return selected(labels, axis, [&](const Expr& coordinate, int own) {
+  if (!labels) return nullptr;
+  Labels result = *selected(labels, axis, [&](const Expr& coordinate, int own) {
     const int rank = coordinate.rank();
     Slice slice{Dims::filled(rank, 0), coordinate.shape(), Dims::filled(rank, 1)};
     slice.start[own] = start;
@@ -58,6 +59,8 @@ LabelsPtr sliced(const LabelsPtr& labels, int axis, std::int64_t start, std::int
     slice.step[own] = step;
     return moved(coordinate, slice);
   });
+  result.axes[axis].respaced = labels->axes[axis].respaced || std::abs(step) != 1;
+  return shared(std::move(result));
 }
 
 struct AfterMove {
@@ -132,7 +135,7 @@ LabelsPtr rearranged(const LabelsPtr& labels, const AxisMap& from, Removal remov
   if (!labels) return nullptr;
   Labels result;
   for (const std::optional<int> axis : from) {
-    result.axes.push_back(axis ? labels->axes[*axis] : Axis{.reindexed = true});
+    result.axes.push_back(axis ? labels->axes[*axis] : Axis{.reindexed = true, .respaced = true});
   }
   for (const Coordinate& coordinate : labels->coordinates) {
     if (auto followed = follow(coordinate, from, removal)) {
@@ -145,7 +148,7 @@ LabelsPtr rearranged(const LabelsPtr& labels, const AxisMap& from, Removal remov
 LabelsPtr selected(const LabelsPtr& labels, int axis, const Select& select) {
   if (!labels) return nullptr;
   Labels result{labels->axes};
-  result.axes[axis].reindexed = true;
+  result.axes[axis].reindexed = result.axes[axis].respaced = true;
   for (Coordinate coordinate : labels->coordinates) {
     if (const std::optional<int> own = place_of(coordinate.axes, axis)) {
       if (!select) continue;

@@ -21,6 +21,7 @@ struct Axis {
   std::string name;        ///< "" is none.
   bool unlimited = false;  ///< Whether a file may grow along it.
   bool reindexed = false;  ///< Whether its indices are no longer those that it was read with.
+  bool respaced = false;   ///< Whether its step has changed too, which a crop or a flip keeps.
   std::vector<std::string> scales;  ///< The full names of coordinates that are not named like it.
 };
 

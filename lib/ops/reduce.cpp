@@ -92,7 +92,8 @@ Expr reduce(std::string_view name, ReduceOp op, const Expr& a, const ReduceOptio
   const bool gives_nan_anyway = is_float && (!skips || is_moment(op) || is_extreme(op));
   if (gaps && ops::is_masked(a) && !gives_nan_anyway) {
     const Expr missing = axes.reduce(*gaps, {.op = skips ? ReduceOp::all : ReduceOp::any});
-    if (skips && !is_float) values = where(missing, false, values);
+    // Where the mask cannot follow, as into npy, an index of 0 would pass for a result.
+    if (skips && !is_float) values = where(missing, is_arg(op) ? Expr(-1) : Expr(false), values);
     meaning = ops::with_missing(meaning, missing);
   }
   return axes.result(values, meaning);

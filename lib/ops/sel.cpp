@@ -130,7 +130,7 @@ class PointSelection {
     for (int k = 0; k < like_.rank(); ++k) {
       own.emplace_back(int(axes_[0]) + k);
       labels.axes[*own[k]] = ops::copy_of_labels(like_).axes[k];
-      labels.axes[*own[k]].reindexed = true;
+      labels.axes[*own[k]].reindexed = labels.axes[*own[k]].respaced = true;
     }
     add_coordinates(labels, own);
     return ops::with_labels(values(), std::move(labels));

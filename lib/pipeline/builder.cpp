@@ -98,7 +98,7 @@ StepRef Builder::array(const Term& term) {
   fail_at(term.place, "expected an array or a number, but got {}",
           term.as<None>() != nullptr      ? "None"
           : term.as<Between>() != nullptr ? "a range"
-                                          : "a string");
+                                          : "a string; only sel takes dates and other labels");
 }
 
 std::vector<StepRef> Builder::arrays(std::span<const Term> terms) {

@@ -86,6 +86,7 @@ constexpr ForeignName other_ways[] = {
     {"sortby", "x[time=argsort(.time)]"},
     {"square", "x ** 2"},
     {"vstack", "cat(a, b)"},
+    {"week", "every=\"7 days\""},
     {"weighted", "mean(lat, weights=w)"},
 };
 

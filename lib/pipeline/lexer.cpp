@@ -178,7 +178,7 @@ std::vector<Token> tokenize(std::string_view text) {
   while ((at = text.find_first_not_of(" \t\n\r\f\v", at)) != std::string_view::npos) {
     // The shell leaves a line's continuation within single quotes.
     if (text[at] == '#' || text.substr(at, 2) == "\\\n") {
-      at = text.find('\n', at);
+      at = text.find_first_of("\r\n", at);
     } else {
       const bool follows_member =
           at == last_end && !tokens.empty() && tokens.back().type == Type::member;

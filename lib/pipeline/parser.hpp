@@ -21,6 +21,6 @@ inline constexpr int max_nesting = 200;
 
 /// The end of the error about a stage or a pipeline that ignores what flows into it.
 inline constexpr std::string_view advice_on_ignored_input =
-    "use x in it (a call that is given all its operands does not)";
+    "use x in it (a call that is given all its operands, as in round(2), does not)";
 
 }  // namespace nxa::pipeline

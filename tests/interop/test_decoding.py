@@ -275,3 +275,13 @@ def test_netcdf_gets_a_dtype_that_it_has(nxa, dtype, stored):
 
 def test_netcdf_refuses_complex_numbers(nxa):
     assert "complex64" in nxa.error("run", "ones(2, dtype=complex64)", "-o", "a.nc")
+
+
+def test_the_extreme_of_nothing_has_no_index_and_no_date(nxa):
+    field = "[[1, nan], [3, nan]] | axes(time, lat) | .time = [10.0, 20.0]"
+    nxa("run", field, "-o", "a.nc", "--attr", "_FillValue=-9")
+    assert nxa.array("a.nc", pipeline="argmax(time)").tolist() == [1, -1]
+    np.testing.assert_equal(nxa.array("a.nc", pipeline="take(.time, argmax(time))"), [20, np.nan])
+    assert nxa.array("a.nc", pipeline="take([5, 7], argmin(time)) | mean") == 5
+    gather = "argmax(time, keepdims=true) as first | nan_to_num(7) | bare | gather(first, axis=0)"
+    np.testing.assert_equal(nxa.array("a.nc", pipeline=gather), [[3, np.nan]])

@@ -283,3 +283,14 @@ def test_a_series_without_an_unlimited_axis_needs_its_name(nxa):
     assert "(time, x)" in nxa.error("run", "x", "--cat", "0.nc", "1.nc")
     nxa("run", "x", "--cat", "--axis", "time", "0.nc", "1.nc", "-o", "b.nc")
     assert_array_equal(opened(nxa, "b.nc").member, [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("selection", ["--exclude=ids", "--include=w*"])
+def test_a_selection_reaches_the_bound_group_that_meets_the_input(nxa, selection):
+    for name, scale in (("a.npz", 3), ("b.npz", 1)):
+        np.savez(nxa.folder / name, w1=np.ones(2) * scale, w2=np.ones(3) * scale, ids=np.arange(2))
+    np.savez(nxa.folder / "c.npz", ids=10, more=0)
+    bound = ["-w", "y=b.npz", "-w", "c=c.npz"]
+    nxa("run", "(y - x) * c.ids", "a.npz", *bound, selection, "-o", "out.npz")
+    with np.load(nxa.folder / "out.npz") as found:
+        assert {name: found[name].tolist() for name in found} == {"w1": [-20] * 2, "w2": [-20] * 3}

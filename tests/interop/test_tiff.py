@@ -511,3 +511,70 @@ def test_axes_attributes_and_colours_survive_a_copy(nxa):
         assert_same(page.colormap, palette)
     nxa("run", "axes(day, depth, row, column)", "a.tif", "-o", "c.tif")
     assert arrays_in(nxa, "c.tif")[""]["axes"] == ["day", "depth", "row", "column"]
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "change", "axes", "kept"),
+    [
+        ("x", lambda x: x, "TZCYX", {"spacing", "finterval"}),
+        (
+            "x[z=1:4, y=2:5, x=1:]",
+            lambda x: x[:, 1:4, :, 2:5, 1:],
+            "TZCYX",
+            {"spacing", "finterval"},
+        ),
+        ("x[z=::2]", lambda x: x[:, ::2], "TZCYX", {"finterval"}),
+        ("max(z) | x[c=0]", lambda x: x.max(1)[:, 0], "TYX", {"finterval"}),
+        ("x[t=1] | cast(f32)", lambda x: x[1].astype("f4"), "ZCYX", {"spacing"}),
+    ],
+)
+def test_an_imagej_stack_stays_one_with_the_calibration_that_holds(
+    nxa, pipeline, change, axes, kept
+):
+    stack = random_array("uint16", (2, 5, 3, 6, 7))
+    calibration = {"spacing": 0.5, "finterval": 30}
+    told = {"axes": "TZCYX", "unit": "um", **calibration}
+    tifffile.imwrite("a.tif", stack, imagej=True, resolution=(4, 4), metadata=told)
+    nxa("run", pipeline, "a.tif", "-o", "b.tif", "--strict")
+    with tifffile.TiffFile("b.tif") as file:
+        assert (file.series[0].kind, file.series[0].axes) == ("imagej", axes)
+        assert_same(file.asarray(), change(stack))
+        found = file.imagej_metadata
+        assert {key: found[key] for key in calibration if key in found} == {
+            key: calibration[key] for key in kept
+        }
+        assert (found["unit"], file.pages[0].resolution) == ("um", (4, 4))
+    assert_same(nxa.array("b.tif"), change(stack))
+
+
+def test_thinned_pixels_lose_their_size(nxa):
+    tifffile.imwrite("a.tif", np.ones((6, 8), "u1"), imagej=True, resolution=(4, 4))
+    assert b"XResolution" in nxa("run", "x[:, ::2]", "a.tif", "-o", "b.tif").stderr
+    with tifffile.TiffFile("b.tif") as file:
+        assert file.pages[0].resolution == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "is_ome"),
+    [
+        ("x", True),
+        ("clip(0, 99)", True),
+        ("cast(f32)", False),
+        ("flip(z)", False),
+        ('permute(z, c, y, "x")', False),
+        ("max(z)", False),
+    ],
+)
+def test_an_ome_image_stays_one_while_its_xml_is_true(nxa, pipeline, is_ome):
+    told = {"axes": "CZYX", "PhysicalSizeZ": 0.5, "Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite(
+        "a.ome.tif", random_array("uint16", (2, 2, 6, 7)), metadata=told, byteorder=">"
+    )
+    nxa("run", pipeline, "a.ome.tif", "-o", "b.ome.tif", "--compress", "gzip")
+    with tifffile.TiffFile("b.ome.tif") as file:
+        assert_same(file.asarray(), nxa.array("a.ome.tif", pipeline=pipeline))
+        assert file.is_ome == is_ome
+        if is_ome:
+            assert (file.series[0].kind, file.series[0].axes) == ("ome", "CZYX")
+            assert 'PhysicalSizeZ="0.5"' in file.ome_metadata
+            assert 'Name="GFP"' in file.ome_metadata

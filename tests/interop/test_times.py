@@ -1,6 +1,7 @@
 """Dates, against cftime."""
 
 import re
+import subprocess
 
 import cftime
 import netCDF4
@@ -78,3 +79,32 @@ def test_missing_times_have_missing_parts(nxa):
     write_times(nxa.folder / "a.nc", times, "days since 2000-01-01", "standard")
     years = nxa.array("a.nc:time", pipeline="year | cast(f64)")
     np.testing.assert_array_equal(years, [2000, np.nan, 2001])
+
+
+@pytest.mark.parametrize("calendar", ["standard", "proleptic_gregorian", "365_day", "360_day"])
+@pytest.mark.parametrize(
+    ("step", "unit"), [("1mon", "months"), ("5mon", "months"), ("1year", "years")]
+)
+def test_months_and_years_are_the_calendars_as_in_cdo(nxa, calendar, step, unit):
+    def cdo(*words):
+        run = subprocess.run(["cdo", "-s", *words], cwd=nxa.folder, check=True, capture_output=True)
+        return run.stdout.decode().split()
+
+    for name, start in (("a.nc", "1999-11-15"), ("b.nc", "2040-01-03")):
+        axis = f"-settaxis,{start},06:00:00,{step}"
+        cdo("-f", "nc", f"setcalendar,{calendar}", axis, "-seq,1,30", name)
+    with netCDF4.Dataset(nxa.folder / "a.nc") as file:
+        assert file["time"].units.startswith(unit)
+
+    def dates(*inputs):
+        rows = nxa.text("run", "x", *inputs, "--table").splitlines()[1:]
+        return [row.split(",")[0] for row in rows]
+
+    assert dates("a.nc") == cdo("showtimestamp", "a.nc")
+    assert dates("--cat", "a.nc", "b.nc") == dates("a.nc") + cdo("showtimestamp", "b.nc")
+    nxa("run", "mean(time, every=year)", "a.nc", "-o", "years.nc")
+    means = [float(value) for value in cdo("outputf,%g", "-yearmean", "a.nc")]
+    np.testing.assert_allclose(nxa.array("years.nc").ravel(), means, rtol=1e-5)
+    assert dates("years.nc") == [f"{year}-01-01" for year in cdo("showyear", "a.nc")]
+    chosen = nxa.array("a.nc", pipeline='sel(time="2001")').ravel().tolist()
+    assert chosen == [float(value) for value in cdo("outputf,%g", "-selyear,2001", "a.nc")]
