@@ -44,6 +44,7 @@ target_sources(nxa_core PRIVATE
   nodes/swept_gather.cpp
   nodes/view.cpp
   overlap.cpp
+  packed_copy.cpp
   pieced_store.cpp
   plan/blocking.cpp
   plan/draft.cpp

@@ -21,8 +21,12 @@ void swap_bytes(std::byte* data, std::int64_t count, int width);
 void unpack_elements(const std::byte* packed, std::int64_t first, std::int64_t count, int bits,
                      std::byte* to);
 
-/// The inverse, which changes no other bit. Bytes shared with other elements change atomically, so
-/// threads may pack neighbouring runs at once.
+/// Writes the element that starts at bit `shift` of each of `count` bytes to a byte of its own.
+void pick_from_bytes(const std::byte* packed, std::int64_t count, int shift, int bits,
+                     std::byte* to);
+
+/// The inverse of unpack_elements, which changes no other bit. Bytes shared with other elements
+/// change atomically, so threads may pack neighbouring runs at once.
 void pack_elements(const std::byte* from, std::int64_t first, std::int64_t count, int bits,
                    std::byte* packed);
 

@@ -16,6 +16,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+constexpr std::uint64_t low_bits = 0x0101010101010101;
+
 std::uint16_t reversed(std::uint16_t word) { return __builtin_bswap16(word); }
 std::uint32_t reversed(std::uint32_t word) { return __builtin_bswap32(word); }
 std::uint64_t reversed(std::uint64_t word) { return __builtin_bswap64(word); }
@@ -31,6 +33,15 @@ void swap_words(std::byte* data, std::int64_t count, int width) {
   if (width == 2) swap_each<std::uint16_t>(data, count);
   if (width == 4) swap_each<std::uint32_t>(data, count);
   if (width == 8) swap_each<std::uint64_t>(data, count);
+}
+
+void pick_bits(const std::byte* HWY_RESTRICT packed, std::int64_t count, int shift, std::byte mask,
+               std::byte* HWY_RESTRICT to) {
+  const std::uint64_t masks = std::to_integer<std::uint64_t>(mask) * low_bits;
+  for (std::int64_t i = 0; i < count / 8; ++i) {
+    store_unaligned(load_unaligned<std::uint64_t>(packed, i) >> shift & masks, to, i);
+  }
+  for (std::int64_t i = count / 8 * 8; i < count; ++i) to[i] = packed[i] >> shift & mask;
 }
 
 // The four loops below take the number of packed bytes.
@@ -53,7 +64,6 @@ void pack_nibbles(const std::byte* HWY_RESTRICT from, std::int64_t bytes,
 
 // Highway may touch this many bytes of a mask, however few its lanes.
 constexpr std::int64_t mask_reach = 8;
-constexpr std::uint64_t low_bits = 0x0101010101010101;
 
 void unpack_bits(const std::byte* packed, std::int64_t bytes, std::byte* to) {
   const hn::CappedTag<std::uint8_t, 64> d;
@@ -134,6 +144,11 @@ void unpack_elements(const std::byte* packed, std::int64_t first, std::int64_t c
     unpack(packed + byte, bytes, to + element);
   };
   split_at_bytes(first, count, bits, part, whole);
+}
+
+void pick_from_bytes(const std::byte* packed, std::int64_t count, int shift, int bits,
+                     std::byte* to) {
+  NXA_SIMD_CHOOSE(pick_bits)(packed, count, shift, std::byte((1U << bits) - 1), to);
 }
 
 void pack_elements(const std::byte* from, std::int64_t first, std::int64_t count, int bits,

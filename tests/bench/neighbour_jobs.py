@@ -71,6 +71,28 @@ def neighbour(form: str, pipeline: str, expression: str, rtol: float = 0) -> Job
     return from_formed(job, FORMS[form])
 
 
+def packed_transpose(dtype: str, bits: int) -> Job:
+    """Of a raw file, whose rows do not end at bytes."""
+    columns = 20_011
+
+    def prepare(folder: Path, x: Array) -> Array:
+        stored = x.view("u1").ravel()[: x.nbytes // columns * columns]
+        stored.tofile(folder / "in.raw")
+        return np.unpackbits(stored, bitorder="little").reshape(-1, columns, bits)
+
+    return Job(
+        "transpose",
+        title=f"transpose of packed {dtype}",
+        source="in.raw",
+        output="out.raw",
+        flags=(f"--dtype={dtype}", f"--shape=-1,{columns}"),
+        prepare=prepare,
+        load=lambda path: np.fromfile(path, "u1"),
+        expected=lambda flags: np.packbits(flags.swapaxes(0, 1), bitorder="little"),
+        peers={},
+    )
+
+
 def make_slices(folder: Path, x: Array) -> Array:
     cube = shaped(x, -1, 511, 509)
     with h5py.File(folder / "slices.h5", "w") as file:
@@ -110,6 +132,8 @@ NEIGHBOUR_JOBS = [
         if form != "matrix" and "h, w" not in form and form != "rank 4"
     ),
     neighbour("uint8", "bitcast(uint4) | transpose", "np.stack([x.T & 15, x.T >> 4])"),
+    packed_transpose("uint4", 4),
+    packed_transpose("bit", 1),
     neighbour("uint8 [n, h, w, 3]", "permute(0, 3, 1, 2)", "x.transpose(0, 3, 1, 2)"),
     neighbour("uint8 [n, 3, h, w]", "permute(0, 2, 3, 1)", "x.transpose(0, 2, 3, 1)"),
     *(

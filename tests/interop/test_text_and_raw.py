@@ -82,3 +82,32 @@ def test_json_is_numpys_list(nxa, shape):
     array = np.arange(np.prod(shape, dtype=int)).reshape(shape)
     np.save(nxa.folder / "a.npy", array)
     assert nxa.text("run", "x", "a.npy", "--to", "json") == json.dumps(array.tolist()) + "\n"
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("bit", 1), ("uint4", 4)])
+@pytest.mark.parametrize("seed", range(12))
+def test_long_packed_rows_become_columns(nxa, dtype, bits, seed):
+    def packed(values):
+        flags = np.unpackbits(values.reshape(-1, 1), axis=1, count=bits, bitorder="little")
+        return np.packbits(flags, bitorder="little").tobytes()
+
+    rng = np.random.default_rng(seed)
+    shape = [int(rng.integers(1, 4)), int(rng.integers(130, 260)), int(rng.integers(4200, 4300))]
+    values = rng.integers(0, 1 << bits, shape, np.uint8)
+    (nxa.folder / "a.raw").write_bytes(packed(values))
+    part = f"[:, ::{rng.choice([1, 2, -1])}, {rng.integers(9)}:]"
+    order = [(0, 2, 1), (2, 0, 1), (2, 1, 0)][seed % 3]
+    expected = eval(f"values{part}").transpose(order)
+    job = [
+        f"x{part} | permute{order}",
+        "a.raw",
+        "--dtype",
+        dtype,
+        "--shape",
+        ",".join(map(str, shape)),
+    ]
+    job += ["--memory", rng.choice(["256K", "1G"])]
+    nxa("run", *job, "-o", "b.raw")
+    assert (nxa.folder / "b.raw").read_bytes() == packed(expected)
+    last_pass = nxa.text("explain", *job, "-o", "c.raw").split("write the result")[1]
+    assert str(list(expected.shape)) not in last_pass  # It goes over bytes.

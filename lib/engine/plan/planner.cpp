@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "engine/lowering.hpp"
+#include "engine/packed_copy.hpp"
 #include "engine/plan/draft.hpp"
 #include "engine/plan/limits.hpp"
 #include "engine/plan/resources.hpp"
@@ -328,6 +329,9 @@ auto plan_with(const std::vector<NodePtr>& roots, const std::vector<Box>& boxes,
 Plan make_plan(const NodePtr& result, const std::shared_ptr<Sink>& sink, const Options& options,
                std::int64_t reserved) {
   if (product(result->shape()) == 0) return {};
+  if (const auto copy = options.team ? std::nullopt : as_packed_copy(result, sink)) {
+    return make_plan(copy->bytes, copy->sink, options, reserved);
+  }
   return plan_with({share_equal_nodes(result)}, {whole_box(result->shape())}, options, reserved,
                    [&](Planner& planner) { return planner.write_root(sink); });
 }
