@@ -15,6 +15,6 @@ struct Locator {
 /// A path that exists wins. Otherwise the text splits at the first colon that follows "-", an
 /// existing path or a known suffix. Throws Error if the path or the name is empty. A URL comes
 /// without its secrets, and its first known suffix wins.
-[[nodiscard]] Locator split_at_colon(std::string_view text);
+[[nodiscard]] Locator split_at_colon(std::string_view given);
 
 }  // namespace nxa

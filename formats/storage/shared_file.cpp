@@ -18,7 +18,7 @@ std::optional<std::string> shared_path(const File& file) {
   const std::filesystem::path path = std::filesystem::read_symlink(path_of(file), error);
   // NFS keeps a removed file under such a name.
   if (error || path.filename().native().starts_with(".nfs")) return std::nullopt;
-  return path;
+  return path.string();
 }
 
 File open_shared(const std::string& path, const std::string& name, int flags) {

@@ -99,7 +99,8 @@ class CopiedMetadataStore final : public Store {
 
  private:
   [[nodiscard]] bool is_copied(const std::string& key) const {
-    return is_metadata_file(last_part(key)) && !(version_ == Version::v3 && key == v3_key);
+    const bool holds_the_copies = version_ == Version::v3 && key == v3_key;
+    return is_metadata_file(last_part(key)) && !holds_the_copies;
   }
 
   std::shared_ptr<const Store> store_;

@@ -129,7 +129,7 @@ class PiecedLoadNode final : public LoadNode {
           double(std::min(1 + cuts(cuts_.cell[axis]) + cuts(cuts_.wanted[axis]), box.count[axis]));
     }
     const auto bytes = double(bytes_of(read));
-    Cost cost = Node::cost(box);
+    Cost cost = Node::cost(box);  // NOLINT(bugprone-parent-virtual-call): it prices its own reads.
     cost.add({.time = pieces * price::call + ReadPrice().of(pieces, bytes), .bytes_read = bytes});
     return cost;
   }

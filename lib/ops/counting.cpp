@@ -41,7 +41,7 @@ Expr given_edges(const Expr& edges) {
 
 /// The least and the greatest value, or 0 and 1 if there is none.
 Expr extremes_of(const Expr& values) {
-  const Expr unit = cast(arange(0, 2), values.dtype());
+  Expr unit = cast(arange(0, 2), values.dtype());
   if (values.size() == 0) return unit;
   const Expr extremes = stack({min(values, {.skipna = true}), max(values, {.skipna = true})});
   return where(isnan(extremes), unit, extremes);

@@ -31,6 +31,7 @@ Exchange::Exchange(std::unique_ptr<Transport> transport)
   for (int i = 0; i < serving_threads; ++i) threads_.emplace_back([this] { serve(); });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): send() throws only for a huge packet.
 Exchange::~Exchange() {
   if (threads_.empty()) return;
   stop({.rank = rank_});

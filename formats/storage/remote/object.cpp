@@ -58,9 +58,9 @@ bool Object::open_with(const std::string& range, std::int64_t head_bytes,
   if (response.status == 404 && status_text(response).find("Bucket") == std::string::npos)
     return false;
   const std::optional<ContentRange> part = range_of(response);
-  const bool is_range_of_no_use =
-      response.status == 416 ||  // As for an empty object.
-      (response.status == 206 && !(part && part->first == 0 && part->size));
+  const bool is_sized_head = part && part->first == 0 && part->size;
+  const bool is_range_of_no_use = response.status == 416 ||  // As for an empty object.
+                                  (response.status == 206 && !is_sized_head);
   if (is_range_of_no_use && !range.empty()) return open_with("", head_bytes, head);
   if (response.status != 200 && (response.status != 206 || is_range_of_no_use)) {
     service_->fail_with(address_, response);

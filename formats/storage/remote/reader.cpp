@@ -67,7 +67,9 @@ class PageCache {
 
   std::optional<Extent> find_locked(const Object& object, std::int64_t offset) {
     auto found = extents_.upper_bound({&object, offset});
-    if (found == extents_.begin() || (--found)->first.first != &object) return std::nullopt;
+    if (found == extents_.begin()) return std::nullopt;
+    --found;
+    if (found->first.first != &object) return std::nullopt;
     if (offset >= found->second.offset + found->second.size) return std::nullopt;
     found->second.last_use = ++uses_;
     return found->second;

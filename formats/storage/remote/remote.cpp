@@ -208,7 +208,7 @@ class RemoteStore final : public Store {
 
  private:
   /// Throws Error if this store has seen another version of it.
-  const ReaderPtr& noted(const ReaderPtr& reader) const {
+  ReaderPtr noted(ReaderPtr reader) const {
     constexpr std::size_t most_noted = 1 << 16;
     const Object& object = reader->object();
     const std::hash<std::string> hash;
