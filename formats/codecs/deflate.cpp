@@ -31,10 +31,10 @@ libdeflate_decompressor* thread_decompressor() {
   return state.get();
 }
 
-/// Where little is saved, as in noisy numbers, a thorough search for matches would add a few
-/// percent to that. So up to the default level, only a chunk that packs well gets one.
+/// A thorough search for matches gains little where little is saved, as in noisy numbers, or where
+/// little is left, as in masks and labels. So up to the default level, only the rest get one.
 bool is_good_enough(int level, std::size_t plain, std::size_t deflated) {
-  return level == 1 || 5 * deflated > 2 * plain;
+  return level == 1 || 5 * deflated > 2 * plain || 50 * deflated < plain;
 }
 
 template <auto bound, auto compress>

@@ -28,7 +28,6 @@ NET = "10.231.7"
 BRIDGE = "nxa-bench"
 HOSTS = (1, 4)
 MAP = (512, 512)
-MEMORY_MIB = 128
 NXA = str(Path(os.environ["NXA"]).resolve())
 
 # mpirun calls this in place of ssh. Daemons with one name would take each other's files for theirs.
@@ -70,6 +69,7 @@ def hosts(count: int, rate: str) -> Iterator[None]:
 class Bench:
     folder: Path
     relay: Server
+    memory_mib: int
     runs: int = 0
 
     def launch(self, count: int, *arguments: str) -> tuple[float, float]:
@@ -97,7 +97,7 @@ class Bench:
         self.runs += 1
         output = f"s3://bench/out-{self.runs}.zarr"
         self.relay.requests.clear()
-        source = ["s3://bench/maps.zarr", "--memory", f"{MEMORY_MIB}M"]
+        source = ["s3://bench/maps.zarr", "--memory", f"{self.memory_mib}M"]
         figures = self.launch(count, "run", *job, *source, "-o", output)
         paths = (each.path for each in self.relay.requests)
         fetched = collections.Counter(p for p in paths if re.search("/maps.zarr/(.*/)?c/", p))
@@ -110,6 +110,7 @@ class Bench:
 
 def race(bench: Bench, maps: Array, repeats: int) -> None:
     jobs = {
+        "mean of each map": (["mean(1, 2)"], maps.mean((1, 2), dtype=np.float64)),
         "mean over time": (["mean(0)"], maps.mean(0, dtype=np.float64)),
         "rechunk into series": (["x", "--chunks", "-1,32,32"], maps),
     }
@@ -128,13 +129,14 @@ def race(bench: Bench, maps: Array, repeats: int) -> None:
             print(
                 f"{name} on {count}: {medians[count]:.2f} s, {speed_up:.2f} times, {peak:.0f} MiB"
             )
-            if peak - idle[count][1] > MEMORY_MIB + 48:
+            if peak - idle[count][1] > bench.memory_mib + 48:
                 sys.exit("a rank took too much memory")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("tests/bench/run.sh --cluster", description=__doc__)
     parser.add_argument("--size", type=int, default=512, help="of the input in MiB (512)")
+    parser.add_argument("--memory", type=int, default=128, help="of each rank in MiB (128)")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each job (3)")
     parser.add_argument("--rate", default="100mbit", help="of each link, as tc spells it")
     arguments = parser.parse_args()
@@ -152,7 +154,7 @@ def main() -> None:
         np.save(folder / "maps.npy", maps)
         upload = [NXA, "convert", "maps.npy", "s3://bench/maps.zarr", "--chunks", "1,-1,-1"]
         subprocess.run(upload, cwd=folder, check=True)
-        race(Bench(folder, relay), maps, arguments.repeats)
+        race(Bench(folder, relay, arguments.memory), maps, arguments.repeats)
 
 
 if __name__ == "__main__":
