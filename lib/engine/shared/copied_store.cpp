@@ -57,6 +57,9 @@ class CopiedStore final : public FlatSource, public Sink {
       own.insert(own.end(), later.begin(), later.end());
     });
     std::erase_if(boxes_, [&](const HeldBox& box) { return box.rank == team.rank(); });
+    // Each rank starts with the next, so that no link serves all of them at once.
+    std::ranges::stable_partition(boxes_,
+                                  [&](const HeldBox& box) { return box.rank > team.rank(); });
   }
 
  private:
