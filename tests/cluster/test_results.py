@@ -175,3 +175,16 @@ def test_without_a_launcher_it_is_one_rank(nxa, cluster):
 def test_without_the_flag_each_process_has_its_own_job(nxa, cluster):
     cluster(2, before='exec "$0" run "arange($rank + 1)" -o $rank.json')
     assert [json.loads((nxa.folder / f"{n}.json").read_text()) for n in (0, 1)] == [[0], [0, 1]]
+
+
+@pytest.mark.usefixtures("unsanitized")
+def test_no_rank_fetches_all_of_a_rechunk_that_would_fit_its_memory(nxa, cluster):
+    shape = (448, 512, 512)  # As many MiB as maps.
+    source = f"arange({np.prod(shape)}) | cast(i32) | reshape{shape}"
+    nxa("run", source, "-o", "maps.zarr", "--chunks", "1,-1,-1")
+    metered = 'exec time --format=%M --output=peak.$rank "$0" "$@" --mpi'
+    command = ("convert", "maps.zarr", "series.zarr", "--chunks", "-1,32,32", "--memory", "1G")
+    cluster(4, *command, before=metered)
+    nxa("diff", "maps.zarr", "series.zarr")
+    peaks = [int(path.read_text()) // 1024 for path in nxa.folder.glob("peak.*")]
+    assert len(peaks) == 4 and min(peaks) < shape[0] * 0.75

@@ -31,13 +31,28 @@ NodePtr free_stand_in(const Node& node) {
   return graph::cast(graph::iota(node.shape()), node.dtype());
 }
 
+/// What may be kept in memory. Every rank would fetch all of that, so where no plan can change the
+/// bits, a team keeps nothing whole and spreads it instead.
+double room_to_keep(const Subgraph& graph, const Options& options) {
+  const auto only_moves = [](const NodePtr& node) {
+    return node->source() != nullptr || node->traits().is_view;
+  };
+  const bool is_shared = options.team != nullptr && options.team->size() > 1;
+  return is_shared && std::ranges::all_of(graph.nodes(), only_moves) ? 0
+                                                                     : double(options.memory) / 2;
+}
+
 /// One attempt at a plan, in which the sequential sources in `spooled` are first stored whole.
 class Planner final : private Lowering {
  public:
   /// `boxes` are what is wanted of the graph's roots.
   Planner(const Subgraph& graph, std::span<const Box> boxes, const Options& options,
           std::int64_t reserved, const SourceSet& spooled)
-      : options_(options), limits_(limits_for(options)), graph_(graph), kept_memory_(reserved) {
+      : options_(options),
+        limits_(limits_for(options)),
+        graph_(graph),
+        room_(room_to_keep(graph, options)),
+        kept_memory_(reserved) {
     const auto regions = regions_of_each(graph_, boxes);
     for (int i = 0; i < graph_.size(); ++i) {
       const Node* node = graph_.node(i).get();
@@ -160,7 +175,7 @@ class Planner final : private Lowering {
     stored_.sources[source.get()] = store.source;
   }
 
-  double room() const override { return double(options_.memory) / 2 - double(kept_memory_); }
+  double room() const override { return room_ - double(kept_memory_); }
   bool fits_in_memory(double bytes) const { return bytes <= room(); }
 
   KeptStore make_store(Dtype dtype, const Dims& shape) override {
@@ -302,6 +317,7 @@ class Planner final : private Lowering {
   const Subgraph& graph_;
   std::unordered_map<const Node*, Box> regions_;  // What the roots need of each node.
   Stored stored_;
+  double room_;
   std::int64_t kept_memory_;
   std::int64_t spread_memory_ = 0;
   SourceSet streamed_;
