@@ -128,7 +128,7 @@ class ViewSource final : public FlatSource {
       : FlatSource(traits_for(*elements, view)), elements_(std::move(elements)) {}
 
   void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
-    elements_->read({{position}, {count}, {1}}, dense_block(to, traits().dtype, {count}));
+    elements_->read(line_box(position, count), dense_block(to, traits().dtype, {count}));
   }
 
   void set_cache_bytes(std::int64_t bytes) override { elements_->set_cache_bytes(bytes); }

@@ -31,6 +31,11 @@ struct Box {
 /// All of `shape`.
 [[nodiscard]] Box whole_box(const Dims& shape);
 
+/// Of one axis.
+[[nodiscard]] inline Box line_box(std::int64_t start, std::int64_t count) {
+  return {{start}, {count}, {1}};
+}
+
 /// The smallest box that holds both.
 [[nodiscard]] Box bounding_box(const Box& a, const Box& b);
 

@@ -13,7 +13,7 @@ namespace nxa {
 namespace {
 
 /// Elements are unpacked so many at a time, which stay in the CPU's cache.
-constexpr std::int64_t elements_at_once = 512 << 10;
+constexpr std::int64_t elements_at_once = 1 << 20;
 
 /// Each row takes a system call of its own.
 constexpr std::int64_t least_row_bytes = 512;
@@ -63,29 +63,30 @@ class UnpackingSink final : public Sink {
   void write(const Box& box, const Block& values, const WaitForTurn& wait_for_turn) override {
     thread_local Scratch scratch;
     const int per_byte = 8 / bits_of(dtype_);
-    const Grid pieces(box.count, slab_chunks(box.count, elements_at_once / per_byte));
+    Box all = box;
+    all.start[axis_] *= per_byte;
+    all.count[axis_] = std::min(box.count[axis_] * per_byte, extent_ - all.start[axis_]);
+    // Slabs of the elements, so that the sink gets long runs.
+    const Grid pieces(all.count, slab_chunks(all.count, elements_at_once));
     for (std::int64_t number = 0; number < pieces.size(); ++number) {
       const Box piece = pieces.box(number);
-      Box part = box.part(piece.start, piece.count);
-      part.start[axis_] *= per_byte;
-      part.count[axis_] = std::min(part.count[axis_] * per_byte, extent_ - part.start[axis_]);
-      const Block unpacked = dense_block(scratch.take(product(part.count)), dtype_, part.count);
-      unpack(values.part(piece.start, piece.count), unpacked);
-      elements_->write(part, unpacked, wait_for_turn);
+      const Block unpacked = dense_block(scratch.take(product(piece.count)), dtype_, piece.count);
+      unpack(values, piece.start, unpacked);
+      elements_->write(all.part(piece.start, piece.count), unpacked, wait_for_turn);
     }
   }
 
  private:
-  /// Both are dense.
-  void unpack(const ConstBlock& from, const Block& to) const {
+  /// `to` is the slab of the elements of `from` that begins at `start`. Both are dense.
+  void unpack(const ConstBlock& from, const Dims& start, const Block& to) const {
     const int bits = bits_of(dtype_);
     const std::int64_t length = c_strides(to.shape)[axis_];
-    const std::int64_t rows = to.shape[axis_];
-    for (std::int64_t row = 0; row < to.size() / length; ++row) {
-      const std::int64_t bit = row % rows * bits;
-      const std::int64_t packed_row = row / rows * from.shape[axis_] + bit / 8;
-      pick_from_bytes(from.data + packed_row * length, length, int(bit % 8), bits,
-                      to.data + row * length);
+    for (std::int64_t done = 0; done < to.size(); done += length) {
+      Dims index = unravel(done, to.shape);
+      for (int axis = 0; axis < index.size(); ++axis) index[axis] += start[axis];
+      const std::int64_t bit = index[axis_] * bits;
+      index[axis_] = bit / 8;
+      pick_from_bytes(from.at(index), length, int(bit % 8), bits, to.data + done);
     }
   }
 

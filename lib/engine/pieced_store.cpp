@@ -50,8 +50,7 @@ class PiecedStore final : public Source, public Sink {
       std::int64_t held = 0;
       const auto flush = [&] {
         if (held == 0) return;
-        line_.sink->write({{position}, {held}, {1}}, dense_block(data, values.dtype, {held}),
-                          [] {});
+        line_.sink->write(line_box(position, held), dense_block(data, values.dtype, {held}), [] {});
         position += std::exchange(held, 0);
       };
       for_each_cut(cell, cuts_.wanted, [&](const Box& piece) {

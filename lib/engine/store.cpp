@@ -1,5 +1,6 @@
 #include "engine/store.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "engine/array_ends.hpp"
 #include "engine/grid.hpp"
 #include "engine/overlap.hpp"
+#include "engine/packed_writer.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -46,30 +48,53 @@ class MemoryStore final : public FlatSource, public Sink {
   Memory memory_;
 };
 
+/// Sub-byte elements lie packed in it.
 class SpillFile final : public FlatSource {
  public:
   SpillFile(Dtype dtype, const Layout& layout)
-      : FlatSource({.name = "a spill file", .dtype = dtype, .layout = layout}),
-        width_(width_of(dtype)) {}
+      : FlatSource({.name = "a spill file", .dtype = dtype, .layout = layout}), dtype_(dtype) {}
 
-  std::int64_t bytes() const { return traits().layout.size() * width_; }
+  std::int64_t bytes() const { return packed_bytes(dtype_, traits().layout.size()); }
 
   void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
-    file_->read_at(position * width_, std::span(to, count * width_));
+    if (is_sub_byte(dtype_)) return read_packed(position, count, to);
+    file_->read_at(position * width_of(dtype_), std::span(to, count * width_of(dtype_)));
   }
 
   void write_run(std::int64_t position, std::int64_t count, const std::byte* values) {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (!file_) file_.emplace(File::temporary()).reserve(bytes());
-    }
-    file_->write_at(position * width_, std::span(values, count * width_));
+    open();
+    if (packer_) return packer_->write(position, count, values);
+    file_->write_at(position * width_of(dtype_), std::span(values, count * width_of(dtype_)));
   }
 
  private:
-  int width_;
+  void open() {
+    const std::scoped_lock lock(mutex_);
+    if (file_) return;
+    File file = File::temporary();
+    file.reserve(bytes());
+    file_ = std::move(file);
+    if (is_sub_byte(dtype_)) packer_.emplace(*file_, dtype_, traits().layout.size());
+  }
+
+  void read_packed(std::int64_t position, std::int64_t count, std::byte* to) const {
+    constexpr std::int64_t longest_piece = 512 << 10;
+    thread_local Scratch scratch;
+    const int per_byte = 8 / bits_of(dtype_);
+    for (std::int64_t done = 0; done < count; done += longest_piece) {
+      const std::int64_t piece = std::min(count - done, longest_piece);
+      const std::int64_t in_byte = (position + done) % per_byte;
+      const std::int64_t size = packed_bytes(dtype_, in_byte + piece);
+      std::byte* packed = scratch.take(size);
+      file_->read_at((position + done) / per_byte, std::span(packed, size));
+      unpack_elements(packed, in_byte, piece, bits_of(dtype_), to + done);
+    }
+  }
+
+  Dtype dtype_;
   std::mutex mutex_;
   std::optional<File> file_;
+  std::optional<PackedWriter> packer_;
 };
 
 class SpillSink final : public FlatSink {
@@ -87,41 +112,17 @@ class SpillSink final : public FlatSink {
 
 class TiledSpillSink final : public Sink {
  public:
-  TiledSpillSink(std::shared_ptr<SpillFile> file, const Dims& cells, const Dims& tile)
-      : Sink({.chunks = tile, .only_gathers = true}),
-        file_(std::move(file)),
-        cell_strides_(c_strides(cells)) {}
+  TiledSpillSink(std::shared_ptr<SpillFile> file, const Dims& tile)
+      : Sink({.chunks = tile, .only_gathers = true}), file_(std::move(file)) {}
 
-  /// Tiles that follow each other in the file are gathered and written together.
   void write(const Box& box, const Block& values, const WaitForTurn& /*wait_for_turn*/) override {
-    const Dims& tile = traits().chunks;
-    const std::int64_t tile_size = product(tile);
-    const std::int64_t tile_bytes = tile_size * width_of(values.dtype);
-    const Grid tiles(box.count, tile);
-    const std::int64_t room = std::min(tiles.size(), ceil_div(256 << 10, tile_bytes));
-    const Memory batch = allocate_memory(room * tile_bytes);
-    std::int64_t first = 0;
-    std::int64_t held = 0;
-    const auto flush = [&] {
-      file_->write_run(first * tile_size, std::exchange(held, 0) * tile_size, batch.get());
-    };
-    for (std::int64_t i = 0; i < tiles.size(); ++i) {
-      const Box part = tiles.box(i);
-      std::int64_t number = 0;
-      for (int axis = 0; axis < box.rank(); ++axis) {
-        number += (box.start[axis] + part.start[axis]) / tile[axis] * cell_strides_[axis];
-      }
-      if (held == room || (held > 0 && number != first + held)) flush();
-      if (held == 0) first = number;
-      copy_block(values.part(part.start, part.count),
-                 {batch.get() + held++ * tile_bytes, values.dtype, part.count, c_strides(tile)});
-    }
-    flush();
+    const Box tiles = tiles_of(box, traits().chunks);
+    write_tiles(values, traits().chunks, layout_of_box(file_->traits().layout, tiles),
+                std::bind_front(&SpillFile::write_run, file_));
   }
 
  private:
   std::shared_ptr<SpillFile> file_;
-  Dims cell_strides_;
 };
 
 class CroppingSink final : public Sink {
@@ -166,14 +167,45 @@ KeptStore spill_store(Dtype dtype, const Dims& shape) {
 
 KeptStore tiled_spill_store(Dtype dtype, const Dims& shape, const Dims& tile) {
   const auto file = std::make_shared<SpillFile>(dtype, Layout(tiled_shape(shape, tile)));
-  return {std::make_shared<TiledSpillSink>(file, Grid(shape, tile).cells(), tile), file,
-          untiled(file, shape), file->bytes()};
+  return {std::make_shared<TiledSpillSink>(file, tile), file, untiled(file, shape), file->bytes()};
 }
 
 Dims tiled_shape(const Dims& shape, const Dims& tile) {
   Dims stored = Grid(shape, tile).cells();
   for (const std::int64_t extent : tile) stored.push_back(extent);
   return stored;
+}
+
+Box tiles_of(const Box& box, const Dims& tile) {
+  Box tiles = whole_box(tiled_shape(box.count, tile));
+  for (int axis = 0; axis < box.rank(); ++axis) tiles.start[axis] = box.start[axis] / tile[axis];
+  return tiles;
+}
+
+void write_tiles(const ConstBlock& values, const Dims& tile, const Layout& places,
+                 const WriteRun& write_run) {
+  constexpr std::int64_t batch_bytes = 256 << 10;
+  const Grid tiles(values.shape, tile);
+  const int width = width_of(values.dtype);
+  const std::int64_t tile_size = product(tile);
+  const std::int64_t room =
+      std::min(tiles.size(), ceil_div(batch_bytes, tile_size * width)) * tile_size;
+  const Memory batch = allocate_memory(room * width);
+  std::int64_t first = 0;
+  std::int64_t held = 0;
+  for (std::int64_t i = 0; i < tiles.size(); ++i) {
+    const std::int64_t position =
+        places.offset() + dot(unravel(i, tiles.cells()), places.strides());
+    if (held == room || (held > 0 && position != first + held)) {
+      write_run(first, std::exchange(held, 0), batch.get());
+    }
+    if (held == 0) first = position;
+    const Box part = tiles.box(i);
+    copy_block(values.part(part.start, part.count),
+               {batch.get() + held * width, values.dtype, part.count, c_strides(tile)});
+    held += tile_size;
+  }
+  write_run(first, held, batch.get());
 }
 
 NodePtr untiled(const std::shared_ptr<FlatSource>& tiles, const Dims& shape) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "engine/node.hpp"
@@ -29,6 +30,15 @@ struct KeptStore {
 /// The parts of such a store, whose array has the shape [cells..., tile...].
 [[nodiscard]] Dims tiled_shape(const Dims& shape, const Dims& tile);
 [[nodiscard]] NodePtr untiled(const std::shared_ptr<FlatSource>& tiles, const Dims& shape);
+
+/// The box of that array which holds `box`, whose start is a tile's.
+[[nodiscard]] Box tiles_of(const Box& box, const Dims& tile);
+
+/// Cuts `values` into tiles, of which `places` is the layout. Those that follow each other there
+/// are gathered, and written together.
+using WriteRun = std::function<void(std::int64_t position, std::int64_t count, const std::byte*)>;
+void write_tiles(const ConstBlock& values, const Dims& tile, const Layout& places,
+                 const WriteRun& write_run);
 
 /// A sink for an array of `shape`, which passes `part` of it on to `sink` and drops the rest.
 [[nodiscard]] std::shared_ptr<Sink> cropping_sink(std::shared_ptr<Sink> sink, const Box& part,

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "engine/graph.hpp"
 #include "nxa/ops.hpp"
+#include "ops/map.hpp"
 #include "ops/state.hpp"
 
 namespace nxa {
@@ -102,18 +103,31 @@ std::optional<Array> mark_of(const Array& number, Dtype stored, Dtype meant) {
 
 Expr constant_of(const Array& number) { return ops::computed("decode", graph::constant(number)); }
 
+/// The different elements that mean "missing".
+std::vector<Array> marks_in(const Attributes& attributes, Dtype stored, Dtype meant) {
+  std::vector<Array> marks;
+  for (const Attribute& attribute : attributes) {
+    if (!marks_missing(attribute)) continue;
+    for (const Array& number : each_of(required_numbers(attribute))) {
+      const std::optional<Array> mark = mark_of(number, stored, meant);
+      const auto is_same = [&](const Array& known) { return same_value(known, *mark); };
+      if (mark && std::ranges::none_of(marks, is_same)) marks.push_back(*mark);
+    }
+  }
+  return marks;
+}
+
 /// The conditions under which an element is missing.
 class Mask {
  public:
   /// `meant` has the `stored` bits.
-  Mask(Dtype stored, Expr meant, Expr scaled, const Attributes& attributes)
+  Mask(Dtype stored, Expr meant, Expr scaled, const std::vector<Array>& marks,
+       const Attributes& attributes)
       : stored_(stored),
         meant_(std::move(meant)),
         scaled_(std::move(scaled)),
         attributes_(attributes) {
-    for (const Attribute& attribute : attributes) {
-      if (marks_missing(attribute)) add_marks(attribute);
-    }
+    for (const Array& mark : marks) add(meant_ == constant_of(mark));
     add_limits();
   }
 
@@ -122,16 +136,6 @@ class Mask {
  private:
   void add(const Expr& condition) {
     missing_ = missing_ ? logical_or(*missing_, condition) : condition;
-  }
-
-  void add_marks(const Attribute& attribute) {
-    for (const Array& number : each_of(required_numbers(attribute))) {
-      const std::optional<Array> mark = mark_of(number, stored_, meant_.dtype());
-      const auto is_same = [&](const Array& known) { return same_value(known, *mark); };
-      if (!mark || std::ranges::any_of(marks_, is_same)) continue;
-      marks_.push_back(*mark);
-      add(meant_ == constant_of(*mark));
-    }
   }
 
   /// `valid_range` overrules the other two.
@@ -175,7 +179,6 @@ class Mask {
   Expr meant_;
   Expr scaled_;
   const Attributes& attributes_;
-  std::vector<Array> marks_;
   std::optional<Expr> missing_;
 };
 
@@ -193,11 +196,22 @@ Expr decode_by(const Expr& numbers, const Attributes& attributes) {
   const Dtype dtype = decoded_dtype(stored, attributes);
   const Expr meant = bitcast(numbers, meant_dtype(stored, attributes));
   const Expr widened = meant.dtype() == dtype ? meant : cast(meant, dtype);
+  const std::optional<double> scale = one_number(attributes, "scale_factor");
+  const std::optional<double> offset = one_number(attributes, "add_offset");
+  std::vector<Array> marks = marks_in(attributes, stored, meant.dtype());
   Expr values = widened;
-  if (const auto scale = one_number(attributes, "scale_factor")) values = values * *scale;
-  if (const auto offset = one_number(attributes, "add_offset")) values = values + *offset;
+  if (kind_of(stored) == Kind::integer && bits_of(stored) < 64 && !marks.empty()) {
+    // The usual packing takes one kernel. These integers widen exactly, and adding -0 is no change.
+    values = ops::Map("decode", {widened, scale.value_or(1), offset.value_or(-0.0),
+                                 constant_of(cast_noting_range(marks.back(), dtype).numbers)})
+                 .apply(MapOp::decode);
+    marks.pop_back();
+  } else {
+    if (scale) values = values * *scale;
+    if (offset) values = values + *offset;
+  }
 
-  const std::optional<Expr> missing = Mask(stored, meant, values, attributes).missing();
+  const std::optional<Expr> missing = Mask(stored, meant, values, marks, attributes).missing();
   if (kind_of(stored) == Kind::integer && bits_of(stored) == 64) {
     const Expr rounded = is_rounded(meant, widened);
     values = guarded(values, missing ? logical_and(rounded, !*missing) : rounded,

@@ -78,6 +78,10 @@ enum class MapOp {
 
   // Three operands.
   where,  ///< A bool, then two of any one of the 21 dtypes, whose bits are kept.
+
+  // Four operands.
+  /// Floats: `a * b + c` with two roundings, but NaN where `a == d`. Only `a` may vary.
+  decode,
 };
 
 /// Computes `count` contiguous elements. The result overlaps no operand, and nothing past `count`

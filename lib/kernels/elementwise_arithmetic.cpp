@@ -92,6 +92,21 @@ void integer_power(const std::byte* const* operands, std::byte* result, std::int
   for (std::int64_t i = 0; i < count; ++i) out[i] = scalar::power(base[i], exponent[i]);
 }
 
+template <class T>
+void decode(const std::byte* const* operands, std::byte* result, std::int64_t count) {
+  if (count == 0) return;
+  const T* stored = elements_at<T>(operands[0]);
+  const T scale = *elements_at<T>(operands[1]);
+  const T offset = *elements_at<T>(operands[2]);
+  const T mark = *elements_at<T>(operands[3]);
+  T* out = elements_at<T>(result);
+  NXA_INDEPENDENT
+  for (std::int64_t i = 0; i < count; ++i) {
+    const T value = stored[i] * scale + offset;
+    out[i] = stored[i] == mark ? std::numeric_limits<T>::quiet_NaN() : value;
+  }
+}
+
 template <class Word>
 void where(const std::byte* const* operands, std::byte* result, std::int64_t count) {
   const auto* condition = elements_at<std::uint8_t>(operands[0]);
@@ -178,6 +193,7 @@ MapKernel float_kernel(MapOp op) {
     case MapOp::not_equal: return kernel<T>([](T a, T b) { return a != b; });
     case MapOp::less: return kernel<T>([](T a, T b) { return a < b; });
     case MapOp::less_equal: return kernel<T>([](T a, T b) { return a <= b; });
+    case MapOp::decode: return decode<T>;
     default: return nullptr;
   }
 }

@@ -145,13 +145,19 @@ FoldLoops* moment_loops(const Reduction& reduction, Which filter) {
   constexpr Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
   const auto loops = [](const auto& fold) { return loops_of(fold, value, Dtype::float64); };
   if (reduction.op == ReduceOp::sum) return loops(fold::FloatSum<Real, false, Which>{filter});
-  if (reduction.op == ReduceOp::mean) return loops(fold::FloatSum<Real, true, Which>{filter});
   return loops(fold::Variance<Real, Which>{filter, reduction.ddof, reduction.op == ReduceOp::std});
 }
 
 template <class Real>
 FoldLoops* real_loops(const Reduction& reduction) {
+  constexpr Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
   const fold::Filter filter{!reduction.skip_nan};
+  if (reduction.op == ReduceOp::mean) {
+    return reduction.length > 0 && !reduction.skip_nan
+               ? loops_of(fold::MeanOfAll<Real>{{}, double(reduction.length)}, value,
+                          Dtype::float64)
+               : loops_of(fold::FloatSum<Real, true, fold::Filter>{filter}, value, Dtype::float64);
+  }
   if (reduction.op == ReduceOp::prod) {
     return loops_of(fold::FloatProduct{filter}, Dtype::float64, Dtype::float64);
   }
@@ -161,7 +167,6 @@ FoldLoops* real_loops(const Reduction& reduction) {
                : loops_of(fold::Norm{filter}, Dtype::float64, Dtype::float64);
   }
   if (reduction.op == ReduceOp::tally) {
-    const Dtype value = std::is_same_v<Real, float> ? Dtype::float32 : Dtype::float64;
     return loops_of(fold::Tally<Real>{{filter}}, value, Dtype::complex128);
   }
   return reduction.skip_nan ? moment_loops<Real>(reduction, filter)

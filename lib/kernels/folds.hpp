@@ -104,6 +104,16 @@ struct FloatSum {
   }
 };
 
+/// Of values that all count, and whose number is known.
+template <class Real>
+struct MeanOfAll : FloatSum<Real, false, KeepAll> {
+  double length = 0;
+
+  [[nodiscard]] double result(const typename MeanOfAll::State& state) const {
+    return FloatSum<Real, false, KeepAll>::result(state) / length;
+  }
+};
+
 /// The two halves of a mean.
 template <class Real>
 struct Tally : FloatSum<Real, true, Filter> {

@@ -23,6 +23,9 @@ struct Reduction {
   /// and then its weight.
   bool weighted = false;
 
+  /// How many values each result gets, where that is known; else 0. A mean then need not count.
+  std::int64_t length = 0;
+
   friend bool operator==(const Reduction&, const Reduction&) = default;
 };
 

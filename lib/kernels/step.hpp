@@ -1,14 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <memory>
 #include "kernels/elementwise.hpp"
 #include "nxa/message.hpp"
 
 namespace nxa {
+
+inline constexpr int most_arguments = 4;
 
 /// One link of a chain: an elementwise operation, or else a cast.
 struct Step {

@@ -111,3 +111,17 @@ def test_long_packed_rows_become_columns(nxa, dtype, bits, seed):
     assert (nxa.folder / "b.raw").read_bytes() == packed(expected)
     last_pass = nxa.text("explain", *job, "-o", "c.raw").split("write the result")[1]
     assert str(list(expected.shape)) not in last_pass  # It goes over bytes.
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("bit", 1), ("uint4", 4)])
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_spill_of_packed_values_is_packed(nxa, dtype, bits, piped):
+    values = np.random.default_rng(bits).integers(0, 1 << bits, (4099, 3001), np.uint8)
+    np.save(nxa.folder / "a.npy", values)
+    nxa("run", f"cast({dtype})", "a.npy", "-o", "a.nxa")
+    job = ["transpose", "-" if piped else "a.nxa", "-o", "b.nxa", "--memory", "4M"]
+    given = (nxa.folder / "a.nxa").read_bytes() if piped else b""
+    plan = json.loads(nxa.text("explain", *job, "--json", stdin=given))
+    assert 0 < plan["spill_bytes"] < 1.2 * values.size * bits / 8
+    nxa("run", *job, stdin=given)
+    np.testing.assert_equal(nxa.array("b.nxa", pipeline="cast(uint8)"), values.T)

@@ -151,6 +151,7 @@ constexpr Formula formulas[] = {
     {shift_right, ">>", "", "r = (u64)b < 8 * sizeof(T) ? (T)(a >> b) : a < 0 ? (T)-1 : (T)0;"},
     {threefry, "threefry", "", threefry_rounds},
     {where, "where", choice, choice, choice},
+    {decode, "decode", "r = a == d ? (T)as_float(0x7fc00000u) : a * b + c;"},
 };
 
 const Formula& formula_of(MapOp op) {

@@ -195,7 +195,7 @@ void Program::run_strip(Workspace& space, std::span<const std::byte*> values,
     const Step& step = steps_[i];
     const Kernel& kernel = kernels_[i];
     std::byte* to = i + 1 == steps_.size() ? result : slots[kernel.slot];
-    std::array<const std::byte*, 3> arguments{};
+    std::array<const std::byte*, most_arguments> arguments{};
     for (std::size_t k = 0; k < step.arguments.size(); ++k) {
       arguments[k] = values[step.arguments[k]];
     }

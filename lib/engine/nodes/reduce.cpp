@@ -53,8 +53,9 @@ ReduceNode::ReduceNode(const NodePtr& operand, const Reduction& reduction, const
     : AlongAxesNode(reduce_result_dtype(reduction.op, operand->dtype()),
                     pick(operand->shape(), other_axes(operand->rank(), axes)), {operand}, axes),
       reduction_(reduction),
-      kept_axes_(other_axes(operand->rank(), axes)),
-      bytes_per_result_(make_accumulator(reduction, operand->dtype())->bytes_per_result()) {
+      kept_axes_(other_axes(operand->rank(), axes)) {
+  reduction_.length = length();
+  bytes_per_result_ = make_accumulator(reduction_, operand->dtype())->bytes_per_result();
   if (reduction.weighted || reduction.op == ReduceOp::tally) {
     follow_operands("a weighted reduction", operand->dtype(), "there is no kernel for it");
   } else if (reduction.op == ReduceOp::norm) {

@@ -66,7 +66,7 @@ class ReduceNode final : public AlongAxesNode {
  private:
   Reduction reduction_;
   Dims kept_axes_;
-  std::int64_t bytes_per_result_;
+  std::int64_t bytes_per_result_ = 0;
 };
 
 class ScanNode final : public AlongAxesNode {

@@ -72,7 +72,7 @@ class SearchNode final : public Node {
 
  private:
   ConstBlock part(Workspace& space, std::int64_t first, std::int64_t count) const {
-    return space.densify(space.produce(operand(0), {{first}, {count}, {1}}));
+    return space.densify(space.produce(operand(0), line_box(first, count)));
   }
 
   /// For `rising` values whose places lie from `first` to `first + count`. It reads only the panels

@@ -38,8 +38,6 @@ namespace {
 
 using State = SortedScatter::State;
 
-Box stretch(std::int64_t start, std::int64_t length) { return {{start}, {length}, {1}}; }
-
 class SortJob final : public Job {
  public:
   explicit SortJob(std::shared_ptr<State> state) : state_(std::move(state)) {}
@@ -83,7 +81,7 @@ class SortJob final : public Job {
     const Block sorted = space.allocate(updates.dtype, {count});
     gather_block(dense_block(updates.data, updates.dtype, {count}), 0, 0, numbers, sorted);
 
-    const Box box = stretch(run.start, count);
+    const Box box = line_box(run.start, count);
     state_->places.sink->write(box, dense_block(indices.data, Dtype::int64, {count}), [] {});
     state_->updates.sink->write(box, sorted, [] {});
     const std::scoped_lock lock(state_->mutex);
@@ -147,7 +145,7 @@ class UpdatedNode final : public Node {
     const std::int64_t run = ceil_div(operand(1).shape()[0], runs_);
     const double share = double(range.count[0]) / double(shape()[0]);
     const std::int64_t found = std::min(std::int64_t(share * double(run)) + state_->mark_step, run);
-    const Box panel = stretch(0, std::min(found, panel_length));
+    const Box panel = line_box(0, std::min(found, panel_length));
     const double panels = double(runs_) * double(found) / double(panel.count[0]);
     return {{0, range}, {1, panel, panels}, {2, panel, panels}};
   }
@@ -168,7 +166,7 @@ class UpdatedNode final : public Node {
       const std::int64_t end = std::min((after - marks.begin()) * state_->mark_step, run.length);
       for (; at < end; at += panel_length) {
         const Workspace::Scope scope(space);
-        const Box panel = stretch(run.start + at, std::min(panel_length, end - at));
+        const Box panel = line_box(run.start + at, std::min(panel_length, end - at));
         scatter_block(state_->op, space.produce(operand(2), panel), 0, range.start[0],
                       space.produce(operand(1), panel), result);
       }
@@ -180,7 +178,7 @@ class UpdatedNode final : public Node {
   static constexpr std::int64_t panel_length = 1 << 12;
 
   static Box without_gaps(const Box& box) {
-    return stretch(box.start[0], box.last(0) - box.start[0] + 1);
+    return line_box(box.start[0], box.last(0) - box.start[0] + 1);
   }
 
   std::shared_ptr<State> state_;

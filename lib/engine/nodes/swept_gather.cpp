@@ -89,8 +89,6 @@ struct Sweep {
   std::vector<std::uint32_t> all_starts = {};
 };
 
-Box stretch_at(std::int64_t start, std::int64_t length) { return {{start}, {length}, {1}}; }
-
 template <class Item>
 std::span<Item> span_of(const Block& block) {
   return {reinterpret_cast<Item*>(block.data), std::size_t(block.size())};
@@ -159,7 +157,7 @@ class OrderRunsJob final : public Job {
     const std::span offsets = span_of<std::uint32_t>(ordered);
     const std::int64_t mask = cuts.slab() - 1;
     for (const std::int64_t index : indices) offsets[next[index >> bits]++] = index & mask;
-    sweep_->offsets.sink->write(stretch_at(first, run.size()), ordered, [] {});
+    sweep_->offsets.sink->write(line_box(first, run.size()), ordered, [] {});
   }
 
   std::shared_ptr<Sweep> sweep_;
@@ -215,7 +213,7 @@ class PickFromSlabsJob final : public Job {
       const Block items = space.allocate(Dtype::uint8, {count * bytes});
       pick_items(slab, count, bytes, items.data,
                  [places = span_of<std::uint32_t>(offsets)](std::int64_t k) { return places[k]; });
-      sweep_->items.sink->write(stretch_at(first * bytes, count * bytes), items, [] {});
+      sweep_->items.sink->write(line_box(first * bytes, count * bytes), items, [] {});
     }
   }
 
@@ -283,7 +281,7 @@ class SweptNode final : public Node {
   [[nodiscard]] const Cuts& cuts() const { return sweep_->cuts; }
 
   [[nodiscard]] Box run_at(std::int64_t run) const {
-    return stretch_at(run * cuts().run, std::min(cuts().run, cuts().count - run * cuts().run));
+    return line_box(run * cuts().run, std::min(cuts().run, cuts().count - run * cuts().run));
   }
 
   [[nodiscard]] Box runs_of(const Box& box) const {
@@ -292,7 +290,7 @@ class SweptNode final : public Node {
   }
 
   [[nodiscard]] Box bytes_in(const Box& runs) const {
-    return stretch_at(runs.start[0] * cuts().item_bytes, runs.count[0] * cuts().item_bytes);
+    return line_box(runs.start[0] * cuts().item_bytes, runs.count[0] * cuts().item_bytes);
   }
 
   [[nodiscard]] Block in_order(Workspace& space, std::int64_t run) const {

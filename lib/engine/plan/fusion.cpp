@@ -11,7 +11,7 @@ namespace {
 
 /// What a chain on a device has grown to, at most.
 struct KernelSize {
-  int inputs = 3;  ///< The last step's.
+  int inputs = most_arguments;  ///< The last step's.
   int steps = 1;
 
   /// Whether there is room for `step` in place of an input. Compile time limits the steps.

@@ -7,11 +7,9 @@
 
 #include "array/memory.hpp"
 #include "base/file.hpp"
-#include "engine/grid.hpp"
 #include "engine/runs.hpp"
 #include "engine/shared/directory.hpp"
 #include "engine/shared/stores.hpp"
-#include "kernels/copy.hpp"
 
 namespace nxa {
 namespace {
@@ -73,21 +71,12 @@ class SpreadStore final : public FlatSource, public Sink {
     if (tile.empty()) {
       return bytes_.write(add(box), {values.data, std::size_t(values.size() * width_)});
     }
-    Box cells = whole_box(tiled_shape(box.count, tile));
-    for (int axis = 0; axis < box.rank(); ++axis) cells.start[axis] = box.start[axis] / tile[axis];
-    std::int64_t offset = add(cells);
-    const Grid tiles(box.count, tile);
-    const std::int64_t tile_bytes = product(tile) * width_;
-    const std::int64_t room = std::min(tiles.size(), ceil_div(256 << 10, tile_bytes));
-    Packet batch(room * tile_bytes);
-    for (std::int64_t i = 0; i < tiles.size(); ++i) {
-      const Box part = tiles.box(i);
-      copy_block(values.part(part.start, part.count),
-                 {&batch[i % room * tile_bytes], values.dtype, part.count, c_strides(tile)});
-      if ((i + 1) % room != 0 && i + 1 != tiles.size()) continue;
-      const std::int64_t bytes = (i % room + 1) * tile_bytes;
-      bytes_.write(std::exchange(offset, offset + bytes), std::span(batch).first(bytes));
-    }
+    const Box tiles = tiles_of(box, tile);
+    const std::int64_t offset = add(tiles);
+    write_tiles(values, tile, Layout(tiles.count),
+                [&](std::int64_t position, std::int64_t count, const std::byte* batch) {
+                  bytes_.write(offset + position * width_, {batch, std::size_t(count * width_)});
+                });
   }
 
   void unite(Team& team) override {

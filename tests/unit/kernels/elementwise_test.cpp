@@ -504,6 +504,28 @@ TEST_CASE("complex kernels are accurate on finite numbers") {
   }
 }
 
+TEST_CASE("decode rounds twice, and makes NaN of the mark") {
+  constexpr std::int64_t count = 500;
+  for (const Format& format : {Format(Dtype::float32), Format(Dtype::float64)}) {
+    CAPTURE(format.dtype);
+    const Real scale = format.rounded(0.0173L);
+    const Real offset = format.rounded(-2.731L);
+    const Real mark = 7;
+    std::vector<Real> stored;
+    for (std::int64_t i = 0; i < count; ++i) stored.push_back(Real(i % 311) - 100);
+    const auto all = [&](Real value) { return format.encoded(std::vector(count, value)); };
+    for_each_simd_target([&] {
+      const Bytes got =
+          apply(decode, format.dtype, {format.encoded(stored), all(scale), all(offset), all(mark)});
+      for (std::int64_t i = 0; i < count; ++i) {
+        const Real value = format.single ? float(stored[i]) * float(scale) + float(offset)
+                                         : double(stored[i]) * double(scale) + double(offset);
+        REQUIRE(format.is_near(real_at(got, format.dtype, i), stored[i] == mark ? NAN : value, 0));
+      }
+    });
+  }
+}
+
 TEST_CASE("there is no kernel where the contract names none") {
   CHECK(find_map_kernel(add, Dtype::float16) == nullptr);
   CHECK(find_map_kernel(add, Dtype::boolean) == nullptr);

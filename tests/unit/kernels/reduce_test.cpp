@@ -316,7 +316,7 @@ TEST_CASE("reductions match the reference, in pieces and at any strides", "[redu
     if (is_extreme(op) && kind_of(dtype) == Kind::complex) continue;
     test::Random random(seed);
     const bool may_skip = !is_exact(dtype) && op <= min;
-    const Reduction reduction{op, may_skip && random.one_in(2), double(random.integer(0, 1))};
+    Reduction reduction{op, may_skip && random.one_in(2), double(random.integer(0, 1))};
     const Sample sample(random, dtype, op, 0);
     const ConstBlock& block = sample.block;
     const auto kept = static_cast<int>(random.integer(0, block.rank()));
@@ -325,6 +325,7 @@ TEST_CASE("reductions match the reference, in pieces and at any strides", "[redu
     std::vector<Expected> expected;
     std::vector<Element> values;
     const std::int64_t length = product(slice(block.shape, kept, block.rank()));
+    if (random.one_in(2)) reduction.length = length;
     for_each_index(block.shape, [&](const Dims& index) {
       values.push_back(sample.at(index));
       if (std::ssize(values) == length) {
