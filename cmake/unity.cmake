@@ -15,10 +15,16 @@ function(nxa_compile_by_folder target)
     endif()
     # Highway compiles a file several times over, by including it.
     file(STRINGS ${source} includes_itself REGEX "foreach_target")
-    if(NOT includes_itself)
+    get_source_file_property(own_options ${source} TARGET_DIRECTORY ${target} COMPILE_OPTIONS)
+    if(includes_itself OR own_options)
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+        $<$<CXX_COMPILER_ID:GNU>:-finline-functions>)
+    else()
       set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
     endif()
   endforeach()
+  # GCC spends much of a build on inlining larger functions unasked, which pays only in vector code.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 endfunction()

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <iterator>
 #include <vector>
 
-#include <iterator>
 #include "base/fail.hpp"
 #include "base/text.hpp"
 

@@ -1,6 +1,5 @@
 #include <libdeflate.h>
 
-#include <cstring>
 #include <memory>
 
 #include "base/fail.hpp"
@@ -32,29 +31,6 @@ libdeflate_decompressor* thread_decompressor() {
   return state.get();
 }
 
-/// A thorough search for matches gains little where little is saved, as in noisy numbers, or where
-/// little is left, as in masks and labels. So up to the default level, only the rest get one.
-bool is_good_enough(int level, std::size_t plain, std::size_t deflated) {
-  return level == 1 || 5 * deflated > 2 * plain || 50 * deflated < plain;
-}
-
-/// Whether pieces from all over `from` promise that. `room` is overwritten.
-bool may_be_good_enough(int level, std::span<const std::byte> from, std::span<std::byte> room) {
-  constexpr std::size_t pieces = 16;
-  constexpr std::size_t piece_bytes = 2 << 10;
-  const std::size_t pitch = from.size() / pieces;
-  if (pitch < 4 * piece_bytes) return true;
-  const std::span<std::byte> sample = room.first(pieces * piece_bytes);
-  for (std::size_t i = 0; i < pieces; ++i) {
-    std::memcpy(&sample[i * piece_bytes], &from[i * pitch + (pitch - piece_bytes) / 2],
-                piece_bytes);
-  }
-  const auto size = quick_deflate(sample, room.subspan(sample.size()), DeflateFrame::zlib);
-  // A sample deflates worse than the whole, most of all where little is left.
-  return size && (is_good_enough(level, sample.size(), *size) ||
-                  is_good_enough(level, sample.size(), *size / 3));
-}
-
 template <auto bound, auto compress>
 void encode(ChunkBytes& chunk, int level, DeflateFrame frame) {
   constexpr int highest_quick_level = 4;
@@ -64,9 +40,9 @@ void encode(ChunkBytes& chunk, int level, DeflateFrame frame) {
   libdeflate_compressor* state = thread_compressor(is_quick ? (level + 1) / 2 : level);
   const std::span<const std::byte> from = chunk.bytes();
   const std::span<std::byte> to = chunk.next(bound(state, from.size()));
-  if (is_quick && from.size() >= least_quick_bytes && may_be_good_enough(level, from, to)) {
-    const std::optional<std::size_t> size = quick_deflate(from, to, frame);
-    if (size && is_good_enough(level, from.size(), *size)) return chunk.shrink(*size);
+  if (is_quick && from.size() >= least_quick_bytes) {
+    const auto attempt = level == 1 ? quick_deflate : quick_deflate_if_good;
+    if (const auto size = attempt(from, to, frame)) return chunk.shrink(*size);
   }
   chunk.shrink(compress(state, from.data(), from.size(), to.data(), to.size()));
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-
 #include <string>
+
 #include "engine/graph.hpp"
 #include "engine/source.hpp"
 

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <memory>
-#include <vector>
-
 #include <map>
+#include <memory>
 #include <mutex>
 #include <tuple>
+#include <vector>
+
 #include "array/memory.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <iterator>
 #include <optional>
 #include <set>
 
-#include <iterator>
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/format/shards.hpp"

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <functional>
-#include <utility>
 #include "formats/storage/file_version.hpp"
 
 namespace nxa {

@@ -4,14 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/ceil_div.hpp"
 #include "nxa/dims.hpp"
 
 namespace nxa {
-
-/// For `a` of at least 0 and `b` of at least 1.
-[[nodiscard]] constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
-  return (a + b - 1) / b;
-}
 
 /// The largest that is at most `most`. Both are at least 1.
 [[nodiscard]] constexpr std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {

@@ -34,9 +34,10 @@ struct KeptStore {
 /// The box of that array which holds `box`, whose start is a tile's.
 [[nodiscard]] Box tiles_of(const Box& box, const Dims& tile);
 
-/// Cuts `values` into tiles, of which `places` is the layout. Those that follow each other there
-/// are gathered, and written together.
 using WriteRun = std::function<void(std::int64_t position, std::int64_t count, const std::byte*)>;
+
+/// Cuts `values` into tiles, of which `places` is the layout. Those that follow each other there
+/// are gathered, and written together. What pads a tile at the edge may be anything.
 void write_tiles(const ConstBlock& values, const Dims& tile, const Layout& places,
                  const WriteRun& write_run);
 

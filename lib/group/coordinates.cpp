@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <sstream>
 
-#include <iterator>
 #include "attributes/attributes.hpp"
 #include "base/names.hpp"
 #include "group/each.hpp"

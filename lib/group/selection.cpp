@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <clocale>
+#include <optional>
 #include <set>
 
-#include <optional>
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "group/each.hpp"

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <set>
 #include <utility>
+
 #include "attributes/attributes.hpp"
 #include "base/names.hpp"
 #include "nxa/error.hpp"

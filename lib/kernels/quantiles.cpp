@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 #include <utility>
+
 #include "base/fail.hpp"
 
 namespace nxa {

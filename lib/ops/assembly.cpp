@@ -1,8 +1,8 @@
 // The operations that put arrays together.
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
-#include <tuple>
 #include "array/axes.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"

@@ -1,9 +1,9 @@
 #include "ops/expr.hpp"
 
-#include <utility>
-
 #include <limits>
 #include <tuple>
+#include <utility>
+
 #include "array/axes.hpp"
 #include "array/move.hpp"
 #include "base/fail.hpp"

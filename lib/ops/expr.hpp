@@ -1,9 +1,9 @@
 // Where expressions meet the engine: what formats and the command need beyond the public header.
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include <functional>
 #include "engine/graph.hpp"
 #include "engine/source.hpp"
 #include "nxa/expr.hpp"

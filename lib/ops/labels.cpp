@@ -1,9 +1,9 @@
 #include "ops/labels.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
-#include <atomic>
 #include "array/axes.hpp"
 #include "base/names.hpp"
 #include "nxa/ops.hpp"

@@ -2,6 +2,8 @@
 // on: an axis is kept, selected from, removed or new.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -10,8 +12,6 @@
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
-#include <cstdint>
 #include "nxa/expr.hpp"
 #include "nxa/move.hpp"
 

@@ -1,10 +1,10 @@
 // What the options of any reduction make of its operand's axes.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "ops/groups.hpp"
 #include "ops/state.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
-#include <set>
 #include "base/names.hpp"
 #include "pipeline/builder.hpp"
 #include "pipeline/terms.hpp"

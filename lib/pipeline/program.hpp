@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -11,7 +12,6 @@
 #include <variant>
 #include <vector>
 
-#include <functional>
 #include "nxa/ops.hpp"
 #include "nxa/pipeline.hpp"
 #include "pipeline/operations.hpp"

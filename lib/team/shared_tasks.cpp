@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "base/ceil_div.hpp"
 #include "base/fail.hpp"
 
 namespace nxa {
@@ -11,15 +12,13 @@ namespace {
 
 constexpr std::size_t carried_at_once = 2 << 20;
 
-std::int64_t parts_of(std::int64_t whole, std::int64_t part) { return (whole - 1) / part + 1; }
-
 /// Equal ranks get equal shares, in as few rounds as keep all their threads busy.
 std::int64_t range_size(const SharedTasks& tasks, std::int64_t ranks, std::int64_t threads) {
-  std::int64_t size = parts_of(tasks.count, parts_of(tasks.count, ranks * threads) * ranks);
+  std::int64_t size = ceil_div(tasks.count, ceil_div(tasks.count, ranks * threads) * ranks);
   for (const Section& section : tasks.sections) {
     // With enough chains for all, no state need travel.
     if (section.stays || (section.chain > 1 && tasks.count / section.chain >= 4 * ranks)) {
-      size = parts_of(size, section.chain) * section.chain;
+      size = ceil_div(size, section.chain) * section.chain;
     }
   }
   return size;

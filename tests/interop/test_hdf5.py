@@ -595,3 +595,23 @@ def test_damaged_metadata_gives_the_values_or_an_error(nxa):
             file.write(whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :])
         done = subprocess.run([nxa.binary, "show", "b.h5"], capture_output=True, text=True)
         assert (done.returncode, done.stdout) in ((0, expected), (2, "")), at
+
+
+def bytes_like(kind, rng, size):
+    if kind == "noise":
+        return rng.integers(0, 200, size)
+    if kind == "walk":
+        return rng.choice([-1, 0, 0, 0, 0, 0, 0, 1], size).cumsum()
+    return np.resize(rng.integers(0, 256, kind), size)
+
+
+@pytest.mark.parametrize("kind", ["noise", "walk", 900, 3000, 7000, 12_000, 20_000, 31_000])
+@pytest.mark.parametrize("size", [100_000, 1 << 20])
+def test_gzip_gives_about_zlibs_size_also_where_rows_recur(nxa, kind, size):
+    values = bytes_like(kind, np.random.default_rng(0), size).astype(np.uint8)
+    np.save(nxa.folder / "a.npy", values)
+    nxa("convert", "a.npy", "a.h5", "--compress", "gzip", "--chunks", size)
+    with h5py.File(nxa.folder / "a.h5") as file:
+        (stored,) = file.values()
+        np.testing.assert_equal(stored[...], values)
+        assert stored.id.get_storage_size() < 1.2 * len(zlib.compress(values, 4))

@@ -1,8 +1,9 @@
 #include "engine/plan/survey.hpp"
-#include "engine/overlap.hpp"
 
 #include <algorithm>
 #include <utility>
+
+#include "engine/overlap.hpp"
 
 namespace nxa {
 namespace {

@@ -3,13 +3,13 @@
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
-
-#include <map>
-#include <string>
 #include <vector>
+
 #include "nxa/array.hpp"
 #include "nxa/options.hpp"
 

@@ -4,12 +4,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
-#include <set>
-#include <variant>
 #include "nxa/message.hpp"
 #include "nxa/variable.hpp"
 

@@ -10,6 +10,7 @@
 #include "device/pretend.hpp"
 #include "nxa/access.hpp"
 #include "nxa/transfer.hpp"
+#include "nxa/variable.hpp"
 #include "support/catch.hpp"
 #include "support/expr.hpp"
 
@@ -59,6 +60,16 @@ TEST_CASE("work that is shared out as for a GPU gives the same results", "[devic
       CHECK(mismatches(evaluate(one.on(device)), evaluate(one.on(Device())), one.tolerance) == 0);
     }
   });
+}
+
+TEST_CASE("packed values are decoded on their device", "[device]") {
+  const Array x = evaluate(Pipeline("arange(999) / 7 | where(x % 5 == 0, nan, x)").apply());
+  const Array expected = evaluate(packed(Variable(x), Dtype::int16).values());
+  for (const Device& device : devices_present()) {
+    const Expr decoded = packed(Variable(applied("x", x, device)), Dtype::int16).values();
+    CHECK(node_of(decoded)->site() == device);
+    CHECK(mismatches(evaluate(decoded), expected) == 0);
+  }
 }
 
 TEST_CASE("packs and tiles end where rows do, however those are aligned", "[device]") {
