@@ -1,6 +1,32 @@
-# Compiles each folder of a target as one file. Most of a file's time goes to the headers that all
-# share, so this more than halves a full build, and clang-tidy's run. Names in unnamed namespaces
-# must therefore be unique within a folder.
+# Compiles each folder of a target as one file, and small folders together. Most of a file's time
+# goes to the headers that all share, so this more than halves a full build, and clang-tidy's run.
+# Names in unnamed namespaces must therefore be unique within such a group.
+set(nxa_joined_folders
+  "lib/(base|team|array|attributes)"
+  "lib/device.*"
+  "lib/engine(/run|/shared|/device)?"
+  "lib/(engine/plan|engine/targets|measure)"
+  "formats/(storage|codecs|zip|elements)"
+  "formats/(format|files)"
+  "formats/(json|raw|npy|npz|csv)"
+  "formats/(netcdf3|mat|native)"
+  "formats/(gguf|torch|safetensors)"
+  "app(/cli|/commands)?"
+  "app/(report|plot)"
+)
+
+function(nxa_group_of folder result)
+  foreach(pattern IN LISTS nxa_joined_folders)
+    if(folder MATCHES "^${pattern}$")
+      set(folder ${pattern})
+      break()
+    endif()
+  endforeach()
+  string(REGEX MATCHALL "[a-z0-9]+" words ${folder})
+  list(JOIN words _ name)
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
 function(nxa_compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   get_target_property(base ${target} SOURCE_DIR)
@@ -8,7 +34,7 @@ function(nxa_compile_by_folder target)
     cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${folder} group)
+    nxa_group_of(${folder} group)
     cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
     if(generated OR NOT source MATCHES "\\.cpp$")
       continue()

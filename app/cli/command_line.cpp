@@ -37,7 +37,7 @@ bool looks_like_flag(std::string_view word) {
 }
 
 /// Sorts the words into operands and the flags of any command.
-Arguments split(const std::vector<std::string>& words) {
+Arguments read_words(const std::vector<std::string>& words) {
   CLI::App parser;
   parser.set_help_flag();
   // Operands come as extras, since CLI11 would take a positional "[min, max]" for a list of two.
@@ -99,7 +99,7 @@ void check_usage(const Command& command, const Arguments& arguments) {
 }  // namespace
 
 Invocation parse_command_line(const std::vector<std::string>& words) {
-  Arguments arguments = split(words);
+  Arguments arguments = read_words(words);
   if (arguments.has(flags::help) || arguments.has(flags::version)) {
     if (arguments.operands.size() > 1) arguments.operands.resize(1);
     return {&help_command, std::move(arguments)};

@@ -27,7 +27,7 @@ double elements_sent(const Node& node, const Box& box) {
 }
 
 /// How many tiles the blocks of a pass are cut into.
-double tiles_of(const Pass& pass) {
+double count_tiles(const Pass& pass) {
   double tiles = 1;
   for (int axis = 0; axis < pass.domain.rank(); ++axis) {
     const std::int64_t extent = pass.domain.count[axis];
@@ -63,7 +63,7 @@ Crossings crossings_of(const Pass& pass) {
     count(node.site(), operand, need.box, need.times);
   });
   bytes *= static_cast<double>(product(pass.domain.count)) / double(product(pass.tile));
-  copies *= tiles_of(pass);
+  copies *= count_tiles(pass);
   if (!pass.job->site().is_host()) {
     const Job::Results results = pass.job->results(pass.domain.count, pass.block);
     bytes += results.bytes;

@@ -25,8 +25,9 @@ struct Encoding {
 struct Packing {
   Dtype dtype{};          ///< Of the stored numbers.
   Attributes attributes;  ///< Such as `scale_factor` and `_FillValue`.
-  bool fill_is_implied =
-      false;  ///< Whether that `_FillValue` is NetCDF's default, which no file states.
+
+  /// Whether that `_FillValue` is NetCDF's default, which no file states.
+  bool fill_is_implied = false;
 };
 
 /// An array as a file holds it: lazy values, with a name, attributes and an encoding.
