@@ -49,14 +49,15 @@ void append_decimal(std::string_view scientific, std::string& text) {
     text += scientific;
     return;
   }
-  const char first = scientific[0];
   const std::string_view rest = e > 1 ? scientific.substr(2, e - 2) : "";
+  if (exponent < 0) text.append("0.000", 1 - exponent);
+  text += scientific[0];
   if (exponent < 0) {
-    text.append("0.").append(-exponent - 1, '0').append(1, first).append(rest);
+    text += rest;
   } else if (exponent < std::ssize(rest)) {
-    text.append(1, first).append(rest, 0, exponent).append(".").append(rest, exponent);
+    text.append(rest, 0, exponent).append(".").append(rest, exponent);
   } else {
-    text.append(1, first).append(rest).append(exponent - rest.size(), '0').append(".0");
+    text.append(rest).append(exponent - rest.size(), '0').append(".0");
   }
 }
 
