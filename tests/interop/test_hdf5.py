@@ -614,4 +614,5 @@ def test_gzip_gives_about_zlibs_size_also_where_rows_recur(nxa, kind, size):
     with h5py.File(nxa.folder / "a.h5") as file:
         (stored,) = file.values()
         np.testing.assert_equal(stored[...], values)
-        assert stored.id.get_storage_size() < 1.2 * len(zlib.compress(values, 4))
+        # Where next to nothing is left, nxa does not search for the last bytes.
+        assert stored.id.get_storage_size() < max(1.2 * len(zlib.compress(values, 4)), size / 50)

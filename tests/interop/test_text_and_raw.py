@@ -122,6 +122,7 @@ def test_a_spill_of_packed_values_is_packed(nxa, dtype, bits, piped):
     job = ["transpose", "-" if piped else "a.nxa", "-o", "b.nxa", "--memory", "4M"]
     given = (nxa.folder / "a.nxa").read_bytes() if piped else b""
     plan = json.loads(nxa.text("explain", *job, "--json", stdin=given))
-    assert 0 < plan["spill_bytes"] < 1.2 * values.size * bits / 8
+    spills = 2 if piped else 1  # A pipe is first kept as it comes.
+    assert 0 < plan["spill_bytes"] < 1.2 * spills * values.size * bits / 8
     nxa("run", *job, stdin=given)
     np.testing.assert_equal(nxa.array("b.nxa", pipeline="cast(uint8)"), values.T)
