@@ -511,8 +511,8 @@ TEST_CASE("decode rounds twice, and makes NaN of the mark") {
     const Real scale = format.rounded(0.0173L);
     const Real offset = format.rounded(-2.731L);
     const Real mark = 7;
-    std::vector<Real> stored;
-    for (std::int64_t i = 0; i < count; ++i) stored.push_back(Real(i % 311) - 100);
+    std::vector<Real> stored(count);
+    for (std::int64_t i = 0; i < count; ++i) stored[i] = Real(i % 311) - 100;
     const auto all = [&](Real value) { return format.encoded(std::vector(count, value)); };
     for_each_simd_target([&] {
       const Bytes got =
