@@ -1,6 +1,7 @@
 #include "app/cli/cluster.hpp"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #include "app/report/listing.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <limits>
 #include <map>

@@ -1,5 +1,7 @@
 #include "formats/codecs/compression.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>

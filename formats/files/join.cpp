@@ -1,4 +1,6 @@
 // Joining the arrays, or the whole files, of many inputs.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/brief_list.hpp"

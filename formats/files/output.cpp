@@ -1,5 +1,6 @@
 #include "formats/files/output.hpp"
 
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 

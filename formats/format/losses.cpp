@@ -1,5 +1,7 @@
 #include "formats/format/losses.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/fail.hpp"
 #include "base/names.hpp"
 

@@ -1,5 +1,7 @@
 #include "formats/tiff/arrangement.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "array/axes.hpp"

@@ -1,5 +1,7 @@
 #include "formats/zarr/encoding.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "nxa/dims.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace nxa {
 

@@ -1,5 +1,7 @@
 #include "group/choice.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/brief_list.hpp"

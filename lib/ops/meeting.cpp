@@ -1,5 +1,7 @@
 #include "ops/meeting.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 #include <string>

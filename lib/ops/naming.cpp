@@ -1,4 +1,6 @@
 // The operations that change only what is known of an array.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "attributes/attributes.hpp"

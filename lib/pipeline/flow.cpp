@@ -1,5 +1,7 @@
 #include "pipeline/flow.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/brief_list.hpp"

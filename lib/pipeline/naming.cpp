@@ -1,5 +1,7 @@
 #include "pipeline/naming.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ops/arguments.hpp"

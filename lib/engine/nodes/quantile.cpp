@@ -1,5 +1,7 @@
 // Quantiles along axes. A row that fits a tile is selected from along the way. Longer ones get a
 // few passes that only count, and so store nothing.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
