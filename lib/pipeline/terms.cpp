@@ -69,8 +69,8 @@ Dims integers_from(const Term& term, std::string_view what) {
 Dims pairs_from(const Term& term, std::string_view what) {
   const auto* literal = term.as<ops::Literal>();
   if (literal == nullptr) fail_type(term, what, "a constant");
-  const Dims& shape = literal->shape;
-  if (!shape.empty() && shape[0] > 0 && (shape.size() != 2 || shape[1] != 2)) {
+  const Dims& extents = literal->shape;
+  if (!extents.empty() && extents[0] > 0 && (extents.size() != 2 || extents[1] != 2)) {
     fail_at(term.place, "{} must be one number, or a list of [before, after] pairs, as in [[1, 2]]",
             what);
   }

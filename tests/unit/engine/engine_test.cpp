@@ -66,6 +66,7 @@ TEST_CASE("stages that each shift their input do not multiply the work") {
   CHECK(run(x, {}) == want);
 }
 
+#ifndef __SANITIZE_THREAD__  // It stops at a stack of 65,536 frames.
 TEST_CASE("a graph thousands of nodes deep runs, and a deeper one is refused") {
   NodePtr x = graph::iota({2, 3});
   const auto flip_and_negate = [&] {
@@ -78,6 +79,7 @@ TEST_CASE("a graph thousands of nodes deep runs, and a deeper one is refused") {
   };
   CHECK_ERROR(go_on(), "limit of 10000 steps");
 }
+#endif
 
 TEST_CASE("independent reductions share a pass, and equal ones are computed once") {
   const NodePtr x = absent_file({100'000, 1000});
