@@ -91,12 +91,12 @@ void Table::print_aligned(const Row& row, const std::vector<int>& widths, int ro
 
 void Table::print_flowed(const Row& row, int room) const {
   if (!row.cells[0].empty()) print_line(head_of(row));
-  const std::string margin = row.cells[0].empty() ? "" : row.margin;
+  const std::string indent = row.cells[0].empty() ? "" : row.margin;
   std::string line;
   int used = 0;
   const auto end_line = [&] {
-    if (!line.empty()) print_line(styled(margin, Style::faint) + std::exchange(line, ""));
-    used = columns_of(margin);
+    if (!line.empty()) print_line(styled(indent, Style::faint) + std::exchange(line, ""));
+    used = columns_of(indent);
   };
   end_line();
   for (std::size_t i = 1; i < columns_.size(); ++i) {
