@@ -12,6 +12,9 @@
 #undef HWY_IS_DEBUG_BUILD
 #define HWY_IS_DEBUG_BUILD 0
 
+// Else newer releases seed their pivots through Highway's shared library, which is not linked.
+#define VQSORT_ONLY_STATIC 1
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/key_loops.cpp"
 #include <hwy/foreach_target.h>
