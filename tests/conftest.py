@@ -91,8 +91,8 @@ def unsanitized(binary: Path) -> None:
 
 
 @pytest.fixture(scope="session")
-def only_own_writes(binary: Path) -> None:
-    """For tests that fail every write. ThreadSanitizer writes a file before the program starts."""
+def without_tsan(binary: Path) -> None:
+    """ThreadSanitizer writes a file before the program starts, and delays signals during flock."""
     if b"__tsan_init" in binary.read_bytes():
         pytest.skip("the binary has ThreadSanitizer")
 

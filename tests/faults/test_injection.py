@@ -17,7 +17,7 @@ import pytest
 import zarr
 from writes import VALUES, WRITES, Write, contents, make
 
-pytestmark = pytest.mark.usefixtures("only_own_writes")
+pytestmark = pytest.mark.usefixtures("without_tsan")
 
 SYNCS = {"fsync", "fdatasync", "syncfs"}
 RENAMES = {"rename", "renameat", "renameat2", "link", "linkat"}

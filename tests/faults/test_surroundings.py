@@ -42,7 +42,7 @@ def sweep(nxa, write, limits, complaint):
     pytest.fail("it never succeeds")
 
 
-@pytest.mark.usefixtures("only_own_writes")
+@pytest.mark.usefixtures("without_tsan")
 @pytest.mark.parametrize("write", WRITES, ids=str)
 def test_a_file_size_limit_changes_nothing(nxa, write):
     def limits(after):
@@ -213,7 +213,7 @@ def test_a_standard_output_that_does_not_block_is_waited_for(nxa, flags):
 
 
 @pytest.mark.parametrize("call", ["write", "pwrite64", "pread64", "fallocate", "fsync", "syncfs"])
-@pytest.mark.usefixtures("only_own_writes")
+@pytest.mark.usefixtures("without_tsan")
 def test_an_interrupted_call_is_repeated(nxa, call):
     strace = ["strace", "-fqq", "-o", os.devnull, f"--inject={call}:error=EINTR:when=1+2"]
     if call == "pread64":

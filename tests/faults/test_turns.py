@@ -173,6 +173,7 @@ def test_what_feeds_a_pipe_may_first_change_the_file(nxa, start):
     assert held(nxa.folder / "f.h5") == summary(a=[2], b=[12])
 
 
+@pytest.mark.usefixtures("without_tsan")
 @pytest.mark.parametrize("suffix", NAMED)
 def test_a_run_that_is_ended_while_it_waits_leaves_the_lock_alone(nxa, start, suffix):
     name = f"f.{suffix}"
