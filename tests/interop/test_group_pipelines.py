@@ -1,5 +1,8 @@
 """Groups as values, and joins of whole files, against xarray and safetensors."""
 
+import os
+import subprocess
+
 import h5py
 import netCDF4
 import numpy as np
@@ -78,9 +81,16 @@ def test_subgroups_are_reached_and_made(nxa):
 
 def test_members_are_printed_from_one_reading(nxa):
     nxa("run", "arange(4000000)", "-o", "big.npy")
-    job = ["run", "{lo: min, hi: max, few: x[:2]}", "big.npy"]
-    assert nxa.text(*job) == "few:\n[0, 1]\nhi: 3999999\nlo: 0\n"
-    assert 32e6 <= nxa.bytes_read(*job) < 40e6
+    trace = ["strace", "-f", "-e", "trace=pread64,read", "-P", "big.npy", "-o", "reads"]
+    done = subprocess.run(
+        [*trace, nxa.binary, "run", "{lo: min, hi: max, few: x[:2]}", "big.npy"],
+        env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"},  # That cannot work under a tracer.
+        capture_output=True,
+        check=True,
+    )
+    assert done.stdout == b"few:\n[0, 1]\nhi: 3999999\nlo: 0\n"
+    results = [line.rpartition("= ")[2] for line in (nxa.folder / "reads").read_text().splitlines()]
+    assert 32e6 <= sum(int(count) for count in results if count.isdigit()) < 40e6
 
 
 @pytest.mark.parametrize("member", ['."layers.0.weight"', ".layers.0.weight"])
