@@ -49,7 +49,7 @@ function(nxa_compile_by_folder target)
       set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
     endif()
   endforeach()
-  # GCC spends much of a build on inlining larger functions unasked, which pays only in vector code.
+  # Inlining larger functions unasked costs GCC time. Only the files of vector code above keep it.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")

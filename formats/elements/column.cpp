@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "array/memory.hpp"
-#include "formats/elements/flat.hpp"
+#include "kernels/copy.hpp"
 
 namespace nxa {
 namespace {

@@ -57,12 +57,4 @@ struct FlatTarget {
 /// See twin.hpp. It writes to the same file.
 [[nodiscard]] std::unique_ptr<Sink> flat_twin(Cargo& terms);
 
-/// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart. Like the
-/// members of records, they need not be aligned, nor a whole number of words apart.
-void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
-                std::int64_t count, int width);
-
-/// Makes sub-byte elements that take a byte each lie as in a Block.
-void keep_low_bits(std::byte* data, std::int64_t count, int bits);
-
 }  // namespace nxa

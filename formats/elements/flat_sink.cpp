@@ -1,4 +1,4 @@
-#include "engine/packed_writer.hpp"
+#include "engine/packed_runs.hpp"
 #include "formats/elements/flat.hpp"
 #include "formats/elements/twin.hpp"
 #include "formats/storage/shared_file.hpp"

@@ -1,24 +1,17 @@
 #include <algorithm>
-#include <cstring>
+#include <functional>
 #include <ranges>
 #include <utility>
 
 #include "array/axes.hpp"
 #include "array/memory.hpp"
+#include "engine/packed_runs.hpp"
 #include "formats/elements/column.hpp"
 #include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
 namespace {
-
-/// Packed elements and records pass through a buffer of this size, which stays in the cache.
-constexpr std::int64_t buffer_bytes = 128 << 10;
-
-std::byte* thread_buffer() {
-  thread_local Scratch scratch;
-  return scratch.take(buffer_bytes + 1);
-}
 
 class FileSource final : public FlatSource {
  public:
@@ -34,7 +27,10 @@ class FileSource final : public FlatSource {
   }
 
   void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
-    if (storage_.packed) return read_packed(position, count, to);
+    if (storage_.packed) {
+      return read_packed(std::bind_front(&FileSource::read_packed_bytes, this), dtype_, position,
+                         count, to);
+    }
     if (storage_.extents.empty()) {
       file_->read(offset_of(position), {to, std::size_t(count * width_)});
     } else {
@@ -63,29 +59,21 @@ class FileSource final : public FlatSource {
     return count == 0 ? storage_.offset : offset_of(count - 1) + width_;
   }
 
-  void read_packed(std::int64_t position, std::int64_t count, std::byte* to) {
-    const int bits = bits_of(dtype_);
-    const int per_byte = 8 / bits;
-    std::byte* buffer = thread_buffer();
-    for (const std::int64_t end = position + count; position < end;) {
-      const std::int64_t piece = std::min(end - position, buffer_bytes * per_byte);
-      const std::int64_t offset = offset_of(position);
-      const std::int64_t bytes = end_of(position + piece) - offset;
-      const int shared = offset == last_offset_ ? 1 : 0;
-      buffer[0] = last_byte_;
-      file_->read(offset + shared, {buffer + shared, std::size_t(bytes - shared)});
-      if (traits().sequential) {
-        last_offset_ = offset + bytes - 1;
-        last_byte_ = buffer[bytes - 1];
-      }
-      unpack_elements(buffer, position % per_byte, piece, bits, to);
-      position += piece;
-      to += piece;
+  void read_packed_bytes(std::int64_t first, std::span<std::byte> bytes) {
+    const std::int64_t offset = storage_.offset + first;
+    const int shared = offset == last_offset_ ? 1 : 0;
+    bytes.front() = last_byte_;
+    file_->read(offset + shared, bytes.subspan(shared));
+    if (traits().sequential) {
+      last_offset_ = offset + std::ssize(bytes) - 1;
+      last_byte_ = bytes.back();
     }
   }
 
   void read_members(std::int64_t position, std::int64_t count, std::byte* to) {
-    std::byte* buffer = thread_buffer();
+    constexpr std::int64_t buffer_bytes = 128 << 10;  // It stays in the cache.
+    thread_local Scratch scratch;
+    std::byte* buffer = scratch.take(buffer_bytes);
     for (const std::int64_t end = position + count; position < end;) {
       const std::int64_t offset = offset_of(position);
       const auto fits = [&](std::int64_t p) { return end_of(p + 1) - offset <= buffer_bytes; };
@@ -145,34 +133,6 @@ std::shared_ptr<ByteSource> narrowed(std::shared_ptr<ByteSource> file, FlatStora
 }
 
 }  // namespace
-
-void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
-                std::int64_t count, int width) {
-  const auto copy = [&](auto bytes) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + i * to_step, from + i * from_step, bytes);
-    }
-  };
-  switch (width) {
-    case 1: return copy(std::integral_constant<int, 1>{});
-    case 2: return copy(std::integral_constant<int, 2>{});
-    case 4: return copy(std::integral_constant<int, 4>{});
-    case 8: return copy(std::integral_constant<int, 8>{});
-    default: return copy(width);
-  }
-}
-
-void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
-  const std::uint64_t mask = 0x0101010101010101U * ((1U << bits) - 1);
-  std::int64_t i = 0;
-  for (; i + 8 <= count; i += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, data + i, 8);
-    word &= mask;
-    std::memcpy(data + i, &word, 8);
-  }
-  for (; i < count; ++i) data[i] &= std::byte(mask);
-}
 
 std::shared_ptr<FlatSource> flat_source(std::shared_ptr<ByteSource> file, SourceTraits traits,
                                         FlatStorage storage) {

@@ -6,7 +6,6 @@
 #include "attributes/conventions.hpp"
 #include "base/fail.hpp"
 #include "formats/elements/chunked_source.hpp"
-#include "formats/elements/flat.hpp"
 #include "formats/hdf5/attributes.hpp"
 #include "formats/hdf5/storage.hpp"
 #include "formats/hdf5/stored_chunks.hpp"

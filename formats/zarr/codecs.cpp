@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "formats/codecs/codecs.hpp"
 #include "formats/codecs/framing.hpp"
-#include "formats/elements/flat.hpp"
 #include "formats/elements/strings.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/unaligned.hpp"

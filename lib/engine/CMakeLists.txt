@@ -45,7 +45,7 @@ target_sources(nxa_core PRIVATE
   nodes/view.cpp
   overlap.cpp
   packed_copy.cpp
-  packed_writer.cpp
+  packed_runs.cpp
   pieced_store.cpp
   plan/blocking.cpp
   plan/draft.cpp

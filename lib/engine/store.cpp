@@ -11,7 +11,7 @@
 #include "engine/array_ends.hpp"
 #include "engine/grid.hpp"
 #include "engine/overlap.hpp"
-#include "engine/packed_writer.hpp"
+#include "engine/packed_runs.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
@@ -52,46 +52,35 @@ class MemoryStore final : public FlatSource, public Sink {
 class SpillFile final : public FlatSource {
  public:
   SpillFile(Dtype dtype, const Layout& layout)
-      : FlatSource({.name = "a spill file", .dtype = dtype, .layout = layout}), dtype_(dtype) {}
+      : FlatSource({.name = "a spill file", .dtype = dtype, .layout = layout}) {}
 
-  std::int64_t bytes() const { return packed_bytes(dtype_, traits().layout.size()); }
+  std::int64_t bytes() const { return packed_bytes(dtype(), traits().layout.size()); }
 
   void read_run(std::int64_t position, std::int64_t count, std::byte* to) override {
-    if (is_sub_byte(dtype_)) return read_packed(position, count, to);
-    file_->read_at(position * width_of(dtype_), std::span(to, count * width_of(dtype_)));
+    if (is_sub_byte(dtype())) {
+      return read_packed(std::bind_front(&File::read_at, &*file_), dtype(), position, count, to);
+    }
+    file_->read_at(position * width_of(dtype()), std::span(to, count * width_of(dtype())));
   }
 
   void write_run(std::int64_t position, std::int64_t count, const std::byte* values) {
     open();
     if (packer_) return packer_->write(position, count, values);
-    file_->write_at(position * width_of(dtype_), std::span(values, count * width_of(dtype_)));
+    file_->write_at(position * width_of(dtype()), std::span(values, count * width_of(dtype())));
   }
 
  private:
+  Dtype dtype() const { return traits().dtype; }
+
   void open() {
     const std::scoped_lock lock(mutex_);
     if (file_) return;
     File file = File::temporary();
     file.reserve(bytes());
     file_ = std::move(file);
-    if (is_sub_byte(dtype_)) packer_.emplace(*file_, dtype_, traits().layout.size());
+    if (is_sub_byte(dtype())) packer_.emplace(*file_, dtype(), traits().layout.size());
   }
 
-  void read_packed(std::int64_t position, std::int64_t count, std::byte* to) const {
-    constexpr std::int64_t longest_piece = 512 << 10;
-    thread_local Scratch scratch;
-    const int per_byte = 8 / bits_of(dtype_);
-    for (std::int64_t done = 0; done < count; done += longest_piece) {
-      const std::int64_t piece = std::min(count - done, longest_piece);
-      const std::int64_t in_byte = (position + done) % per_byte;
-      const std::int64_t size = packed_bytes(dtype_, in_byte + piece);
-      std::byte* packed = scratch.take(size);
-      file_->read_at((position + done) / per_byte, std::span(packed, size));
-      unpack_elements(packed, in_byte, piece, bits_of(dtype_), to + done);
-    }
-  }
-
-  Dtype dtype_;
   std::mutex mutex_;
   std::optional<File> file_;
   std::optional<PackedWriter> packer_;

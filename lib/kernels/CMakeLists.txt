@@ -28,7 +28,7 @@ target_sources(nxa_core PRIVATE
   quantiles.cpp
   reduce.cpp
   scan.cpp
-  shuffle.cpp
+  shuffled_copy.cpp
   simd.cpp
   small_float.cpp
   sorter.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "array/memory.hpp"
 #include "kernels/strided_copy.hpp"
@@ -162,6 +163,34 @@ void copy_block(const ConstBlock& from, const Block& to) {
     shuffle_what_repeats(copy);
   }
   copy_item_by_item(copy);
+}
+
+void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                std::int64_t count, int width) {
+  const auto copy = [&](auto bytes) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * to_step, from + i * from_step, bytes);
+    }
+  };
+  switch (width) {
+    case 1: return copy(std::integral_constant<int, 1>{});
+    case 2: return copy(std::integral_constant<int, 2>{});
+    case 4: return copy(std::integral_constant<int, 4>{});
+    case 8: return copy(std::integral_constant<int, 8>{});
+    default: return copy(width);
+  }
+}
+
+void keep_low_bits(std::byte* data, std::int64_t count, int bits) {
+  const std::uint64_t mask = 0x0101010101010101U * ((1U << bits) - 1);
+  std::int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, data + i, 8);
+    word &= mask;
+    std::memcpy(data + i, &word, 8);
+  }
+  for (; i < count; ++i) data[i] &= std::byte(mask);
 }
 
 }  // namespace nxa

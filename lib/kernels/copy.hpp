@@ -13,6 +13,14 @@ namespace nxa {
 /// May read, and ignore, the bytes between source elements that lie close together.
 void copy_block(const ConstBlock& from, const Block& to);
 
+/// Copies `count` words of `width` bytes, which are `from_step` and `to_step` bytes apart. Like the
+/// members of records, they need not be aligned, nor a whole number of words apart.
+void copy_words(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                std::int64_t count, int width);
+
+/// Makes sub-byte elements that take a byte each lie as in a Block.
+void keep_low_bits(std::byte* data, std::int64_t count, int bits);
+
 /// Reverses the bytes of each of `count` words of `width` bytes (1, 2, 4 or 8), in place.
 void swap_bytes(std::byte* data, std::int64_t count, int width);
 

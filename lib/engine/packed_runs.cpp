@@ -1,11 +1,27 @@
-#include "engine/packed_writer.hpp"
+#include "engine/packed_runs.hpp"
 
 #include <algorithm>
 
+#include "array/dtype.hpp"
 #include "array/memory.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa {
+
+void read_packed(const ReadPackedBytes& read, Dtype dtype, std::int64_t position,
+                 std::int64_t count, std::byte* to) {
+  constexpr std::int64_t bytes_at_once = 128 << 10;  // They stay in the cache.
+  thread_local Scratch scratch;
+  const int per_byte = 8 / bits_of(dtype);
+  for (std::int64_t done = 0; done < count; done += bytes_at_once * per_byte) {
+    const std::int64_t piece = std::min(count - done, bytes_at_once * per_byte);
+    const std::int64_t in_byte = (position + done) % per_byte;
+    const std::int64_t bytes = packed_bytes(dtype, in_byte + piece);
+    std::byte* packed = scratch.take(bytes);
+    read((position + done) / per_byte, std::span(packed, bytes));
+    unpack_elements(packed, in_byte, piece, bits_of(dtype), to + done);
+  }
+}
 
 PackedWriter::PackedWriter(const File& file, Dtype dtype, std::int64_t size, std::int64_t offset,
                            bool sequential)

@@ -8,7 +8,7 @@
 #include "kernels/strided_copy.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/shuffle.cpp"
+#define HWY_TARGET_INCLUDE "kernels/shuffled_copy.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

@@ -1,7 +1,9 @@
+// Runs of sub-byte elements, which have a byte each in memory and share bytes in a file.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <span>
 
@@ -10,8 +12,13 @@
 
 namespace nxa {
 
-/// Writes runs of sub-byte elements, which have a byte each, to a file in which they share bytes.
-/// Safe from many threads.
+using ReadPackedBytes = std::function<void(std::int64_t first, std::span<std::byte> bytes)>;
+
+/// Reads and unpacks a run. `read` is asked for its bytes in order, counted from position 0.
+void read_packed(const ReadPackedBytes& read, Dtype dtype, std::int64_t position,
+                 std::int64_t count, std::byte* to);
+
+/// Packs and writes runs. Safe from many threads.
 class PackedWriter {
  public:
   /// Position 0 is at `offset`. A sequential file is there already, and gets its `size` elements in
