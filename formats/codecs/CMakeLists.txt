@@ -25,6 +25,7 @@ target_sources(nxa PRIVATE
   crc32c.cpp
   deflate.cpp
   fletcher32.cpp
+  inflater.cpp
   lz4.cpp
   lzf.cpp
   lzma.cpp

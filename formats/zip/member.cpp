@@ -9,12 +9,11 @@
 
 #include "base/fail.hpp"
 #include "formats/codecs/framing.hpp"
+#include "formats/codecs/inflater.hpp"
 #include "formats/zip/crc.hpp"
 
 namespace nxa::zip {
 namespace {
-
-constexpr std::int64_t buffer_bytes = 256 << 10;
 
 /// What both kinds of member know.
 class ArchivedMember : public Member {
@@ -86,6 +85,7 @@ class StoredMember final : public ArchivedMember {
   }
 
  private:
+  static constexpr std::int64_t buffer_bytes = 256 << 10;
   static constexpr std::int64_t always_checked_bytes = 32 << 20;
   static constexpr std::int64_t shortest_summed = 8 << 10;
   static constexpr std::size_t most_ranges = 1 << 14;
@@ -127,7 +127,7 @@ class DeflatedMember final : public ArchivedMember {
   void read(std::int64_t offset, std::span<std::byte> to) override {
     reach(offset + std::ssize(to));
     pass_to(offset);
-    inflate_into(to);
+    inflater_->read(to);
   }
 
   void read_to_end() override { check(); }
@@ -135,65 +135,27 @@ class DeflatedMember final : public ArchivedMember {
   void check() override {
     if (!checked_) {
       pass_to(entry_.bytes);
-      compare_crc(state_->crc);
+      compare_crc(crc_);
     }
-    state_.reset();
+    inflater_.reset();
   }
 
  private:
-  struct State {
-    State() {
-      if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) fail("out of memory");
-    }
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
-    ~State() { inflateEnd(&stream); }
-
-    z_stream stream{};
-    std::vector<std::byte> input;
-    std::int64_t taken = 0;  ///< Of the stored bytes.
-    std::int64_t position = 0;
-    std::uint32_t crc = 0;
-  };
-
   void pass_to(std::int64_t offset) {
-    if (!state_ || offset < state_->position) state_ = std::make_unique<State>();
-    std::vector<std::byte> buffer(std::min(offset - state_->position, buffer_bytes));
-    while (state_->position < offset) {
-      inflate_into(std::span(buffer).first(std::min(offset - state_->position, buffer_bytes)));
+    if (!inflater_ || offset < inflater_->position()) {
+      crc_ = 0;
+      inflater_ = std::make_unique<Inflater>(Inflater::Stream{
+          .file = *file_,
+          .offset = start_,
+          .stored_bytes = entry_.stored_bytes,
+          .name = name_,
+          .on_bytes = [this](std::span<const std::byte> bytes) { crc_ = crc_of(bytes, crc_); }});
     }
+    inflater_->pass_to(offset);
   }
 
-  void inflate_into(std::span<std::byte> to) {
-    z_stream& stream = state_->stream;
-    while (!to.empty()) {
-      if (stream.avail_in == 0) take_input();
-      const std::int64_t room = std::min(std::ssize(to), buffer_bytes);
-      stream.next_out = reinterpret_cast<Bytef*>(to.data());
-      stream.avail_out = room;
-      const int result = inflate(&stream, Z_NO_FLUSH);
-      if (result != Z_OK && (result != Z_STREAM_END || stream.avail_out != 0)) {
-        fail_damaged("{}: the data is damaged: its deflate stream is invalid", name_);
-      }
-      const std::int64_t made = room - stream.avail_out;
-      state_->crc = crc_of(to.first(made), state_->crc);
-      state_->position += made;
-      to = to.subspan(made);
-    }
-  }
-
-  /// Little at first, since a listing wants only a header.
-  void take_input() {
-    const std::int64_t wanted = state_->taken == 0 ? 1024 : buffer_bytes;
-    std::vector<std::byte>& input = state_->input;
-    input.resize(std::min(wanted, entry_.stored_bytes - state_->taken));
-    file_->read(start_ + state_->taken, input);
-    state_->taken += std::ssize(input);
-    state_->stream.next_in = reinterpret_cast<Bytef*>(input.data());
-    state_->stream.avail_in = input.size();
-  }
-
-  std::unique_ptr<State> state_;  // Only while it is being read.
+  std::unique_ptr<Inflater> inflater_;  // Only while it is being read.
+  std::uint32_t crc_ = 0;
 };
 
 }  // namespace
