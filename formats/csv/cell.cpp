@@ -30,9 +30,15 @@ bool is_missing(std::string_view cell) {
 }
 
 bool is_placeholder(std::string_view cell) {
-  constexpr std::array<std::string_view, 11> words{"-",    "?",    ".",  "none",    "nil",    "na",
-                                                   "n.a.", "n.d.", "nd", "missing", "unknown"};
+  constexpr std::array<std::string_view, 14> words{"-",       "?",       ".",    "none", "nil",
+                                                   "na",      "n.a.",    "k.a.", "n.d.", "nd",
+                                                   "missing", "unknown", "tr",   "trace"};
   return is_missing(cell) || std::ranges::find(words, lower_case(cell)) != words.end();
+}
+
+bool may_be_flag(std::string_view cell) {
+  constexpr std::array<std::string_view, 5> flags{"T", "M", "x", "X", "NR"};
+  return std::ranges::find(flags, cell) != flags.end() || cell.find_first_not_of("-*") == cell.npos;
 }
 
 bool labels_total(std::string_view cell, bool is_last_row) {

@@ -56,20 +56,16 @@ struct Survey {
 };
 
 std::optional<Survey> survey_of(InputFile& file, const Table& table, const ReadOptions& options) {
-  constexpr std::int64_t bytes_at_once = 256 << 10;
   const std::vector<std::int64_t> skipped = offsets_of_rows(file, table, options.skip_rows);
   Survey survey{std::vector(table.cells, CellKind::integer)};
-  std::string text;
-  for (std::int64_t offset = table.start; offset < file.size(); offset += std::ssize(text)) {
-    read_rows(file, table.separator, offset, bytes_at_once, text);
-    for (Scanner scanner(text, table.separator, offset); scanner.next_row();) {
-      if (std::ranges::binary_search(skipped, scanner.offset())) {
-        scanner.skip_row();
-      } else if (!survey.add_row(scanner) || (survey.rows == 1 && survey.texts() == 0)) {
-        return std::nullopt;
-      }
+  const auto add_row = [&](Scanner& row) {
+    if (!std::ranges::binary_search(skipped, row.offset())) {
+      return survey.add_row(row) && (survey.rows > 1 || survey.texts() > 0);
     }
-  }
+    row.skip_row();
+    return true;
+  };
+  if (!all_rows(file, table, add_row)) return std::nullopt;
   return survey;
 }
 

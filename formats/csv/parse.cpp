@@ -136,7 +136,7 @@ class ParserOf final : public PieceParser {
   std::span<const std::byte> parse(Scanner scanner, Findings& findings) override {
     values_.clear();
     const std::int64_t first_offset = scanner.offset();
-    while (scanner.next_row()) {
+    while (next_row(scanner)) {
       const std::int64_t start = scanner.offset();
       const bool is_first = !std::exchange(findings.has_rows, true);
       const std::optional<std::int64_t> end_above = std::exchange(findings.end, std::nullopt);
@@ -167,6 +167,30 @@ class ParserOf final : public PieceParser {
 
  private:
   static constexpr bool is_float = std::is_floating_point_v<Wide>;
+
+  bool next_row(Scanner& scanner) const {
+    const bool has_row = scanner.next_row();
+    if (table_.starts_with_label && !scanner.comment().empty()) refuse_row_in_comment(scanner);
+    return has_row;
+  }
+
+  /// Labels such as "#12" and "#ff0000" start as comments do.
+  void refuse_row_in_comment(const Scanner& scanner) const {
+    const std::string_view comment = scanner.comment();
+    const std::size_t digits = comment.find_first_not_of("0123456789abcdefABCDEF");
+    if (digits == 0 || digits == comment.npos || comment[digits] != table_.separator) return;
+    Scanner row(comment, table_.separator);
+    std::int64_t column = 0;
+    for (row.next_row(); row.has_cell(); ++column) {
+      const bool is_value = is_number(row.next_cell());
+      if (column >= table_.cells || (wanted_[column] != 0 && !is_value)) return;
+    }
+    if (column < table_.cells) return;
+    fail_at(attempt_.file, {scanner.offset_of(comment)},
+            fmt::format("{} may be a label or start a comment; put a label in quotes, or a space "
+                        "after a comment's '#'",
+                        in_quotes(fmt::format("#{}", comment.substr(0, digits)))));
+  }
 
   void parse_row(Scanner& scanner, Findings& findings) {
     const std::int64_t row_offset = scanner.offset();

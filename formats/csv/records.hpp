@@ -74,6 +74,11 @@ class Scanner {
 
   [[nodiscard]] std::int64_t offset() const { return offset_ + (at_ - begin_); }
 
+  /// Where a part of the text starts.
+  [[nodiscard]] std::int64_t offset_of(std::string_view part) const {
+    return offset_ + (part.data() - begin_);
+  }
+
   /// Whether all of the text has been taken; after a row, that no line end followed it.
   [[nodiscard]] bool at_end() const { return at_ == end_; }
 

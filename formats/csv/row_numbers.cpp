@@ -5,23 +5,19 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/csv/records.hpp"
 
 namespace nxa::csv {
 namespace {
 
 /// Visits each row's number and offset, and returns their count.
 template <class Visit>
-std::int64_t for_each_row(InputFile& file, const Table& table, Visit visit) {
-  constexpr std::int64_t step = 256 << 10;
+std::int64_t number_rows(InputFile& file, const Table& table, Visit visit) {
   std::int64_t number = 0;
-  std::string text;
-  for (std::int64_t offset = table.start; offset < file.size(); offset += std::ssize(text)) {
-    read_rows(file, table.separator, offset, step, text);
-    for (Scanner scanner(text, table.separator, offset); scanner.next_row(); scanner.skip_row()) {
-      visit(number++, scanner.offset());
-    }
-  }
+  all_rows(file, table, [&](Scanner& row) {
+    visit(number++, row.offset());
+    row.skip_row();
+    return true;
+  });
   return number;
 }
 
@@ -30,7 +26,7 @@ std::int64_t for_each_row(InputFile& file, const Table& table, Visit visit) {
 std::vector<std::int64_t> offsets_of_rows(InputFile& file, const Table& table,
                                           std::span<const std::int64_t> numbers) {
   if (numbers.empty()) return {};
-  const std::int64_t rows = for_each_row(file, table, [](std::int64_t, std::int64_t) {});
+  const std::int64_t rows = number_rows(file, table, [](std::int64_t, std::int64_t) {});
   std::set<std::int64_t> wanted;
   for (const std::int64_t number : numbers) {
     if (number < -rows || number >= rows) {
@@ -40,7 +36,7 @@ std::vector<std::int64_t> offsets_of_rows(InputFile& file, const Table& table,
     wanted.insert(number < 0 ? number + rows : number);
   }
   std::vector<std::int64_t> offsets;
-  for_each_row(file, table, [&](std::int64_t number, std::int64_t offset) {
+  number_rows(file, table, [&](std::int64_t number, std::int64_t offset) {
     if (wanted.contains(number)) offsets.push_back(offset);
   });
   return offsets;
@@ -48,7 +44,7 @@ std::vector<std::int64_t> offsets_of_rows(InputFile& file, const Table& table,
 
 Message how_to_skip(InputFile& file, const Table& table, std::int64_t offset) {
   std::int64_t found = 0;
-  const std::int64_t rows = for_each_row(file, table, [&](std::int64_t number, std::int64_t start) {
+  const std::int64_t rows = number_rows(file, table, [&](std::int64_t number, std::int64_t start) {
     if (start <= offset) found = number;
   });
   // A footer keeps its number from the end when the table grows.

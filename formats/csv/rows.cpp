@@ -43,7 +43,7 @@ std::string text_cell(std::string_view name, char separator) {
   std::string text = printable(name);
   const std::size_t first = text.find_first_not_of(' ');
   if (first != text.npos && text.find_first_of("=+-@") == first) text.insert(0, "'");
-  if (text.find_first_of({separator, '"', ';'}) == text.npos) return text;
+  if (text.find_first_of({separator, '"', ';', '#'}) == text.npos) return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';

@@ -197,6 +197,7 @@ class Finder {
     while (data != rows_.end() && continues_header(data)) ++data;
     start_at(data);
     table_.has_labels = data->texts > 0;
+    table_.starts_with_label = table_.has_labels && data->margin == 0 && !data->starts_with_number;
     if (std::ranges::max(table_.columns) >= data->cells) {
       fail_unlike_header(std::ssize(table_.names), *data);
     }
@@ -348,18 +349,28 @@ class Finder {
     return exact.empty() ? alike : exact;
   }
 
-  /// A row of units has no number, and a word above the numbers of some column, picked or not.
+  /// A row of units has no number, and a word above the numbers of some column, picked or not. One
+  /// with a date above the next row's date is data. A rule of dashes is not.
   [[nodiscard]] bool continues_header(At row) const {
     const auto data = std::find_if(row, rows_.end(), [](const Row& in) { return in.numbers > 0; });
     if (data == row) return false;
     if (data == rows_.end()) return row->is_prose();
     const std::vector<std::string> cells = names_in(row->text, table_.separator);
     const std::vector<std::string> below = names_in(data->text, table_.separator);
+    const auto is_ruled = [](const std::string& cell) {
+      return cell.size() > 1 && cell.find_first_not_of("-:") == cell.npos;
+    };
+    if (std::ranges::count_if(cells, is_ruled) == row->texts && row->texts > 0) return true;
+    bool has_unit = false;
     for (std::size_t k = 0; k < std::min(cells.size(), below.size()); ++k) {
-      const bool is_word = !is_placeholder(cells[k]) && !resembles_number(cells[k]);
-      if (is_word && is_number(below[k])) return true;
+      if (is_number(below[k])) {
+        has_unit = has_unit || !(is_placeholder(cells[k]) || may_be_flag(cells[k]) ||
+                                 resembles_number(cells[k]));
+      } else if (resembles_number(below[k]) && resembles_number(cells[k])) {
+        return false;
+      }
     }
-    return false;
+    return has_unit;
   }
 
   InputFile& file_;

@@ -21,6 +21,7 @@ struct Table {
   bool picked = false;
 
   bool has_labels = false;  ///< Whether its first row has text beside the picked columns.
+  bool starts_with_label = false;
   bool starts_with_column_numbers = false;
 };
 

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+import xarray as xr
 
 NAN = np.nan
 TABLE = [[1.5, -2.0], [30.25, 4.0]]
@@ -276,3 +277,43 @@ def test_the_only_copy_of_a_header_is_not_lost(nxa, words):
     nxa(*words, "-O", "--allow-loss")
     nxa(*words, "-O", "--strict")
     assert path.read_text() == "1,2\n"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [f"2020-01-01,{word}" for word in ("T", "mm", "broken", "k.A.")]
+    + [f"East,{flag}" for flag in ("T", "M", "x", "NR", "tr", "Trace", "--", "***")],
+)
+def test_a_first_row_with_a_flag_is_no_row_of_units(nxa, row):
+    label = "2020-01-02" if row[0].isdigit() else "West"
+    (nxa.folder / "t.csv").write_text(f"where,rain\n{row}\n{label},3\n")
+    said = nxa.error("show", "t.csv:rain")
+    assert f"line 2, column 2: '{row.split(',')[1]}' is not a number" in said
+    assert_same(read(nxa, f"where,rain\n{row}\n{label},3\n", ":rain", "--skip-rows", 0), [3])
+
+
+@pytest.mark.parametrize("units", ["--,:--,---", "UTC,mm,T", "yyyy-mm-dd,mm,M", ",mm,1/s"])
+def test_units_above_dates_are_passed_over(nxa, units):
+    assert_same(read(nxa, f"day,rain,other\n{units}\n2020-01-02,3,4\n", ":rain"), [3])
+
+
+@pytest.mark.parametrize("label", ["#12", "#ff0000"])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_label_that_starts_as_a_comment_is_not_skipped(nxa, label, place):
+    def table(row):
+        rows = ["red,1", "blue,1"]
+        rows.insert(place, row)
+        return "\n".join(["name,n", *rows])
+
+    (nxa.folder / "t.csv").write_text(table(f"{label},1"))
+    assert f"line {place + 2}, column 1: '{label}' may be a label" in nxa.error("show", "t.csv:n")
+    assert_same(read(nxa, table(f'"{label}",1'), ":n"), [1, 1, 1])
+    for comment in (f"# {label[1:]},1", "#green,1", f"{label},checked"):
+        assert_same(read(nxa, table(comment), ":n"), [1, 1])
+
+
+def test_a_table_whose_labels_start_as_comments_reads_back(nxa):
+    labels = ["#1", "#two", "A"]
+    xr.Dataset({"p": ("station", [1, 2, 3])}, {"station": labels}).to_netcdf(nxa.folder / "s.nc")
+    nxa("run", "x", "s.nc", "--table", "-o", "s.csv")
+    assert_same(nxa.array("s.csv:p"), [1, 2, 3])
