@@ -204,6 +204,13 @@ int overflow_code(Overflow overflow) {
   return static_cast<int>(overflow == Overflow::error ? Overflow::warn : overflow);
 }
 
+/// An expression for the bits of `value`, which has the type of a real dtype, as a u64.
+std::string code_text(Dtype dtype, std::string_view value) {
+  if (dtype == Dtype::float32) return fmt::format("(u64)as_uint({})", value);
+  if (dtype == Dtype::float64) return fmt::format("as_ulong({})", value);
+  return fmt::format("(u64){}", value);
+}
+
 std::string value_text(Dtype dtype, std::string_view code) {
   if (dtype == Dtype::float32) return fmt::format("as_float((u32){})", code);
   if (dtype == Dtype::float64) return fmt::format("as_double({})", code);
@@ -224,12 +231,6 @@ int format_of(Dtype dtype) {
   const Dtype part = part_of(dtype);
   return static_cast<int>(family_of(part)) | bits_of(part) << 8 | fraction_bits(part) << 16 |
          int{part != dtype} << 24;
-}
-
-std::string code_text(Dtype dtype, std::string_view value) {
-  if (dtype == Dtype::float32) return fmt::format("(u64)as_uint({})", value);
-  if (dtype == Dtype::float64) return fmt::format("as_ulong({})", value);
-  return fmt::format("(u64){}", value);
 }
 
 std::string cast_text(const Properties& device, Dtype from, Dtype to, Overflow overflow) {

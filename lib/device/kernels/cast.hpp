@@ -16,9 +16,6 @@ extern const std::string_view cast_functions;
 /// The number by which those functions know a dtype.
 [[nodiscard]] int format_of(Dtype dtype);
 
-/// An expression for the bits of `value`, which has the type of a real dtype, as a u64.
-[[nodiscard]] std::string code_text(Dtype dtype, std::string_view value);
-
 /// Statements that set `r` to the cast of `a`, and declare `lost`: whether that lost range.
 [[nodiscard]] std::string cast_text(const Properties& device, Dtype from, Dtype to,
                                     Overflow overflow);

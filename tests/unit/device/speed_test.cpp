@@ -2,6 +2,7 @@
 // does. The arrays are as large as a GPU's jobs are, and every result is held to the host's.
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <functional>
 
 #include "device/against_host.hpp"
@@ -25,19 +26,23 @@ double seconds_for(const Work& work) {
 }
 
 /// Prints the medians of runs that take turns with the limit's.
-void race(std::string_view name, std::int64_t bytes, const Work& work, const Limit& limit) {
+void race(Device device, std::string_view name, std::int64_t bytes, const Work& work,
+          const Limit& limit) {
   constexpr int rounds = 5;
   std::vector<double> own;
   std::vector<double> most;
+  const std::int64_t launched_before = device.driver().traffic().launches;
   work();
+  const std::int64_t launches = device.driver().traffic().launches - launched_before;
   for (int round = 0; round < rounds; ++round) {
     most.push_back(double(limit.bytes) / seconds_for(limit.work) / 1e9);
     own.push_back(double(bytes) / seconds_for(work) / 1e9);
   }
   std::ranges::sort(own);
   std::ranges::sort(most);
-  fmt::print("  {:<58}{:7.1f} of {:6.1f} GB/s {:4.0f}%\n", name, own[rounds / 2], most[rounds / 2],
-             100 * own[rounds / 2] / most[rounds / 2]);
+  fmt::print("  {:<58}{:7.1f} of {:6.1f} GB/s {:4.0f}% {:5} launches\n", name, own[rounds / 2],
+             most[rounds / 2], 100 * own[rounds / 2] / most[rounds / 2], launches);
+  std::fflush(stdout);
 }
 
 std::int64_t bytes_of(const Array& array) { return packed_bytes(array.dtype(), array.size()); }
@@ -69,13 +74,15 @@ TEST_CASE("copies against the bus", "[.speed][bus]") {
                        queue.download({far.get()}, pinned.get(), plain);
                        queue.wait();
                      }};
-    race("transfer to the device", bytes, [&] { transfer(here, there); }, up);
-    race("transfer from the device", bytes, [&] { transfer(there, back); }, down);
+    race(device, "transfer to the device", bytes, [&] { transfer(here, there); }, up);
+    race(device, "transfer from the device", bytes, [&] { transfer(there, back); }, down);
     CHECK(test::mismatches(back, here) == 0);
     const Expr largest = test::applied("max", here, device);
-    race("to(DEVICE) | max", bytes, [&] { (void)evaluate(largest); }, up);
+    race(device, "to(DEVICE) | max", bytes, [&] { (void)evaluate(largest); }, up);
     CHECK(test::mismatches(evaluate(largest), evaluate(max(here))) == 0);
-    race("to(DEVICE) | -x, each way", bytes, [&] { evaluate(-to(here, device.id()), back); }, up);
+    race(
+        device, "to(DEVICE) | -x, each way", bytes, [&] { evaluate(-to(here, device.id()), back); },
+        up);
     CHECK(test::mismatches(back, evaluate(-Expr(here))) == 0);
   }
 }
@@ -123,7 +130,9 @@ TEST_CASE("kernels against a copy within the device", "[.speed][kernels]") {
       const Expr expr = Pipeline(pipeline).apply(to_device(here, device));
       const Array result(expr.dtype(), expr.shape(), device);
       const std::string name = fmt::format("{} {}: {}", here.dtype(), here.shape(), pipeline);
-      race(name, bytes_of(here) + bytes_of(result), [&] { evaluate(expr, result); }, copying);
+      race(
+          device, name, bytes_of(here) + bytes_of(result), [&] { evaluate(expr, result); },
+          copying);
       INFO(name);
       CHECK(test::mismatches(to_device(result, Device()), evaluate(Pipeline(pipeline).apply(here)),
                              tolerance) == 0);
