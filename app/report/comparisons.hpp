@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "group/pairing.hpp"
 #include "measure/difference.hpp"
 #include "nxa/group.hpp"
 

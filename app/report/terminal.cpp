@@ -78,6 +78,13 @@ void write_to_standard_error(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+void erase_status() {
+  if (!status_shown) return;
+  const std::scoped_lock lock(status_mutex);
+  write_to_standard_error(erase_line);
+  status_shown = false;
+}
+
 void print_message(std::string_view label, Style style, std::string_view message) {
   std::string text = takes_colour(STDERR_FILENO) ? coloured(label, style) : std::string(label);
   for (std::size_t end = 0; (end = message.find("\n  ")) != std::string_view::npos;) {
@@ -131,13 +138,6 @@ void show_status(std::string_view line) {
   const std::scoped_lock lock(status_mutex);
   write_to_standard_error(fmt::format("\r{}\x1b[K", line));
   status_shown = true;
-}
-
-void erase_status() {
-  if (!status_shown) return;
-  const std::scoped_lock lock(status_mutex);
-  write_to_standard_error(erase_line);
-  status_shown = false;
 }
 
 Colours output_colours() {

@@ -35,7 +35,6 @@ struct ScreenSize {
 /// Shows one line on standard error, until the next one, or until anything else is printed to a
 /// terminal. Safe to call while another thread prints.
 void show_status(std::string_view line);
-void erase_status();
 
 enum class Colours { none, palette, all };
 

@@ -12,6 +12,7 @@
 #include "formats/files/outgoing.hpp"
 #include "formats/files/stored_form.hpp"
 #include "formats/files/variables.hpp"
+#include "formats/tiff/stale.hpp"
 #include "group/encoding.hpp"
 #include "group/packing.hpp"
 #include "ops/state.hpp"
@@ -185,11 +186,7 @@ class GroupDrafter {
     if (const Text* text = ops::text_in(variable)) spec.text = *text;
     if (spec.text && !format.has_text) fail("{}: {} holds no text", output_.label(), format.name);
     if (format.has_names) output_.check_name(spec.name);
-    if (format.has_attributes) {
-      spec.attributes = variable.attributes();
-    } else if (!variable.attributes().empty() && !is_result_) {
-      losses_.leave_out("the attributes", array.input_name.value_or(array.name));
-    }
+    add_attributes(spec, array, variable.attributes());
     describe_axes(spec, variable);
     choose_encoding(spec, variable, output_, is_alone_ && !array.is_coordinate);
 
@@ -200,6 +197,19 @@ class GroupDrafter {
     spec.descent = std::make_shared<const Descent>(
         Descent{*info, unchanged, original_axes(variable, array.name, *info),
                 &array.variable.values().state()});
+  }
+
+  void add_attributes(ArraySpec& spec, const Outgoing& array, const Attributes& attributes) {
+    if (is_result_ && !output_.format->has_attributes) return;
+    const std::string name = array.input_name.value_or(array.name);
+    for (const std::string& what : ops::implied_of(array.variable).unread)
+      losses_.leave_out(what, name);
+    if (output_.format->has_attributes) {
+      spec.attributes = attributes;
+      tiff::remove_stale(spec.attributes, array.variable, name, losses_);
+    } else if (!attributes.empty()) {
+      losses_.leave_out("the attributes", name);
+    }
   }
 
   [[nodiscard]] std::string label_of_array(const Outgoing& array) const {

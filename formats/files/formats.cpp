@@ -33,17 +33,12 @@ std::span<const Format* const> all_formats() {
   return formats;
 }
 
-std::vector<std::string_view> format_names() {
-  std::vector<std::string_view> names;
-  for (const Format* format : all_formats()) names.push_back(format->name);
-  return names;
-}
-
 const Format& format_named(std::string_view name) {
   for (const Format* format : all_formats()) {
     if (format->name == lower_case(name)) return *format;
   }
-  const std::vector<std::string_view> names = format_names();
+  std::vector<std::string_view> names;
+  for (const Format* format : all_formats()) names.push_back(format->name);
   fail("unknown format '{}' (there are {}){}", name, fmt::join(names, ", "),
        suggestion(name, names));
 }

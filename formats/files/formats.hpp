@@ -11,7 +11,6 @@ namespace nxa {
 
 /// In the order of probing.
 [[nodiscard]] std::span<const Format* const> all_formats();
-[[nodiscard]] std::vector<std::string_view> format_names();
 
 /// In any letter case. Throws Error, with the known names, for another one.
 [[nodiscard]] const Format& format_named(std::string_view name);

@@ -1,6 +1,7 @@
 #include "formats/files/joined_meaning.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "attributes/conventions.hpp"
 #include "base/fail.hpp"
@@ -59,6 +60,7 @@ JoinedMeaning::Decode JoinedMeaning::add(const Variable& input) {
   ops::require_same_units(std::array{first, converted});
   add_labels(input);
   keep_what_is_shared(input);
+  has_nat_ = has_nat_ || (ops::is_masked(input) && ops::may_hold_nat(input));
 
   const Packing* own = input.packing();
   const bool is_converted = node_of(converted) != node_of(input);
@@ -115,8 +117,12 @@ Variable JoinedMeaning::result(const Expr& joined, Encoding encoding) const {
   meaning->encoding.stored_bytes = encoding.stored_bytes;
   meaning->encoded_shape = joined.shape();
   if (are_alike_ && packing_) meaning->packed = {packing_, joined};
+  // Beside times in other units, those in int64 have become floats.
+  const bool widens_nat = has_nat_ && joined.dtype() == Dtype::float64;
+  const Expr numbers = widens_nat ? where(joined == -0x1p63, std::nan(""), joined) : joined;
   return with_numbers(
-      ops::with_notes(joined, {ops::joined_labels(labelled_, axis_), std::move(meaning)}), joined);
+      ops::with_notes(numbers, {ops::joined_labels(labelled_, axis_), std::move(meaning)}),
+      numbers);
 }
 
 }  // namespace nxa

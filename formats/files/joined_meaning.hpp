@@ -41,6 +41,7 @@ class JoinedMeaning {
   ops::Meaning meaning_;          // Has no packing.
   std::optional<Expr> measured_;  // Has the meaning of the first input that has units.
   std::shared_ptr<const Packing> packing_;
+  bool has_nat_ = false;
   bool are_alike_ = true;
   std::vector<Expr> labelled_;  // For each input, zeros of its shape, with the labels that count.
 };

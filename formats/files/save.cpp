@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "engine/evaluation.hpp"
 #include "engine/execute.hpp"
 #include "formats/csv/csv.hpp"
@@ -17,6 +18,7 @@
 #include "formats/storage/output_file.hpp"
 #include "formats/storage/remote/url.hpp"
 #include "formats/storage/store.hpp"
+#include "formats/tiff/tiff.hpp"
 #include "group/choice.hpp"
 #include "nxa/output.hpp"
 #include "team/ledger.hpp"
@@ -159,18 +161,24 @@ void leave_out_header(const Output::State& output, Losses& losses) {
   }
 }
 
-/// For one array that replaces the file that it is from.
-void leave_out_rest(const Output::State& output, const std::string& array, Losses& losses) {
-  if (!output.format->has_names) return;
+/// For one array or group that replaces the file that it is from.
+void leave_out_rest(const Output::State& output, const std::string& part, Losses& losses) {
+  // A TIFF file may hold several arrays, although nxa writes one.
+  if (!output.format->has_names && output.format != &tiff_format) return;
   const Group old = open(output.path, {.raw = true, .metadata_only = true});
   const std::set<std::string> data = data_names(old);
+  const auto is_left = [&](const std::string& name) {
+    return part.empty() || !is_within(name, part);
+  };
   for (const std::string& name : data) {
-    if (name != array && data.size() > 1) losses.leave_out("the values", name);
+    if (is_left(name) && data.size() > 1) losses.leave_out("the values", name);
   }
-  for (const auto& [name, object] : old.carried) losses.leave_out("the values", name);
+  for (const auto& [name, object] : old.carried) {
+    if (is_left(name)) losses.leave_out("the values", name);
+  }
   if (!old.attributes.empty()) losses.leave_out("the attributes of the root group", "");
   for (const auto& [name, attributes] : old.subgroups) {
-    if (!attributes.empty()) losses.leave_out("the attributes", name);
+    if (is_left(name) && !attributes.empty()) losses.leave_out("the attributes", name);
   }
 }
 
@@ -203,6 +211,9 @@ void Output::save(const Group& group, const Options& options) const {
                  .allowed = output.how.allow_loss,
                  .replaces_input = is_input && !output.name});
   if (is_input) leave_out_header(output, losses);
+  if (is_input && !output.name && output.how.overwrite && !group.name.empty()) {
+    leave_out_rest(output, group.name, losses);
+  }
   const Group held = with_text_carried(group, *output.format);
   FileDraft draft = draft_of(held, output, contents_of(output, options), losses);
   write_draft(std::move(draft), losses, input, std::move(folder), output, options);

@@ -23,9 +23,9 @@ ops::Notes notes_of(const ArrayInfo& info, std::string_view format) {
       .encoded_shape = info.layout.shape(),
       .text = info.text});
   if (!info.attributes.empty()) meaning->attributes = std::make_shared<Attributes>(info.attributes);
-  if (info.is_netcdf || !info.scale_block.empty()) {
-    meaning->implied =
-        std::make_shared<ops::Implied>(ops::Implied{info.is_netcdf, info.scale_block});
+  if (info.is_netcdf || !info.scale_block.empty() || !info.unread.empty()) {
+    meaning->implied = std::make_shared<ops::Implied>(ops::Implied{
+        .netcdf = info.is_netcdf, .scale_block = info.scale_block, .unread = info.unread});
   }
   if (info.axis_names.empty() && std::ranges::count(info.unlimited, true) == 0) {
     return {nullptr, std::move(meaning)};

@@ -36,6 +36,7 @@ struct ArrayInfo {
   std::optional<Text> text;    ///< If the elements are the numbers of strings.
   std::optional<Dims> shards;  ///< As in Encoding.
   std::vector<std::string> header;  ///< Of a text table that has one: the name of each column.
+  std::vector<std::string> unread;  ///< What no attribute stands for: "the ICC profile".
 };
 
 struct GroupInfo {

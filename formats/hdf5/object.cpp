@@ -19,9 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The cache counts bytes as stored; in memory its entries take several times as many.
-constexpr std::size_t metadata_cache_bytes = 1 << 20;
-
 // As many soft and external links as Linux follows for one name.
 constexpr int most_hops = 40;
 
@@ -153,10 +150,12 @@ Id file_access(bool unnamed) {
   // Each chunk is asked for whole, and kept by the caller if that pays.
   check(H5Pset_cache(access, 0, 0, 0, 1.0));
 
+  // The cache counts bytes as stored; in memory its entries take up to 15 times as many.
+  constexpr std::size_t cache_bytes = 256 << 10;
   H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
   check(H5Pget_mdc_config(access, &cache));
   cache.set_initial_size = true;
-  cache.initial_size = cache.min_size = cache.max_size = metadata_cache_bytes;
+  cache.initial_size = cache.min_size = cache.max_size = cache_bytes;
   check(H5Pset_mdc_config(access, &cache));
   return access;
 }

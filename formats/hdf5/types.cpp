@@ -5,7 +5,6 @@
 
 #include "array/axes.hpp"
 #include "array/dtype.hpp"
-#include "formats/elements/flat.hpp"
 #include "kernels/copy.hpp"
 
 namespace nxa::hdf5 {

@@ -11,12 +11,17 @@ target_sources(nxa PRIVATE
   imagej.cpp
   library.cpp
   metadata.cpp
+  metadata_reading.cpp
+  metadata_writing.cpp
   ome.cpp
   page.cpp
+  pixel_size.cpp
   reader.cpp
   samples.cpp
   series.cpp
   source.cpp
+  stale.cpp
   tiff.cpp
+  unread.cpp
   writer.cpp
 )

@@ -14,7 +14,7 @@ struct Arrangement {
   Compression compression;
 
   int rows = 0;            ///< The array's axis of rows, before that of columns; may be negative.
-  bool has_bands = false;  ///< As in MetadataTerms.
+  bool has_bands = false;  ///< Whether the samples are an axis that is not named as theirs.
   std::string letters;     ///< tifffile's, one for each axis.
   Dims chunks;             ///< A strip or tile, along the array's axes.
 

@@ -30,6 +30,8 @@ struct Field {
   Type type{};
   std::int64_t count = 0;
   std::array<char, 8> value{};  ///< The values if they fit, or else their offset.
+
+  friend bool operator==(const Field&, const Field&) = default;
 };
 
 struct Directory {

@@ -121,13 +121,16 @@ OpenArray coordinate_of(const Spacing& spacing, std::int64_t extent, const std::
           std::make_shared<SpacedSource>(traits, spacing)};
 }
 
+bool is_map_axis(std::string_view name, PageAxis axis) {
+  const std::string stem = lower_case(name.substr(0, name.find('_')));
+  return axis == row_axis ? stem == "y" || stem == "lat" || stem == "latitude"
+                          : stem == "x" || stem == "lon" || stem == "longitude";
+}
+
 bool has_map_axes(const ArraySpec& spec, int rows) {
-  const auto is_among = [&](int axis, std::initializer_list<std::string_view> names) {
-    const std::string name = lower_case(spec.axis_names[axis]);
-    return std::ranges::count(names, name.substr(0, name.find('_'))) > 0;
-  };
   return rows >= 0 && rows + 1 < std::ssize(spec.axis_names) &&
-         is_among(rows, {"y", "lat", "latitude"}) && is_among(rows + 1, {"x", "lon", "longitude"});
+         is_map_axis(spec.axis_names[rows], row_axis) &&
+         is_map_axis(spec.axis_names[rows + 1], column_axis);
 }
 
 bool has_coordinates(const ArraySpec& spec, int rows) {

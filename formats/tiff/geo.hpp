@@ -35,7 +35,10 @@ void remove_transform(Attributes& attributes);
 [[nodiscard]] OpenArray coordinate_of(const Spacing& spacing, std::int64_t extent,
                                       const std::string& name, const std::string& file);
 
-/// Whether the axis `rows` and the next are named as those of a map, such as `lat` and `lon`.
+/// Whether a map's rows, or else its columns, may have that name, such as `y` or `lon`.
+[[nodiscard]] bool is_map_axis(std::string_view name, PageAxis axis);
+
+/// Whether the axis `rows` and the next are named so.
 [[nodiscard]] bool has_map_axes(const ArraySpec& spec, int rows);
 
 /// Whether one of those two has a coordinate.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <sstream>
 
-#include "ops/labels.hpp"
+#include "formats/tiff/metadata.hpp"
+#include "formats/tiff/pixel_size.hpp"
 
 namespace nxa::tiff {
 namespace {
@@ -17,26 +17,9 @@ bool is_imagej_stack(const ArraySpec& spec, std::string_view letters) {
     if (spec.dtype != Dtype::uint8 || spec.shape.back() != 3) return false;
     letters.remove_suffix(1);
   }
-  constexpr std::array orders{"YX", "CYX", "ZYX", "TYX", "ZCYX", "TCYX", "TZYX", "TZCYX"};
+  constexpr std::array orders{"YX", "QYX", "CYX", "ZYX", "TYX", "ZCYX", "TCYX", "TZYX", "TZCYX"};
   constexpr std::array dtypes{Dtype::uint8, Dtype::uint16, Dtype::int16, Dtype::float32};
   return std::ranges::count(orders, letters) > 0 && std::ranges::count(dtypes, spec.dtype) > 0;
-}
-
-/// Whether the line with this key still holds.
-bool still_holds(std::string_view key, const ArraySpec& spec, std::string_view letters) {
-  const auto keeps = [&](char letter, bool ops::Axis::* change) {
-    const std::size_t axis = letters.find(letter);
-    return axis != letters.npos && !(spec.labels->axes[axis].*change);
-  };
-  if (key == "spacing") return keeps('Z', &ops::Axis::respaced);
-  if (key == "finterval" || key == "fps") return keeps('T', &ops::Axis::respaced);
-  if (key.substr(std::min<std::size_t>(key.size(), 1)) == "origin") {
-    return keeps(char(key[0] - 'a' + 'A'), &ops::Axis::reindexed);
-  }
-  // The last two are the range that is displayed.
-  constexpr std::array others{"images",     "channels", "slices", "frames",
-                              "hyperstack", "order",    "min",    "max"};
-  return std::ranges::count(others, key) == 0;
 }
 
 }  // namespace
@@ -59,25 +42,50 @@ std::int64_t imagej_count(std::string_view text, std::string_view key) {
   return count;
 }
 
+bool remove_imagej_keys(std::string& text, std::initializer_list<std::string_view> keys) {
+  const std::size_t size = text.size();
+  for (const std::string_view key : keys) {
+    const std::string start = fmt::format("\n{}=", key);
+    for (std::size_t line = 0; (line = text.find(start, line)) != text.npos;) {
+      text.erase(line, text.find('\n', line + 1) - line);
+    }
+  }
+  return text.size() < size;
+}
+
+void remove_imagej_counts(std::string& text) {
+  remove_imagej_keys(text, {"images", "channels", "slices", "frames", "hyperstack", "order"});
+}
+
+void set_imagej_value(std::string& text, std::string_view key, const std::string& value) {
+  remove_imagej_keys(text, {key});
+  text += fmt::format("{}{}={}\n", text.ends_with('\n') ? "" : "\n", key, value);
+}
+
 std::string imagej_description_of(const ArraySpec& spec, std::string_view letters,
-                                  std::string_view old) {
+                                  std::string old) {
   if (!is_imagej_stack(spec, letters)) return "";
-  std::istringstream lines{std::string(old)};
-  std::string text;
-  std::getline(lines, text);
   const std::string_view pages = letters.substr(0, letters.find('Y'));
   std::int64_t images = 1;
   std::string counts;
   for (int axis = int(pages.size()) - 1; axis >= 0; --axis) {
     const char* key = pages[axis] == 'C' ? "channels" : pages[axis] == 'Z' ? "slices" : "frames";
-    counts += fmt::format("{}={}\n", key, spec.shape[axis]);
+    if (pages[axis] != 'Q') counts += fmt::format("\n{}={}", key, spec.shape[axis]);
     images *= spec.shape[axis];
   }
-  text += fmt::format("\nimages={}\n{}hyperstack=true\n", images, counts);
-  for (std::string line; std::getline(lines, line);) {
-    if (still_holds(line.substr(0, line.find('=')), spec, letters)) text += line + '\n';
-  }
-  return text;
+  remove_imagej_counts(old);
+  return old.insert(std::min(old.find('\n'), old.size()),
+                    fmt::format("\nimages={}{}\nhyperstack=true", images, counts));
+}
+
+void set_imagej_pixel_size(Attributes& attributes, std::string_view text) {
+  const auto side = [&](Tag resolution, std::string_view own_unit) {
+    const std::vector<double> pixels = numbers_named(attributes, name_of(resolution));
+    return Length{pixels.empty() ? 1 : 1 / pixels[0],
+                  std::string(own_unit.empty() ? imagej_value(text, "unit") : own_unit)};
+  };
+  set_pixel_size(attributes, side(Tag::x_resolution, ""),
+                 side(Tag::y_resolution, imagej_value(text, "yunit")));
 }
 
 }  // namespace nxa::tiff

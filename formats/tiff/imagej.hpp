@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -17,9 +18,21 @@ namespace nxa::tiff {
 /// The same as a number, which is 1 if it is absent.
 [[nodiscard]] std::int64_t imagej_count(std::string_view text, std::string_view key);
 
-/// The description `old`, made true of an array whose axes have these of tifffile's `letters`.
-/// "" if ImageJ has no such stack.
+/// Returns whether it had a line with one of them.
+bool remove_imagej_keys(std::string& text, std::initializer_list<std::string_view> keys);
+
+/// The lines that tell the stack's shape.
+void remove_imagej_counts(std::string& text);
+
+void set_imagej_value(std::string& text, std::string_view key, const std::string& value);
+
+/// The description `old`, with the counts of an array whose axes have these of tifffile's
+/// `letters`. "" if ImageJ has no such stack.
 [[nodiscard]] std::string imagej_description_of(const ArraySpec& spec, std::string_view letters,
-                                                std::string_view old);
+                                                std::string old);
+
+/// ImageJ's resolution counts pixels in the unit of its description `text`. This makes it stand
+/// without that.
+void set_imagej_pixel_size(Attributes& attributes, std::string_view text);
 
 }  // namespace nxa::tiff

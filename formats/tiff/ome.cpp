@@ -43,6 +43,8 @@ struct OmePixels {
   PerPlaneAxis extents{};
   std::int64_t width = 0;
   std::int64_t height = 0;
+  Length pixel_width;
+  Length pixel_height;
   std::vector<PlaneRun> runs;
   std::vector<std::string> annotations;
 };
@@ -75,6 +77,11 @@ class XmlAttributes {
     const std::string digits = text(name);
     std::from_chars(digits.data(), digits.data() + digits.size(), otherwise);
     return otherwise;
+  }
+
+  [[nodiscard]] Length length(const std::string& name) const {
+    const std::string unit = text(name + "Unit");
+    return {number(name, 0), unit.empty() ? "µm" : unit};
   }
 
   [[nodiscard]] PerPlaneAxis counts(std::string_view prefix, int otherwise) const {
@@ -156,6 +163,8 @@ class OmeParser {
       image.extents = attributes.counts("Size", 1);
       image.width = attributes.count("SizeX", 0);
       image.height = attributes.count("SizeY", 0);
+      image.pixel_width = attributes.length("PhysicalSizeX");
+      image.pixel_height = attributes.length("PhysicalSizeY");
     } else if (name == "TiffData") {
       const std::int64_t start = XML_GetCurrentByteIndex(parser_);
       document_.run_places.emplace_back(start, start + XML_GetCurrentByteCount(parser_));
@@ -246,7 +255,10 @@ std::optional<Series> series_of(OmePixels image, const OmeDocument& document,
     if (planes < 1 || planes > std::ssize(chain)) return std::nullopt;
   }
 
-  Series series{.pages = std::vector<const Page*>(planes)};
+  Series series{.pages = std::vector<const Page*>(planes),
+                .is_ome = true,
+                .pixel_width = image.pixel_width,
+                .pixel_height = image.pixel_height};
   for (const PlaneRun& run : image.runs) {
     std::int64_t plane = 0;
     bool is_inside = true;

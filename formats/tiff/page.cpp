@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/codecs/framing.hpp"
+#include "nxa/layout.hpp"
 
 namespace nxa::tiff {
 namespace {
@@ -283,10 +284,14 @@ Pages::Pages(Container& container) {
       const bool is_offset = below >= 8 && below < 0x1p53;
       if (!is_offset || seen.contains(std::int64_t(below))) continue;
       const Directory sub = container.directory(std::int64_t(below));
-      if (sub.find(Tag::width) == nullptr || is_reduced(container, sub)) continue;
-      std::ignore = add(container, sub);
+      if (sub.find(Tag::width) == nullptr || is_reduced(container, sub)) {
+        has_reduced_ = true;
+      } else {
+        std::ignore = add(container, sub);
+      }
     }
   }
+  if (!full_.empty() && !reduced.empty()) has_reduced_ = true;
   if (full_.empty()) {
     for (const std::int64_t offset : reduced) {
       std::ignore = add(container, container.directory(offset));

@@ -105,6 +105,9 @@ class Pages {
   /// Those and the pages of subdirectories, but for reduced ones unless all are so.
   [[nodiscard]] const std::vector<const Page*>& full() const { return full_; }
 
+  /// Whether there are any beside those.
+  [[nodiscard]] bool has_reduced() const { return has_reduced_; }
+
  private:
   [[nodiscard]] const Page* add(Container& container, const Directory& directory);
 
@@ -112,6 +115,7 @@ class Pages {
   std::deque<Page> pages_;
   std::vector<const Page*> chain_;
   std::vector<const Page*> full_;
+  bool has_reduced_ = false;
 };
 
 }  // namespace nxa::tiff

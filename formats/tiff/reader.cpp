@@ -6,9 +6,10 @@
 #include "base/names.hpp"
 #include "formats/format/name_list.hpp"
 #include "formats/tiff/geo.hpp"
-#include "formats/tiff/metadata.hpp"
+#include "formats/tiff/metadata_reading.hpp"
 #include "formats/tiff/source.hpp"
 #include "formats/tiff/tiff.hpp"
+#include "formats/tiff/unread.hpp"
 
 namespace nxa::tiff {
 namespace {
@@ -105,6 +106,10 @@ class TiffReader final : public Reader {
     info.compression = name_of(form.codec);
     info.stored_bytes = stored_bytes_of(series);
     read_metadata(document_->container, series, info);
+    info.unread = unread_of(document_->container, series, info.attributes);
+    if (document_->pages.has_reduced() && images_.empty()) {
+      info.unread.emplace_back("the reduced pages (overviews or thumbnails)");
+    }
     if (form.size() > 0) add_map_axes(series, info, suffix);
     images_.emplace(name, Image{std::move(info), &series});
   }

@@ -9,6 +9,7 @@
 #include "attributes/attributes.hpp"
 #include "base/message.hpp"
 #include "formats/tiff/page.hpp"
+#include "formats/tiff/pixel_size.hpp"
 
 namespace nxa::tiff {
 
@@ -25,6 +26,10 @@ struct Series {
   /// Whether tifffile does not count it as a series, as it seems a smaller copy of another, or the
   /// description leaves it out.
   bool is_extra = false;
+
+  bool is_ome = false;
+  Length pixel_width;  ///< These two are OME's; 0 if it tells none.
+  Length pixel_height;
 
   [[nodiscard]] const Form& form() const { return *pages[0]->form; }
 

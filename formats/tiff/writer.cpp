@@ -11,9 +11,9 @@
 #include "formats/tiff/arrangement.hpp"
 #include "formats/tiff/geo.hpp"
 #include "formats/tiff/metadata.hpp"
+#include "formats/tiff/metadata_writing.hpp"
 #include "formats/tiff/samples.hpp"
 #include "formats/tiff/tiff.hpp"
-#include "ops/labels.hpp"
 
 namespace nxa::tiff {
 namespace {
@@ -92,11 +92,6 @@ std::vector<Piece> write_pixels(const File& file, const ArraySpec& spec,
   return pieces;
 }
 
-bool is_without(bool ops::Axis::* change, const ArraySpec& spec, int rows) {
-  return has_map_axes(spec, rows) && !(spec.labels->axes[rows].*change) &&
-         !(spec.labels->axes[rows + 1].*change);
-}
-
 class TiffWriter final : public Writer {
  public:
   TiffWriter(const std::filesystem::path& path, const WriteOptions& options)
@@ -135,11 +130,7 @@ class TiffWriter final : public Writer {
                 find_attribute(attributes, name_of(Tag::geo_keys)) != nullptr)) {
       losses.leave_out("the coordinates, which are not those of an even grid of y and x", "");
     }
-    metadata_ = metadata_of(spec, std::move(attributes), arrangement_.form,
-                            {arrangement_.letters, arrangement_.has_bands,
-                             is_without(&ops::Axis::reindexed, spec, rows),
-                             is_without(&ops::Axis::respaced, spec, rows)},
-                            losses);
+    metadata_ = metadata_of(spec, std::move(attributes), arrangement_, losses);
     if (grid) std::ranges::move(entries_of(*grid), std::back_inserter(metadata_.entries));
   }
 

@@ -54,7 +54,7 @@ bool match_dtype(Attribute& attribute, Dtype dtype, const Attributes& all) {
   attribute.value = result.numbers;
   // A cast would make it the mark of another number.
   const bool must_be_exact = kind_of(dtype) <= Kind::integer && marks_missing(attribute);
-  return must_be_exact ? equal_numbers(*numbers, result.numbers) : !result.lost_range;
+  return must_be_exact ? as_doubles(*numbers) == as_doubles(result.numbers) : !result.lost_range;
 }
 
 std::optional<Array> netcdf_default_fill(Dtype dtype) {
@@ -84,7 +84,5 @@ std::optional<Dtype> netcdf_dtype_for(Dtype dtype) {
     default: return std::nullopt;
   }
 }
-
-bool equal_numbers(const Array& a, const Array& b) { return as_doubles(a) == as_doubles(b); }
 
 }  // namespace nxa

@@ -37,7 +37,4 @@ namespace nxa {
 /// The narrowest of NetCDF's dtypes that holds every value of `dtype`, if any does.
 [[nodiscard]] std::optional<Dtype> netcdf_dtype_for(Dtype dtype);
 
-/// Whether two attributes hold the same numbers, once those are float64.
-[[nodiscard]] bool equal_numbers(const Array& a, const Array& b);
-
 }  // namespace nxa

@@ -23,7 +23,11 @@ using Warn = std::function<void(const Message& message)>;
 /// As fmt::format, but a Setting stays one, also within a Message among the arguments.
 template <class... Args>
 [[nodiscard]] Message compose(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+  return compose_from(format.get(), fmt::make_format_args(args...));
+#else
   return compose_from(format, fmt::make_format_args(args...));
+#endif
 }
 
 /// `message` without `start`, if it starts so.

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "group/coordinates.hpp"
 #include "group/each.hpp"
 #include "group/packing.hpp"
 #include "group/scaling.hpp"
@@ -19,8 +20,13 @@ bool may_need_decoding(const Variable& stored) {
 
 Variable decoded(const Variable& stored, const std::string& name, const FindVariable& find) try {
   if (!may_need_decoding(stored)) return stored;
-  const Variable weights = decoded_by_scales(stored, name, find);
-  return weights.packing() != nullptr ? weights : decoded_by_attributes(stored);
+  Variable weights = decoded_by_scales(stored, name, find);
+  if (weights.packing() != nullptr) return weights;
+  // Every index of an axis has a time.
+  const bool has_nat = ops::may_hold_nat(stored) && !labels_own_axis(name, stored);
+  Variable values = decoded_by_attributes(stored);
+  if (!has_nat || values.packing() != nullptr) return values;
+  return ops::with_meaning(values, [](ops::Meaning& meaning) { meaning.masked = true; });
 } catch (const Error& error) {
   fail("{}; {} gives its stored values", error.message(), Setting::raw);
 }

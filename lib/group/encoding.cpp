@@ -65,9 +65,10 @@ Stored with_packing(const Variable& variable, const EncodingTerms& terms) {
         array_of(Dtype::float64, {}, std::vector{std::numeric_limits<double>::quiet_NaN()});
     const auto [fill, is_lost] = cast_noting_range(nan, stored.numbers.dtype());
     if (!is_lost) stored.attributes.push_back({"_FillValue", fill});
-  } else if (missing && kind_of(stored.numbers.dtype()) == Kind::integer &&
+  } else if (missing && ops::meaning_of(variable)->missing &&
+             kind_of(stored.numbers.dtype()) == Kind::integer &&
              bits_of(stored.numbers.dtype()) >= 32) {
-    // Such as a count of hot days, which is no 0 where there are no days.
+    // Such as a count of hot days, which is no 0 where there are no days. NaT marks itself.
     stored.attributes.push_back({"_FillValue", *netcdf_default_fill(stored.numbers.dtype())});
     stored.numbers = filled(stored, *missing, stored.attributes.back());
   }

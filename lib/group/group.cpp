@@ -41,17 +41,6 @@ void change_each(Group& group, const ChangeMember& change) {
   }
 }
 
-std::vector<Match> match_by_name(const Group& a, const Group& b) {
-  std::map<std::string_view, Match> by_name;
-  for (const auto& [name, variable] : a.variables) by_name[name].a = &variable;
-  for (const auto& [name, variable] : b.variables) by_name[name].b = &variable;
-  std::vector<Match> matches;
-  matches.reserve(by_name.size());
-  for (const auto& [name, match] : by_name)
-    matches.push_back({std::string(name), match.a, match.b});
-  return matches;
-}
-
 void fail_unreadable(const std::string& label, const Carried& object) {
   fail("{}: cannot read it: {}; leave it out with {}", label, object.reason, Setting::exclude);
 }

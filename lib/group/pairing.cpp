@@ -1,6 +1,7 @@
 #include "group/pairing.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/brief_list.hpp"
@@ -59,6 +60,18 @@ void narrow(Group& side, const Group& other, const Selection& selection, const W
   }
   warn(compose("{}: only numbers and text are compared, not {}",
                side.input ? side.input->label() : side.label(), names.text()));
+}
+
+/// In name order.
+std::vector<Match> match_by_name(const Group& a, const Group& b) {
+  std::map<std::string_view, Match> by_name;
+  for (const auto& [name, variable] : a.variables) by_name[name].a = &variable;
+  for (const auto& [name, variable] : b.variables) by_name[name].b = &variable;
+  std::vector<Match> matches;
+  matches.reserve(by_name.size());
+  for (const auto& [name, match] : by_name)
+    matches.push_back({std::string(name), match.a, match.b});
+  return matches;
 }
 
 }  // namespace

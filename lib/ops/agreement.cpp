@@ -112,6 +112,8 @@ bool is_date(const Expr& values) {
   return !is_text(values) && lower_case(units_of(values)).find(" since ") != std::string::npos;
 }
 
+bool is_longitude(const Expr& values) { return common_unit(units_of(values)) == "degrees_east"; }
+
 std::optional<std::string> units_difference(const Expr& a, const Expr& b) {
   const std::string of_a = units_of(a);
   const std::string of_b = units_of(b);
@@ -141,7 +143,7 @@ Expr in_time_units_of(const Expr& values, const Expr& like) {
   const std::optional<TimeUnits> from = time_units_of(values);
   const std::optional<TimeUnits> to = from ? time_units_of(like) : std::nullopt;
   if (!to || from == to || from->calendar != to->calendar) return values;
-  const Expr converted = converted_times(cast(bare(values), Dtype::float64), *from, *to);
+  const Expr converted = converted_times(bare(cast(values, Dtype::float64)), *from, *to);
   Variable result = with_notes(converted, notes_after(values, Effect::represents));
   result.set_attribute("units", units_of(like));
   return result;

@@ -17,6 +17,8 @@ namespace nxa::ops {
 /// Whether its units count from a date.
 [[nodiscard]] bool is_date(const Expr& values);
 
+[[nodiscard]] bool is_longitude(const Expr& values);
+
 /// "units 'K' and 'degC'", if both have units and they differ, or their calendars do.
 [[nodiscard]] std::optional<std::string> units_difference(const Expr& a, const Expr& b);
 

@@ -10,6 +10,7 @@
 #include "base/names.hpp"
 #include "engine/visit.hpp"
 #include "kernels/loops.hpp"
+#include "ops/agreement.hpp"
 #include "ops/arguments.hpp"
 #include "ops/label_values.hpp"
 #include "ops/state.hpp"
@@ -254,6 +255,21 @@ Groups groups_every(std::string_view operation, const Expr& a, const Dims& axes,
   return {{{axis, grouping}}, std::make_shared<const Labels>(std::move(labels))};
 }
 
+/// The means of runs. That of the longitudes 179 and -179 is 180, not 0.
+Expr centres_of(const Expr& coordinate, const ReduceOptions& runs) {
+  Expr means = mean(coordinate, runs);
+  if (!is_longitude(coordinate)) return means;
+  const ReduceOptions of_present{.axes = runs.axes, .skipna = true, .every = runs.every};
+  const auto spread = [&](const Expr& each) {
+    return max(each, of_present) - min(each, of_present);
+  };
+  const Expr given = bare(cast(coordinate, means.dtype()));
+  // This moves the seam from 180 to 0, or from 0 to 180.
+  const Expr turned = where(given < 0, given + 360, where(given > 180, given - 360, given));
+  const Expr crosses = logical_and(spread(given) > 180, spread(turned) < 180);
+  return with_notes(where(crosses, mean(turned, of_present), bare(means)), means.state().notes);
+}
+
 Groups groups_every(std::string_view operation, const Expr& a, const Dims& axes,
                     std::int64_t length) {
   if (length < 1) fail_in("every", "{}: every must be at least 1, not {}", operation, length);
@@ -271,7 +287,7 @@ Groups groups_every(std::string_view operation, const Expr& a, const Dims& axes,
     }
     if (!own.empty()) {
       if (coordinate.role == Coordinate::Role::bounds || is_text(coordinate.values)) continue;
-      const Expr means = mean(coordinate.values, {.axes = own, .every = length});
+      const Expr means = centres_of(coordinate.values, {.axes = own, .every = length});
       coordinate.values = relabelled(means, means);
     }
     labels.coordinates.push_back(std::move(coordinate));

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "attributes/numbers.hpp"
-#include "attributes/units.hpp"
 #include "base/fail.hpp"
 #include "nxa/variable.hpp"
 #include "ops/agreement.hpp"
@@ -27,7 +26,7 @@ LabelIndex::LabelIndex(std::string axis, Expr coordinate, Matching matching)
       coordinate_(std::move(coordinate)),
       matching_(matching),
       time_(time_units_of(coordinate_)),
-      wraps_(common_unit(units_of(coordinate_)) == "degrees_east"),
+      wraps_(is_longitude(coordinate_)),
       labels_(read(coordinate_)) {
   for (std::int64_t i = 0; i < std::ssize(labels_); ++i) {
     if (!std::isnan(labels_[i])) order_.push_back(i);

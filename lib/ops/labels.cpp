@@ -188,7 +188,9 @@ void rename_axis(Labels& labels, int axis, const std::string& name) {
     own_labels.axes[*own].name = name;
     coordinate.values = with_labels(coordinate.values, std::move(own_labels));
   }
-  labels.axes[axis].name = name;
+  Axis& named = labels.axes[axis];
+  named.renamed = named.renamed || (!named.name.empty() && named.name != name);
+  named.name = name;
 }
 
 }  // namespace ops

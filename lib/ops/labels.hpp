@@ -22,6 +22,7 @@ struct Axis {
   bool unlimited = false;  ///< Whether a file may grow along it.
   bool reindexed = false;  ///< Whether its indices are no longer those that it was read with.
   bool respaced = false;   ///< Whether its step has changed too, which a crop or a flip keeps.
+  bool renamed = false;    ///< Whether it was read under another name.
   std::vector<std::string> scales;  ///< The full names of coordinates that are not named like it.
 };
 

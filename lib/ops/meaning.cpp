@@ -1,8 +1,10 @@
 #include "ops/meaning.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
+#include "attributes/attributes.hpp"
 #include "attributes/conventions.hpp"
 #include "nxa/ops.hpp"
 #include "ops/agreement.hpp"
@@ -148,12 +150,19 @@ MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join) 
   return with_packed(meaning, Packed{meaning_of(operands[0])->packed->packing, join(numbers)});
 }
 
+bool may_hold_nat(const Expr& expr) {
+  return expr.dtype() == Dtype::int64 &&
+         (is_date(expr) ||
+          text_of(Variable(expr).attributes(), "dtype").starts_with("timedelta64"));
+}
+
 bool is_masked(const Expr& expr) { return meaning_of(expr) && meaning_of(expr)->masked; }
 
 std::optional<Expr> missing_of(const Expr& expr) {
   if (!is_masked(expr)) return std::nullopt;
   if (kind_of(expr.dtype()) >= Kind::floating) return isnan(bare(expr));
-  return meaning_of(expr)->missing;
+  if (meaning_of(expr)->missing || !may_hold_nat(expr)) return meaning_of(expr)->missing;
+  return bare(expr) == std::numeric_limits<std::int64_t>::min();
 }
 
 std::optional<Expr> gaps_in(const Expr& expr) {

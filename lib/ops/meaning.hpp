@@ -36,6 +36,7 @@ struct Implied {
   std::string calendar;
   /// The words of attributes such as `coordinates` that named an array when it was read.
   std::vector<std::string> references;
+  std::vector<std::string> unread;  ///< What else it holds on the array, and any output will lack.
 };
 
 struct Meaning {
@@ -49,7 +50,8 @@ struct Meaning {
   /// Whether some values may be missing, which reductions then skip. In floats they are NaN.
   bool masked = false;
 
-  /// In other dtypes: where they are missing. It has the values' shape, and no notes.
+  /// In other dtypes: where they are missing, unless they may_hold_nat. It has the values' shape,
+  /// and no notes.
   std::optional<Expr> missing;
 
   /// What its file implies beside its attributes; null if nothing.
@@ -104,6 +106,9 @@ using Assemble = std::function<Expr(const std::vector<Expr>&)>;
 
 /// The same, which stays packed if all the operands are packed alike, and text if all are.
 [[nodiscard]] MeaningPtr joined_meaning(std::span<const Expr> operands, const Assemble& join);
+
+/// Whether they are times or durations in int64, whose least value xarray stores for NaT.
+[[nodiscard]] bool may_hold_nat(const Expr& expr);
 
 [[nodiscard]] bool is_masked(const Expr& expr);
 

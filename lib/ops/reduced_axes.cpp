@@ -1,13 +1,27 @@
 #include "ops/reduced_axes.hpp"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "array/axes.hpp"
+#include "attributes/attributes.hpp"
 #include "ops/arguments.hpp"
 #include "ops/group_sizes.hpp"
 
 namespace nxa::ops {
+namespace {
+
+/// CF's word for a reduction; "" if it has none.
+std::string_view cell_method_of(std::string_view operation) {
+  constexpr std::pair<std::string_view, std::string_view> methods[] = {
+      {"sum", "sum"},     {"mean", "mean"},    {"median", "median"},         {"max", "maximum"},
+      {"min", "minimum"}, {"var", "variance"}, {"std", "standard_deviation"}};
+  const auto* found = std::ranges::find(methods, operation, [](auto& each) { return each.first; });
+  return found != std::end(methods) ? found->second : "";
+}
+
+}  // namespace
 
 void refuse_sum_options(std::string_view operation, const ReduceOptions& options) {
   if (options.ddof != 0) fail("{}: takes no ddof", operation);
@@ -64,7 +78,34 @@ LabelsPtr ReducedAxes::labels(int rank) const {
   return rearranged(labels, from);
 }
 
+MeaningPtr ReducedAxes::with_cell_method(const MeaningPtr& meaning) const {
+  constexpr std::string_view key = "cell_methods";
+  if (!meaning || !meaning->attributes || all_.empty()) return meaning;
+  const std::string earlier = text_of(*meaning->attributes, key);
+  if (earlier.empty()) return meaning;
+
+  const std::vector<std::string> names = operand_.axis_names();
+  const std::string_view method = cell_method_of(operation_);
+  const auto has_name = [&](std::int64_t axis) { return !names[axis].empty(); };
+  Attributes attributes = *meaning->attributes;
+  if (method.empty() || !std::ranges::all_of(all_, has_name)) {
+    remove_attribute(attributes, key);
+  } else {
+    std::string added;
+    for (const std::int64_t axis : all_) added += names[axis] + ": ";
+    added += method;
+    // A mean of means is a mean, but a variance of variances is not.
+    const bool repeats = (" " + earlier).ends_with(" " + added);
+    if (repeats && operation_ != "var" && operation_ != "std") return meaning;
+    set_attribute(attributes, {std::string(key), earlier + " " + added});
+  }
+  auto result = std::make_shared<Meaning>(*meaning);
+  result->attributes = std::make_shared<const Attributes>(std::move(attributes));
+  return result;
+}
+
 Expr ReducedAxes::result(const Expr& compact, MeaningPtr meaning) const {
+  meaning = with_cell_method(meaning);
   const Expr values = spread(compact);
   if (meaning && meaning->missing) meaning = with_missing(meaning, spread(*meaning->missing));
   if (keepdims_ && groups_.has_rest) {

@@ -48,6 +48,10 @@ class ReducedAxes {
   [[nodiscard]] Expr spread(const Expr& compact) const;
   [[nodiscard]] LabelsPtr labels(int rank) const;
 
+  /// Adds the reduction to CF's `cell_methods`, if there is one, or drops that if it cannot tell
+  /// it.
+  [[nodiscard]] MeaningPtr with_cell_method(const MeaningPtr& meaning) const;
+
   std::string_view operation_;
   Expr operand_;
   bool keepdims_;

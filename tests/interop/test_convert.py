@@ -643,3 +643,27 @@ def test_one_array_does_not_replace_a_file_that_holds_more(nxa, other):
         assert (nxa.folder / "f.h5").read_bytes() == before
     nxa(*words, *(["--allow-loss"] if other else []))
     assert nxa.array("f.h5").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("suffix", ["h5", "nxa", "zarr", "npz"])
+@pytest.mark.parametrize("part", ["a", "g"])
+@pytest.mark.parametrize("command", ["convert", "run"])
+def test_a_part_of_a_file_does_not_replace_the_whole(nxa, suffix, part, command):
+    name = f"m.{suffix}"
+    for member in ("a", "g/b", "g/c", "other"):
+        nxa("run", "arange(3)", "-o", f"{name}:{member}")
+    job = ["convert", f"{name}:{part}", name, "-O"]
+    if command == "run":
+        job = ["run", "x + 1", f"{name}:{part}", "-o", name, "-O"]
+    said = nxa.error(*job)
+    assert "'other'" in said and ("'g/b'" in said) == (part == "a")
+    assert len(nxa.info(name)["arrays"]) == 4
+    nxa(*job, "--allow-loss")
+    assert len(nxa.info(name)["arrays"]) == (1 if part == "a" else 2)
+
+
+def test_a_part_that_is_all_of_a_file_replaces_it(nxa):
+    for member in ("g/b", "g/c"):
+        nxa("run", "arange(3)", "-o", f"m.h5:{member}", "--attr", "units=m")
+    nxa("convert", "m.h5:g", "m.h5", "-O", "--strict")
+    assert [array["name"] for array in nxa.info("m.h5")["arrays"]] == ["g/b", "g/c"]

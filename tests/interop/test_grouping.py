@@ -223,3 +223,38 @@ def test_scattered_labels_from_a_pipe(nxa):
     nxa("run", *arguments, "-o", "out.npy", stdin=stream)
     np.testing.assert_array_equal(np.load(nxa.folder / "out.npy"), np.bincount(labels, values))
     assert "nothing spilled" in nxa.text("explain", *arguments, stdin=stream)
+
+
+@pytest.mark.parametrize("west", [-180, 0])
+def test_runs_of_longitudes_are_labelled_by_their_middle_across_the_seam(nxa, west):
+    unwrapped = np.random.default_rng(3).uniform(0, 360, (200, 1)) + 7 * np.arange(12)
+    lon = (("j", "i"), (unwrapped - west) % 360 + west, {"units": "degrees_east"})
+    xr.Dataset({"a": (("j", "i"), np.ones((200, 12)))}, {"lon": lon}).to_netcdf(nxa.folder / "a.nc")
+    got = nxa.array("a.nc", pipeline="mean(i, every=4) | .lon")
+    gap = got - unwrapped.reshape(200, 3, 4).mean(2)
+    np.testing.assert_allclose((gap + 180) % 360, 180)
+
+
+def test_a_run_round_most_of_the_globe_has_its_plain_mean(nxa):
+    pipeline = "ones(360) | axes(lon) | .lon = (arange(360) | attr(units=degrees_east))"
+    assert nxa.text("run", f"{pipeline} | sum(lon, every=300) | .lon") == "[149.5, 329.5]\n"
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "methods"),
+    [
+        ("x[:1] * 2", "time: mean"),
+        ("mean(time, every=month)", "time: mean"),
+        ("max(time, every=year)", "time: mean time: maximum"),
+        ("median(time, lat)", "time: mean time: lat: median"),
+        ("std(lat) | std(time)", "time: mean lat: standard_deviation time: standard_deviation"),
+        ("count(time)", None),
+        ("quantile(0.9, axis=time)", None),
+    ],
+)
+def test_cell_methods_tell_each_reduction(nxa, pipeline, methods):
+    time = np.arange("2020-01-01", "2020-03-01", dtype="datetime64[D]").astype("datetime64[ns]")
+    field = (("time", "lat"), np.ones((60, 2)), {"cell_methods": "time: mean"})
+    xr.Dataset({"a": field}, {"time": time}).to_netcdf(nxa.folder / "a.nc")
+    nxa("run", pipeline, "a.nc", "-o", "b.nc")
+    assert xr.load_dataset(nxa.folder / "b.nc").a.attrs.get("cell_methods") == methods

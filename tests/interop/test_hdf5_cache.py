@@ -1,4 +1,4 @@
-"""HDF5 datasets whose headers leave the library's cache of 1 MiB while they are written."""
+"""HDF5 datasets whose headers leave the library's cache while they are written."""
 
 import h5py
 import hdf5plugin  # noqa: F401 (it lets h5py read zstd)
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import zarr
 
-COUNT = 40000  # The index of 28,000 chunks fills the cache.
+COUNT = 40000  # The index of 28,000 chunks fills even a cache of 1 MiB.
 
 
 def assert_holds(path, **arrays):

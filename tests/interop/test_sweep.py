@@ -233,7 +233,7 @@ class Load:
 
 
 LOADS = [
-    # HDF5's cache of 1 MiB holds the index of 28,000 chunks, or 12,000 of rank 4, or 3,000 objects.
+    # An HDF5 cache of 1 MiB holds the index of 28,000 chunks, 12,000 of rank 4, or 3,000 objects.
     Load("chunks.h5", lambda: one_array(280_000), "--chunks=1"),
     Load("chunks.nc", lambda: one_array(120, 10, 10, 10), "--chunks=1,1,1,1"),
     Load("arrays.h5", lambda: many_arrays(18_000, 6_000)),

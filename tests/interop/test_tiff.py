@@ -535,7 +535,8 @@ def test_an_imagej_stack_stays_one_with_the_calibration_that_holds(
     calibration = {"spacing": 0.5, "finterval": 30}
     told = {"axes": "TZCYX", "unit": "um", **calibration}
     tifffile.imwrite("a.tif", stack, imagej=True, resolution=(4, 4), metadata=told)
-    nxa("run", pipeline, "a.tif", "-o", "b.tif", "--strict")
+    said = nxa("run", pipeline, "a.tif", "-o", "b.tif").stderr
+    assert b"ImageJ spacing" in said if "::2" in pipeline else said == b""
     with tifffile.TiffFile("b.tif") as file:
         assert (file.series[0].kind, file.series[0].axes) == ("imagej", axes)
         assert_same(file.asarray(), change(stack))

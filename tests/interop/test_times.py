@@ -7,6 +7,7 @@ import cftime
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 
 pytestmark = pytest.mark.filterwarnings("ignore::cftime.CFWarning")
 
@@ -108,3 +109,55 @@ def test_months_and_years_are_the_calendars_as_in_cdo(nxa, calendar, step, unit)
     assert dates("years.nc") == [f"{year}-01-01" for year in cdo("showyear", "a.nc")]
     chosen = nxa.array("a.nc", pipeline='sel(time="2001")').ravel().tolist()
     assert chosen == [float(value) for value in cdo("outputf,%g", "-selyear,2001", "a.nc")]
+
+
+def mean_time(row):
+    known = row[~np.isnat(row)]
+    return known[0] + (known - known[0]).mean() if known.size else row[0]
+
+
+def write_with_nat(path, kind="datetime", later=0):
+    days = np.array([[3, "NaT", 7], ["NaT"] * 3, [1, 2, 9]], "timedelta64[D]") + later
+    values = days.astype("timedelta64[ns]")
+    if kind == "datetime":
+        values = np.datetime64("2020-01-01", "ns") + values
+    when = xr.DataArray(values, dims=("site", "visit"), name="when")
+    when.to_netcdf(path)
+    assert xr.load_dataset(path, decode_cf=False).when.dtype == np.int64
+    return when
+
+
+@pytest.mark.parametrize("kind", ["datetime", "timedelta"])
+@pytest.mark.parametrize(
+    ("pipeline", "reference"),
+    [
+        ("min(visit)", np.nanmin),
+        ("max(visit)", np.nanmax),
+        ("mean(visit)", mean_time),
+        ("count(visit)", lambda row: (~np.isnat(row)).sum()),
+        ("x[visit=1]", lambda row: row[1]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_xarrays_missing_times_are_skipped(nxa, kind, pipeline, reference):
+    when = write_with_nat(nxa.folder / "a.nc", kind)
+    nxa("run", pipeline, "a.nc", "-o", "b.nc")
+    got = xr.load_dataset(nxa.folder / "b.nc").when.values
+    np.testing.assert_array_equal(got, [reference(row) for row in when.values])
+
+
+@pytest.mark.parametrize("output", ["b.nc", "b.zarr"])
+def test_missing_times_are_copied_as_they_are(nxa, output):
+    write_with_nat(nxa.folder / "a.nc")
+    nxa("convert", "a.nc", output)
+    options = {"consolidated": False} if output.endswith("zarr") else {}
+    with xr.open_dataset(nxa.folder / output, decode_cf=False, **options) as copy:
+        xr.testing.assert_identical(copy, xr.load_dataset(nxa.folder / "a.nc", decode_cf=False))
+
+
+@pytest.mark.parametrize("later", [0, 30])
+def test_missing_times_stay_missing_in_a_join(nxa, later):
+    parts = [write_with_nat(nxa.folder / "a.nc"), write_with_nat(nxa.folder / "b.nc", later=later)]
+    nxa("run", "x", "--cat", "a.nc", "b.nc", "-o", "c.nc")
+    xr.testing.assert_equal(xr.load_dataset(nxa.folder / "c.nc").when, xr.concat(parts, "site"))
+    assert nxa.text("run", "count", "--cat", "a.nc", "b.nc") == "10\n"

@@ -123,14 +123,4 @@ struct Renaming {
 /// weights. Throws Error if a rule matches nothing, or two arrays would have one name.
 [[nodiscard]] Group renamed(Group group, const std::vector<Renaming>& rules);
 
-/// The variables of one name in two groups. Null for a side that has none.
-struct Match {
-  std::string name;
-  const Variable* a = nullptr;
-  const Variable* b = nullptr;
-};
-
-/// In name order.
-[[nodiscard]] std::vector<Match> match_by_name(const Group& a, const Group& b);
-
 }  // namespace nxa
