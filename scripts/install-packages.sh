@@ -17,10 +17,12 @@ packages_of() {
       ;;
     test)
       echo zsh fish man-db dpkg-dev
-      echo catch2 cdo file python3-dev python3-venv strace time
+      echo catch2 cdo file strace time
+      packages_of python
       packages_of mpi
       echo pocl-opencl-icd ocl-icd-libopencl1
       ;;
+    python) echo python3-dev python3-venv ;;
     mpi) echo openmpi-bin libopenmpi-dev mpich libmpich-dev ;;
     bench) echo cdo hdf5-tools iproute2 nco python3-venv time && packages_of mpi ;;
     clang) echo clang-19 libclang-rt-19-dev llvm-19 ;;

@@ -13,6 +13,7 @@ fetch() {
 
 scripts/install-packages.sh build test clang
 scripts/make-venv.sh
+scripts/from-conda.sh "$PWD/build/seaweedfs" seaweedfs
 libraries=$build/libraries
 fetch "$libraries" 'catch2>=3' cli11 fmt libhwy nlohmann_json utfcpp
 

@@ -16,6 +16,7 @@ from launchers import Cluster
 ROOT = Path(__file__).resolve().parent.parent
 os.environ["LSAN_OPTIONS"] = f"suppressions='{ROOT}/tests/leaks.supp':print_suppressions=0"
 os.environ["ASAN_OPTIONS"] = f"suppressions='{ROOT}/tests/overreads.supp'"
+os.environ["TSAN_OPTIONS"] = f"suppressions='{ROOT}/tests/races.supp'"
 
 
 class Nxa:

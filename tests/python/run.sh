@@ -3,7 +3,7 @@
 # Builds the wheel, installs it in a fresh environment outside the checkout, and tests it there.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-"$root/scripts/install-packages.sh" build test
+"$root/scripts/install-packages.sh" build python
 "$root/scripts/make-venv.sh"
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT

@@ -176,6 +176,8 @@ def test_other_threads_run_and_ctrl_c_stops_a_job():
             time.sleep(0.01)
         signal.raise_signal(signal.SIGINT)
 
+    # A shell starts a background job with SIGINT ignored, and then Python sets no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         module.run("arange(1e14) | sin | sum", output="a.zarr")
