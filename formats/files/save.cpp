@@ -21,6 +21,7 @@
 #include "formats/tiff/tiff.hpp"
 #include "group/choice.hpp"
 #include "nxa/output.hpp"
+#include "ops/labels.hpp"
 #include "team/ledger.hpp"
 
 namespace nxa {
@@ -161,17 +162,31 @@ void leave_out_header(const Output::State& output, Losses& losses) {
   }
 }
 
-/// For one array or group that replaces the file that it is from.
-void leave_out_rest(const Output::State& output, const std::string& part, Losses& losses) {
+/// The array or group of `file` that a result of this name is from: else its only array, if any.
+std::optional<std::string> origin_in(const Group& file, const std::string& name) {
+  const auto is_inside = [&](const auto& member) { return is_within(member.first, name); };
+  if (!name.empty() && (std::ranges::any_of(file.variables, is_inside) ||
+                        std::ranges::any_of(file.subgroups, is_inside)))
+    return name;
+  const std::set<std::string> data = data_names(file);
+  return data.size() == 1 ? std::optional(*data.begin()) : std::nullopt;
+}
+
+/// For one array or group that replaces the file that it is from. Its coordinates go with it.
+void leave_out_rest(const Output::State& output, const std::string& result, Losses& losses) {
   // A TIFF file may hold several arrays, although nxa writes one.
   if (!output.format->has_names && output.format != &tiff_format) return;
   const Group old = open(output.path, {.raw = true, .metadata_only = true});
-  const std::set<std::string> data = data_names(old);
-  const auto is_left = [&](const std::string& name) {
-    return part.empty() || !is_within(name, part);
-  };
-  for (const std::string& name : data) {
-    if (is_left(name) && data.size() > 1) losses.leave_out("the values", name);
+  const std::optional<std::string> part = origin_in(old, result);
+  const auto is_left = [&](const std::string& name) { return !part || !is_within(name, *part); };
+  std::set<std::string> coordinates;
+  for (const auto& [name, variable] : old.variables) {
+    const ops::LabelsPtr& labels = ops::labels_of(variable);
+    if (is_left(name) || !labels) continue;
+    for (const ops::Coordinate& each : labels->coordinates) coordinates.insert(each.path);
+  }
+  for (const auto& [name, variable] : old.variables) {
+    if (is_left(name) && !coordinates.contains(name)) losses.leave_out("the values", name);
   }
   for (const auto& [name, object] : old.carried) {
     if (is_left(name)) losses.leave_out("the values", name);

@@ -1,5 +1,6 @@
 """nxa convert, with h5py, netCDF4 and NumPy as the readers of what it writes."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -667,3 +668,26 @@ def test_a_part_that_is_all_of_a_file_replaces_it(nxa):
         nxa("run", "arange(3)", "-o", f"m.h5:{member}", "--attr", "units=m")
     nxa("convert", "m.h5:g", "m.h5", "-O", "--strict")
     assert [array["name"] for array in nxa.info("m.h5")["arrays"]] == ["g/b", "g/c"]
+
+
+@pytest.mark.parametrize("suffix", ["nc", "nxa", "zarr"])
+@pytest.mark.parametrize(
+    ("command", "part"),
+    [*itertools.product(["convert", "run"], ["g", "lat", "t", "g/x"]), ("convert", "empty")],
+)
+def test_neither_the_only_array_nor_a_stray_coordinate_is_lost(nxa, suffix, command, part):
+    with netCDF4.Dataset("whole.nc", "w") as file:
+        for group, axis in ((file, "lat"), (file, "depth"), (file.createGroup("g"), "x")):
+            group.createDimension(axis, 2)
+            group.createVariable(axis, "f4", (axis,))[:] = [1, 2]
+        file.createVariable("t", "f4", ("lat",))[:] = [3, 4]
+        file.createGroup("empty").title = "none"
+    name = f"m.{suffix}"
+    nxa("convert", "whole.nc", name)
+    job = ["convert", f"{name}:{part}", name, "-O"]
+    if command == "run":
+        job = ["run", "x", f"{name}:{part}", "-o", name, "-O"]
+    said = nxa.error(*job)
+    assert "'depth'" in said and ("'t'" in said) == (part != "t")
+    assert ("'lat'" in said) == (part not in ("t", "lat"))
+    nxa("diff", "whole.nc", name)
