@@ -41,6 +41,12 @@ bool may_be_flag(std::string_view cell) {
   return std::ranges::find(flags, cell) != flags.end() || cell.find_first_not_of("-*") == cell.npos;
 }
 
+bool is_plain_word(std::string_view cell) {
+  constexpr std::string_view small = "abcdefghijklmnopqrstuvwxyz ";
+  return cell.size() >= 4 && lower_case(cell.substr(0, 1)).find_first_not_of(small) == cell.npos &&
+         cell.find_first_not_of(small, 1) == cell.npos;
+}
+
 bool labels_total(std::string_view cell, bool is_last_row) {
   constexpr std::array<std::string_view, 6> words{"total",    "totals",    "grand total",
                                                   "subtotal", "sub-total", "sub total"};

@@ -16,6 +16,9 @@ namespace nxa::csv {
 /// Whether observers write it in a number's place, as T for a trace, though it may also be a name.
 [[nodiscard]] bool may_be_flag(std::string_view cell);
 
+/// Whether it is spelled as a remark is, such as "No data", and as "mm", "degC" and "m/s" are not.
+[[nodiscard]] bool is_plain_word(std::string_view cell);
+
 /// Whether it is how a row that adds up the others is labelled, such as "Total".
 /// "Sum" counts only in the last row, as it may well name an item.
 [[nodiscard]] bool labels_total(std::string_view cell, bool is_last_row);

@@ -350,7 +350,8 @@ class Finder {
   }
 
   /// A row of units has no number, and a word above the numbers of some column, picked or not. One
-  /// with a date above the next row's date is data. A rule of dashes is not.
+  /// with a date above the next row's date is data, as is one like "East,broken". A rule of dashes
+  /// is not.
   [[nodiscard]] bool continues_header(At row) const {
     const auto data = std::find_if(row, rows_.end(), [](const Row& in) { return in.numbers > 0; });
     if (data == row) return false;
@@ -361,16 +362,23 @@ class Finder {
       return cell.size() > 1 && cell.find_first_not_of("-:") == cell.npos;
     };
     if (std::ranges::count_if(cells, is_ruled) == row->texts && row->texts > 0) return true;
-    bool has_unit = false;
+    bool has_word = false;
+    bool has_symbol = false;
+    bool has_label = false;
     for (std::size_t k = 0; k < std::min(cells.size(), below.size()); ++k) {
+      const std::string& cell = cells[k];
+      if (is_placeholder(cell)) continue;
       if (is_number(below[k])) {
-        has_unit = has_unit || !(is_placeholder(cells[k]) || may_be_flag(cells[k]) ||
-                                 resembles_number(cells[k]));
-      } else if (resembles_number(below[k]) && resembles_number(cells[k])) {
-        return false;
+        if (may_be_flag(cell) || resembles_number(cell)) continue;
+        (is_plain_word(cell) ? has_word : has_symbol) = true;
+      } else if (resembles_number(below[k])) {
+        if (resembles_number(cell)) return false;
+      } else {
+        has_label = has_label || !(cell.starts_with('(') || cell.starts_with('[') ||
+                                   lower_case(cell).starts_with("unit"));
       }
     }
-    return has_unit;
+    return has_symbol || (has_word && !has_label);
   }
 
   InputFile& file_;

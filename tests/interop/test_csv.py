@@ -282,7 +282,8 @@ def test_the_only_copy_of_a_header_is_not_lost(nxa, words):
 @pytest.mark.parametrize(
     "row",
     [f"2020-01-01,{word}" for word in ("T", "mm", "broken", "k.A.")]
-    + [f"East,{flag}" for flag in ("T", "M", "x", "NR", "tr", "Trace", "--", "***")],
+    + [f"East,{flag}" for flag in ("T", "M", "x", "NR", "tr", "Trace", "--", "***")]
+    + [f"East,{remark}" for remark in ("broken", "No data", "lost")],
 )
 def test_a_first_row_with_a_flag_is_no_row_of_units(nxa, row):
     label = "2020-01-02" if row[0].isdigit() else "West"
@@ -295,6 +296,11 @@ def test_a_first_row_with_a_flag_is_no_row_of_units(nxa, row):
 @pytest.mark.parametrize("units", ["--,:--,---", "UTC,mm,T", "yyyy-mm-dd,mm,M", ",mm,1/s"])
 def test_units_above_dates_are_passed_over(nxa, units):
     assert_same(read(nxa, f"day,rain,other\n{units}\n2020-01-02,3,4\n", ":rain"), [3])
+
+
+@pytest.mark.parametrize("units", ["name,mm", "text,degC", ",meters", "Units,count", "(-),kelvin"])
+def test_units_above_labels_are_passed_over(nxa, units):
+    assert_same(read(nxa, f"where,rain\n{units}\nWest,3\n", ":rain"), [3])
 
 
 @pytest.mark.parametrize("label", ["#12", "#ff0000"])
