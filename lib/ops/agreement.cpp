@@ -130,6 +130,10 @@ void require_same_units(std::span<const Expr> operands) {
   const auto first =
       std::ranges::find_if(operands, [](const Expr& each) { return !units_of(each).empty(); });
   for (auto other = first; other != operands.end(); ++other) {
+    if (const auto difference = calendar_difference(*first, *other)) {
+      fail("the {} do not mix; if these dates are the same in both, say so with attr(calendar=...)",
+           *difference);
+    }
     if (const auto difference = units_difference(*first, *other)) {
       fail(
           "the {} do not mix; convert one and say so with attr(units=...), or leave its attributes "

@@ -161,3 +161,12 @@ def test_missing_times_stay_missing_in_a_join(nxa, later):
     nxa("run", "x", "--cat", "a.nc", "b.nc", "-o", "c.nc")
     xr.testing.assert_equal(xr.load_dataset(nxa.folder / "c.nc").when, xr.concat(parts, "site"))
     assert nxa.text("run", "count", "--cat", "a.nc", "b.nc") == "10\n"
+
+
+def test_the_advice_for_mixed_calendars_works(nxa):
+    for name, calendar in (("a.nc:t", "standard"), ("b.nc:t", "proleptic_gregorian")):
+        dated = f"attr(units='days since 2000-01-01', calendar={calendar})"
+        nxa("run", f"[0.0, 1.0] | {dated}", "-o", name)
+    inputs = ["a.nc", "-w", "y=b.nc"]
+    assert "attr(calendar=...)" in nxa.error("run", "x == y | all", *inputs)
+    assert nxa.text("run", "x == (y | attr(calendar=standard)) | all", *inputs).strip() == "true"
