@@ -23,7 +23,8 @@ export LDFLAGS="-L$libraries/lib -Wl,-rpath,$libraries/lib"
 
 for version in 2 1.14; do
   hdf5=$build/hdf5-$version
-  fetch "$hdf5" "hdf5=$version.*=nompi*"
+  # This HDF5 1.14 links curl. From 8.21 on that maps 32 MB of ICU, which the tests of memory count.
+  fetch "$hdf5" "hdf5=$version.*=nompi*" 'libcurl<8.21'
   cmake --preset release -B "$build" -U '*HDF5*' \
     -DNXA_BUILD_TESTS=ON -DNXA_WERROR=ON -DCMAKE_PREFIX_PATH="$libraries" -DHDF5_ROOT="$hdf5" \
     -DHDF5_USE_STATIC_LIBRARIES=OFF "$@"
