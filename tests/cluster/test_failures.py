@@ -10,6 +10,8 @@ import zarr
 
 VALUES = np.arange(600_000.0).reshape(600, 1000)
 TIGHT = ("--memory", "256K")
+CHUNKS = " ".join(f"-P in.zarr/c/{n}/0 -P c/{n}/0" for n in range(60))
+SLOW_READS = ("pread64", "delay_enter=500ms", CHUNKS)
 each_output = pytest.mark.parametrize("output", ["out.npy", "out.zarr", "out.h5"])
 
 
@@ -23,6 +25,17 @@ def replacing(nxa, output, pipeline="x"):
     nxa("run", "arange(7)", "-o", output)
     chunks = () if output.endswith(".npy") else ("--chunks", "10,-1")
     return ("run", pipeline, "in.zarr", "-o", output, "-O", *chunks, *TIGHT)
+
+
+def injected(calls, fault, paths=""):
+    """The shell's line that starts a rank under strace."""
+    trace = f"strace -f -qq -o /dev/null {paths} -e trace={calls} -e inject={calls}:{fault}"
+    return f'exec {trace} "$0" "$@" --mpi --threads 1'
+
+
+def only_on(rank, line):
+    """The other ranks read slowly, or they might leave this one no task."""
+    return f"if [ $rank = {rank} ]; then {line}; else {injected(*SLOW_READS)}; fi"
 
 
 def assert_untouched(nxa, output):
@@ -41,8 +54,7 @@ def test_a_damaged_chunk(nxa, cluster, output):
 def test_a_full_disk(nxa, cluster, output, rank):
     """strace fails one rank's writes to files, which it tells from MPI's by their system calls."""
     calls = "pwrite64" if output != "out.zarr" else "mkdir"
-    trace = f"strace -f -qq -o /dev/null -e trace={calls} -e inject={calls}:error=ENOSPC:when=9+"
-    before = f'[ $rank != {rank} ] || exec {trace} "$0" "$@" --mpi --threads 1'
+    before = only_on(rank, injected(calls, "error=ENOSPC:when=9+"))
     command = replacing(nxa, output, "tile(20, 1)")
     assert "No space left" in cluster.error(3, *command, before=before)
     assert_untouched(nxa, output)
@@ -50,19 +62,16 @@ def test_a_full_disk(nxa, cluster, output, rank):
 
 def test_a_rank_that_cannot_spill(nxa, cluster):
     command = replacing(nxa, "out.npy", "reshape(-1) | sort")
-    said = cluster.error(3, *command, before="[ $rank = 0 ] || export TMPDIR=/nonexistent")
-    assert "rank " in said and "/nonexistent" in said
+    said = cluster.error(3, *command, before=only_on(1, "export TMPDIR=/nonexistent"))
+    assert "rank 1" in said and "/nonexistent" in said
     assert_untouched(nxa, "out.npy")
 
 
 @each_output
 @pytest.mark.parametrize(("kind", "rank"), [("openmpi", 0), ("openmpi", 2), ("mpich", 1)])
 def test_a_killed_rank(nxa, cluster, output, kind, rank):
-    """It dies as it reads a chunk. The others read slowly, or they might leave it none."""
-    chunks = " ".join(f"-P in.zarr/c/{n}/0 -P c/{n}/0" for n in range(60))
-    fault = f"$([ $rank = {rank} ] && echo signal=KILL:when=2 || echo delay_enter=500ms)"
-    trace = f"strace -f -qq -o /dev/null {chunks} -e trace=pread64 -e inject=pread64:{fault}"
-    before = f'exec {trace} "$0" "$@" --mpi --threads 1'
+    """It dies as it reads a chunk."""
+    before = only_on(rank, injected("pread64", "signal=KILL:when=2", CHUNKS))
     command = cluster.command(3, *replacing(nxa, output, "tile(20, 1)"), kind=kind, before=before)
     assert subprocess.run(command, cwd=nxa.folder, capture_output=True, timeout=120).returncode != 0
     np.testing.assert_equal(nxa.array(output), np.arange(7))
